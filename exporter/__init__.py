@@ -1,0 +1,1 @@
+"""kube-inventory. These modules are internal: only the command line and its output are stable."""
