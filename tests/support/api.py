@@ -1,0 +1,140 @@
+"""A small synchronous client with which tests change a cluster."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+
+from tests.support.objects import Object
+from tests.support.processes import eventually
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status}: {message}")
+        self.status = status
+
+
+class Api:
+    """Methods take whole objects, and find their path from `apiVersion`, `kind` and `metadata`."""
+
+    def __init__(self, url: str, ca_file: Path, token: str) -> None:
+        self._url = url
+        self._headers = {"Authorization": f"Bearer {token}"}
+        self._pool = urllib3.PoolManager(
+            ca_certs=str(ca_file), maxsize=8, retries=False, timeout=120
+        )
+        self._resources: dict[tuple[str, str], Object] = {}
+        self.created_kinds: dict[tuple[str, str], None] = {}  # as an ordered set
+
+    def request(
+        self, method: str, path: str, body: object = None, content_type: str = "application/json"
+    ) -> Any:
+        """The decoded JSON reply, or the text of any other. Raises ApiError unless it is a 2xx."""
+        response = self._pool.request(
+            method,
+            self._url + path,
+            body=None if body is None else json.dumps(body),
+            headers=self._headers | {"Content-Type": content_type},
+        )
+        text = response.data.decode()
+        if response.status >= 300:
+            raise ApiError(response.status, f"{method} {path}: {text}")
+        return json.loads(text) if "json" in response.headers.get("Content-Type", "") else text
+
+    def create(self, *objects: Object) -> Object:
+        """Creates each object, with its namespace and its status. Returns the last as stored."""
+        for item in objects:
+            kind = item["apiVersion"], item["kind"]
+            path = self._collection(*kind, item["metadata"].get("namespace", "default"))
+            self.created_kinds[kind] = None
+            try:
+                stored = self.request("POST", path, item)
+            except ApiError as error:
+                if error.status != 404 or "namespace" not in item["metadata"]:
+                    raise
+                self.create_namespace(item["metadata"]["namespace"])
+                stored = self.request("POST", path, item)
+            if item.get("status") and item["kind"] != "Node" and self._resource(*kind)["status"]:
+                stored = self.set_status(item, item["status"])
+        return stored
+
+    def create_namespace(self, name: str, labels: dict[str, str] | None = None) -> None:
+        metadata = {"name": name, "labels": labels or {}}
+        self.request("POST", "/api/v1/namespaces", {"metadata": metadata})
+
+    def get(self, item: Object) -> Object:
+        return self.request("GET", self._path(item))
+
+    def patch(self, item: Object, changes: Object, subresource: str = "") -> Object:
+        """Applies a JSON merge patch: None removes a key, and a list replaces the old one."""
+        path = f"{self._path(item)}/{subresource}".rstrip("/")
+        return self.request("PATCH", path, changes, "application/merge-patch+json")
+
+    def set_status(self, item: Object, status: Object) -> Object:
+        return self.patch(item, {"status": status}, "status")
+
+    def resize(self, pod: Object, container: str, requests: dict[str, str]) -> Object:
+        changes = {"containers": [{"name": container, "resources": {"requests": requests}}]}
+        return self.request(
+            "PATCH",
+            f"{self._path(pod)}/resize",
+            {"spec": changes},
+            "application/strategic-merge-patch+json",
+        )
+
+    def delete(self, item: Object, grace: int = 0) -> None:
+        """With a grace period, a bound pod stays terminating: no kubelet is there to end it."""
+        self.request("DELETE", f"{self._path(item)}?gracePeriodSeconds={grace}")
+
+    def delete_all(self, api_version: str, kind: str, **query: str) -> None:
+        """Deletes a kind in every namespace, finalizers included, since no controller runs."""
+        options = urlencode(query | {"gracePeriodSeconds": 0})
+        items = self.list(api_version, kind, **query)
+        for item in items:
+            if item["metadata"].get("finalizers"):
+                self.patch(item, {"metadata": {"finalizers": None}})
+        for namespace in {item["metadata"].get("namespace") for item in items}:
+            self.request("DELETE", f"{self._collection(api_version, kind, namespace)}?{options}")
+
+    def list(self, api_version: str, kind: str, **query: str) -> list[Object]:
+        """The objects of a kind in every namespace; `query` may hold `labelSelector` and such."""
+        reply = self.request("GET", f"{self._collection(api_version, kind)}?{urlencode(query)}")
+        return [{"apiVersion": api_version, "kind": kind} | item for item in reply["items"] or []]
+
+    def close(self) -> None:
+        """Drops the open connections. The next request opens a new one."""
+        self._pool.clear()
+
+    def _path(self, item: Object) -> str:
+        metadata = item["metadata"]
+        namespace = metadata.get("namespace", "default")
+        return f"{self._collection(item['apiVersion'], item['kind'], namespace)}/{metadata['name']}"
+
+    def _collection(self, api_version: str, kind: str, namespace: str | None = None) -> str:
+        resource = self._resource(api_version, kind)
+        scope = f"/namespaces/{namespace}" if namespace and resource["namespaced"] else ""
+        return f"{_root(api_version)}{scope}/{resource['name']}"
+
+    def _resource(self, api_version: str, kind: str) -> Object:
+        def discover() -> None:
+            try:
+                served = self.request("GET", _root(api_version))["resources"]
+            except ApiError as error:
+                raise AssertionError(error) from error
+            names = {resource["name"] for resource in served}
+            for resource in served:
+                if "/" not in resource["name"]:
+                    status = {"status": f"{resource['name']}/status" in names}
+                    self._resources[api_version, resource["kind"]] = resource | status
+            assert (api_version, kind) in self._resources, f"{api_version} has no {kind}"
+
+        if (api_version, kind) not in self._resources:
+            eventually(discover, timeout=10)  # a new CRD is served a moment after it is created
+        return self._resources[api_version, kind]
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"

@@ -1,0 +1,106 @@
+"""Starts, awaits and ends the servers that tests run on loopback."""
+
+import itertools
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import urllib3
+
+T = TypeVar("T")
+
+# Ports come from below the range that the kernel gives to outgoing connections, so none is taken
+# while its server restarts. Holding the UDP port of the same number keeps other tests off it.
+_PORTS = range(12000, 22000)
+_reservations: list[socket.socket] = []
+_candidates = itertools.islice(itertools.cycle(_PORTS), os.getpid() * 97 % len(_PORTS), None)
+
+loopback = urllib3.PoolManager(retries=False, timeout=60)
+
+
+def free_port() -> int:
+    """A loopback port that is free, and that no other running test process will be given."""
+    for port in itertools.islice(_candidates, len(_PORTS)):
+        reservation = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            reservation.bind(("127.0.0.1", port))
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            reservation.close()
+            continue
+        _reservations.append(reservation)
+        return port
+    raise RuntimeError("no free port")
+
+
+def eventually(check: Callable[[], T], timeout: float = 30, interval: float = 0.05) -> T:
+    """Repeats `check` until it neither fails an assertion nor returns False; returns its result.
+
+    None counts as success, so that a function made of assertions needs no return value.
+    """
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            result = check()
+            assert result is not False, f"still false after {timeout} s"
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(interval)
+        else:
+            return result
+
+
+class Process:
+    """A child process whose output goes to a file, so that it never blocks on a full pipe."""
+
+    def __init__(self, command: Sequence[object], env: Mapping[str, str] | None = None) -> None:
+        descriptor, name = tempfile.mkstemp(prefix="kube-inventory-", suffix=".log")
+        self._log = Path(name)
+        self._last_logs = ""
+        self.popen = subprocess.Popen(
+            [str(part) for part in command],
+            stdin=subprocess.DEVNULL,
+            stdout=descriptor,
+            stderr=descriptor,
+            env=os.environ | dict(env or {}),
+        )
+        os.close(descriptor)
+        self.pid = self.popen.pid
+
+    @property
+    def logs(self) -> str:
+        return self._log.read_text(errors="replace") if self._log.exists() else self._last_logs
+
+    def wait_until(self, ready: Callable[[], bool], timeout: float = 120) -> None:
+        """Waits for `ready`, which may fail to connect. Ends the process if it never holds."""
+        deadline = time.monotonic() + timeout
+        while self.popen.poll() is None and time.monotonic() < deadline:
+            try:
+                if ready():
+                    return
+            except (OSError, urllib3.exceptions.HTTPError):
+                pass
+            time.sleep(0.05)
+        self.kill()
+        raise RuntimeError(f"{self.popen.args} did not become ready:\n{self.logs[-4000:]}")
+
+    def terminate(self, timeout: float = 10) -> int:
+        """Sends SIGTERM and returns the exit status; kills a process that outstays `timeout`."""
+        self.popen.terminate()
+        try:
+            return self.popen.wait(timeout)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        self.popen.kill()
+        self.popen.wait()
+        self._last_logs = self.logs
+        self._log.unlink(missing_ok=True)
