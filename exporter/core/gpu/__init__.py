@@ -1,0 +1,1 @@
+"""Every way in which a cluster hands out accelerators."""

@@ -1,0 +1,107 @@
+"""The one table of accelerator vendors: which resources and DRA drivers are theirs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+
+class GpuKind(StrEnum):
+    CARD = "card"
+    MIG = "mig"
+    SHARED = "shared"
+    VGPU = "vgpu"
+    DRA = "dra"
+
+
+@dataclass(frozen=True)
+class Vendor:
+    name: str
+    resource: str  # what a pod asks for to get a whole card
+    others: tuple[tuple[str, GpuKind], ...] = ()  # patterns; may capture `model` and `partition`
+    drivers: tuple[str, ...] = ()
+    cores: str = ""  # a second view of the same cards, in finer units
+
+
+VENDORS = {
+    vendor.name: vendor
+    for vendor in (
+        Vendor(
+            "nvidia",
+            "nvidia.com/gpu",
+            (
+                (r"nvidia\.com/gpu\.shared", GpuKind.SHARED),
+                (r"nvidia\.com/mig-(?P<partition>.+)\.shared", GpuKind.SHARED),
+                (r"nvidia\.com/mig-(?P<partition>.+)", GpuKind.MIG),
+                (r"nvidia\.com/(?P<model>.+[-_][0-9]+[ABCQ])", GpuKind.VGPU),
+                # Passthrough names start with the chip, as the PCI database has it.
+                (
+                    r"nvidia\.com/(?i:(?:G[KMPVAHB]|TU|AD)[0-9]{2,3}[A-Z]*_"
+                    r"(?!.*(?:NVSWITCH|AUDIO|USB))(?P<model>.+))",
+                    GpuKind.CARD,
+                ),
+            ),
+            drivers=("gpu.nvidia.com",),
+        ),
+        Vendor(
+            "amd",
+            "amd.com/gpu",
+            (
+                (r"amd\.com/spx_nps[0-9]", GpuKind.CARD),
+                (r"amd\.com/(?P<partition>[dtqc]px_nps[0-9])", GpuKind.MIG),
+            ),
+            drivers=("gpu.amd.com",),
+        ),
+        Vendor(
+            "intel",
+            "gpu.intel.com/i915",
+            ((r"gpu\.intel\.com/xe|habana\.ai/gaudi", GpuKind.CARD),),
+        ),
+        Vendor("aws", "aws.amazon.com/neuron", cores="aws.amazon.com/neuroncore"),
+        Vendor("google", "google.com/tpu"),
+        Vendor(
+            "huawei",
+            "huawei.com/Ascend910",
+            (
+                (r"huawei\.com/Ascend[0-9]+[A-Za-z0-9]*", GpuKind.CARD),
+                (r"huawei\.com/Ascend[0-9]+[A-Za-z0-9]*-[0-9]+c(\..+)?", GpuKind.VGPU),
+            ),
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Accelerator:
+    vendor: str
+    kind: GpuKind = GpuKind.CARD
+    model: str = ""  # where the resource's own name tells it
+    partition: str = ""
+
+
+@lru_cache(maxsize=1024)
+def _from_table(resource: str) -> Accelerator | None:
+    for vendor in VENDORS.values():
+        if resource and resource in (vendor.resource, vendor.cores):
+            return Accelerator(vendor.name)
+        for pattern, kind in vendor.others:
+            if match := re.fullmatch(pattern, resource):
+                return Accelerator(vendor.name, kind, **match.groupdict())
+    return None
+
+
+class Accelerators:
+    """The vendor table together with the resources and drivers that the config adds."""
+
+    def __init__(self, configured: Mapping[str, str]) -> None:
+        self._configured = {name: Accelerator(vendor) for name, vendor in configured.items()}
+        self._drivers = {
+            driver: vendor.name for vendor in VENDORS.values() for driver in vendor.drivers
+        } | dict(configured)
+
+    def of(self, resource: str) -> Accelerator | None:
+        return _from_table(resource) or self._configured.get(resource)
+
+    def driver_vendor(self, driver: str) -> str | None:
+        return self._drivers.get(driver)

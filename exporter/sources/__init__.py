@@ -1,0 +1,1 @@
+"""Bytes to records, from an API server or from files."""

@@ -1,0 +1,93 @@
+"""The table of the kinds that we read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from exporter.core.records import Kind, Record
+from exporter.core.settings import Settings
+from exporter.sources import wire
+from exporter.sources.decode import dra, nodes, offers, pods, sharing
+from exporter.sources.parsing import Parser
+
+_DRA_VERSIONS = ("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
+
+
+@dataclass(frozen=True, eq=False)
+class SourceKind:
+    kind: Kind  # also the resource's name in URLs and in RBAC
+    object_kind: str
+    api_versions: tuple[str, ...]  # best first
+    shape: type[wire.Object]
+    to_record: Callable[[Any, Settings], Record | None]  # None for what counts in no figure
+    namespaced: bool = False
+    field_selector: str = ""
+
+    @cached_property
+    def parser(self) -> Parser[wire.Object]:
+        return Parser(self.shape)
+
+    def key(self, item: wire.Object) -> str:
+        metadata = item.metadata
+        if self.namespaced:
+            return f"{metadata.namespace or 'default'}/{metadata.name}"
+        return metadata.name
+
+
+KINDS = {
+    row.kind: row
+    for row in (
+        SourceKind(Kind.NODES, "Node", ("v1",), wire.Node, nodes.to_node),
+        SourceKind(
+            Kind.PODS,
+            "Pod",
+            ("v1",),
+            wire.Pod,
+            pods.to_pod,
+            namespaced=True,
+            field_selector="status.phase!=Succeeded,status.phase!=Failed",
+        ),
+        SourceKind(
+            Kind.RESOURCE_SLICES, "ResourceSlice", _DRA_VERSIONS, wire.ResourceSlice, dra.to_slice
+        ),
+        SourceKind(
+            Kind.RESOURCE_CLAIMS,
+            "ResourceClaim",
+            _DRA_VERSIONS,
+            wire.ResourceClaim,
+            dra.to_claim,
+            namespaced=True,
+        ),
+        SourceKind(
+            Kind.BIND_REQUESTS,
+            "BindRequest",
+            ("scheduling.run.ai/v1alpha2",),
+            wire.BindRequest,
+            sharing.to_bind_request,
+            namespaced=True,
+        ),
+        SourceKind(
+            Kind.GPU_CLASSES,
+            "GPUClass",
+            ("cozystack.io/v1alpha1",),
+            wire.GpuClass,
+            offers.to_gpu_class,
+        ),
+        SourceKind(
+            Kind.PERSISTENT_VOLUMES,
+            "PersistentVolume",
+            ("v1",),
+            wire.PersistentVolume,
+            offers.to_volume,
+        ),
+        SourceKind(
+            Kind.STORAGE_CAPACITIES,
+            "CSIStorageCapacity",
+            ("storage.k8s.io/v1",),
+            wire.StorageCapacity,
+            offers.to_segment,
+            namespaced=True,
+        ),
+    )
+}

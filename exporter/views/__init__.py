@@ -1,0 +1,1 @@
+"""Figures to text: metrics, tables, JSON and the status page."""
