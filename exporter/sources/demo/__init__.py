@@ -1,0 +1,48 @@
+"""A small, made-up cluster with every way of handing out a GPU."""
+
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+
+import msgspec
+
+from exporter.core.health import Health, KindHealth
+from exporter.core.records import Kind
+from exporter.sources import wire
+from exporter.sources.demo.build import Object
+from exporter.sources.demo.cluster import passing_pods, standing_objects
+from exporter.sources.kinds import KINDS, SourceKind
+from exporter.sources.sink import InventorySink, Sink
+
+CONFIG = Path(__file__).with_name("config.yaml")
+
+_CHANGES_PER_CALL = 4
+
+
+def read_demo(sink: Sink) -> Health:
+    objects = [*standing_objects(), *(each for each, running in passing_pods() if running)]
+    for source in KINDS.values():
+        listing = sink.listing(source)
+        listing.add(_parse(source, each) for each in objects if each["kind"] == source.object_kind)
+        for _ in listing.commit():
+            pass
+    return Health(ready=True, kinds={kind: KindHealth(synced=True) for kind in KINDS})
+
+
+def churn(sink: InventorySink) -> Callable[[], None]:
+    """Each call of the result starts or ends a few pods, in a sink that holds the demo."""
+    source = KINDS[Kind.PODS]
+    pods = [_parse(source, each) for each, _ in passing_pods()]
+    running = [at_first for _, at_first in passing_pods()]
+    chance = Random(0)
+
+    def step() -> None:
+        for index in chance.sample(range(len(pods)), _CHANGES_PER_CALL):
+            running[index] = not running[index]
+            (sink.put if running[index] else sink.delete)(source, pods[index])
+
+    return step
+
+
+def _parse(source: SourceKind, built: Object) -> wire.Object:
+    return source.parser.object(msgspec.json.encode(built))

@@ -1,0 +1,97 @@
+"""Builders of the demo's objects."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Object = dict[str, Any]
+Strings = dict[str, str]
+
+GPU = "nvidia.com/gpu"
+GPU_TAINT = {"key": GPU, "value": "present", "effect": "NoSchedule"}
+_ZONES = ("north-1a", "north-1b", "north-1c")
+
+
+def manifest(kind: str, name: str, metadata: Object | None = None, **fields: Any) -> Object:
+    return {"kind": kind, "metadata": {"name": name, **(metadata or {})}, **fields}
+
+
+def nvidia_labels(product: str, count: int, vram_mib: int) -> Strings:
+    return {f"{GPU}.product": product, f"{GPU}.count": str(count), f"{GPU}.memory": str(vram_mib)}
+
+
+@dataclass(frozen=True)
+class Pool:
+    name: str
+    cores: int
+    memory_gib: int
+    devices: Strings = field(default_factory=dict)
+    labels: Strings = field(default_factory=dict)
+    taints: tuple[Strings, ...] = ()
+
+    def node(
+        self,
+        number: int,
+        *,
+        allocatable: Strings | None = None,
+        annotations: Strings | None = None,
+        ready: bool = True,
+        **spec: Any,
+    ) -> Object:
+        name = f"{self.name}-{number}"
+        labels = self.labels | {
+            "kubernetes.io/hostname": name,
+            "karpenter.sh/nodepool": self.name,
+            "topology.kubernetes.io/zone": _ZONES[(number - 1) % len(_ZONES)],
+            "node.kubernetes.io/instance-type": f"c{self.cores}-m{self.memory_gib}",
+        }
+        capacity = self.devices | {
+            "cpu": str(self.cores),
+            "memory": f"{self.memory_gib}Gi",
+            "ephemeral-storage": "500Gi",
+            "pods": "110",
+        }
+        less_reserved = {
+            "cpu": f"{self.cores * 1000 - 200}m",
+            "memory": f"{self.memory_gib - 2}Gi",
+            "ephemeral-storage": "450Gi",
+        }
+        created = f"2025-03-{number + 2:02}T09:00:00Z"
+        return manifest(
+            "Node",
+            name,
+            {"labels": labels, "annotations": annotations or {}, "creationTimestamp": created},
+            spec={"taints": self.taints} | spec,
+            status={
+                "capacity": capacity,
+                "allocatable": capacity | less_reserved | (allocatable or {}),
+                "conditions": [{"type": "Ready", "status": "True" if ready else "Unknown"}],
+            },
+        )
+
+
+def container(name: str, cpu: str, memory: str, devices: Strings | None = None) -> Object:
+    return {
+        "name": name,
+        "resources": {"requests": {"cpu": cpu, "memory": memory} | (devices or {})},
+    }
+
+
+def pod(
+    key: str,
+    node: str,
+    cpu: str,
+    memory: str,
+    devices: Strings | None = None,
+    *,
+    metadata: Object | None = None,
+    **spec: Any,
+) -> Object:
+    """`key` is namespace/name. Without a node the pod is pending."""
+    namespace, name = key.split("/")
+    return manifest(
+        "Pod",
+        name,
+        {"namespace": namespace, **(metadata or {})},
+        spec={"nodeName": node, "containers": [container("main", cpu, memory, devices)]} | spec,
+        status={"phase": "Running" if node else "Pending"},
+    )
