@@ -1,11 +1,9 @@
 """Reads and checks the config file."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
-from exporter.core.errors import did_you_mean, excerpt
-from exporter.core.gpu.vendors import VENDORS
+from exporter.core.errors import excerpt
 from exporter.core.quantity import EXACT, ZERO, as_scheduled
 from exporter.core.records import Amounts, GpuClass
 from exporter.core.settings import (
@@ -16,7 +14,12 @@ from exporter.core.settings import (
     Settings,
     label_name,
 )
-from exporter.sources.constraints import pod_affinities, read_placement, read_tolerations
+from exporter.sources.constraints import (
+    pod_affinities,
+    read_placement,
+    read_tolerations,
+    resource_name,
+)
 from exporter.sources.fields import Field
 from exporter.sources.text import read_text
 from exporter.sources.yamltext import MAX_DOCUMENT_BYTES, only_document
@@ -31,7 +34,6 @@ _PROFILE_KEYS = (
     "priority",
     "minReplicas",
 )
-_PLAIN_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 
 
 def load_config(path: Path | None) -> Settings:
@@ -92,19 +94,9 @@ def _named(entries: Field, *other_keys: str) -> dict[str, Field]:
 
 def _amounts(amounts: Field) -> Amounts:
     return {
-        _resource(name, each): as_scheduled(name, each.quantity())
+        resource_name(name, each): as_scheduled(name, each.quantity())
         for name, each in amounts.entries().items()
     }
-
-
-def _resource(name: str, place: Field) -> str:
-    """A mistyped name would otherwise be a resource that no node has, and nothing would fit."""
-    if name in _PLAIN_RESOURCES or re.fullmatch(
-        r"\S+/\S+|(hugepages|attachable-volumes)-\S+", name
-    ):
-        return name
-    hint = did_you_mean(name, (*_PLAIN_RESOURCES, *(each.resource for each in VENDORS.values())))
-    raise place.error(f"{excerpt(name)} is not a resource that a pod can request{hint}")
 
 
 def _hardware(hardware: Field) -> Hardware:
@@ -128,7 +120,7 @@ def _profile(profile: Field) -> Profile:
         if entry["className"].given:
             class_counts[entry["className"].name()] += count
         else:
-            resource = _resource(entry["name"].name(), entry["name"])
+            resource = resource_name(entry["name"].name(), entry["name"])
             requests[resource] = EXACT.add(requests.get(resource, ZERO), count)
     return Profile(
         name=profile["name"].name(),
@@ -143,7 +135,7 @@ def _profile(profile: Field) -> Profile:
 
 
 def _gpu_class(entry: Field) -> GpuClass:
-    resource = _resource(entry["resourceName"].name(), entry["resourceName"])
+    resource = resource_name(entry["resourceName"].name(), entry["resourceName"])
     return GpuClass(resource, read_tolerations(entry["tolerations"]))
 
 

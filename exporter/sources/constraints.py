@@ -1,13 +1,25 @@
-"""Reads where a pod may go, from a manifest's pod spec or a profile in the config."""
+"""The parts of a pod spec that a manifest and a profile in the config have in common."""
 
 import re
 
+from exporter.core.errors import did_you_mean, excerpt
+from exporter.core.gpu.vendors import VENDORS
 from exporter.core.placement import Placement, Requirement, Term, Toleration
 from exporter.sources.fields import Field
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _POD_AFFINITIES = {"podAffinity": "pod affinity", "podAntiAffinity": "pod anti-affinity"}
+_PLAIN_RESOURCES = ("cpu", "memory", "ephemeral-storage")
+_OTHER_RESOURCE = re.compile(r"[^\s/]+/[^\s/]+|(hugepages|attachable-volumes)-\S+")
+
+
+def resource_name(name: str, place: Field) -> str:
+    """`name`, if the API server would let a pod request it."""
+    if name in _PLAIN_RESOURCES or _OTHER_RESOURCE.fullmatch(name):
+        return name
+    hint = did_you_mean(name, (*_PLAIN_RESOURCES, *(each.resource for each in VENDORS.values())))
+    raise place.error(f"{excerpt(name)} is not a resource that a pod can request{hint}")
 
 
 def read_placement(spec: Field) -> Placement:

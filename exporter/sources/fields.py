@@ -1,7 +1,6 @@
 """Typed reading of a hand-written document. Each error names the file, the line and the key."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -11,6 +10,7 @@ from exporter.sources.text import Text
 from exporter.sources.yamltext import Document, Lines
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_SHAPES: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 _INT32_MAX = 2**31 - 1
 
 
@@ -123,5 +123,4 @@ class Field:
         return Field(value, path, line, self.source, self.lines)
 
     def _expected(self, what: str) -> InputError:
-        found = {dict: "a mapping", list: "a list"}.get(type(self.value), "text")
-        return self.error(f"expected {what}, found {found}")
+        return self.error(f"expected {what}, found {_SHAPES[type(self.value)]}")
