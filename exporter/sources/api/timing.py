@@ -1,0 +1,32 @@
+"""Every period of the watch loop, in seconds, from the two that the user sets."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timing:
+    watch_timeout: float
+    stale_after: float
+
+    @property
+    def watch(self) -> float:
+        """An idle kind proves itself only when its watch ends, so that must come in good time."""
+        return max(1, min(self.watch_timeout, 0.4 * self.stale_after))
+
+    @property
+    def slack(self) -> float:
+        """How long a watch may stay silent beyond its timeout."""
+        return max(1, self.watch / 12)
+
+    @property
+    def longest_lag(self) -> float:
+        """Checked once a watch, so a lagging kind is listed again before `stale_after` is up."""
+        return self.stale_after / 2
+
+    @property
+    def longest_wait(self) -> float:
+        return min(self.watch, 30)
+
+    @property
+    def patience(self) -> float:
+        return min(max(self.watch, 10), 60)
