@@ -1,4 +1,4 @@
-"""What the core keeps of each object. A record's `invalid` names the values that were unreadable."""
+"""What the core keeps of each object. `invalid` names a record's unreadable values."""
 
 from decimal import Decimal
 from enum import StrEnum
@@ -48,7 +48,7 @@ class GpuLabels(Struct, frozen=True, gc=False):
     replicas: int = 1
     shared: bool = False
     partition: str = ""  # set when the vendor's plain resource counts slices
-    partition_vram_mib: dict[str, int] = {}
+    partitions: "dict[str, GpuLabels]" = {}  # slices with a resource of their own, by profile
 
 
 class HamiCard(Struct, frozen=True, gc=False):

@@ -71,7 +71,8 @@ class Settings:
         return bool(self.exclude_nodes and node and self._excluded.match(node))
 
     def ignores(self, resource: str) -> bool:
-        return self._ignored.match(resource) is not None
+        # Pod slots bound every fit, so they are always accounted.
+        return resource != "pods" and self._ignored.match(resource) is not None
 
     @cached_property
     def accelerators(self) -> Accelerators:

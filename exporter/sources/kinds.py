@@ -8,7 +8,7 @@ from typing import Any
 from exporter.core.records import Kind, Record
 from exporter.core.settings import Settings
 from exporter.sources import wire
-from exporter.sources.decode import dra, nodes, offers, pods, sharing
+from exporter.sources.decode import classes, dra, nodes, pods, sharing, storage
 from exporter.sources.parsing import Parser
 
 _DRA_VERSIONS = ("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
@@ -20,13 +20,19 @@ class SourceKind:
     object_kind: str
     api_versions: tuple[str, ...]  # best first
     shape: type[wire.Object]
-    to_record: Callable[[Any, Settings], Record | None]  # None for what counts in no figure
+    decode: Callable[[Any, Settings], Record | None]
     namespaced: bool = False
     field_selector: str = ""
 
     @cached_property
     def parser(self) -> Parser[wire.Object]:
         return Parser(self.shape)
+
+    def to_record(self, item: wire.Object, settings: Settings) -> Record | None:
+        """None for an object that counts in no figure."""
+        if not item.metadata.name:
+            return Record(invalid=("metadata.name",))
+        return self.decode(item, settings)
 
     def key(self, item: wire.Object) -> str:
         metadata = item.metadata
@@ -72,21 +78,21 @@ KINDS = {
             "GPUClass",
             ("cozystack.io/v1alpha1",),
             wire.GpuClass,
-            offers.to_gpu_class,
+            classes.to_gpu_class,
         ),
         SourceKind(
             Kind.PERSISTENT_VOLUMES,
             "PersistentVolume",
             ("v1",),
             wire.PersistentVolume,
-            offers.to_volume,
+            storage.to_volume,
         ),
         SourceKind(
             Kind.STORAGE_CAPACITIES,
             "CSIStorageCapacity",
             ("storage.k8s.io/v1",),
             wire.StorageCapacity,
-            offers.to_segment,
+            storage.to_segment,
             namespaced=True,
         ),
     )

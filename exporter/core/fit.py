@@ -1,0 +1,106 @@
+"""How many more replicas of a profile fit on one node, and what stops the next."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+import msgspec
+
+from exporter.core.account import Account, Lines
+from exporter.core.gpu.classes import ClassOffer
+from exporter.core.nodes import STATE_TAINTS
+from exporter.core.placement import Placement, Toleration, tolerated
+from exporter.core.quantity import ONE, ZERO, as_scheduled
+from exporter.core.records import EVERY_RESOURCE, Amounts, Node, NodeState, Pod
+from exporter.core.settings import Profile, Settings
+
+
+class Plan(NamedTuple):
+    """A profile with its GPU classes resolved: the pod that the scheduler would see."""
+
+    profile: Profile
+    requests: Amounts
+    placement: Placement
+    missing_classes: tuple[str, ...]
+
+
+class NodeFit(NamedTuple):
+    replicas: int
+    after_preemption: int
+    limited_by: tuple[str, ...]
+
+
+def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Settings) -> Plan:
+    requests = dict(profile.requests)
+    tolerations = profile.placement.tolerations
+    missing = []
+    for name, count in profile.class_counts.items():
+        offer = classes.get(name)
+        if offer is None or not offer.active:
+            missing.append(name)
+            continue
+        requests[offer.spec.resource] = requests.get(offer.spec.resource, ZERO) + count
+        tolerations += offer.spec.tolerations
+    if profile.extended_resource_toleration:
+        tolerations += tuple(
+            Toleration(name, "Exists", effect="NoSchedule")
+            for name in requests
+            if "/" in name and "kubernetes.io/" not in name
+        )
+    counted = {
+        name: as_scheduled(name, amount)
+        for name, amount in requests.items()
+        if amount > 0 and not settings.ignores(name)
+    }
+    placement = msgspec.structs.replace(profile.placement, tolerations=tolerations)
+    return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing))
+
+
+def fit_on(account: Account, node: Node, lines: Lines, plan: Plan) -> NodeFit:
+    priority = plan.profile.priority
+    # The scheduler keeps a nominated pod's room from every pod that does not outrank it.
+    ahead = [
+        pod for pod in account.nominated.values() if priority is None or pod.priority >= priority
+    ]
+    free = {name: lines[name].available if name in lines else ZERO for name in plan.requests}
+    limits = _copies(plan, free, ahead) | dict.fromkeys(_barriers(account.name, node, plan), 0)
+    replicas = min(limits.values())
+    limited_by = tuple(sorted(reason for reason, limit in limits.items() if limit == replicas))
+    if priority is None or len(limits) > len(plan.requests):
+        return NodeFit(replicas, replicas, limited_by)
+
+    whole = {name: lines[name].allocatable if name in lines else ZERO for name in plan.requests}
+    staying = [pod for pod in account.pods.values() if pod.priority >= priority]
+    return NodeFit(replicas, min(_copies(plan, whole, staying + ahead).values()), limited_by)
+
+
+def _copies(plan: Plan, room: Amounts, occupants: list[Pod]) -> dict[str, int]:
+    """For each resource, the replicas that it would allow if it were the only one."""
+    copies = {}
+    for name, request in plan.requests.items():
+        left: Decimal = room[name]
+        for pod in occupants:
+            unreadable = pod.demand.unreadable
+            unknown = unreadable and (name in unreadable or EVERY_RESOURCE in unreadable)
+            left -= room[name] if unknown else pod.demand.amounts.get(name, ZERO)
+        copies[name] = max(0, int(left // request))
+    return copies
+
+
+def _barriers(name: str, node: Node, plan: Plan) -> list[str]:
+    barriers = []
+    if node.state is not NodeState.READY:
+        barriers.append("unschedulable")
+    # A taint that gives the node its state is already reported, as `unschedulable`.
+    taints = [
+        taint
+        for taint in node.taints
+        if node.state is NodeState.READY or taint.key not in STATE_TAINTS
+    ]
+    if not tolerated(taints, plan.placement.tolerations):
+        barriers.append("taint")
+    if not plan.placement.selects(name, node.labels):
+        barriers.append("selector")
+    if plan.missing_classes:
+        barriers.append("gpu_class")
+    return barriers

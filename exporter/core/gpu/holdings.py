@@ -1,0 +1,70 @@
+"""Which namespaces hold one node's GPUs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import NamedTuple
+
+from exporter.core.account import Account
+from exporter.core.gpu.devices import Unit
+from exporter.core.gpu.offers import Offer, identify
+from exporter.core.gpu.sharing import kai_placements
+from exporter.core.gpu.vendors import VENDORS, Accelerator, Accelerators, GpuKind
+from exporter.core.quantity import from_fraction
+from exporter.core.records import Pod
+
+_KAI_RESOURCE = VENDORS["nvidia"].resource
+
+
+class Holder(NamedTuple):
+    namespace: str
+    sku: str
+    kind: GpuKind
+
+
+def holdings_on(
+    account: Account,
+    offers: list[Offer],
+    held_units: Iterable[tuple[Unit, Offer, int]],
+    pods: Mapping[str, Pod],
+    accelerators: Accelerators,
+) -> dict[Holder, Decimal]:
+    held: defaultdict[Holder, Fraction | int] = defaultdict(int)
+
+    def hold(namespace: str, offer: Offer, amount: Fraction | int) -> None:
+        held[Holder(namespace, offer.type.sku, offer.kind)] += amount
+
+    for resource in account.requested:
+        if accelerator := accelerators.of(resource):
+            offer, worth = _offer_for(resource, accelerator, account, offers)
+            for pod in account.pods.values():
+                if amount := int(pod.demand.amounts.get(resource, 0)):
+                    # A reservation's card is accounted through the pods that share it.
+                    reserved = bool(pod.kai and pod.kai.reservation and resource == _KAI_RESOURCE)
+                    hold(pod.namespace, offer, (amount - reserved) * worth)
+    if account.sharing_pods or account.bind_requests:
+        offer, _ = _offer_for(_KAI_RESOURCE, Accelerator("nvidia"), account, offers)
+        for placement in kai_placements(account, pods):
+            cards = len(placement.groups) or placement.cards
+            hold(placement.namespace, offer, (placement.portion or 0) * cards)
+    for unit, offer, size in held_units:
+        for claim in unit.claims:
+            hold(claim.namespace, offer, Fraction(size, len(unit.claims)))
+    return {
+        holder: from_fraction(Fraction(amount), up=False)
+        for holder, amount in held.items()
+        if amount
+    }
+
+
+def _offer_for(
+    resource: str, accelerator: Accelerator, account: Account, offers: list[Offer]
+) -> tuple[Offer, Fraction | int]:
+    """The offer that a resource draws on, and what one unit of the resource is worth in it."""
+    for offer in offers:
+        if offer.resource == resource:
+            return offer, 1
+        if offer.cores_per_card and resource == VENDORS[offer.type.vendor].cores:
+            return offer, Fraction(1, offer.cores_per_card)
+    return identify(resource, accelerator, account.node), 1

@@ -1,0 +1,127 @@
+"""What a node's device plugins offer: each accelerator resource, in its own unit."""
+
+from dataclasses import dataclass
+
+from exporter.core.account import Lines
+from exporter.core.gpu.models import GpuType, gpu_type, is_vgpu, sku_of
+from exporter.core.gpu.vendors import VENDORS, Accelerator, Accelerators, GpuKind
+from exporter.core.records import Amounts, GpuLabels, Node
+
+
+@dataclass(slots=True)
+class Offer:
+    resource: str  # for DRA, the driver
+    kind: GpuKind
+    type: GpuType
+    capacity: int = 0
+    allocatable: int = 0
+    held: int = 0
+    terminating: int = 0  # the part of `held` that deleted pods have
+    unreadable: bool = False
+    unadvertised: int = 0
+    gpus: int = 0  # the cards or slices behind these units, as shapes count them
+    cores_per_card: int = 0  # set where the vendor's finer resource is folded into this one
+
+    @property
+    def available(self) -> int:
+        return 0 if self.unreadable else max(0, self.allocatable - self.held)
+
+
+def plugin_offers(
+    node: Node, lines: Lines, terminating: Amounts, accelerators: Accelerators
+) -> list[Offer]:
+    offers = []
+    for resource, line in lines.items():
+        if accelerator := accelerators.of(resource):
+            offer = identify(resource, accelerator, node)
+            offer.capacity = offer.gpus = int(line.capacity)
+            offer.allocatable = int(line.allocatable)
+            offer.held = int(line.requested)
+            offer.terminating = int(terminating.get(resource, 0))
+            offer.unreadable = line.unreadable
+            offers.append(offer)
+    _fold_cores_into_cards(offers)
+    for offer in offers:
+        if offer.kind is GpuKind.SHARED:
+            offer.gpus = _cards_behind_slots(offer, offers, node, accelerators)
+    return offers
+
+
+def labels_of(node: Node | None, vendor: str) -> GpuLabels:
+    found = node.gpu_labels if node else ()
+    return next((labels for labels in found if labels.vendor == vendor), GpuLabels(vendor))
+
+
+def _labels_for(accelerator: Accelerator, node: Node | None) -> GpuLabels:
+    labels = labels_of(node, accelerator.vendor)
+    if accelerator.partition:
+        return labels.partitions.get(accelerator.partition) or GpuLabels(
+            labels.vendor, labels.product
+        )
+    if accelerator.model and sku_of(accelerator.model) != sku_of(labels.product):
+        return GpuLabels(labels.vendor, accelerator.model)
+    return labels
+
+
+def identify(resource: str, accelerator: Accelerator, node: Node | None) -> Offer:
+    """What one unit of this resource is on this node. Every count is still 0."""
+    labels = _labels_for(accelerator, node)
+    hami = node.hami_cards if node and resource == VENDORS["nvidia"].resource else ()
+    product = labels.product or (hami[0].model if hami else "")
+    partition = accelerator.partition or labels.partition
+    kind = accelerator.kind
+    if hami or (node and not accelerator.model and _is_shared(resource, labels, node)):
+        kind = GpuKind.SHARED
+    elif kind is GpuKind.CARD and partition:
+        kind = GpuKind.MIG
+    elif kind is GpuKind.CARD and is_vgpu(product):
+        kind = GpuKind.VGPU
+    found = gpu_type(accelerator.vendor, product, partition, labels.vram_mib, resource)
+    return Offer(resource, kind, found._replace(whole=False) if kind is GpuKind.VGPU else found)
+
+
+def _is_shared(resource: str, labels: GpuLabels, node: Node) -> bool:
+    capacity = node.capacity.get(resource, 0)
+    # Once slots have a name of their own, the plain name is left with whole cards.
+    if capacity <= 0 or node.capacity.get(f"{resource}.shared", 0) > 0:
+        return False
+    # `replicas` alone is sometimes wrong: there must be more units than cards to believe it.
+    return labels.shared or (labels.replicas > 1 and capacity > (labels.count or 0))
+
+
+def _cards_behind_slots(
+    offer: Offer, offers: list[Offer], node: Node, accelerators: Accelerators
+) -> int:
+    accelerator = accelerators.of(offer.resource)
+    if accelerator is None or not offer.capacity:
+        return 0
+    labels = _labels_for(accelerator, node)
+    if node.hami_cards and offer.resource == VENDORS["nvidia"].resource:
+        return len(node.hami_cards)
+    # With MIG beside them, the count label takes in the partitioned cards too.
+    if labels.count is not None and not labels.partitions:
+        unshared = sum(
+            other.capacity
+            for other in offers
+            if other.type == offer.type and other.kind is not GpuKind.SHARED
+        )
+        return max(0, min(labels.count - unshared, offer.capacity))
+    return offer.capacity // labels.replicas if labels.replicas > 1 else 0
+
+
+def _fold_cores_into_cards(offers: list[Offer]) -> None:
+    """Two views of the same chips make one offer, in which a held core takes its chip."""
+    by_resource = {offer.resource: offer for offer in offers}
+    for vendor in VENDORS.values():
+        cards, cores = by_resource.get(vendor.resource), by_resource.get(vendor.cores)
+        if cards and cores and cards.capacity:
+            per_card = max(1, cores.capacity // cards.capacity)
+            running = -(-(cores.held - cores.terminating) // per_card)
+            held = -(-cores.held // per_card)
+            cards.held += held
+            cards.terminating += held - running
+            cards.unreadable |= cores.unreadable
+            if cores.capacity:
+                cards.allocatable = min(cards.allocatable, cores.allocatable // per_card)
+            cards.cores_per_card = per_card
+            offers.remove(cores)

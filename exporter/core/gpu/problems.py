@@ -1,0 +1,65 @@
+"""Where a node's labels and its offers contradict each other."""
+
+from enum import StrEnum
+
+from exporter.core.gpu.offers import Offer, identify
+from exporter.core.gpu.vendors import VENDORS, Accelerator, GpuKind
+from exporter.core.records import GpuLabels, Node
+
+
+class Problem(StrEnum):
+    NOT_ADVERTISED = "not_advertised"
+    NOTHING_ALLOCATABLE = "nothing_allocatable"
+    COUNT_MISMATCH = "count_mismatch"
+    VENDOR_MISMATCH = "vendor_mismatch"
+
+
+def reconcile(node: Node, offers: list[Offer], dra_vendors: set[str]) -> tuple[Problem, ...]:
+    """Names the contradictions, and adds to `offers` the cards that only the labels show."""
+    problems = set()
+    offered = [offer for offer in offers if offer.capacity]
+    if any(not offer.allocatable for offer in offered):
+        problems.add(Problem.NOTHING_ALLOCATABLE)
+    labelled = {labels.vendor for labels in node.gpu_labels}
+    for labels in node.gpu_labels:
+        own = [offer for offer in offered if offer.type.vendor == labels.vendor]
+        if labels.vendor in dra_vendors or labels.count == 0:
+            continue
+        if own:
+            if not _count_agrees(node, labels, own, offers):
+                problems.add(Problem.COUNT_MISMATCH)
+            continue
+        foreign = {offer.type.vendor for offer in offered} | dra_vendors
+        problems.add(Problem.VENDOR_MISMATCH if foreign - labelled else Problem.NOT_ADVERTISED)
+        _add_unadvertised(node, labels, offers, labels.count or 0)
+    return tuple(sorted(problems))
+
+
+def _count_agrees(node: Node, labels: GpuLabels, own: list[Offer], offers: list[Offer]) -> bool:
+    if labels.count is None or labels.partitions:
+        return True
+    if shared := [offer for offer in own if offer.kind is GpuKind.SHARED]:
+        return all(offer.gpus and offer.capacity % offer.gpus == 0 for offer in shared)
+    plain_resource = VENDORS[labels.vendor].resource
+    if any(offer.kind is not GpuKind.CARD and offer.resource != plain_resource for offer in own):
+        return True  # slices or vGPUs under their own names: cards cannot be counted from them
+    missing = labels.count - sum(offer.capacity for offer in own)
+    if not labels.partition:
+        if missing > 0:
+            _add_unadvertised(node, labels, offers, missing)
+        elif len(own) == 1:
+            own[0].gpus = labels.count
+    return missing == 0
+
+
+def _add_unadvertised(node: Node, labels: GpuLabels, offers: list[Offer], cards: int) -> None:
+    if not cards:
+        return
+    resource = VENDORS[labels.vendor].resource
+    offer = next((each for each in offers if each.resource == resource), None)
+    if offer is None:
+        offer = identify(resource, Accelerator(labels.vendor), node)
+        offers.append(offer)
+    offer.unadvertised = cards
+    if not (labels.partition or labels.partitions):
+        offer.gpus += cards

@@ -1,0 +1,90 @@
+"""Cluster totals, kept by taking back a node's old figures and adding its new ones."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+
+from exporter.core.figures import NodeFigures
+from exporter.core.fit import Plan
+from exporter.core.gpu.classes import ClassOffer
+from exporter.core.gpu.holdings import Holder
+from exporter.core.gpu.ledger import States
+from exporter.core.gpu.selection import ranked
+from exporter.core.gpu.shapes import Shape, ShapeLine
+from exporter.core.quantity import ZERO
+from exporter.core.report import ClassLine, ClusterLine, FitLine, GpuKey
+from exporter.core.tally import Peaks, Sign, Tally, count
+
+
+class Totals:
+    def __init__(self) -> None:
+        self._resources: Tally[str] = Tally()
+        self._largest: Peaks[str] = Peaks()
+        self._gpus: Tally[GpuKey] = Tally()
+        self._holdings: Tally[Holder] = Tally()
+        self._shapes: Tally[Shape] = Tally()
+        self._classes: Tally[str] = Tally()
+        self._largest_of_class: Peaks[str] = Peaks()
+        self._fits: Tally[str] = Tally()
+        self._limits: dict[str, Counter[str]] = {}
+
+    def add_node(self, figures: NodeFigures, sign: Sign) -> None:
+        ready = figures.ready
+        for resource, line in figures.lines.items():
+            room = (line.available, ZERO) if ready else (ZERO, line.available)
+            self._resources.add(resource, (*line[:3], *room), sign)
+            if ready:
+                self._largest.add(resource, line.available, sign)
+        pool, zone, _ = figures.location
+        for row in figures.ledger:
+            key = GpuKey(row.vendor, row.sku, row.resource, row.kind.value, pool, zone)
+            self._gpus.add(key, row.states, sign)
+        for shape, part in figures.shapes.items():
+            self._shapes.add(shape, part, sign)
+        for name, line in figures.classes.items():
+            self._classes.add(name, (line.allocatable, line.available), sign)
+            self._largest_of_class.add(name, line.available, sign)
+        for name, fit in figures.fits.items():
+            self._fits.add(name, (fit.replicas, fit.after_preemption), sign)
+            for reason in fit.limited_by:
+                count(self._limits.setdefault(name, Counter()), reason, sign)
+
+    def add_holdings(self, holdings: Mapping[Holder, Decimal], sign: Sign) -> None:
+        for holder, amount in holdings.items():
+            self._holdings.add(holder, (amount,), sign)
+
+    def resources(self) -> dict[str, ClusterLine]:
+        return {
+            name: ClusterLine._make((*sums, self._largest.largest(name)))
+            for name, sums in sorted(self._resources)
+        }
+
+    def gpus(self) -> dict[GpuKey, States]:
+        return {key: States(*map(int, sums)) for key, sums in sorted(self._gpus)}
+
+    def holdings(self) -> dict[Holder, Decimal]:
+        return {holder: amount for holder, (amount,) in sorted(self._holdings)}
+
+    def shapes(self) -> dict[Shape, ShapeLine]:
+        shapes = {shape: ShapeLine(*map(int, sums)) for shape, sums in self._shapes}
+        return {shape: shapes[shape] for shape in ranked(shapes)}
+
+    def classes(self, offers: Mapping[str, ClassOffer]) -> dict[str, ClassLine]:
+        lines = {}
+        for name, offer in offers.items():
+            allocatable, available = self._classes.get(name) or (ZERO, ZERO)
+            largest = self._largest_of_class.largest(name)
+            lines[name] = ClassLine(offer, allocatable, available, largest)
+        return lines
+
+    def fits(self, plans: Iterable[Plan]) -> dict[str, FitLine]:
+        lines = {}
+        for plan in plans:
+            name = plan.profile.name
+            replicas, preempting = map(int, self._fits.get(name) or (0, 0))
+            limits = sorted(
+                self._limits.get(name, {}).items(), key=lambda each: (-each[1], each[0])
+            )
+            after = None if plan.profile.priority is None else preempting
+            lines[name] = FitLine(plan, replicas, after, dict(limits))
+        return lines

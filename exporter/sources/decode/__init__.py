@@ -1,0 +1,1 @@
+"""Wire objects to the core's records, with the API server's defaults applied."""
