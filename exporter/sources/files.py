@@ -1,13 +1,13 @@
 """Reads a cluster from saved dumps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 from msgspec import Raw, Struct, field
 
 from exporter.core.errors import InputError, excerpt
 from exporter.core.health import Health, KindHealth
-from exporter.core.notices import Notice
+from exporter.core.notices import Notice, Notify
 from exporter.core.quantity import MIB
 from exporter.core.records import Kind
 from exporter.sources import snapshot, wire
@@ -23,6 +23,8 @@ MAX_NESTED_LISTS = 8
 _PROGRESS_EVERY = 500
 _BY_OBJECT_KIND = {source.object_kind.casefold(): source for source in KINDS.values()}
 
+_NO_PODS = "the input has no pods, so everything looks free"
+_NO_CLAIMS = "the input has ResourceSlices but no ResourceClaims, so every device looks free"
 _NO_KIND = "passed over input that has no kind"
 _NOT_A_DUMP = "passed over files that are not named as JSON or YAML"
 _EMPTY = "a file is empty"
@@ -57,7 +59,7 @@ _UNTYPED = _Head()
 def read_files(
     paths: Sequence[str],
     sink: Sink,
-    notify: Callable[[Notice], None],
+    notify: Notify,
     progress: Callable[[Kind, int], None] | None = None,
 ) -> Health:
     """Commits nothing unless every file could be read."""
@@ -66,11 +68,8 @@ def read_files(
         reading.read_path(path)
     if not reading.seen[Kind.NODES]:
         raise InputError(_no_nodes(paths, reading.doubts))
-    for event, (count, first) in reading.doubts.items():
-        notify(Notice("warning", event, {"count": str(count), "first": first}))
-    if not reading.seen[Kind.PODS]:
-        hint = "kubectl get nodes,pods -A -o json"
-        notify(Notice("warning", "the input has no pods, so everything looks free", {"try": hint}))
+    for warning in reading.warnings():
+        notify(warning)
     return reading.commit()
 
 
@@ -111,7 +110,7 @@ class _Reading:
         self._listings = {kind: sink.listing(source) for kind, source in KINDS.items()}
         self._progress = progress
         self._present = {kind for kind in Kind if kind.required}
-        self._unread: set[str] = set()
+        self._unread: set[Kind] = set()
         # By kind and key: the highest resourceVersion, and a hash of the copy that counts.
         self.seen: dict[Kind, dict[str, tuple[int | None, int]]] = {kind: {} for kind in KINDS}
         self.doubts: dict[str, tuple[int, str]] = {}  # how often, and where first
@@ -125,6 +124,17 @@ class _Reading:
                 self._read(raw, place, _UNTYPED, 0)
             if not number:
                 self._doubt(_EMPTY, text.name)
+
+    def warnings(self) -> Iterator[Notice]:
+        for event, (count, first) in self.doubts.items():
+            yield Notice("warning", event, {"count": str(count), "first": first})
+        if not self.seen[Kind.PODS]:
+            yield Notice("warning", _NO_PODS, {"try": "kubectl get nodes,pods -A -o json"})
+        if (
+            self.seen[Kind.RESOURCE_SLICES]
+            and Kind.RESOURCE_CLAIMS not in self._present | self._unread
+        ):
+            yield Notice("warning", _NO_CLAIMS, {"try": "kubectl get resourceclaims -A -o json"})
 
     def commit(self) -> Health:
         for kind, listing in self._listings.items():
@@ -165,7 +175,9 @@ class _Reading:
 
     def _read_list(self, head: _Head, place: str, depth: int) -> None:
         if head.header:
-            self._unread.update(snapshot.read_header(head.header, place).unread)
+            unread = snapshot.read_header(head.header, place).unread
+            for kind in KINDS:
+                (self._unread if kind in unread else self._present).add(kind)
         item_kind = (head.kind or "")[: -len("List")]
         source = _source_of(head.api_version, item_kind)
         if item_kind and source is None:

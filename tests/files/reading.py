@@ -1,0 +1,59 @@
+"""What the tests of the readers share."""
+
+import json
+
+import pytest
+
+from exporter.core.errors import InputError
+from exporter.sources.files import read_files
+
+
+class Recorder:
+    """A sink that shows what it was given: wire objects by kind and key."""
+
+    def __init__(self):
+        self.kinds = {}
+        self.notices = []
+        self.health = None
+
+    def listing(self, source):
+        return _Listing(self.kinds, source)
+
+    def keys(self, kind):
+        return sorted(self.kinds[kind])
+
+
+class _Listing:
+    def __init__(self, kinds, source):
+        self.kinds, self.source, self.items = kinds, source, {}
+
+    def add(self, items):
+        self.items.update((self.source.key(item), item) for item in items)
+
+    def commit(self):
+        self.kinds[self.source.kind] = self.items
+        yield
+
+
+def read(*paths):
+    recorder = Recorder()
+    recorder.health = read_files(list(map(str, paths)), recorder, recorder.notices.append)
+    return recorder
+
+
+def save(path, content):
+    """Writes bytes and text as they are, and anything else as JSON."""
+    if not isinstance(content, bytes | str):
+        content = json.dumps(content, indent=4) + "\n"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def refusal(reader, *args):
+    """The message with which a reader refuses its input, which must be one line."""
+    with pytest.raises(InputError) as caught:
+        reader(*args)
+    message = str(caught.value)
+    assert message.isprintable(), message
+    return message

@@ -1,0 +1,125 @@
+"""Input past a limit is refused before it is expanded, and input far above real use is read."""
+
+import gzip
+import json
+import tracemalloc
+from functools import cache
+
+import pytest
+
+from exporter.config import load_config
+from exporter.core.records import Kind
+from exporter.core.settings import Settings
+from exporter.sources.manifest import read_manifest
+from exporter.sources.text import read_text
+from exporter.sources.yamltext import load_document
+from tests.files.reading import read, refusal, save
+from tests.support.objects import listing, node, pod
+
+MIB = 2**20
+READERS = {
+    "dump": read,
+    "config": load_config,
+    "manifest": lambda path: read_manifest(str(path), Settings()),
+}
+
+
+def laughs(template):
+    """Twenty levels, each of ten aliases of the one before."""
+    levels = (
+        f"l{n + 1}: &l{n + 1} " + template.format(", ".join([f"*l{n}"] * 10)) for n in range(20)
+    )
+    return "l0: &l0 {a: b}\n" + "\n".join(levels)
+
+
+@cache
+def gzip_bomb():
+    return gzip.compress(b" " * (16 * MIB)) * 64
+
+
+BOMBS = {
+    "aliases": (lambda: laughs("[{}]"), "aliases expand past the limit"),
+    "merges": (lambda: laughs("{{<<: [{}]}}"), "aliases expand past the limit"),
+    "one long value": (
+        lambda: f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 10_000}]",
+        "aliases expand past the limit",
+    ),
+    "json depth": (lambda: '{"a":' * 200_000, "nested deeper"),
+    "flow depth": (lambda: "[" * 1_000_000, "nesting depth"),
+    "block depth": (lambda: "- " * 500_000, "nested deeper"),
+    "depth by aliases": (
+        lambda: "- &n0 []\n" + "".join(f"- &n{n + 1} [*n{n}]\n" for n in range(2000)),
+        "nested deeper",
+    ),
+    "gzip": (gzip_bomb, "limit for gzip"),
+}
+
+
+def peak_memory(action):
+    tracemalloc.start()
+    try:
+        return action(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize("bomb", BOMBS)
+def test_a_bomb_is_refused_in_little_memory(tmp_path, bomb, reader):
+    build, expected = BOMBS[bomb]
+    path = save(tmp_path / "bomb", build())
+    message, peak = peak_memory(lambda: refusal(READERS[reader], path))
+    assert expected in message
+    assert peak < 32 * MIB
+
+
+@pytest.mark.parametrize(("reader", "mib"), [("dump", 8192), ("config", 16), ("manifest", 16)])
+def test_a_file_past_the_size_limit_is_refused_unread(tmp_path, reader, mib):
+    with (tmp_path / "sparse").open("wb") as file:
+        file.truncate(mib * MIB + 1)
+    assert f"limit of {mib} MiB" in refusal(READERS[reader], tmp_path / "sparse")
+
+
+def test_the_size_limit_holds_after_unpacking(tmp_path):
+    path = save(tmp_path / "f.gz", gzip.compress(b"a" * (MIB + 1)))
+    assert "limit of 1 MiB" in refusal(read_text, path, MIB)
+
+
+def test_the_depth_limit_is_exact(tmp_path):
+    assert load_document(save(tmp_path / "f", "[" * 200 + "]" * 200))
+    assert "200 levels" in refusal(load_document, save(tmp_path / "f", "[" * 201 + "]" * 201))
+
+
+def test_lists_within_lists_have_a_limit(tmp_path):
+    path = save(tmp_path / "f", "[" * 500 + json.dumps(node("a")) + "]" * 500)
+    assert "limit of 8" in refusal(read, path)
+
+
+@pytest.mark.parametrize("quantity", ["1e999999999", "9" * 100_000])
+def test_a_huge_quantity_is_refused_in_a_short_line(tmp_path, quantity):
+    path = save(tmp_path / "f", f"storageClasses: {{a: {quantity}}}")
+    message = refusal(load_config, path).removeprefix(str(path))
+    assert "storageClasses.a" in message
+    assert len(message) < 200
+
+
+def test_a_dump_of_identical_pods_is_no_gzip_bomb(tmp_path):
+    env = [{"name": f"SETTING_{n}", "value": "the same in every pod"} for n in range(60)]
+    one = json.dumps(pod("NAME", containers=[{"env": env}]), indent=4)
+    text = json.dumps(node("a")) + "".join(one.replace("NAME", f"p{n}") for n in range(2500))
+    assert len(text) > 16 * MIB
+    found = read(save(tmp_path / "f.gz", gzip.compress(text.encode())))
+    assert len(found.kinds[Kind.PODS]) == 2500
+
+
+@pytest.mark.parametrize(
+    ("prefix", "count", "times"), [("", 2000, 1.5), ("---\n", 200, 4)], ids=["json", "yaml"]
+)
+def test_a_large_list_never_becomes_one_tree(tmp_path, prefix, count, times):
+    env = [{"name": f"SETTING_{n}", "value": "value"} for n in range(200)]
+    pods = [pod(f"p{n}", containers=[{"env": env}]) for n in range(count)]
+    path = save(tmp_path / "f", prefix + json.dumps(listing([node("a"), *pods])))
+    found, peak = peak_memory(lambda: read(path))
+    assert len(found.kinds[Kind.PODS]) == count
+    # As a tree, this text takes about eight times its size.
+    assert peak < times * path.stat().st_size + 2 * MIB
