@@ -1,0 +1,14 @@
+"""Builds the dashboards with Grafana's SDK. `python -m deploy.render` writes them out."""
+
+from grafana_foundation_sdk.builders.dashboard import Dashboard
+
+from dashboards.source import capacity, gpus, health, nodes
+
+
+def build_all() -> dict[str, Dashboard]:
+    return {
+        "capacity": capacity.build(),
+        "gpus": gpus.build(),
+        "nodes": nodes.build(),
+        "health": health.build(),
+    }

@@ -1,0 +1,195 @@
+# The source of every alert. values.yaml gives each its switch, wait, severity and threshold, and
+# templates/_rules.tpl fills in the ${...} placeholders.
+#
+# Every expression drops stale replicas first and then takes one figure per cluster. Order matters:
+# ${reportedAbove} lets an alert give way to those above it that are already firing.
+
+- alert: KubeInventoryNegativeQuantity
+  expr: |
+    max by (cluster, node, resource) (
+      kube_inventory_node_clamped{reason=~"negative_.+"}
+      ${fresh}
+    )
+  summary: >-
+    {{ $labels.resource }} on node {{ $labels.node }} is reported as -{{ $value | humanize }} and counted as 0
+
+- alert: KubeInventoryGpuAllocatableAboveCapacity
+  expr: |
+    max by (cluster, node, resource) (
+      kube_inventory_node_clamped{reason="allocatable_above_capacity"}
+      ${fresh}
+    )
+    ${nodeInService}
+    unless on (cluster, node, resource) ${reportedAbove}
+  summary: >-
+    Node {{ $labels.node }} offers {{ $value }} more {{ $labels.resource }} than its capacity
+
+- alert: KubeInventoryNodeOvercommitted
+  expr: |
+    max by (cluster, node, resource, unit) (
+      kube_inventory_node_clamped{reason="overcommitted"}
+      ${fresh}
+    )
+    ${nodeInService}
+    unless on (cluster, node, resource) ${reportedAbove}
+  summary: >-
+    Pods on node {{ $labels.node }} request
+    {{ if eq $labels.unit "byte" }}{{ $value | humanize1024 }}B{{ else }}{{ $value }}{{ end }}
+    more {{ $labels.resource }} than it can allocate
+
+# Here and in the next alert, the problem series stands in where `nodeSeries: none` hides the ledger.
+- alert: KubeInventoryGpuUnhealthy
+  expr: |
+    (
+      max by (cluster, node, resource) (
+        kube_inventory_node_gpus{state="unhealthy"} > 0
+        ${freshGpus}
+      )
+      unless on (cluster, node, resource) ${reportedAbove}
+      or on (cluster, node)
+      max by (cluster, node) (
+        kube_inventory_node_gpu_problem{problem="nothing_allocatable"}
+        ${freshGpus}
+      )
+      unless on (cluster, node) ${deviceReportedAbove}
+    )
+    ${nodeInService}
+  summary: >-
+    Node {{ $labels.node }} has
+    {{ with $labels.resource }}{{ $value }} unhealthy {{ . }}{{ else }}no healthy GPU{{ end }}
+
+- alert: KubeInventoryGpuNotAdvertised
+  expr: |
+    (
+      max by (cluster, node, resource) (
+        kube_inventory_node_gpus{state="unadvertised"} > 0
+        ${freshGpus}
+      )
+      or on (cluster, node)
+      max by (cluster, node) (
+        kube_inventory_node_gpu_problem{problem="not_advertised"}
+        ${freshGpus}
+      )
+    )
+    ${nodeInService}
+    unless on (cluster, node) ${deviceReportedAbove}
+  summary: >-
+    Node {{ $labels.node }} is labelled with
+    {{ with $labels.resource }}{{ $value }} {{ . }}{{ else }}GPUs{{ end }} that it does not offer
+
+- alert: KubeInventoryGpuRequestUnserved
+  expr: |
+    max by (cluster, resource) (
+      kube_inventory_gpu_request_unserved_pods > 0
+      ${freshGpus}
+    )
+    unless on (cluster, resource) ${reportedAbove}
+  summary: >-
+    No node offers {{ $labels.resource }}, which {{ $value }} pending pod(s) ask for
+
+- alert: KubeInventoryGpuGroupOversubscribed
+  expr: |
+    max by (cluster, node, group) (
+      kube_inventory_gpu_group_clamped_gpus > 0
+      ${freshGpus}
+    )
+    ${nodeInService}
+  summary: >-
+    Shared GPU {{ $labels.group }} on node {{ $labels.node }} is oversubscribed by {{ $value | humanizePercentage }}
+
+# Clamps that began, less those that stayed. A node that joins or drains may clamp once as its
+# device plugin comes or goes, so each raises the bar by one.
+- alert: KubeInventoryClampFlapping
+  expr: |
+    max by (cluster, reason) (
+      round(increase(kube_inventory_clamps_total[15m]) - max_over_time(kube_inventory_clamped_values[15m]))
+      ${fresh}
+    )
+    >= on (cluster) group_left ()
+    ${threshold} + (
+      count by (cluster) (group by (cluster, node) (last_over_time(kube_inventory_node_info{state!="ready"}[20m])))
+      or 0 * group by (cluster) (kube_inventory_clamps_total)
+    )
+  summary: >-
+    {{ $value }} {{ $labels.reason }} clamps came and went in 15 minutes
+
+# With no shape at all the GPU pools are scaled to zero, and there is nothing to compare with.
+- alert: KubeInventoryHardwareRejected
+  expr: |
+    count by (cluster) (group by (cluster, vendor, sku, gpus_per_node, vram_mib) (kube_inventory_shape_nodes > 0))
+    and on (cluster) (
+      kube_inventory_selected_shape_valid == 0
+      ${freshGpus}
+    )
+  summary: >-
+    The hardware config needs totalGpus: it is not the selected GPU shape (of {{ $value }} found)
+
+- alert: KubeInventoryShapeCapacityDropped
+  expr: |
+    (
+      max by (cluster, vendor, sku, gpus_per_node, vram_mib) (kube_inventory_shape_capacity_gpus ${freshGpus})
+      or 0 * group by (cluster, vendor, sku, gpus_per_node, vram_mib) (max_over_time(kube_inventory_shape_capacity_gpus[6h]))
+    )
+    < (1 - ${threshold}) * max by (cluster, vendor, sku, gpus_per_node, vram_mib) (max_over_time(kube_inventory_shape_capacity_gpus[6h]))
+    and on (cluster) (kube_inventory_synced ${freshGpus})
+  summary: >-
+    Nodes of {{ $labels.gpus_per_node }} x {{ $labels.sku }} are down to {{ $value }} GPUs in all
+
+# count_values turns minReplicas into a label, so that the summary can give both figures.
+- alert: KubeInventoryProfileDoesNotFit
+  expr: |
+    min by (cluster, profile) (
+      kube_inventory_fit_replicas < kube_inventory_fit_wanted_replicas
+      ${fresh}
+    )
+    * on (cluster, profile) group_left (wanted)
+    count_values by (cluster, profile) ("wanted", max by (cluster, profile) (kube_inventory_fit_wanted_replicas))
+  summary: >-
+    Only {{ $value }} of the {{ $labels.wanted }} wanted replicas of {{ $labels.profile }} still fit
+
+- alert: KubeInventoryStorageNearlyFull
+  expr: |
+    max by (cluster, storage_class) (
+      kube_inventory_storage_requested_bytes / kube_inventory_storage_allocatable_bytes
+      ${freshStorage}
+    )
+    >= ${threshold}
+  summary: >-
+    Volumes claim {{ $value | humanizePercentage }} of storage class {{ $labels.storage_class }}
+
+# In a fleet, absent() stays quiet while any cluster reports. A cluster is missed if it has a target
+# or reported within a day.
+- alert: KubeInventoryDown
+  expr: |
+    group by (cluster) (up{job="kube-inventory"} or last_over_time(kube_inventory_build_info{cluster!=""}[1d]))
+    unless on (cluster) kube_inventory_build_info
+    or on () absent(kube_inventory_build_info)
+  summary: >-
+    No kube-inventory replica answers scrapes, so no capacity alert can fire
+
+- alert: KubeInventoryNotSynced
+  expr: |
+    count by (cluster) (group by (cluster, kind) (kube_inventory_synced == 0))
+    ${noHealthyReplica}
+    unless on (cluster) (kube_inventory_stale == 1 and kube_inventory_synced == 1)
+  summary: >-
+    kube-inventory has not finished its first list of {{ $value }} kind(s)
+
+- alert: KubeInventoryStale
+  expr: |
+    max by (cluster) (
+      time() - kube_inventory_watch_last_success_timestamp_seconds
+      and kube_inventory_stale == 1 and kube_inventory_synced == 1
+    )
+    ${noHealthyReplica}
+  summary: >-
+    kube-inventory has figures that the API server last confirmed {{ $value | humanizeDuration }} ago
+
+- alert: KubeInventoryInvalidObjects
+  expr: |
+    max by (cluster, kind) (
+      kube_inventory_invalid_objects > 0
+      unless kube_inventory_stale == 1
+    )
+  summary: >-
+    {{ $value }} of the {{ $labels.kind }} hold a value that kube-inventory cannot read

@@ -1,0 +1,97 @@
+# The source of every recording rule: one figure per cluster, from replicas that are not stale.
+# Where replicas differ for a moment, the rule takes the figure that promises less.
+
+- record: cluster:kube_inventory_capacity:min
+  expr: |
+    min by (cluster, resource, unit) (
+      kube_inventory_cluster_capacity
+      ${fresh}
+    )
+
+- record: cluster:kube_inventory_allocatable:min
+  expr: |
+    min by (cluster, resource, unit) (
+      kube_inventory_cluster_allocatable
+      ${fresh}
+    )
+
+- record: cluster:kube_inventory_requested:max
+  expr: |
+    max by (cluster, resource, unit) (
+      kube_inventory_cluster_requested
+      ${fresh}
+    )
+
+- record: cluster:kube_inventory_available:min
+  expr: |
+    min by (cluster, resource, unit) (
+      kube_inventory_cluster_available
+      ${fresh}
+    )
+
+- record: cluster:kube_inventory_largest_available:min
+  expr: |
+    min by (cluster, resource, unit) (
+      kube_inventory_cluster_largest_available
+      ${fresh}
+    )
+
+- record: cluster:kube_inventory_pending_requested:max
+  expr: |
+    max by (cluster, resource, unit) (
+      kube_inventory_pending_requested
+      ${fresh}
+    )
+
+- record: pool:kube_inventory_gpus:min
+  expr: |
+    min by (cluster, vendor, sku, resource, kind, pool, zone, state) (
+      kube_inventory_gpus
+      ${freshGpus}
+    )
+
+- record: cluster:kube_inventory_gpus:sum
+  expr: |
+    sum without (pool, zone) (pool:kube_inventory_gpus:min)
+
+- record: shape:kube_inventory_capacity_gpus:min
+  expr: |
+    min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+      kube_inventory_shape_capacity_gpus
+      ${freshGpus}
+    )
+
+- record: shape:kube_inventory_available_gpus:min
+  expr: |
+    min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+      kube_inventory_shape_available_gpus
+      ${freshGpus}
+    )
+
+- record: shape:kube_inventory_free_nodes:min
+  expr: |
+    min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+      kube_inventory_shape_free_nodes
+      ${freshGpus}
+    )
+
+- record: class:kube_inventory_gpu_class_available:min
+  expr: |
+    min by (cluster, class) (
+      kube_inventory_gpu_class_available
+      ${freshGpus}
+    )
+
+- record: profile:kube_inventory_fit_replicas:min
+  expr: |
+    min by (cluster, profile) (
+      kube_inventory_fit_replicas
+      ${fresh}
+    )
+
+- record: profile:kube_inventory_fit_replicas_after_preemption:min
+  expr: |
+    min by (cluster, profile) (
+      kube_inventory_fit_replicas_after_preemption
+      ${fresh}
+    )

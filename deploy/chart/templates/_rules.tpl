@@ -1,0 +1,49 @@
+{{/* PromQL that drops the series of replicas whose view of these kinds is stale or incomplete. */}}
+{{- define "kube-inventory.fresh" -}}
+unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 or kube_inventory_synced{kind=~"{{ . }}"} == 0)
+{{- end }}
+
+{{- define "kube-inventory.expression" -}}
+{{ . | trim
+  | replace "${fresh}" (include "kube-inventory.fresh" "nodes|pods")
+  | replace "${freshGpus}" (include "kube-inventory.fresh" "nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses")
+  | replace "${freshStorage}" (include "kube-inventory.fresh" "persistentvolumes|csistoragecapacities")
+  | replace "${nodeInService}" (printf "unless on (cluster, node) (kube_inventory_node_info{state!=\"ready\"} %s)" (include "kube-inventory.fresh" "nodes"))
+  | replace "${noHealthyReplica}" (printf "unless on (cluster) (kube_inventory_synced %s)" (include "kube-inventory.fresh" ".+"))
+}}
+{{- end }}
+
+{{- define "kube-inventory.recordingRules" -}}
+{{- $rules := list }}
+{{- range .Files.Get "rules/recording.yaml" | fromYamlArray }}
+{{- $rules = append $rules (dict "record" .record "expr" (include "kube-inventory.expression" .expr)) }}
+{{- end }}
+{{- toYaml $rules }}
+{{- end }}
+
+{{- define "kube-inventory.alertRules" -}}
+{{- $rules := list }}
+{{- $above := list }}
+{{- range $source := .Files.Get "rules/alerts.yaml" | fromYamlArray }}
+{{- $values := get $.Values.alerts .alert }}
+{{- if $values.enabled }}
+{{- $firing := printf "alertstate=\"firing\", alertname=~\"%s\"" (join "|" $above) }}
+{{- $expr := include "kube-inventory.expression" .expr
+  | replace "${threshold}" (toString $values.threshold)
+  | replace "${reportedAbove}" (printf "ALERTS{%s}" $firing)
+  | replace "${deviceReportedAbove}" (printf "ALERTS{%s, resource=~\".+/.+\"}" $firing)
+}}
+{{- $annotations := dict
+  "summary" (print .summary "{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.")
+  "runbook" (printf "docs/alerts.md#%s" (lower .alert))
+}}
+{{- with $.Values.prometheusRule.runbookUrl }}
+{{- $_ := set $annotations "runbook_url" (printf "%s#%s" . (lower $source.alert)) }}
+{{- end }}
+{{- $labels := merge (dict "severity" $values.severity) $.Values.prometheusRule.alertLabels }}
+{{- $rules = append $rules (dict "alert" .alert "expr" $expr "for" $values.for "labels" $labels "annotations" $annotations) }}
+{{- $above = append $above .alert }}
+{{- end }}
+{{- end }}
+{{- toYaml $rules }}
+{{- end }}

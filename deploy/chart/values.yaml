@@ -1,0 +1,158 @@
+image:
+  # No image is published: build the Dockerfile, push it, and name it here.
+  repository: kube-inventory
+  # Default: the chart's appVersion.
+  tag: ""
+  # sha256:... Wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Replicas need no leader, and the rules and dashboards never add them together.
+replicas: 1
+
+# The exporter's config file: profiles, hardware, storageClasses and so on. A change restarts the pods.
+config: {}
+
+# Seconds after which a watch is renewed.
+watchTimeout: 120
+# Seconds without word from the API server after which figures are marked stale.
+staleAfter: 300
+logLevel: info
+# Empty: every address of the pod, IPv4 and IPv6.
+listenAddress: ""
+port: 9781
+
+# TLS and authentication for /metrics and the page. Probes stay open. Changes need no restart.
+web:
+  # A Secret with tls.crt and tls.key, as cert-manager writes it. Turns TLS on.
+  tlsSecret: ""
+  # A Secret with ca.crt. Clients must then show a certificate that this CA signed.
+  clientCaSecret: ""
+  # If not empty, that certificate must carry one of these names.
+  clientAllowedSans: []
+  # User name: bcrypt hash, from `htpasswd -nBC 10 USER`.
+  basicAuthUsers: {}
+
+rbac:
+  create: true
+  # Nodes and pods are always read. A kind switched off here is left out of the figures.
+  optionalKinds:
+    resourceslices: true
+    resourceclaims: true
+    bindrequests: true
+    gpuclasses: true
+    persistentvolumes: true
+    csistoragecapacities: true
+
+serviceAccount:
+  create: true
+  # Default: the name of the other objects.
+  name: ""
+  annotations: {}
+
+# See docs/performance.md for the memory that a cluster of your size needs.
+resources:
+  requests:
+    cpu: 100m
+    memory: 192Mi
+  limits:
+    memory: 512Mi
+
+# The image sets a numeric user. None is set here, so that OpenShift can assign its own.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+fullnameOverride: ""
+# Added to every object.
+commonLabels: {}
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# Default: replicas prefer different nodes.
+affinity: {}
+
+service:
+  annotations: {}
+
+serviceMonitor:
+  enabled: false
+  # What your Prometheus selects on. For kube-prometheus-stack: {release: ITS_RELEASE_NAME}
+  labels: {}
+  interval: 30s
+  scrapeTimeout: 20s
+  # These four go to the ServiceMonitor's endpoint as they are.
+  relabelings: []
+  metricRelabelings: []
+  tlsConfig: {}
+  basicAuth: {}
+
+prometheusRule:
+  enabled: false
+  # What your Prometheus selects on. For kube-prometheus-stack: {release: ITS_RELEASE_NAME}
+  labels: {}
+  # Added to every alert, for routing.
+  alertLabels: {}
+  # Where your copy of docs/alerts.md can be read. Gives each alert a runbook_url.
+  runbookUrl: ""
+  recordingRules: true
+
+# docs/alerts.md explains each alert. Where one cause meets several, the first in this list fires
+# and holds back the others, which is why their waits grow.
+alerts:
+  KubeInventoryNegativeQuantity: {enabled: true, for: 5m, severity: warning}
+  KubeInventoryGpuAllocatableAboveCapacity: {enabled: true, for: 10m, severity: warning}
+  KubeInventoryNodeOvercommitted: {enabled: true, for: 15m, severity: warning}
+  KubeInventoryGpuUnhealthy: {enabled: true, for: 20m, severity: warning}
+  # Longer than a new node takes to install its driver.
+  KubeInventoryGpuNotAdvertised: {enabled: true, for: 25m, severity: warning}
+  KubeInventoryGpuRequestUnserved: {enabled: true, for: 30m, severity: warning}
+  KubeInventoryGpuGroupOversubscribed: {enabled: true, for: 15m, severity: warning}
+  # threshold: passing clamps in 15 minutes. A wait above 15m keeps a single burst quiet.
+  KubeInventoryClampFlapping: {enabled: true, for: 30m, severity: warning, threshold: 3}
+  KubeInventoryHardwareRejected: {enabled: true, for: 30m, severity: warning}
+  # Off, because an autoscaler shrinks shapes on purpose. threshold: the share of GPUs lost.
+  KubeInventoryShapeCapacityDropped: {enabled: false, for: 15m, severity: warning, threshold: 0.1}
+  KubeInventoryProfileDoesNotFit: {enabled: true, for: 30m, severity: warning}
+  # threshold: the share of the class that volumes have claimed.
+  KubeInventoryStorageNearlyFull: {enabled: true, for: 30m, severity: warning, threshold: 0.9}
+  KubeInventoryDown: {enabled: true, for: 10m, severity: critical}
+  KubeInventoryNotSynced: {enabled: true, for: 15m, severity: warning}
+  KubeInventoryStale: {enabled: true, for: 5m, severity: warning}
+  KubeInventoryInvalidObjects: {enabled: true, for: 30m, severity: info}
+
+# One ConfigMap per dashboard, for Grafana's sidecar.
+dashboards:
+  enabled: false
+  # Default: the release's namespace.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  # For example {grafana_folder: Capacity}
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach the port. Empty: any.
+  from: []
+  # The API server has no selector, so it is matched by its usual ports. Some clouds name it by DNS.
+  egress:
+    - ports:
+        - {protocol: TCP, port: 443}
+        - {protocol: TCP, port: 6443}
+        - {protocol: TCP, port: 53}
+        - {protocol: UDP, port: 53}
+
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1

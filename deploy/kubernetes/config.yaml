@@ -1,0 +1,2 @@
+# The exporter's config file. Applying a change restarts the pod.
+profiles: []

@@ -1,0 +1,214 @@
+# Generated from deploy/chart by `python -m deploy.render`. Change it there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kube-inventory
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.1.0
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.run.ai
+  resources:
+  - bindrequests
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - csistoragecapacities
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cozystack.io
+  resources:
+  - gpuclasses
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - persistentvolumes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceslices
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kube-inventory
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kube-inventory
+subjects:
+- kind: ServiceAccount
+  name: kube-inventory
+  namespace: kube-inventory
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: kube-inventory
+  namespace: kube-inventory
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kube-inventory
+      app.kubernetes.io/instance: kube-inventory
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: kube-inventory
+        app.kubernetes.io/name: kube-inventory
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: kube-inventory
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm:
+              topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: kube-inventory
+                  app.kubernetes.io/instance: kube-inventory
+      containers:
+      - name: kube-inventory
+        image: kube-inventory:0.1.0
+        imagePullPolicy: IfNotPresent
+        args:
+        - serve
+        - --listen=:9781
+        - --config=/etc/kube-inventory/config/config.yaml
+        - --watch-timeout=120
+        - --stale-after=300
+        - --log-level=info
+        ports:
+        - name: metrics
+          containerPort: 9781
+        startupProbe:
+          httpGet:
+            path: /healthz
+            port: metrics
+            scheme: HTTP
+          periodSeconds: 2
+          timeoutSeconds: 2
+          failureThreshold: 60
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: metrics
+            scheme: HTTP
+          periodSeconds: 20
+          timeoutSeconds: 10
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: metrics
+            scheme: HTTP
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 100m
+            memory: 192Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts:
+        - name: config
+          mountPath: /etc/kube-inventory/config
+          readOnly: true
+        - name: tmp
+          mountPath: /tmp
+      volumes:
+      - name: config
+        configMap:
+          name: kube-inventory
+      - name: tmp
+        emptyDir:
+          medium: Memory
+          sizeLimit: 8Mi
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: kube-inventory
+  namespace: kube-inventory
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/instance: kube-inventory
+  ports:
+  - name: metrics
+    port: 9781
+    targetPort: metrics
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kube-inventory
+  namespace: kube-inventory
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false

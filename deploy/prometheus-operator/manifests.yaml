@@ -1,0 +1,331 @@
+# Generated from deploy/chart by `python -m deploy.render`. Change it there.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: kube-inventory
+  namespace: kube-inventory
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.1.0
+spec:
+  groups:
+  - name: kube-inventory.rules
+    rules:
+    - expr: |-
+        min by (cluster, resource, unit) (
+          kube_inventory_cluster_capacity
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: cluster:kube_inventory_capacity:min
+    - expr: |-
+        min by (cluster, resource, unit) (
+          kube_inventory_cluster_allocatable
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: cluster:kube_inventory_allocatable:min
+    - expr: |-
+        max by (cluster, resource, unit) (
+          kube_inventory_cluster_requested
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: cluster:kube_inventory_requested:max
+    - expr: |-
+        min by (cluster, resource, unit) (
+          kube_inventory_cluster_available
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: cluster:kube_inventory_available:min
+    - expr: |-
+        min by (cluster, resource, unit) (
+          kube_inventory_cluster_largest_available
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: cluster:kube_inventory_largest_available:min
+    - expr: |-
+        max by (cluster, resource, unit) (
+          kube_inventory_pending_requested
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: cluster:kube_inventory_pending_requested:max
+    - expr: |-
+        min by (cluster, vendor, sku, resource, kind, pool, zone, state) (
+          kube_inventory_gpus
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+      record: pool:kube_inventory_gpus:min
+    - expr: sum without (pool, zone) (pool:kube_inventory_gpus:min)
+      record: cluster:kube_inventory_gpus:sum
+    - expr: |-
+        min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+          kube_inventory_shape_capacity_gpus
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+      record: shape:kube_inventory_capacity_gpus:min
+    - expr: |-
+        min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+          kube_inventory_shape_available_gpus
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+      record: shape:kube_inventory_available_gpus:min
+    - expr: |-
+        min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+          kube_inventory_shape_free_nodes
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+      record: shape:kube_inventory_free_nodes:min
+    - expr: |-
+        min by (cluster, class) (
+          kube_inventory_gpu_class_available
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+      record: class:kube_inventory_gpu_class_available:min
+    - expr: |-
+        min by (cluster, profile) (
+          kube_inventory_fit_replicas
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: profile:kube_inventory_fit_replicas:min
+    - expr: |-
+        min by (cluster, profile) (
+          kube_inventory_fit_replicas_after_preemption
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: profile:kube_inventory_fit_replicas_after_preemption:min
+  - name: kube-inventory.alerts
+    rules:
+    - alert: KubeInventoryNegativeQuantity
+      annotations:
+        runbook: docs/alerts.md#kubeinventorynegativequantity
+        summary: '{{ $labels.resource }} on node {{ $labels.node }} is reported as -{{ $value | humanize }} and counted as 0{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+      expr: |-
+        max by (cluster, node, resource) (
+          kube_inventory_node_clamped{reason=~"negative_.+"}
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      for: 5m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuAllocatableAboveCapacity
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpuallocatableabovecapacity
+        summary: Node {{ $labels.node }} offers {{ $value }} more {{ $labels.resource }} than its capacity{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster, node, resource) (
+          kube_inventory_node_clamped{reason="allocatable_above_capacity"}
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+        unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
+        unless on (cluster, node, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity"}
+      for: 10m
+      labels:
+        severity: warning
+    - alert: KubeInventoryNodeOvercommitted
+      annotations:
+        runbook: docs/alerts.md#kubeinventorynodeovercommitted
+        summary: Pods on node {{ $labels.node }} request {{ if eq $labels.unit "byte" }}{{ $value | humanize1024 }}B{{ else }}{{ $value }}{{ end }} more {{ $labels.resource }} than it can allocate{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster, node, resource, unit) (
+          kube_inventory_node_clamped{reason="overcommitted"}
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+        unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
+        unless on (cluster, node, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity"}
+      for: 15m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuUnhealthy
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpuunhealthy
+        summary: Node {{ $labels.node }} has {{ with $labels.resource }}{{ $value }} unhealthy {{ . }}{{ else }}no healthy GPU{{ end }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        (
+          max by (cluster, node, resource) (
+            kube_inventory_node_gpus{state="unhealthy"} > 0
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          )
+          unless on (cluster, node, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted"}
+          or on (cluster, node)
+          max by (cluster, node) (
+            kube_inventory_node_gpu_problem{problem="nothing_allocatable"}
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          )
+          unless on (cluster, node) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted", resource=~".+/.+"}
+        )
+        unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
+      for: 20m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuNotAdvertised
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpunotadvertised
+        summary: Node {{ $labels.node }} is labelled with {{ with $labels.resource }}{{ $value }} {{ . }}{{ else }}GPUs{{ end }} that it does not offer{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        (
+          max by (cluster, node, resource) (
+            kube_inventory_node_gpus{state="unadvertised"} > 0
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          )
+          or on (cluster, node)
+          max by (cluster, node) (
+            kube_inventory_node_gpu_problem{problem="not_advertised"}
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          )
+        )
+        unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
+        unless on (cluster, node) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy", resource=~".+/.+"}
+      for: 25m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuRequestUnserved
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpurequestunserved
+        summary: No node offers {{ $labels.resource }}, which {{ $value }} pending pod(s) ask for{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster, resource) (
+          kube_inventory_gpu_request_unserved_pods > 0
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+        unless on (cluster, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised"}
+      for: 30m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuGroupOversubscribed
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpugroupoversubscribed
+        summary: Shared GPU {{ $labels.group }} on node {{ $labels.node }} is oversubscribed by {{ $value | humanizePercentage }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster, node, group) (
+          kube_inventory_gpu_group_clamped_gpus > 0
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+        unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
+      for: 15m
+      labels:
+        severity: warning
+    - alert: KubeInventoryClampFlapping
+      annotations:
+        runbook: docs/alerts.md#kubeinventoryclampflapping
+        summary: '{{ $value }} {{ $labels.reason }} clamps came and went in 15 minutes{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+      expr: |-
+        max by (cluster, reason) (
+          round(increase(kube_inventory_clamps_total[15m]) - max_over_time(kube_inventory_clamped_values[15m]))
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+        >= on (cluster) group_left ()
+        3 + (
+          count by (cluster) (group by (cluster, node) (last_over_time(kube_inventory_node_info{state!="ready"}[20m])))
+          or 0 * group by (cluster) (kube_inventory_clamps_total)
+        )
+      for: 30m
+      labels:
+        severity: warning
+    - alert: KubeInventoryHardwareRejected
+      annotations:
+        runbook: docs/alerts.md#kubeinventoryhardwarerejected
+        summary: 'The hardware config needs totalGpus: it is not the selected GPU shape (of {{ $value }} found){{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+      expr: |-
+        count by (cluster) (group by (cluster, vendor, sku, gpus_per_node, vram_mib) (kube_inventory_shape_nodes > 0))
+        and on (cluster) (
+          kube_inventory_selected_shape_valid == 0
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+        )
+      for: 30m
+      labels:
+        severity: warning
+    - alert: KubeInventoryProfileDoesNotFit
+      annotations:
+        runbook: docs/alerts.md#kubeinventoryprofiledoesnotfit
+        summary: Only {{ $value }} of the {{ $labels.wanted }} wanted replicas of {{ $labels.profile }} still fit{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        min by (cluster, profile) (
+          kube_inventory_fit_replicas < kube_inventory_fit_wanted_replicas
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+        * on (cluster, profile) group_left (wanted)
+        count_values by (cluster, profile) ("wanted", max by (cluster, profile) (kube_inventory_fit_wanted_replicas))
+      for: 30m
+      labels:
+        severity: warning
+    - alert: KubeInventoryStorageNearlyFull
+      annotations:
+        runbook: docs/alerts.md#kubeinventorystoragenearlyfull
+        summary: Volumes claim {{ $value | humanizePercentage }} of storage class {{ $labels.storage_class }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster, storage_class) (
+          kube_inventory_storage_requested_bytes / kube_inventory_storage_allocatable_bytes
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"persistentvolumes|csistoragecapacities"} == 1 or kube_inventory_synced{kind=~"persistentvolumes|csistoragecapacities"} == 0)
+        )
+        >= 0.9
+      for: 30m
+      labels:
+        severity: warning
+    - alert: KubeInventoryDown
+      annotations:
+        runbook: docs/alerts.md#kubeinventorydown
+        summary: No kube-inventory replica answers scrapes, so no capacity alert can fire{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        group by (cluster) (up{job="kube-inventory"} or last_over_time(kube_inventory_build_info{cluster!=""}[1d]))
+        unless on (cluster) kube_inventory_build_info
+        or on () absent(kube_inventory_build_info)
+      for: 10m
+      labels:
+        severity: critical
+    - alert: KubeInventoryNotSynced
+      annotations:
+        runbook: docs/alerts.md#kubeinventorynotsynced
+        summary: kube-inventory has not finished its first list of {{ $value }} kind(s){{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        count by (cluster) (group by (cluster, kind) (kube_inventory_synced == 0))
+        unless on (cluster) (kube_inventory_synced unless on (cluster, job, instance) (kube_inventory_stale{kind=~".+"} == 1 or kube_inventory_synced{kind=~".+"} == 0))
+        unless on (cluster) (kube_inventory_stale == 1 and kube_inventory_synced == 1)
+      for: 15m
+      labels:
+        severity: warning
+    - alert: KubeInventoryStale
+      annotations:
+        runbook: docs/alerts.md#kubeinventorystale
+        summary: kube-inventory has figures that the API server last confirmed {{ $value | humanizeDuration }} ago{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster) (
+          time() - kube_inventory_watch_last_success_timestamp_seconds
+          and kube_inventory_stale == 1 and kube_inventory_synced == 1
+        )
+        unless on (cluster) (kube_inventory_synced unless on (cluster, job, instance) (kube_inventory_stale{kind=~".+"} == 1 or kube_inventory_synced{kind=~".+"} == 0))
+      for: 5m
+      labels:
+        severity: warning
+    - alert: KubeInventoryInvalidObjects
+      annotations:
+        runbook: docs/alerts.md#kubeinventoryinvalidobjects
+        summary: '{{ $value }} of the {{ $labels.kind }} hold a value that kube-inventory cannot read{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+      expr: |-
+        max by (cluster, kind) (
+          kube_inventory_invalid_objects > 0
+          unless kube_inventory_stale == 1
+        )
+      for: 30m
+      labels:
+        severity: info
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: kube-inventory
+  namespace: kube-inventory
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.1.0
+spec:
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: kube-inventory
+      app.kubernetes.io/instance: kube-inventory
+  endpoints:
+  - port: metrics
+    scheme: http
+    honorLabels: true
+    interval: 30s
+    scrapeTimeout: 20s

@@ -1,0 +1,333 @@
+"""Each alert under `promtool test rules`: when it fires, what it says, and when it keeps quiet."""
+
+from typing import NamedTuple
+
+import pytest
+import yaml
+
+from deploy.render import CHART
+from tests.deploy.promtool import PREFIX, check, ever_fired, firing, held, replica
+
+ALERTS = yaml.safe_load((CHART / "values.yaml").read_text())["alerts"]
+
+GPU = {"node": "n1", "resource": "nvidia.com/gpu"}
+SHAPE = {"vendor": "nvidia", "sku": "l4", "gpus_per_node": "4", "vram_mib": "23034"}
+
+
+def series(name, **labels):
+    return name + "{" + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
+
+
+def clamp(reason, resource="nvidia.com/gpu", unit="integer"):
+    return series("node_clamped", node="n1", resource=resource, unit=unit, reason=reason)
+
+
+OVERCOMMITTED = clamp("overcommitted")
+UNHEALTHY = series("node_gpus", **GPU, state="unhealthy")
+UNADVERTISED = series("node_gpus", **GPU, state="unadvertised")
+NOT_ADVERTISED = 'node_gpu_problem{node="n1",problem="not_advertised"}'
+NOTHING_ALLOCATABLE = 'node_gpu_problem{node="n1",problem="nothing_allocatable"}'
+UNSERVED = 'gpu_request_unserved_pods{resource="nvidia.com/gpu"}'
+GROUP = 'gpu_group_clamped_gpus{node="n1",group="g",mode="time-slicing"}'
+CLAMPS, CLAMPED = 'clamps_total{reason="overcommitted"}', 'clamped_values{reason="overcommitted"}'
+SHAPE_NODES, SHAPE_GPUS = series("shape_nodes", **SHAPE), series("shape_capacity_gpus", **SHAPE)
+FIT, WANTED = 'fit_replicas{profile="llm"}', 'fit_wanted_replicas{profile="llm"}'
+CLAIMED = 'storage_requested_bytes{storage_class="ceph"}'
+SIZE = 'storage_allocatable_bytes{storage_class="ceph"}'
+HEARD = 'watch_last_success_timestamp_seconds{kind="pods"}'
+INVALID = 'invalid_objects{kind="pods"}'
+CORDONED = 'node_info{node="n1",state="cordoned"}'
+GONE = held((30, 1), (91, None))
+UNSYNCED = {'synced{kind="nodes"}': 0, 'synced{kind="pods"}': 0}
+STALE = {'stale{kind="pods"}': 1, HEARD: 0}
+
+
+class Case(NamedTuple):
+    fires_on: dict
+    minute: int  # the first at which it fires
+    labels: dict
+    summary: str
+    quiet_on: list[dict]
+
+
+CASES = {
+    "NegativeQuantity": Case(
+        {clamp("negative_capacity"): 1, clamp("negative_allocatable"): 1},
+        5,
+        GPU,
+        "nvidia.com/gpu on node n1 is reported as -1 and counted as 0",
+        [{clamp("negative_capacity"): held((4, 1), (117, None))}],
+    ),
+    "GpuAllocatableAboveCapacity": Case(
+        {clamp("allocatable_above_capacity"): 2},
+        10,
+        GPU,
+        "Node n1 offers 2 more nvidia.com/gpu than its capacity",
+        [{clamp("allocatable_above_capacity"): held((9, 2), (112, None))}],
+    ),
+    "NodeOvercommitted": Case(
+        {clamp("overcommitted", "memory", "byte"): 3 * 2**29},
+        15,
+        {"node": "n1", "resource": "memory", "unit": "byte"},
+        "Pods on node n1 request 1.5GiB more memory than it can allocate",
+        [
+            {OVERCOMMITTED: held((14, 1), (2, None), (14, 1), (91, None))},
+            {OVERCOMMITTED: 1, 'node_info{node="n1",state="draining"}': 1},
+        ],
+    ),
+    "GpuUnhealthy": Case(
+        {UNHEALTHY: 8, NOTHING_ALLOCATABLE: 1},
+        20,
+        GPU,
+        "Node n1 has 8 unhealthy nvidia.com/gpu",
+        [{UNHEALTHY: 0}, {UNHEALTHY: held((19, 1), (102, 0))}, {UNHEALTHY: 8, CORDONED: 1}],
+    ),
+    "GpuNotAdvertised": Case(
+        {UNADVERTISED: 8, NOT_ADVERTISED: 1},
+        25,
+        GPU,
+        "Node n1 is labelled with 8 nvidia.com/gpu that it does not offer",
+        [{UNADVERTISED: held((24, 8), (97, 0))}, {UNADVERTISED: 8, CORDONED: 1}],
+    ),
+    "GpuRequestUnserved": Case(
+        {UNSERVED: 3},
+        30,
+        {"resource": "nvidia.com/gpu"},
+        "No node offers nvidia.com/gpu, which 3 pending pod(s) ask for",
+        [{UNSERVED: held((29, 3), (92, None))}],
+    ),
+    "GpuGroupOversubscribed": Case(
+        {GROUP: 0.25},
+        15,
+        {"node": "n1", "group": "g"},
+        "Shared GPU g on node n1 is oversubscribed by 25%",
+        [{GROUP: 0}],
+    ),
+    "ClampFlapping": Case(
+        {CLAMPS: "0+1x120", CLAMPED: 0},
+        33,  # the third clamp, and then the wait
+        {"reason": "overcommitted"},
+        "15 overcommitted clamps came and went in 15 minutes",
+        [
+            {CLAMPS: held((30, 0), (91, 40)), CLAMPED: 0},  # one burst
+            {CLAMPS: "0+1x120", CLAMPED: "0+1x120"},  # they stay
+        ],
+    ),
+    "HardwareRejected": Case(
+        {"selected_shape_valid{}": 0, SHAPE_NODES: 2},
+        30,
+        {},
+        "The hardware config needs totalGpus: it is not the selected GPU shape (of 1 found)",
+        [{"selected_shape_valid{}": 1, SHAPE_NODES: 2}, {"selected_shape_valid{}": 0}],
+    ),
+    "ShapeCapacityDropped": Case(
+        {SHAPE_GPUS: held((10, 16), (111, 12))},
+        25,
+        SHAPE,
+        "Nodes of 4 x l4 are down to 12 GPUs in all",
+        [{SHAPE_GPUS: held((10, 12), (111, 16))}, {SHAPE_GPUS: held((10, 100), (111, 96))}],
+    ),
+    "ProfileDoesNotFit": Case(
+        {FIT: 1, WANTED: 3},
+        30,
+        {"profile": "llm", "wanted": "3"},
+        "Only 1 of the 3 wanted replicas of llm still fit",
+        [{FIT: 3, WANTED: 3}, {FIT: 0}],
+    ),
+    "StorageNearlyFull": Case(
+        {CLAIMED: 95, SIZE: 100},
+        30,
+        {"storage_class": "ceph"},
+        "Volumes claim 95% of storage class ceph",
+        [{CLAIMED: 89, SIZE: 100}, {CLAIMED: 95}, {CLAIMED: 0, SIZE: 0}],
+    ),
+    "Down": Case(
+        {"build_info{}": GONE},
+        40,
+        {},
+        "No kube-inventory replica answers scrapes, so no capacity alert can fire",
+        [{"build_info{}": held((30, 1), (9, None), (82, 1))}],
+    ),
+    "NotSynced": Case(
+        UNSYNCED | {'stale{kind="nodes"}': 1, 'stale{kind="pods"}': 1, HEARD: 0},
+        15,
+        {},
+        "kube-inventory has not finished its first list of 2 kind(s)",
+        [{'synced{kind="pods"}': held((14, 0), (107, 1))}],
+    ),
+    "Stale": Case(
+        STALE | {'stale{kind="nodes"}': 1, HEARD.replace("pods", "nodes"): 0},
+        5,
+        {},
+        "kube-inventory has figures that the API server last confirmed 5m 0s ago",
+        [{'stale{kind="pods"}': held((4, 1), (117, 0)), HEARD: 0}],
+    ),
+    "InvalidObjects": Case(
+        {INVALID: 2},
+        30,
+        {"kind": "pods"},
+        "2 of the pods hold a value that kube-inventory cannot read",
+        [{INVALID: 0}],
+    ),
+}
+ABOUT_THE_EXPORTER = ("Down", "NotSynced", "Stale")
+
+
+def announces(name, case, *clusters):
+    """Expects the alert once for each cluster, from its minute on, and never any other."""
+    alerts = [
+        {
+            "exp_labels": case.labels
+            | {"severity": ALERTS[PREFIX + name]["severity"]}
+            | ({"cluster": cluster} if cluster else {}),
+            "exp_annotations": {
+                "summary": case.summary + (f" (cluster {cluster})." if cluster else "."),
+                "runbook": f"docs/alerts.md#{(PREFIX + name).lower()}",
+            },
+        }
+        for cluster in clusters
+    ]
+    return {
+        "alert_rule_test": [
+            {"alertname": PREFIX + name, "eval_time": f"{case.minute}m", "exp_alerts": alerts}
+        ],
+        "promql_expr_test": [firing(case.minute - 1, {}), ever_fired(60, name)],
+    }
+
+
+def test_every_alert_has_a_case():
+    assert {PREFIX + name for name in CASES} == set(ALERTS)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_fires_once_per_cluster_however_it_is_scraped(name, every_rule, tmp_path):
+    case = CASES[name]
+    ill, well = case.fires_on, case.quiet_on[0]
+    fleet = replica(ill, cluster="a") + replica(well, cluster="b") + replica(ill, cluster="c")
+    pair = replica(ill) + replica(ill, instance="second")
+    check(
+        every_rule,
+        tmp_path,
+        {"name": "alone", "input_series": replica(ill)} | announces(name, case, None),
+        {"name": "two replicas", "input_series": pair} | announces(name, case, None),
+        {"name": "three clusters", "input_series": fleet} | announces(name, case, "a", "c"),
+    )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_keeps_quiet_on_a_near_miss(name, every_rule, tmp_path):
+    tests = [
+        {"name": str(quiet), "input_series": replica(quiet), "promql_expr_test": [ever_fired(65)]}
+        for quiet in CASES[name].quiet_on
+    ]
+    check(every_rule, tmp_path, *tests)
+
+
+def test_stale_figures_raise_nothing_but_the_stale_alert(every_rule, tmp_path):
+    everything = {'stale{kind="persistentvolumes"}': 1} | STALE
+    for name, case in CASES.items():
+        if name not in ABOUT_THE_EXPORTER:
+            everything |= case.fires_on
+    beside_a_fresh_one = replica(everything) + replica({SHAPE_GPUS: 16}, instance="second")
+    check(
+        every_rule,
+        tmp_path,
+        {"input_series": replica(everything), "promql_expr_test": [ever_fired(60, "Stale")]},
+        {"input_series": beside_a_fresh_one, "promql_expr_test": [ever_fired(60)]},
+    )
+
+
+SITUATIONS = {
+    "a GPU fails under a pod": (replica({OVERCOMMITTED: 1, UNHEALTHY: 1}), ["NodeOvercommitted"]),
+    "all GPUs fail under pods, and more pods wait": (
+        replica({OVERCOMMITTED: 8, UNHEALTHY: 8, NOTHING_ALLOCATABLE: 1, UNSERVED: 2}),
+        ["NodeOvercommitted"],
+    ),
+    "the device plugin dies under pods": (
+        replica({OVERCOMMITTED: 8, UNADVERTISED: 8, NOT_ADVERTISED: 1}),
+        ["NodeOvercommitted"],
+    ),
+    "pods wait for the only node's driver": (
+        replica({UNADVERTISED: 8, NOT_ADVERTISED: 1, UNSERVED: 2}),
+        ["GpuNotAdvertised"],
+    ),
+    "a negative allocatable leaves pods without room": (
+        replica({clamp("negative_allocatable"): 1, OVERCOMMITTED: 2, UNHEALTHY: 8}),
+        ["NegativeQuantity"],
+    ),
+    "short jobs come and go on a node with a failed GPU": (
+        replica({OVERCOMMITTED: held(*[(10, 1), (10, None)] * 6), UNHEALTHY: 1}),
+        ["GpuUnhealthy"],
+    ),
+    "too little CPU does not hide a failed GPU": (
+        replica({clamp("overcommitted", "cpu", "core"): 1, UNHEALTHY: 1}),
+        ["NodeOvercommitted", "GpuUnhealthy"],
+    ),
+    "no node series, no GPU allocatable": (replica({NOTHING_ALLOCATABLE: 1}), ["GpuUnhealthy"]),
+    "no node series, no GPU offered": (replica({NOT_ADVERTISED: 1}), ["GpuNotAdvertised"]),
+    "a shape vanishes": (replica({SHAPE_GPUS: GONE}), ["ShapeCapacityDropped"]),
+    "stale volumes do not hide a failed GPU": (
+        replica(
+            {
+                'stale{kind="persistentvolumes"}': 1,
+                HEARD.replace("pods", "persistentvolumes"): 0,
+                UNHEALTHY: 1,
+            }
+        ),
+        ["Stale", "GpuUnhealthy"],
+    ),
+    "one replica of two is down": (
+        replica({"build_info{}": GONE}) + replica({}, instance="second"),
+        [],
+    ),
+    "one replica of two cannot sync": (replica(UNSYNCED) + replica({}, instance="second"), []),
+    "a replica restarts while the API server is away": (
+        replica(STALE) + replica(UNSYNCED, instance="second"),
+        ["Stale"],
+    ),
+    "nothing was ever scraped": ([], ["Down"]),
+    "a cluster of a fleet never answered": (
+        [
+            *replica({}, cluster="a"),
+            {"series": 'up{job="kube-inventory",cluster="b"}', "values": held((121, 0))},
+        ],
+        ["Down"],
+    ),
+    "the scrape gains a cluster label": (
+        replica({"build_info{}": GONE}) + replica({}, cluster="a"),
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize("situation", SITUATIONS)
+def test_one_cause_raises_one_alert(situation, every_rule, tmp_path):
+    inputs, names = SITUATIONS[situation]
+    expected = [ever_fired(60, *names), firing(60, dict.fromkeys(names, 1))]
+    check(every_rule, tmp_path, {"input_series": inputs, "promql_expr_test": expected})
+
+
+def test_an_alert_that_is_switched_off_holds_no_other_back(render_rules, tmp_path):
+    rules = render_rules(alerts={"KubeInventoryNodeOvercommitted": {"enabled": False}})
+    inputs = replica({OVERCOMMITTED: 1, UNHEALTHY: 1})
+    expected = [ever_fired(60, "GpuUnhealthy")]
+    check(rules, tmp_path, {"input_series": inputs, "promql_expr_test": expected})
+
+
+def test_wait_severity_threshold_and_links_come_from_values(render_rules, tmp_path):
+    name = "KubeInventoryStorageNearlyFull"
+    rules = render_rules(
+        alerts={name: {"for": "2m", "severity": "page", "threshold": 0.5}},
+        prometheusRule={"alertLabels": {"team": "infra"}, "runbookUrl": "https://wiki.invalid/a"},
+    )
+    alert = {
+        "exp_labels": {"storage_class": "ceph", "severity": "page", "team": "infra"},
+        "exp_annotations": {
+            "summary": "Volumes claim 60% of storage class ceph.",
+            "runbook": f"docs/alerts.md#{name.lower()}",
+            "runbook_url": f"https://wiki.invalid/a#{name.lower()}",
+        },
+    }
+    expected = [{"alertname": name, "eval_time": "2m", "exp_alerts": [alert]}]
+    inputs = replica({CLAIMED: 60, SIZE: 100})
+    check(rules, tmp_path, {"input_series": inputs, "alert_rule_test": expected})
