@@ -23,7 +23,7 @@ logLevel: info
 listenAddress: ""
 port: 9781
 
-# TLS and authentication for /metrics and the page. Probes stay open. Changes need no restart.
+# TLS and authentication for /metrics and the page. Probes stay open. Rotation needs no restart.
 web:
   # A Secret with tls.crt and tls.key, as cert-manager writes it. Turns TLS on.
   tlsSecret: ""

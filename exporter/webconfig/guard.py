@@ -72,9 +72,9 @@ class WebConfig:
         policy = read_policy(self._path)
         if bool(policy.tls) != bool(self._policy.tls):
             raise InputError(f"{self._path}: turning TLS on or off takes a restart")
-        # A file is empty for a moment while it is rewritten, which must not let everyone in.
-        if self._policy.password_hashes and not policy.password_hashes:
-            raise InputError(f"{self._path}: turning basic auth off takes a restart")
+        # A file is cut short for a moment while it is rewritten, which must not let everyone in.
+        if dropped := self._policy.checks - policy.checks:
+            raise InputError(f"{self._path}: turning {min(dropped)} off takes a restart")
         return policy
 
     def _stamps(self) -> list[tuple[int, ...]]:

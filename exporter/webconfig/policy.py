@@ -59,18 +59,32 @@ class Policy:
     password_hashes: Mapping[str, bytes]
     headers: Mapping[str, str]
 
+    @property
+    def checks(self) -> set[str]:
+        """What a client has to pass."""
+        in_force = {
+            "basic auth": self.password_hashes,
+            "client certificates": self.tls and self.tls.requires_client_certificate,
+            "client_allowed_sans": self.tls and self.tls.allowed_sans,
+        }
+        return {name for name, setting in in_force.items() if setting}
+
 
 def read_policy(path: Path) -> Policy:
     document = load_document(path)
     try:
         sections = _mapping(document, "", _SECTIONS)
-        return Policy(
+        policy = Policy(
             tls=_tls(sections.get("tls_server_config"), path.parent),
             password_hashes=_password_hashes(sections.get("basic_auth_users")),
             headers=_headers(sections.get("http_server_config")),
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    # Whoever passed this file expects protection, so a failed export must not serve openly.
+    if not (policy.tls or policy.password_hashes or policy.headers):
+        raise InputError(f"{path}: sets no TLS, user or header; add one, or drop --web-config")
+    return policy
 
 
 def _mapping(value: object, place: str, keys: Collection[str] | None) -> dict[str, object]:

@@ -17,6 +17,7 @@ from exporter.webconfig import load_web_config
 from tests.deploy.certificates import Authority
 
 TLS = "tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n"
+HEADERS = "http_server_config:\n  http2: false\n  headers:\n    X-Frame-Options: deny\n"
 MUTUAL = TLS + "  client_auth_type: RequireAndVerifyClientCert\n  client_ca_file: ca.crt\n"
 
 
@@ -82,13 +83,6 @@ async def serve(tmp_path):
         yield start
 
 
-@pytest.mark.parametrize("text", ["", "# nothing yet\n", "tls_server_config:\nbasic_auth_users:\n"])
-async def test_an_empty_config_serves_plain_http(serve, text):
-    url = await serve(text)
-    assert url.startswith("http://")
-    assert await status(f"{url}/metrics") == 200
-
-
 async def test_only_the_right_password_of_the_right_user_is_let_in(serve):
     url = await serve(users(alice="pä:ss", bob="other"))
     assert await status(f"{url}/metrics", authorization=basic("alice:pä:ss")) == 200
@@ -133,7 +127,7 @@ async def test_a_changed_password_replaces_the_remembered_one(serve, tmp_path):
     assert await status(url, authorization=basic("alice:new")) == 200
 
 
-@pytest.mark.parametrize("text", ["", "basic_auth_users: ["])
+@pytest.mark.parametrize("text", ["", "basic_auth_users: [", HEADERS])
 async def test_a_half_written_file_lets_nobody_in(serve, tmp_path, text):
     url = await serve(users(alice="secret"))
     (tmp_path / "web.yaml").write_text(text)
@@ -142,8 +136,7 @@ async def test_a_half_written_file_lets_nobody_in(serve, tmp_path, text):
 
 
 async def test_headers_are_added_to_answers_and_refusals(serve):
-    headers = "http_server_config:\n  http2: false\n  headers:\n    X-Frame-Options: deny\n"
-    url = await serve(headers + users(alice="secret"))
+    url = await serve(HEADERS + users(alice="secret"))
     for authorization in (None, basic("alice:secret")):
         assert (await get(url, authorization=authorization)).headers["X-Frame-Options"] == "deny"
 
@@ -168,6 +161,14 @@ async def test_a_client_certificate_is_required_except_by_probes(serve, authorit
     assert await status(url, client(authority, authority.issue(tmp_path / "client"))) == 200
     assert await status(f"{url}/metrics", client(authority)) == 403
     assert await status(f"{url}/readyz", client(authority)) == 200
+
+
+async def test_a_cut_or_deleted_file_still_needs_a_certificate(serve, authority, tmp_path):
+    url = await serve(MUTUAL)
+    (tmp_path / "web.yaml").write_text(TLS)
+    assert await status(url, client(authority)) == 403
+    (tmp_path / "web.yaml").unlink()
+    assert await status(url, client(authority)) == 403
 
 
 async def test_an_optional_client_certificate_is_still_verified(serve, authority, tmp_path):
@@ -214,6 +215,8 @@ async def test_min_version_turns_older_clients_away(serve, authority):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("", "sets no TLS, user or header"),
+        ("tls_server_config:\nbasic_auth_users:\n", "sets no TLS, user or header"),
         ("- a\n", "the file must hold"),
         ("basic_auth_user: {}\n", "did you mean basic_auth_users?"),
         ("rate_limit: {burst: 1}\n", "rate_limit is not supported"),

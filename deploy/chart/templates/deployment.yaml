@@ -2,7 +2,7 @@
 {{- $webConfig := include "kube-inventory.webConfig" . }}
 {{- $scheme := include "kube-inventory.scheme" . | upper }}
 {{- /* A running exporter follows new users and certificates, but never turns authentication off. */}}
-{{- $restartOn := list .Values.config (empty .Values.web.basicAuthUsers) | toJson | sha256sum }}
+{{- $restartOn := list .Values.config (empty .Values.web.basicAuthUsers) (empty .Values.web.clientAllowedSans) | toJson | sha256sum }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
