@@ -15,7 +15,7 @@ from exporter.sources.documents import json_documents
 from exporter.sources.folders import files_of
 from exporter.sources.kinds import KINDS, SourceKind
 from exporter.sources.sink import Sink
-from exporter.sources.text import printable, read_text
+from exporter.sources.text import Text, printable, read_text
 
 MAX_DUMP_BYTES = 8192 * MIB
 MAX_NESTED_LISTS = 8
@@ -25,7 +25,7 @@ _BY_OBJECT_KIND = {source.object_kind.casefold(): source for source in KINDS.val
 
 _NO_PODS = "the input has no pods, so everything looks free"
 _NO_CLAIMS = "the input has ResourceSlices but no ResourceClaims, so every device looks free"
-_NO_KIND = "passed over input that has no kind"
+_NO_KIND = "passed over input that has no valid kind"
 _NOT_A_DUMP = "passed over files that are not named as JSON or YAML"
 _EMPTY = "a file is empty"
 _ONE_PAGE = "a list has a continue token, so objects are missing unless its other pages are given"
@@ -80,7 +80,7 @@ def _no_nodes(paths: Sequence[str], doubts: dict[str, tuple[int, str]]) -> str:
 
 
 def _source_of(api_version: str | None, object_kind: str) -> SourceKind | None:
-    source = _BY_OBJECT_KIND.get(object_kind.strip().casefold())
+    source = _BY_OBJECT_KIND.get(object_kind.casefold())
     if source and api_version and _group(api_version) != _group(source.api_versions[0]):
         return None
     return source
@@ -117,13 +117,7 @@ class _Reading:
 
     def read_path(self, path: str) -> None:
         for file in files_of(path, lambda other: self._doubt(_NOT_A_DUMP, printable(other))):
-            text = read_text(file, MAX_DUMP_BYTES)
-            number = 0
-            for number, raw in enumerate(json_documents(text), 1):
-                place = f"{text.name}, document {number}" if number > 1 else text.name
-                self._read(raw, place, _UNTYPED, 0)
-            if not number:
-                self._doubt(_EMPTY, text.name)
+            self._read_file(read_text(file, MAX_DUMP_BYTES))
 
     def warnings(self) -> Iterator[Notice]:
         for event, (count, first) in self.doubts.items():
@@ -150,6 +144,14 @@ class _Reading:
         count, first = self.doubts.get(event, (0, place))
         self.doubts[event] = count + 1, first
 
+    def _read_file(self, text: Text) -> None:
+        number = 0
+        for number, raw in enumerate(json_documents(text), 1):
+            place = f"{text.name}, document {number}" if number > 1 else text.name
+            self._read(raw, place, _UNTYPED, 0)
+        if not number:
+            self._doubt(_EMPTY, text.name)
+
     def _read(self, raw: Raw, place: str, implied: _Head, depth: int) -> None:
         """`implied` has the kind that a typed list gives its items."""
         if memoryview(raw)[0] == ord("["):
@@ -160,12 +162,12 @@ class _Reading:
         except msgspec.DecodeError:
             self._doubt(_NO_KIND, place)
             return
-        kind = head.kind or implied.kind or ""
+        kind = (head.kind or implied.kind or "").strip()
         if head.items and (not kind or kind.casefold().endswith("list")):
             self._read_list(head, place, depth)
         elif kind == "Status":
             _refuse_failure(raw, place)
-        elif not kind:
+        elif not (kind.isascii() and kind.replace("-", "").isalnum()):
             if source := _guess_source(raw):
                 self._add(source, raw, place)
             else:

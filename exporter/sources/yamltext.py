@@ -1,7 +1,10 @@
 """YAML as dicts, lists, None and the text that was typed, so that quantities stay exact."""
 
+import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,14 @@ MAX_ALIAS_RATIO = 50
 
 _BYTES_PER_VALUE = 8  # so that empty values count too
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_JSON_ESCAPE = re.compile(rb"\\\\|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})")
+# Slips of copying and pasting, which the parser's own words do not name.
+_HINTS = {
+    rb"(?m)^ *\t": "indent with spaces, not tabs",
+    rb"(?m)^```": "remove the Markdown fence",
+    rb"(?m)^ *//": "a comment starts with #, not //",
+    "\N{NO-BREAK SPACE}".encode(): "replace the no-break space",
+}
 
 Lines = dict[tuple[int, str | int], int]  # by the id of a dict or list, and a key or index in it
 
@@ -52,6 +63,34 @@ def all_documents(text: Text, pack: Callable[[object], object] | None = None) ->
     return _Builder(text, unique_keys=False, pack=pack).documents()
 
 
+def _join_surrogates(data: bytearray) -> bytearray:
+    """JSON writes an emoji as two escapes, and that is the one part of it that YAML lacks."""
+    if not (re.match(rb'[\s\[]*+\{\s*+"', data) and _JSON_ESCAPE.search(data)):
+        return data
+
+    def join(escape: re.Match[bytes]) -> bytes:
+        return json.dumps(json.loads(b'"%b"' % escape[0]), ensure_ascii=False)[1:-1].encode()
+
+    return bytearray(_JSON_ESCAPE.sub(join, data))
+
+
+def _hint(text: Text, line: int) -> str:
+    lines = islice(re.finditer(rb".*\n?", text.data), max(0, line - 2), line)
+    nearby = b"".join(each[0] for each in lines)
+    return next((f"; {hint}" for slip, hint in _HINTS.items() if re.search(slip, nearby)), "")
+
+
+class _Stream:
+    """The parser takes no bytearray, and a copy as bytes would double the memory."""
+
+    def __init__(self, data: bytearray) -> None:
+        self._rest = memoryview(data)
+
+    def read(self, size: int = MIB, /) -> bytes:
+        chunk, self._rest = self._rest[:size], self._rest[size:]
+        return bytes(chunk)
+
+
 class _Builder:
     """Builds values from the parser's events: PyYAML's own composer has no limits."""
 
@@ -61,7 +100,9 @@ class _Builder:
         self._text = text
         self._unique_keys = unique_keys
         self._pack = pack
-        self._next: Callable[[], Any] = yaml.CBaseLoader(bytes(text.data)).get_event
+        self._next: Callable[[], Any] = yaml.CBaseLoader(
+            _Stream(_join_surrogates(text.data))
+        ).get_event
         self._lines: Lines = {}
         self._anchors: dict[str, tuple[object, int, int]] = {}  # value, size and depth
         self._size = 0  # of all values so far, aliases written out
@@ -78,7 +119,8 @@ class _Builder:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             start = error.context_mark.line + 1 if error.context_mark else line
             context = f" ({error.context} from line {start})" if start != line else ""
-            raise self._text.error(line, f"not valid YAML: {error.problem}{context}") from None
+            problem = f"{error.problem}{context}{_hint(self._text, line)}"
+            raise self._text.error(line, f"not valid YAML: {problem}") from None
         except yaml.reader.ReaderError as error:
             line = self._text.line_at(error.position)
             raise self._text.error(line, f"not valid YAML: {error.reason}") from None

@@ -192,8 +192,9 @@ def test_of_copies_without_a_version_the_last_counts_with_a_warning(tmp_path):
     ("name", "content", "cause"),
     [
         ("page.json", typed("Pod", PODS) | {"metadata": {"continue": "abc"}}, "continue token"),
-        ("other.json", {"metadata": {"name": "p"}}, "no kind"),
-        ("errors.json", ["pods is forbidden"], "no kind"),
+        ("other.json", {"metadata": {"name": "p"}}, "no valid kind"),
+        ("errors.json", ["pods is forbidden"], "no valid kind"),
+        ("odd.json", {"kind": "Pod."}, "no valid kind"),
         ("pods.json", "", "empty"),
         ("pods.txt", JSON, "not named as JSON or YAML"),
     ],

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import yaml
 from hypothesis import given
@@ -42,6 +44,11 @@ def test_what_pyyaml_writes_is_read_back(value, flow):
     assert load(yaml.safe_dump(twice, default_flow_style=flow)) == twice
 
 
+def test_json_is_read_with_all_its_escapes():
+    value = {"a": "\N{ROCKET} é/\t", "b": r"\ud83d\ude80", "c": "\\\N{ROCKET}"}
+    assert load(json.dumps(value, indent="\t")) == value
+
+
 @pytest.mark.parametrize("text", ["", "# nothing yet\n", "---\n", "---\n---\n"])
 def test_an_empty_file_is_none(tmp_path, text):
     assert load_document(save(tmp_path / "f.yaml", text)) is None
@@ -52,7 +59,10 @@ def test_an_empty_file_is_none(tmp_path, text):
     [
         ("a:\n  b: 1\n  b: 2\n", 3, "'b' is given twice"),
         ("a: 1\n---\nb: 2\n", 3, "second YAML document"),
-        ("a:\n\tb: 1\n", 2, "not valid YAML"),
+        ("a:\n\tb: 1\n", 2, "indent with spaces"),
+        ("```yaml\na: 1\n```\n", 1, "Markdown fence"),
+        ("a:\xa01\nb: 2\n", 2, "no-break space"),
+        ("// note\na: 1\n", 2, "not //"),
         ("a: 1\nb: 'open\nc: 2\n", 4, "from line 2"),
         ("a: 1\nb: \x07\n", 2, "control characters"),
         ("a: 1\nb: *hunter2\n", 2, "no anchor"),
