@@ -51,7 +51,7 @@ class Routes:
     def table(self) -> list[web.RouteDef]:
         return [
             web.get("/", self._overview),
-            web.get("/nodes/{name}", self._node),
+            web.get(r"/nodes/{name:[\s\S]+}", self._node),
             web.get("/metrics", self._metrics),
             web.get("/healthz", self._healthz),
             web.get("/readyz", self._readyz),
@@ -89,7 +89,7 @@ class Routes:
         await self._readyz(request)
         async with self._lock:
             await run_steps(self._inventory.refresh())
-            html = node_page(self._inventory, request.match_info["name"])
+            html = node_page(self._inventory, request.match_info["name"], self._health())
         if html is None:
             raise web.HTTPNotFound(text="no such node\n")
         return await _reply(request, html.encode(errors="replace"), _PAGE_HEADERS)

@@ -26,8 +26,12 @@ class Clamp(NamedTuple):
     amount: Decimal  # what the clamp removed
     node: str = ""
 
+    @property
+    def subject_kind(self) -> str:
+        kinds = {Reason.GROUP_OVERSUBSCRIBED: "group", Reason.STORAGE_OVERSOLD: "storage_class"}
+        return kinds.get(self.reason, "resource")
 
-_SUBJECT_FIELD = {Reason.GROUP_OVERSUBSCRIBED: "group", Reason.STORAGE_OVERSOLD: "storage_class"}
+
 Scope = tuple[str, str]  # ("node", name) or ("storage", class)
 
 
@@ -60,5 +64,4 @@ class ClampLog:
 
 def _fields(clamp: Clamp) -> dict[str, str]:
     place = {"node": clamp.node} if clamp.node else {}
-    subject = _SUBJECT_FIELD.get(clamp.reason, "resource")
-    return {"reason": clamp.reason.value, **place, subject: clamp.subject}
+    return {"reason": clamp.reason.value, **place, clamp.subject_kind: clamp.subject}

@@ -45,10 +45,15 @@ class NodeFigures:
     shapes: dict[Shape, ShapeLine]
     classes: dict[str, Line]
     fits: dict[str, NodeFit]
+    holdings: dict[Holder, Decimal]
 
     @property
     def ready(self) -> bool:
         return self.node.state is NodeState.READY
+
+    @property
+    def has_gpus(self) -> bool:
+        return bool(self.problems) or any(any(row.states) for row in self.ledger)
 
 
 class Context(NamedTuple):
@@ -88,6 +93,7 @@ def work_out(
         shapes=shapes_on(offers, ready),
         classes=classes_on(node, lines, context.classes),
         fits={plan.profile.name: fit_on(account, node, lines, plan) for plan in context.plans},
+        holdings=holdings,
     )
     return figures, holdings
 

@@ -22,6 +22,7 @@ class Plan(NamedTuple):
     requests: Amounts
     placement: Placement
     missing_classes: tuple[str, ...]
+    unmodelled: tuple[str, ...]
 
 
 class NodeFit(NamedTuple):
@@ -53,20 +54,25 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
         if amount > 0 and not settings.ignores(name)
     }
     placement = msgspec.structs.replace(profile.placement, tolerations=tolerations)
-    return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing))
+    ignored = [f"ignored resource {name}" for name in sorted(requests) if settings.ignores(name)]
+    unmodelled = tuple(dict.fromkeys((*profile.unmodelled, *ignored)))
+    return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled)
 
 
 def fit_on(account: Account, node: Node, lines: Lines, plan: Plan) -> NodeFit:
+    # As in the scheduler's own message, resources are not blamed where a pod cannot go at all.
+    if barriers := _barriers(account.name, node, plan):
+        return NodeFit(0, 0, barriers)
     priority = plan.profile.priority
     # The scheduler keeps a nominated pod's room from every pod that does not outrank it.
     ahead = [
         pod for pod in account.nominated.values() if priority is None or pod.priority >= priority
     ]
     free = {name: lines[name].available if name in lines else ZERO for name in plan.requests}
-    limits = _copies(plan, free, ahead) | dict.fromkeys(_barriers(account.name, node, plan), 0)
+    limits = _copies(plan, free, ahead)
     replicas = min(limits.values())
-    limited_by = tuple(sorted(reason for reason, limit in limits.items() if limit == replicas))
-    if priority is None or len(limits) > len(plan.requests):
+    limited_by = tuple(sorted(name for name, limit in limits.items() if limit == replicas))
+    if priority is None:
         return NodeFit(replicas, replicas, limited_by)
 
     whole = {name: lines[name].allocatable if name in lines else ZERO for name in plan.requests}
@@ -87,7 +93,7 @@ def _copies(plan: Plan, room: Amounts, occupants: list[Pod]) -> dict[str, int]:
     return copies
 
 
-def _barriers(name: str, node: Node, plan: Plan) -> list[str]:
+def _barriers(name: str, node: Node, plan: Plan) -> tuple[str, ...]:
     barriers = []
     if node.state is not NodeState.READY:
         barriers.append("unschedulable")
@@ -103,4 +109,4 @@ def _barriers(name: str, node: Node, plan: Plan) -> list[str]:
         barriers.append("selector")
     if plan.missing_classes:
         barriers.append("gpu_class")
-    return barriers
+    return tuple(barriers)

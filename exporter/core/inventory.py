@@ -4,7 +4,7 @@ An event updates running sums and the clamps of what it touched, so it costs the
 cluster size. Everything else about a node is worked out when a report is next asked for.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal, localcontext
 
 from exporter.core.account import Account
@@ -90,6 +90,11 @@ class Inventory:
             self._books.touched_nodes.update(self._books.accounts)
             self._books.touched_storage.update(self._books.storage.names())
             self._settle()
+
+    @property
+    def nodes(self) -> Mapping[str, NodeFigures]:
+        """As of the last refresh. A node's figures are a new object whenever they may differ."""
+        return self._figures
 
     def account(self, node: str) -> Account | None:
         return self._books.accounts.get(node)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 
 from exporter.core.figures import NodeFigures
@@ -11,8 +12,9 @@ from exporter.core.gpu.holdings import Holder
 from exporter.core.gpu.ledger import States
 from exporter.core.gpu.selection import ranked
 from exporter.core.gpu.shapes import Shape, ShapeLine
+from exporter.core.placement import Term
 from exporter.core.quantity import ZERO
-from exporter.core.report import ClassLine, ClusterLine, FitLine, GpuKey
+from exporter.core.report import ClassLine, ClusterLine, FitLine, GpuKey, Report
 from exporter.core.tally import Peaks, Sign, Tally, count
 
 
@@ -88,3 +90,27 @@ class Totals:
             after = None if plan.profile.priority is None else preempting
             lines[name] = FitLine(plan, replicas, after, dict(limits))
         return lines
+
+
+def narrowed(report: Report, selector: Term) -> Report:
+    """The report of the matching nodes alone. What does not belong to a node stays whole."""
+    nodes = {
+        name: figures
+        for name, figures in report.nodes.items()
+        if selector.matches(name, figures.node.labels)
+    }
+    totals = Totals()
+    for figures in nodes.values():
+        totals.add_node(figures, 1)
+        totals.add_holdings(figures.holdings, 1)
+    return replace(
+        report,
+        nodes=nodes,
+        resources=totals.resources(),
+        clamps=[clamp for clamp in report.clamps if not clamp.node or clamp.node in nodes],
+        gpus=totals.gpus(),
+        holdings=totals.holdings(),
+        shapes=totals.shapes(),
+        classes=totals.classes({name: line.offer for name, line in report.classes.items()}),
+        fits=totals.fits(line.plan for line in report.fits.values()),
+    )

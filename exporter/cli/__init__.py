@@ -1,0 +1,42 @@
+"""The `kube-inventory` command."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from exporter.cli.commands import app
+from exporter.core.errors import ClusterError, InputError
+from exporter.core.text import printable
+
+
+def main() -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code = app(
+            args=sys.argv[1:] or ["--help"], prog_name="kube-inventory", standalone_mode=False
+        )
+        sys.stdout.flush()
+    except InputError as error:
+        _fail(str(error), 2)
+    except ClusterError as error:
+        _fail(str(error), 1)
+    except typer.TyperException as error:
+        _fail(" ".join(error.format_message().split()), 2)
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(128 + signal.SIGINT)
+    except OSError as error:
+        # Python flushes stdout again on its way out, and would fail a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        _fail(str(error), 2)
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(f"kube-inventory: {printable(message)}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,76 @@
+"""The cluster that a command was pointed at: live, files or the demo."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import anyio
+
+from exporter.cli.progress import progress
+from exporter.config import load_config
+from exporter.core.errors import InputError
+from exporter.core.gpu.selection import Rejected
+from exporter.core.health import Health
+from exporter.core.inventory import Inventory
+from exporter.core.notices import Notice, Notify
+from exporter.core.report import Report
+from exporter.core.settings import Settings
+from exporter.logs import log_notice
+from exporter.sources import demo
+from exporter.sources.files import read_files
+from exporter.sources.sink import InventorySink, Sink
+
+if TYPE_CHECKING:
+    from exporter.sources.api.cluster import Cluster
+
+
+@dataclass(frozen=True)
+class Synced:
+    inventory: Inventory
+    health: Health
+    report: Report
+
+
+@dataclass
+class Source:
+    kubeconfig: Path | None
+    context: str | None
+    paths: list[str]
+    demo: bool
+    config: Path | None
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_config(self.config or (demo.CONFIG if self.demo else None))
+
+    @property
+    def live(self) -> bool:
+        return not (self.demo or self.paths)
+
+    def cluster(self) -> "Cluster":
+        from exporter.sources.api.cluster import Cluster  # files need no HTTP client
+
+        return Cluster(self.kubeconfig, self.context)
+
+    def read(self, sink: Sink, notify: Notify = log_notice) -> Health:
+        if self.demo:
+            return demo.read_demo(sink)
+        cluster = self.cluster() if self.live else None
+        with progress() as counted:
+            if cluster:
+                return anyio.run(cluster.read_once, sink, counted)
+            return read_files(self.paths, sink, notify, counted)
+
+    def sync(self, settings: Settings | None = None, *, log_clamps: bool = False) -> Synced:
+        """Reads the cluster once. Warnings wait for the end, so that an error stands alone."""
+        notices: list[Notice] = []
+        inventory = Inventory(settings or self.settings, notices.append)
+        health = self.read(InventorySink(inventory), notices.append)
+        before_clamps = len(notices)
+        report = inventory.report()
+        if isinstance(report.selection, Rejected):
+            raise InputError(report.selection.why)
+        for notice in notices if log_clamps else notices[:before_clamps]:
+            log_notice(notice)
+        return Synced(inventory, health, report)

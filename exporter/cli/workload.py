@@ -1,0 +1,45 @@
+"""The profile that `fit` was asked about."""
+
+from exporter.cli.source import Source
+from exporter.core.errors import InputError, did_you_mean, excerpt
+from exporter.core.quantity import QuantityError, parse_quantity
+from exporter.core.records import Amounts
+from exporter.core.settings import Profile
+from exporter.sources.manifest import read_manifest
+
+
+def chosen_profile(
+    source: Source, manifest: str | None, requests: list[str], name: str | None
+) -> Profile:
+    if sum(map(bool, (manifest, requests, name))) != 1:
+        raise InputError("fit needs exactly one of -f MANIFEST, --request NAME=QTY, --profile NAME")
+    if manifest:
+        if manifest == "-" and "-" in source.paths:
+            raise InputError("-f and --from cannot both read standard input")
+        return read_manifest(manifest, source.settings)
+    if requests:
+        return Profile("request", _amounts(requests))
+    profiles = {profile.name: profile for profile in source.settings.profiles}
+    if name not in profiles:
+        hint = did_you_mean(name or "", profiles) or f"; it has {', '.join(profiles) or 'none'}"
+        raise InputError(f"--profile: the config has no profile {excerpt(name)}{hint}")
+    return profiles[name]
+
+
+def _amounts(flags: list[str]) -> Amounts:
+    amounts: Amounts = {}
+    for pair in (part for each in flags for part in each.split(",")):
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not (name and equals):
+            raise InputError(f"--request: {excerpt(pair)} is not NAME=QTY, such as cpu=500m")
+        if name in amounts:
+            raise InputError(f"--request: {name} is given twice")
+        if name == "pods":
+            raise InputError("--request: each replica takes one of pods by itself; leave it out")
+        try:
+            amounts[name] = parse_quantity(text)
+        except QuantityError as error:
+            raise InputError(f"--request {name}: {error}") from None
+        if amounts[name] < 0:
+            raise InputError(f"--request {name}: {excerpt(text)} is negative")
+    return amounts

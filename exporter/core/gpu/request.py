@@ -1,0 +1,65 @@
+"""Which resource a pod must name to get a GPU on this cluster."""
+
+from collections import Counter
+
+from exporter.core.errors import ClusterError, InputError, did_you_mean, excerpt
+from exporter.core.gpu.vendors import VENDORS, GpuKind
+from exporter.core.records import GpuClass
+from exporter.core.report import Report
+
+
+def class_for(report: Report, name: str) -> GpuClass:
+    if name not in report.classes:
+        hint = did_you_mean(name, report.classes)
+        raise InputError(f"--class: no GPU class {excerpt(name)}{hint}")
+    spec, active = report.classes[name].offer
+    if not active:
+        raise ClusterError(f"class {name} offers nothing: another class holds {spec.resource}")
+    return spec
+
+
+def resource_for(report: Report, vendor: str | None, resource: str | None) -> str | None:
+    """None on a cluster that offers no GPU. Raises a question where there is a choice."""
+    offered: dict[str, Counter[str]] = {}  # by vendor: each resource's allocatable units
+    drivers: dict[str, str] = {}
+    for key, states in report.gpus.items():
+        if sum(states) == states.unadvertised:
+            continue
+        if key.kind == GpuKind.DRA:
+            drivers[key.vendor] = key.resource
+        else:
+            allocatable = sum(states) - states.unadvertised - states.unhealthy
+            offered.setdefault(key.vendor, Counter())[key.resource] += allocatable
+    vendors = sorted({*offered, *drivers})
+
+    if resource:
+        names = [name for resources in offered.values() for name in resources]
+        if resource not in names:
+            raise ClusterError(f"no node offers {resource}{did_you_mean(resource, names)}")
+        return resource
+    if vendor is None:
+        if len(vendors) > 1:
+            raise InputError(
+                f"this cluster has GPUs from {', '.join(vendors)}: which one? Pass --vendor"
+            )
+        if not vendors:
+            return None
+        vendor = vendors[0]
+    if vendor not in vendors:
+        if vendor not in VENDORS:
+            hint = did_you_mean(vendor, [*VENDORS, *vendors])
+            raise InputError(f"--vendor: no vendor {excerpt(vendor)}{hint}")
+        present = f"; it has {', '.join(vendors)}" if vendors else ""
+        raise ClusterError(f"this cluster offers no {vendor} GPU{present}")
+    if vendor not in offered:
+        raise ClusterError(
+            f"{vendor} GPUs here come through DRA alone: no resources block gets one; "
+            f"use a ResourceClaim for the driver {drivers[vendor]}"
+        )
+
+    choices = sorted(+offered[vendor] or offered[vendor])  # the healthy ones, if there are any
+    if vendor in VENDORS and VENDORS[vendor].resource in choices:
+        return VENDORS[vendor].resource
+    if len(choices) > 1:
+        raise InputError(f"{vendor} GPUs here are {', '.join(choices)}: which one? Pass --resource")
+    return choices[0]

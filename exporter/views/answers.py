@@ -1,0 +1,113 @@
+"""What `fit`, `explain` and `request` print."""
+
+import json
+import re
+
+from exporter.views import tables, wording
+from exporter.views.documents import Document
+from exporter.views.tables import Parts
+from exporter.views.terminal import Cell, lines, table, text
+from exporter.views.wording import exact, plural
+
+_NODES_SHOWN = 15
+
+
+def fit(document: Document) -> Parts:
+    replicas = document["replicas"]
+    headline = f"{replicas} more {'fits' if replicas == 1 else 'fit'}"
+    if document["upper_bound"]:
+        headline = f"At most {headline} (an upper bound)"
+    summary: list[Cell] = [
+        text(f"{headline}: {document['profile']}", "bold"),
+        f"Each asks for: {wording.amounts(document['requests'])}",
+    ]
+    if document["limited_nodes"]:
+        summary.append(f"What stops the next: {wording.limits(document['limited_nodes'])}")
+    if document["replicas_after_preemption"] is not None:
+        summary.append(f"After preemption: {document['replicas_after_preemption']}")
+    warnings = [
+        f"No node has {name}" + (f"; did you mean {close}?" if close else "")
+        for name, close in document["unknown_resources"].items()
+    ]
+    warnings += [f"No GPU class {name} is on offer" for name in document["unknown_classes"]]
+    if document["unmodelled"]:
+        warnings.append(f"Not modelled: {', '.join(document['unmodelled'])}")
+    yield lines([*summary, *(text(warning, "yellow") for warning in warnings)])
+
+    if nodes := document["nodes"]:
+        yield table(
+            ["NODE", ">REPLICAS", "THEN STOPPED BY"],
+            (
+                [row["node"], row["replicas"], ", ".join(row["limited_by"])]
+                for row in nodes[:_NODES_SHOWN]
+            ),
+        )
+    if rest := nodes[_NODES_SHOWN:]:
+        more = sum(row["replicas"] for row in rest)
+        yield text(f"and {more} on {plural(len(rest), 'other node')}: -o json lists them", "dim")
+
+
+def explanation(document: Document) -> Parts:
+    place = [document[field] for field in ("pool", "zone", "instance_type") if document[field]]
+    yield lines(
+        [
+            text(f"{document['node']}: {', '.join([document['state'], *place])}", "bold"),
+            *(f"taint {wording.taint(taint)}" for taint in document["taints"]),
+        ]
+    )
+    shown = wording.resources_in_play(document)
+    # Four columns of figures at a time fit a terminal of 80.
+    for start in range(0, len(shown), 4):
+        yield table(
+            ["", *(f">{name}" for name in shown[start : start + 4])],
+            _arithmetic(document, shown[start : start + 4]),
+        )
+    notes = [
+        f"{pod['namespace']}/{pod['name']}: {'; '.join(pod['notes'])}"
+        for pod in document["pods"]
+        if pod["notes"]
+    ]
+    notes += map(wording.nominated, document["nominated"])
+    if notes:
+        yield lines(notes)
+    if troubles := wording.node_troubles(document):
+        yield lines((f"! {trouble}" for trouble in troubles), "yellow")
+    if document["gpus"]:
+        yield tables.ledger(document["gpus"])
+    if document["groups"]:
+        yield tables.groups(document["groups"])
+    if document["fit"]:
+        yield table(
+            ["PROFILE", ">FIT", "THEN STOPPED BY"],
+            (
+                [row["profile"], row["replicas"], ", ".join(row["limited_by"])]
+                for row in document["fit"]
+            ),
+        )
+
+
+def _arithmetic(document: Document, resources: list[str]) -> list[list[Cell]]:
+    rows: list[list[Cell]] = []
+    for step in wording.arithmetic(document):
+        if step.total or any(name in step.amounts for name in resources):
+            style = "bold" if step.total else ""
+            figures = (
+                exact(step.amounts[name], name) if name in step.amounts else ""
+                for name in resources
+            )
+            rows.append([text(step.label, style), *(text(each, style) for each in figures)])
+    return rows
+
+
+def resources_block(document: Document) -> str:
+    if not document["resources"]:
+        return "resources: {}\n"
+    block = ["resources:"]
+    for side, amounts in document["resources"].items():
+        block.append(f"  {side}:")
+        for name, count in amounts.items():
+            key = name if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._/-]*", name) else json.dumps(name)
+            block.append(f"    {key}: {count}")
+    if "tolerations" in document:
+        block.append(f"# In the pod's spec: tolerations: {json.dumps(document['tolerations'])}")
+    return "\n".join(block) + "\n"
