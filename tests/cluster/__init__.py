@@ -1,0 +1,1 @@
+"""Proofs against a real control plane, which see the exporter only as its users do."""

@@ -1,0 +1,76 @@
+"""A snapshot of a live cluster holds all that the figures need, and nothing private."""
+
+import json
+
+from tests.cluster.gpu_objects import (
+    A10,
+    BIND_REQUESTS,
+    GPU_CLASSES,
+    bind_request,
+    gpu_class,
+    resource_claim,
+    resource_slice,
+    shared_card,
+)
+from tests.cluster.random_clusters import random_cluster
+from tests.cluster.scheduling import install_classes
+from tests.support.exporter import metrics, run
+from tests.support.objects import container, node, pod
+
+PRIVATE = "hunter2"
+VOLUME = {
+    "apiVersion": "v1",
+    "kind": "PersistentVolume",
+    "metadata": {"name": "data"},
+    "spec": {
+        "storageClassName": "fast",
+        "capacity": {"storage": "70Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "csi": {"driver": "csi.example.com", "volumeHandle": PRIVATE},
+    },
+    "status": {"phase": "Bound"},
+}
+
+
+def test_a_snapshot_gives_the_series_of_the_live_cluster(cluster, tmp_path):
+    generated = random_cluster(seed=0)
+    install_classes(cluster.api)
+    generated.create(cluster.api)
+    talkative = container(
+        "app",
+        {"cpu": 1},
+        image=PRIVATE,
+        command=[PRIVATE],
+        args=[PRIVATE],
+        env=[{"name": "PASSWORD", "value": PRIVATE}],
+    )
+    note = {"note": PRIVATE}
+    cluster.api.create(
+        BIND_REQUESTS,
+        GPU_CLASSES,
+        *shared_card(),
+        bind_request(),
+        node("vm", {A10: 4}, annotations=note),
+        gpu_class("a10", A10),
+        node("dra"),
+        resource_slice("dra", cards=8),
+        resource_claim("train", "default", "dra", "gpu-0"),
+        VOLUME,
+        pod("talkative", node="vm", containers=[talkative], annotations=note),
+    )
+    config = tmp_path / "config.yaml"
+    config.write_text(
+        json.dumps({"profiles": generated.profiles, "storageClasses": {"fast": "1Ti"}})
+    )
+
+    live = metrics("--kubeconfig", cluster.kubeconfig, "--config", config)
+    snapshot = run("snapshot", "--kubeconfig", cluster.kubeconfig)
+    assert snapshot.returncode == 0, snapshot.stderr
+    replayed = metrics("--from", "-", "--config", config, stdin=snapshot.stdout)
+
+    assert live.value("gpus", kind="dra", state="in_use") == 1
+    assert live.value("gpu_group_requested_gpus", mode="sm-sharing") == 0.6
+    assert live.value("gpu_class_available") == 4
+    assert live.value("storage_available_bytes") == (1024 - 70) * 2**30
+    assert replayed.inventory() == live.inventory()
+    assert PRIVATE not in snapshot.stdout + live.text
