@@ -1,0 +1,80 @@
+import pytest
+
+from exporter.config import load_config
+from exporter.core.inventory import Inventory
+from exporter.core.settings import Settings
+from exporter.sources.demo import CONFIG, churn, read_demo
+from exporter.sources.sink import InventorySink
+from exporter.views.families import CLUSTER_FAMILIES, EVERY_NODE_FAMILIES, node_families
+from tests.support.exporter import metrics
+
+STATES = {
+    "unadvertised",
+    "unhealthy",
+    "in_use",
+    "terminating",
+    "unschedulable",
+    "usable",
+    "stranded",
+}
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return metrics("--demo")
+
+
+def above_zero(found, name, label):
+    return {labels[label] for labels, value in found.series(name) if value}
+
+
+def test_every_inventory_family_has_data(demo):
+    families = [*node_families(Settings()), *EVERY_NODE_FAMILIES, *CLUSTER_FAMILIES]
+    assert [each.name for each in families if not demo.series(each.name)] == []
+
+
+def test_it_is_a_mixed_cluster_with_one_clamp(demo):
+    assert 20 <= demo.value("node_info") <= 30
+    assert above_zero(demo, "node_info", "state") == {"ready", "cordoned", "draining", "not_ready"}
+    assert above_zero(demo, "gpus", "state") == STATES
+    assert above_zero(demo, "gpus", "kind") == {"card", "mig", "shared", "vgpu", "dra"}
+    assert above_zero(demo, "gpus", "vendor") == {"nvidia", "amd"}
+    assert above_zero(demo, "gpu_group_requested_gpus", "node") == {"a100-kai-1", "l40s-hami-1"}
+    assert above_zero(demo, "node_gpu_problem", "problem") == {"not_advertised"}
+    assert demo.value("clamped_values") == 1
+    assert demo.value("node_clamped", resource="nvidia.com/gpu", reason="overcommitted") == 1
+    assert demo.value("invalid_objects") == 0
+
+
+def start():
+    inventory = Inventory(load_config(CONFIG))
+    sink = InventorySink(inventory)
+    read_demo(sink)
+    return inventory, churn(sink)
+
+
+def standing_features(report):
+    ledger = [states._asdict() for states in report.gpus.values()]
+    return (
+        report.clamps,
+        dict(report.clamps_entered),
+        {state for states in ledger for state in states if states[state]},
+        {name: node.problems for name, node in report.nodes.items()},
+        report.unserved,
+        dict(report.pending),
+        {name: line.replicas > 0 for name, line in report.fits.items()},
+    )
+
+
+def test_churn_moves_the_figures_alike_in_every_run_and_keeps_the_standing_features():
+    (one, step_one), (other, step_other) = start(), start()
+    features = standing_features(one.report())
+    requested = set()
+    for _ in range(200):
+        step_one()
+        step_other()
+        report = one.report()
+        assert report.resources == other.report().resources
+        assert standing_features(report) == features
+        requested.add(report.resources["cpu"].requested)
+    assert len(requested) > 10
