@@ -17,6 +17,9 @@ RUN /opt/installer/bin/pip --python /opt/kube-inventory install --no-compile --n
 FROM ${BASE_IMAGE}
 LABEL org.opencontainers.image.title="kube-inventory" \
       org.opencontainers.image.licenses="Apache-2.0"
+# The official images ship the standard library without bytecode.
+RUN python -m compileall -q -j 0 -x '/(test|tests|site-packages)/' \
+    "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 COPY --from=build /opt/kube-inventory /opt/kube-inventory
 ENV PATH=/opt/kube-inventory/bin:$PATH \
     KUBE_INVENTORY_LISTEN=:9781
