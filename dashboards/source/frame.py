@@ -44,6 +44,7 @@ def dashboard(
 ) -> Dashboard:
     """`glance` is the first row, which answers `question`."""
     siblings = DashboardLink(TAG).type(model.DashboardLinkType.DASHBOARDS).tags([TAG])
+    siblings.placement(None)  # type: ignore[arg-type]  # the SDK's default hides links in a menu
     board = (
         Dashboard(f"kube-inventory / {title}")
         .uid(f"kube-inventory-{name}")

@@ -45,7 +45,7 @@ def build() -> Dashboard:
     return dashboard(
         "gpus",
         "GPUs",
-        "Where is every GPU? (kind: $kind)",
+        "Where is every GPU?",
         [freshness(), *glance],
         {
             "Ledger": _ledger(),
