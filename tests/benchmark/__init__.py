@@ -1,0 +1,1 @@
+"""Measures the exporter against baselines in one run: `python -m tests.benchmark --help`."""
