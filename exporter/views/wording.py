@@ -54,8 +54,8 @@ def exact(value: Decimal, resource: str = "") -> str:
     """In the largest unit that loses nothing, so that columns of these add up."""
     if unit_of(resource) == "byte" and value:
         for suffix, size in [*reversed(_BINARY[1:]), *reversed(_DECIMAL[1:]), _BINARY[0]]:
-            if not EXACT.remainder(value, size):
-                return f"{int(value) // size}{suffix}"
+            if value >= size and not EXACT.remainder(EXACT.multiply(value, 1000), size):
+                return plain(EXACT.divide(value, size)) + suffix
     return plain(value)
 
 

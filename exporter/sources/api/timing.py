@@ -9,9 +9,9 @@ class Timing:
     stale_after: float
 
     @property
-    def watch(self) -> float:
+    def watch(self) -> int:
         """An idle kind proves itself only when its watch ends, so that must come in good time."""
-        return max(1, min(self.watch_timeout, 0.4 * self.stale_after))
+        return max(1, int(min(self.watch_timeout, 0.4 * self.stale_after)))
 
     @property
     def slack(self) -> float:

@@ -1,5 +1,6 @@
 """The list-and-watch loop, the same for every kind."""
 
+import math
 import random
 import time
 from dataclasses import dataclass
@@ -102,7 +103,7 @@ class Watcher:
     async def _watch(self, position: Position) -> None:
         """Returns when the server ends the stream in good order."""
         timing = self._shared.timing
-        seconds = max(1, int(timing.watch * random.uniform(0.8, 1)))
+        seconds = math.ceil(timing.watch * random.uniform(0.8, 1))
         query: Query = {
             "resourceVersion": position.version,
             "allowWatchBookmarks": "true",

@@ -1,0 +1,85 @@
+"""GPU classes and storage classes."""
+
+from tests.core.model import Model, by, figures, gpu_class, segment, volume
+from tests.support.objects import node
+
+A10 = "nvidia.com/GA102GL_A10"
+TAINT = {"key": "team", "value": "ml", "effect": "NoSchedule"}
+
+
+def storage(found):
+    names = ("allocatable", "requested", "available", "clamped")
+    return tuple(found.value(f"storage_{name}_bytes") for name in names)
+
+
+def test_a_class_offers_ready_nodes_whose_taints_it_tolerates():
+    found = figures(
+        node("a", {A10: 2}),
+        node("b", {A10: 8}, taints=[TAINT]),
+        node("c", {A10: 4}, unschedulable=True),
+        gpu_class("a10", A10, tolerations=[TAINT]),
+    )
+    names = ("allocatable", "available", "largest_available")
+    assert [found.value(f"gpu_class_{name}") for name in names] == [10, 10, 8]
+
+
+def test_one_class_holds_a_resource_and_the_next_takes_over():
+    oldest = gpu_class("z", A10, "2025-01-01T00:00:00Z")
+    model = Model(node("a", {A10: 2}), gpu_class("c", A10), gpu_class("b", A10), oldest)
+    assert by(model.metrics(), "gpu_class_available", "class") == {"z": 2}
+    assert by(model.metrics(), "gpu_class_info", "class", active="false") == {"b": 1, "c": 1}
+    model.delete(oldest)
+    assert by(model.metrics(), "gpu_class_available", "class") == {"b": 2}
+
+
+def test_a_configured_class_comes_before_the_objects():
+    found = figures(
+        node("a", {A10: 2}), gpu_class("b", A10), gpuClasses=[{"name": "z", "resourceName": A10}]
+    )
+    assert by(found, "gpu_class_available", "class") == {"z": 2}
+
+
+def test_available_volumes_are_not_requested():
+    volumes = [volume(phase, "fast", "10", phase) for phase in ("Bound", "Released", "Available")]
+    assert storage(figures(*volumes, storageClasses={"fast": 100})) == (100, 20, 80, 0)
+
+
+def test_a_class_of_known_size_keeps_its_series_at_zero():
+    assert storage(figures(storageClasses={"fast": 100})) == (100, 0, 100, 0)
+
+
+def test_published_capacity_is_not_reduced_again_and_wins_over_the_config():
+    pool = segment("s", "fast", "70", {})
+    found = figures(pool, volume("v", "fast", "30"), storageClasses={"fast": 10})
+    assert storage(found) == (100, 30, 70, 0)
+    assert found.value("clamped_values") == 0
+
+
+def test_segments_add_up_only_per_node():
+    per_node = [
+        segment("a", "local", "10", {"kubernetes.io/hostname": "a"}),
+        segment("a-again", "local", "10", {"kubernetes.io/hostname": "a"}),
+        segment("b", "local", "20", {"topology.topolvm.io/node": "b"}),
+    ]
+    zones = [
+        segment(zone, "shared", free, {"topology.kubernetes.io/zone": zone})
+        for zone, free in [("z1", "50"), ("z2", "60")]
+    ]
+    found = figures(*per_node, *zones, segment("nowhere", "shared", "99", None))
+    assert by(found, "storage_available_bytes", "storage_class") == {"local": 30, "shared": 60}
+
+
+def test_overselling_is_a_clamp_while_it_lasts():
+    model = Model(storageClasses={"fast": 100})
+    model.put(volume("v", "fast", "130"))
+    assert storage(model.metrics()) == (100, 130, 0, 30)
+    model.delete(volume("v", "fast", "130"))
+    assert model.metrics().value("clamped_values") == 0
+    assert by(model.metrics(), "clamps_total", "reason") == {"storage_oversold": 1}
+
+
+def test_storage_is_unknown_while_volumes_cannot_be_read():
+    model = Model(volume("v", "fast", "130"), storageClasses={"fast": 100})
+    model.forget("PersistentVolume")
+    assert storage(model.metrics()) == (None, None, None, None)
+    assert model.metrics().value("clamped_values") == 0

@@ -1,0 +1,275 @@
+"""Each kind of fault. A function returns once its fault has provably struck, and is over."""
+
+import signal
+import socket
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from tests.live import backups
+from tests.live.churn import Churn, assert_whole
+from tests.live.proxy import Answer, Exchange, Proxy, error_event, reply, say
+from tests.support.control_plane import RBAC, ControlPlane
+from tests.support.exporter import Server, eventually
+from tests.support.objects import container, pod
+
+READER = "soak"  # the ServiceAccount, and its ClusterRole
+HALF_AN_EVENT = b'{"type":"DELETED","object":{"metadata":{"name":"a-first","resourceVersion":"9'
+
+
+@dataclass
+class Scene:
+    cluster: ControlPlane
+    proxy: Proxy
+    server: Server
+    churn: Churn
+    token_file: Path
+    random: Random
+    kind: str = "pods"  # the one that the next fault strikes
+
+    def until(self, check: Callable[[], bool]) -> None:
+        eventually(check, timeout=60, interval=0.03)
+
+    @contextmanager
+    def restarting_for(self, *reasons: str) -> Iterator[None]:
+        """Waits at the end of the block until the exporter has counted one of these reasons."""
+
+        def counted() -> float:
+            scrape = self.server.metrics()
+            return sum(
+                scrape.value("watch_restarts_total", kind=self.kind, reason=r) for r in reasons
+            )
+
+        before = counted()
+        yield
+        self.until(lambda: counted() > before)
+
+    def break_watch(self, answer: Answer, reason: str) -> None:
+        with self.restarting_for(reason):
+            self.proxy.interrupt(self.kind, answer)
+
+    def fail_requests(self, answer: Answer, verb: str, times: int = 1) -> list[Exchange]:
+        """Provokes requests of this verb, and gives so many of them this answer."""
+        with self.proxy.answering(answer, self.kind, (verb,), times) as rule:
+            self.proxy.interrupt(
+                self.kind, error_event(410) if verb in ("list", "page") else Exchange.reset
+            )
+            self.until(lambda: len(rule.hits) == times)
+        return rule.hits
+
+    def any_verb(self) -> str:
+        paged = ["page"] if self.kind == "pods" else []
+        return self.random.choice(["list", "probe", "watch", *paged])
+
+
+FAULTS: dict[Callable[[Scene], None], int] = {}
+
+
+def fault(weight: int = 10):
+    """The slow faults have less weight in a long soak."""
+
+    def register(function):
+        FAULTS[function] = weight
+        return function
+
+    return register
+
+
+@fault()
+def watch_reset(scene):
+    scene.break_watch(Exchange.reset, "disconnected")
+
+
+@fault()
+def request_reset(scene):
+    scene.fail_requests(Exchange.reset, scene.any_verb(), times=2)
+
+
+@fault()
+def cut_mid_line(scene):
+    ending = scene.random.choice([Exchange.reset, Exchange.close])
+    scene.break_watch(say(HALF_AN_EVENT, then=ending), "disconnected")
+
+
+@fault()
+def cut_mid_page(scene):
+    scene.kind = "pods"
+    scene.fail_requests(Exchange.cut_page, scene.random.choice(["list", "page"]))
+
+
+@fault(weight=4)
+def silent_watch(scene):
+    scene.break_watch(Exchange.hang, "silent")
+
+
+@fault(weight=1)
+def silent_mid_page(scene):
+    scene.kind = "pods"
+    with scene.restarting_for("silent"):
+        scene.fail_requests(Exchange.stall_page, "page")
+
+
+@fault()
+def gone_as_status(scene):
+    with scene.restarting_for("expired"):
+        scene.fail_requests(reply(410), "watch")
+
+
+@fault()
+def gone_as_event(scene):
+    scene.break_watch(error_event(410), "expired")
+
+
+@fault()
+def expired_continue_token(scene):
+    scene.kind = "pods"
+    scene.fail_requests(reply(410), "page")
+
+
+@fault(weight=5)
+def throttled(scene):
+    answer = reply(429, "Too many requests, please try again later.", "text/plain", Retry_After=1)
+    (hit,) = scene.fail_requests(answer, scene.any_verb())
+
+    def later() -> list[float]:
+        return [at for at, kind, _ in scene.proxy.log[-200:] if kind == scene.kind and at > hit.at]
+
+    scene.until(lambda: bool(later()))
+    assert later()[0] - hit.at >= 1
+
+
+@fault()
+def internal_error(scene):
+    if scene.random.random() < 0.3:
+        scene.break_watch(error_event(500), "server_error")
+    else:
+        scene.fail_requests(reply(500), scene.any_verb())
+
+
+@fault()
+def unavailable(scene):
+    scene.fail_requests(reply(503), scene.any_verb(), times=2)
+
+
+@fault()
+def html_page(scene):
+    code = scene.random.choice([200, 403, 404, 502])
+    scene.fail_requests(reply(code, "<html><h1>Gateway</h1></html>", "text/html"), scene.any_verb())
+
+
+@fault()
+def garbled_event(scene):
+    scene.break_watch(say(HALF_AN_EVENT + b"\n", then=Exchange.hang), "malformed")
+
+
+@fault()
+def token_rotated(scene):
+    scene.proxy.revoked.add(scene.token_file.read_text().strip())
+    with scene.restarting_for("unauthorized"):
+        scene.proxy.interrupt(scene.kind, Exchange.reset)
+    renewed = scene.token_file.with_suffix(".new")
+    renewed.write_text(scene.cluster.service_account_token(READER) + "\n")
+    renewed.replace(scene.token_file)
+
+
+@fault()
+def rbac_revoked(scene):
+    api = scene.cluster.api
+    role = api.get(
+        {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": READER}}
+    )
+    others = [rule for rule in role["rules"] if rule["resources"] != [scene.kind]]
+    with scene.restarting_for("forbidden"):
+        api.patch(role, {"rules": others})
+        scene.proxy.interrupt(scene.kind, Exchange.reset)
+    api.patch(role, {"rules": role["rules"]})
+
+
+@fault(weight=1)
+def api_server_restart(scene):
+    with scene.restarting_for("server_error"):
+        scene.cluster.stop_api_server()
+    scene.cluster.compact()
+    scene.cluster.start_api_server()
+
+
+@fault(weight=1)
+def etcd_restart(scene):
+    scene.cluster.stop_etcd()
+    scene.cluster.start_etcd()
+
+
+@fault(weight=1)
+def etcd_restored(scene):
+    backup = backups.back_up(scene.cluster)
+    scene.churn.let_pass(40)
+    with scene.churn.paused(), scene.restarting_for("rewound", "interrupted"):
+        scene.cluster.stop_api_server()
+        backups.restore(scene.cluster, backup)
+        scene.cluster.start_api_server()
+
+
+@fault(weight=5)
+def lagging_replica(scene):
+    """Events come late, and a list in between moves the exporter ahead of them."""
+    scene.proxy.lag = 0.4
+    scene.churn.let_pass(10)
+    scene.break_watch(error_event(410), "expired")
+    scene.churn.let_pass(10)
+    scene.proxy.lag = 0
+
+
+@fault(weight=5)
+def huge_object(scene):
+    app = container("app", {"cpu": 7}, env=[{"name": "BLOB", "value": "x" * 1_500_000}])
+    huge = pod("huge", node="nowhere", namespace="huge", containers=[app])
+    scene.cluster.api.create(huge)
+    requested = {"namespace": "huge", "resource": "cpu"}
+    scene.until(lambda: scene.server.metrics().value("namespace_requested", **requested) == 7)
+    scene.cluster.api.delete(huge)
+
+
+@fault()
+def undecodable_object(scene):
+    """No API server sends a number as a container's name, so the proxy puts one there."""
+    odd = pod("odd", node="nowhere", containers=[container("undecodable", {"cpu": 1})])
+    scene.proxy.rewrite = lambda data: data.replace(b'"name":"undecodable"', b'"name":7')
+    scene.cluster.api.create(odd)
+    scene.until(lambda: scene.server.metrics().value("invalid_objects", kind="pods") == 1)
+    scene.cluster.api.delete(odd)
+    scene.until(lambda: scene.server.metrics().value("invalid_objects", kind="pods") == 0)
+
+
+@fault(weight=5)
+def closes_at_once(scene):
+    with scene.restarting_for("closed"):
+        first, *_, last = scene.fail_requests(say(b""), "watch", times=3)
+    assert last.at - first.at >= 0.3  # half of the first two waits, 0.2 s and 0.4 s
+
+
+@fault()
+def slow_and_concurrent_scrapers(scene):
+    with ExitStack() as stack, ThreadPoolExecutor(6) as threads:
+        for hangs_up in (True, False, False):
+            scraper = stack.enter_context(socket.socket())
+            scraper.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            scraper.connect(("127.0.0.1", scene.server.port))
+            scraper.sendall(b"GET /metrics HTTP/1.1\r\nHost: exporter\r\n\r\n" * 20)
+            if hangs_up:
+                scraper.close()
+        scrapes = [threads.submit(scene.server.metrics) for _ in range(6)]
+        scene.break_watch(error_event(410), "expired")
+        for scrape in scrapes:
+            assert_whole(scrape.result())
+
+
+@fault(weight=3)
+def process_paused(scene):
+    with scene.restarting_for("interrupted", "silent"):
+        scene.server.popen.send_signal(signal.SIGSTOP)
+        time.sleep(3.5)
+        scene.server.popen.send_signal(signal.SIGCONT)

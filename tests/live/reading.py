@@ -1,0 +1,22 @@
+"""Reads a cluster afresh as `metrics` does, but without the second that a new process takes."""
+
+from pathlib import Path
+
+import anyio
+
+from exporter.core.inventory import Inventory
+from exporter.core.settings import Settings
+from exporter.sources.api.cluster import Cluster
+from exporter.sources.sink import InventorySink
+from exporter.views.exposition import Exposition
+from tests.support.exporter import Metrics
+
+
+def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
+    inventory = Inventory(Settings())
+    health = anyio.run(Cluster(kubeconfig, context).read_once, InventorySink(inventory), None)
+    inventory.start()
+    exposition = Exposition(inventory)
+    for _ in exposition.prepare():
+        pass
+    return Metrics(exposition.render(health).decode())

@@ -1,0 +1,177 @@
+"""Each way of logging in works against the real API server, also when it rotates."""
+
+import base64
+import json
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from exporter.core.errors import ClusterError
+from exporter.sources.api import kubeconfig as kubeconfig_module
+from tests.live.certificates import self_signed
+from tests.live.proxy import Exchange
+from tests.live.reading import read
+from tests.support.control_plane import ControlPlane
+from tests.support.exporter import eventually, serve
+from tests.support.objects import node
+
+CERTIFICATE, KEY = self_signed("CN=alice,O=system:masters")
+PLUGIN = """
+import json, os, pathlib, sys
+folder = pathlib.Path(os.environ["FOLDER"])
+with open(folder / "runs", "a") as runs:
+    print(os.environ["KUBERNETES_EXEC_INFO"], file=runs)
+print(json.dumps({"kind": "ExecCredential", "status": json.loads((folder / "status").read_text())}))
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("credentials")
+    (folder / "clients.crt").write_text(CERTIFICATE)
+    with ControlPlane(folder, [f"--client-ca-file={folder}/clients.crt"]) as own:
+        own.api.create(node("a"))
+        yield own
+
+
+def reads_the_node(kubeconfig: Path | None) -> bool:
+    return read(kubeconfig).value("node_info", node="a") == 1
+
+
+def encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def issue(folder: Path, **status: str) -> None:
+    (folder / "next").write_text(json.dumps(status))
+    (folder / "next").replace(folder / "status")
+
+
+def plugin(folder: Path, source: str = PLUGIN, **fields: object) -> dict:
+    command = {"command": sys.executable, "args": ["-c", source]}
+    env = [{"name": "FOLDER", "value": str(folder)}]
+    return {
+        "exec": {"apiVersion": "client.authentication.k8s.io/v1", "env": env} | command | fields
+    }
+
+
+def runs(folder: Path) -> list[dict]:
+    return [json.loads(line) for line in (folder / "runs").read_text().splitlines()]
+
+
+def test_embedded_client_certificate(cluster):
+    user = {"client-certificate-data": encoded(CERTIFICATE), "client-key-data": encoded(KEY)}
+    assert reads_the_node(cluster.write_kubeconfig(user))
+
+
+def test_certificate_files_beside_the_kubeconfig_are_read_again(cluster):
+    def write(certificate: str, key: str) -> None:
+        (cluster.folder / "me.crt").write_text(certificate)
+        (cluster.folder / "me.key").write_text(key)
+
+    write(*self_signed("CN=stranger"))
+    kubeconfig = cluster.write_kubeconfig({"client-certificate": "me.crt", "client-key": "me.key"})
+    with serve("--kubeconfig", kubeconfig, wait_for="/healthz") as server:
+        eventually(lambda: "401 Unauthorized" in server.logs)
+        write(CERTIFICATE, KEY)
+        eventually(lambda: server.get("/readyz").status == 200)
+
+
+def test_a_key_that_does_not_match_is_named(cluster):
+    other = self_signed("CN=other")[1]
+    user = {"client-certificate-data": encoded(CERTIFICATE), "client-key-data": encoded(other)}
+    with pytest.raises(ClusterError, match="certificate and key are not a matching"):
+        read(cluster.write_kubeconfig(user))
+
+
+def test_oidc_id_token(cluster):
+    provider = {"name": "oidc", "config": {"id-token": cluster.admin_token}}
+    assert reads_the_node(cluster.write_kubeconfig({"auth-provider": provider}))
+
+
+def test_impersonation_is_not_dropped(cluster):
+    user = {"token": cluster.admin_token, "as": "bob"}
+    with pytest.raises(ClusterError, match='User "bob" cannot list'):
+        read(cluster.write_kubeconfig(user))
+    assert reads_the_node(cluster.write_kubeconfig(user | {"as-groups": ["x", "system:masters"]}))
+
+
+def test_in_cluster(cluster, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text(cluster.reader_token("nodes", "pods") + "\n")
+    (tmp_path / "ca.crt").write_bytes(cluster.ca_file.read_bytes())
+    monkeypatch.setattr(kubeconfig_module, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(cluster.port))
+    assert reads_the_node(None)
+
+
+def test_a_netrc_does_not_replace_the_token(cluster, tmp_path, monkeypatch):
+    (tmp_path / ".netrc").write_text("default login someone password something\n")
+    (tmp_path / ".netrc").chmod(0o600)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("NETRC", str(tmp_path / ".netrc"))
+    assert reads_the_node(cluster.kubeconfig)
+
+
+def test_one_run_of_a_plugin_serves_every_kind(cluster, tmp_path):
+    issue(tmp_path, token=cluster.admin_token)
+    assert reads_the_node(cluster.write_kubeconfig(plugin(tmp_path, provideClusterInfo=True)))
+    (request,) = runs(tmp_path)
+    assert request["spec"]["interactive"] is False
+    assert request["spec"]["cluster"] == {
+        "server": cluster.url,
+        "certificate-authority-data": encoded(cluster.ca_file.read_text()),
+    }
+
+
+def test_a_plugin_may_give_a_certificate(cluster, tmp_path):
+    issue(tmp_path, clientCertificateData=CERTIFICATE, clientKeyData=KEY)
+    assert reads_the_node(cluster.write_kubeconfig(plugin(tmp_path)))
+
+
+def test_a_plugin_runs_again_on_expiry_and_on_401(cluster, proxy, tmp_path):
+    first, second, third = (cluster.reader_token("nodes", "pods") for _ in range(3))
+    soon = datetime.fromtimestamp(time.time() + 1, UTC).isoformat()
+    issue(tmp_path, token=first, expirationTimestamp=soon)
+    kubeconfig = cluster.write_kubeconfig(plugin(tmp_path), proxy.url)
+    with (
+        proxy.answering(Exchange.forward, "nodes", ("watch",)) as watches,
+        serve("--kubeconfig", kubeconfig, "--watch-timeout", 1) as server,
+    ):
+        eventually(lambda: bool(watches.hits))
+        issue(tmp_path, token=second)
+        eventually(lambda: watches.hits[-1].token == second)
+
+        issue(tmp_path, token=third)
+        so_far = len(watches.hits), len(runs(tmp_path))
+        eventually(lambda: len(watches.hits) >= so_far[0] + 2)
+        assert len(runs(tmp_path)) == so_far[1]
+
+        proxy.revoked.add(second)
+        eventually(lambda: watches.hits[-1].token == third)
+    assert not any(token in server.logs for token in (first, second, third))
+
+
+def test_a_rewritten_kubeconfig_is_taken_up_after_a_401(cluster):
+    kubeconfig = cluster.write_kubeconfig({"token": "expired"})
+    with serve("--kubeconfig", kubeconfig, wait_for="/healthz") as server:
+        eventually(lambda: "401 Unauthorized" in server.logs)
+        cluster.write_kubeconfig({"token": cluster.admin_token}).replace(kubeconfig)
+        eventually(lambda: server.get("/readyz").status == 200)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"command": "./absent", "installHint": "Get it\nhere."}, "cannot be run: .* Get it here"),
+        ({"args": ["-c", "raise SystemExit('log in first')"]}, "status 1. log in first"),
+        ({"args": ["-c", "print('s3cret')"]}, "did not print an ExecCredential$"),
+        ({"args": ["-c", "print('{\"status\": {}}')"]}, "neither a token nor a certificate"),
+    ],
+)
+def test_a_failing_plugin_is_explained(cluster, tmp_path, fields, expected):
+    with pytest.raises(ClusterError, match=expected):
+        read(cluster.write_kubeconfig(plugin(tmp_path, **fields)))

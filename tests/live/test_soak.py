@@ -1,0 +1,154 @@
+"""Under steady churn, the exporter is right again after every fault, and never half right.
+
+Each kind of fault strikes once. SOAK_FAULTS=500 adds random ones up to that number, and SOAK_SEED
+picks another sequence. `-s` shows the figures.
+"""
+
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from bisect import bisect
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from random import Random
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+from tests.live.churn import Churn, assert_whole, create_anchors
+from tests.live.faults import FAULTS, READER, Scene
+from tests.live.proxy import Proxy
+from tests.live.reading import read
+from tests.support.control_plane import ControlPlane
+from tests.support.exporter import THIS_TREE, Server, eventually, metrics
+
+TOTAL = int(os.environ.get("SOAK_FAULTS", 0))
+SEED = int(os.environ.get("SOAK_SEED", 1))
+WATCHED = ["nodes", "persistentvolumes", "pods"]
+# With this --stale-after, no routine list comes in time to cover up a lost event.
+TIMING = ("--watch-timeout", 2, "--stale-after", 600)
+RECOVERY_DEADLINE = 45
+STORM = 100  # requests for one kind in 5 s; a loop without backoff makes that many in under 1 s
+
+
+class Footprint(NamedTuple):
+    tasks: int
+    objects: int
+    sockets: int
+    megabytes: float
+
+
+def footprint(server: Server) -> Footprint:
+    """The least of a few readings, which leaves out the requests that happen to be under way."""
+
+    def censuses() -> list[tuple[str, str]]:
+        return re.findall(r"census (\d+) (\d+)\n", server.logs)
+
+    process, readings = psutil.Process(server.pid), []
+    for _ in range(5):
+        taken = len(censuses())
+        server.popen.send_signal(signal.SIGUSR1)
+        eventually(lambda taken=taken: len(censuses()) > taken)
+        sockets, memory = len(process.net_connections()), process.memory_info().rss
+        readings.append((*map(int, censuses()[-1]), sockets, round(memory / 1e6, 1)))
+        time.sleep(0.15)
+    return Footprint(*map(min, zip(*readings, strict=True)))
+
+
+def busiest_five_seconds(proxy: Proxy) -> int:
+    busiest = 0
+    for kind in {kind for _, kind, _ in proxy.log}:
+        times = [at for at, other, verb in proxy.log if other == kind and verb != "page"]
+        busiest = max(busiest, *(bisect(times, at + 5) - index for index, at in enumerate(times)))
+    return busiest
+
+
+def scrape_until(over: threading.Event, server: Server) -> int:
+    scrapes = 0
+    while not over.wait(0.1):
+        assert_whole(server.metrics())
+        scrapes += 1
+    return scrapes
+
+
+def settle(scene: Scene) -> float:
+    """Pauses the churn; returns the seconds until the figures are right, with one watch a kind."""
+
+    def converged() -> None:
+        assert sorted(scene.proxy.open_watches) == WATCHED
+        assert scene.server.metrics().inventory() == read(scene.cluster.kubeconfig).inventory()
+
+    scene.churn.let_pass(2)
+    with scene.churn.paused():
+        start = time.monotonic()
+        eventually(converged, RECOVERY_DEADLINE)
+        return time.monotonic() - start
+
+
+def test_it_converges_after_every_fault(tmp_path):
+    random = Random(SEED)
+    plan = list(FAULTS)
+    random.shuffle(plan)
+    plan += random.choices(list(FAULTS), list(FAULTS.values()), k=max(0, TOTAL - len(plan)))
+
+    with ExitStack() as stack:
+        threads = stack.enter_context(ThreadPoolExecutor())
+        cluster = stack.enter_context(ControlPlane(tmp_path))
+        proxy = stack.enter_context(Proxy(cluster).running())
+        token_file = tmp_path / "token"
+        token_file.write_text(cluster.reader_token(*WATCHED, name=READER))
+        kubeconfig = cluster.write_kubeconfig({"tokenFile": str(token_file)}, proxy.url)
+        create_anchors(cluster.api)
+        churn = Churn(cluster.api, SEED)
+        churn.fill()
+
+        command = [sys.executable, "-m", "tests.live.counted", "serve", "--kubeconfig", kubeconfig]
+        server = Server([*command, *TIMING], THIS_TREE)
+        stack.callback(lambda: (tmp_path / "exporter.log").write_text(server.logs))
+        stack.callback(server.kill)
+        server.wait_until(lambda: server.get("/readyz").status == 200)
+
+        over = threading.Event()
+        stack.callback(over.set)
+        stack.callback(churn.stop)
+        churning = threads.submit(churn.run)
+        scraping = threads.submit(scrape_until, over, server)
+
+        scene = Scene(cluster, proxy, server, churn, token_file, random)
+        footprints = {0: footprint(server)}
+        start, recoveries = time.monotonic(), []
+        for number, fault in enumerate(plan, start=1):
+            scene.kind = random.choice(["nodes", "pods"])
+            print(f"{time.monotonic() - start:7.1f} s  {number:3}  {fault.__name__}", flush=True)
+            fault(scene)
+            recoveries.append(settle(scene))
+            for thread in (churning, scraping):
+                assert not thread.done(), thread.result()
+            if number in (len(FAULTS), len(plan)) or number % 100 == 0:
+                footprints[number] = footprint(server)
+
+        churn.stop()
+        over.set()
+        churning.result()
+        fresh = metrics("--kubeconfig", cluster.kubeconfig).inventory()
+        eventually(lambda: server.metrics().inventory() == fresh)
+
+        print(f"{len(plan)} faults: {dict(Counter(fault.__name__ for fault in plan))}")
+        print(f"{churn.changes} changes, {scraping.result()} scrapes checked")
+        print(f"right again after {median(recoveries):.2f} s, at most {max(recoveries):.2f} s")
+        print(f"at most {busiest_five_seconds(proxy)} requests for one kind in 5 s")
+        print(*(f"after {number}: {found}" for number, found in footprints.items()), sep="\n")
+
+        first, last = footprints[0], footprints[len(plan)]
+        assert last.tasks <= first.tasks + 8  # one for each connection that a scraper keeps open
+        assert last.sockets <= first.sockets + 8
+        assert last.objects <= first.objects + 5000
+        assert last.megabytes <= first.megabytes + 20  # huge objects raise the high-water mark
+        assert busiest_five_seconds(proxy) < STORM
+        assert "Traceback" not in server.logs
+        assert not any(token in server.logs for token in proxy.revoked)

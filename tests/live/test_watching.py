@@ -1,0 +1,250 @@
+"""When the watch loop resumes, when it lists again, and when it calls its figures stale."""
+
+import json
+import signal
+import threading
+import time
+
+import pytest
+
+from tests.live import backups
+from tests.live.proxy import Exchange, Proxy, error_event, reply, say
+from tests.support.control_plane import ControlPlane
+from tests.support.exporter import Server, eventually, metrics, serve
+from tests.support.objects import node, pod
+
+BUILT_IN = ["nodes", "pods", "persistentvolumes", "csistoragecapacities"]
+DRA = ["resourceslices", "resourceclaims"]
+
+
+def nodes_shown(server: Server) -> set[str]:
+    return {labels["node"] for labels, _ in server.metrics().series("node_info")}
+
+
+def restarts(server: Server, reason: str, kind: str = "nodes") -> float:
+    return server.metrics().value("watch_restarts_total", kind=kind, reason=reason)
+
+
+def logged(server: Server, event: str, **fields: str) -> list[dict]:
+    entries = map(json.loads, server.logs.splitlines())
+    return [entry for entry in entries if entry.items() >= (fields | {"event": event}).items()]
+
+
+def test_an_idle_cluster_is_listed_once_and_never_stale(cluster, proxy, proxied):
+    cluster.api.create(node("a"))
+    with serve(*proxied, "--watch-timeout", 1) as server:
+        since = time.time()
+        eventually(lambda: restarts(server, "timeout") >= 3)
+        eventually(lambda: sorted(proxy.open_watches) == sorted(BUILT_IN + DRA))
+        heard = server.metrics().series("watch_last_success_timestamp_seconds")
+    assert [proxy.count(kind, "list") for kind in BUILT_IN + DRA] == [1] * 6
+    assert len(heard) == 6
+    assert all(at > since for _, at in heard)
+    assert '"warning"' not in server.logs
+
+
+def test_a_broken_watch_resumes_after_its_last_event(cluster, proxy, proxied):
+    with serve(*proxied) as server:
+        last = cluster.api.create(node("a"), node("b"))["metadata"]["resourceVersion"]
+        eventually(lambda: nodes_shown(server) == {"a", "b"})
+        with proxy.answering(Exchange.forward, "nodes", ("watch",)) as watches:
+            proxy.interrupt("nodes", Exchange.reset)
+            cluster.api.delete(node("a"))
+            eventually(lambda: nodes_shown(server) == {"b"})
+        events = server.metrics().series("watch_events_total", kind="nodes")
+        assert proxy.open_watches.count("nodes") == 1
+
+    assert [watch.query["resourceVersion"] for watch in watches.hits] == [last]
+    assert proxy.count("nodes", "list") == 1
+    counts = {labels["type"]: count for labels, count in events}
+    assert (counts["added"], counts["modified"], counts["deleted"]) == (2, 0, 1)
+
+
+def test_a_bookmark_moves_the_watch_on_and_an_unknown_event_does_not(cluster, proxy, proxied):
+    def event(kind: str, version: str) -> bytes:
+        item = {"metadata": {"name": "ghost", "resourceVersion": version}}
+        return json.dumps({"type": kind, "object": item}).encode() + b"\n"
+
+    with serve(*proxied) as server:
+        version = cluster.api.create(pod("elsewhere"))["metadata"]["resourceVersion"]
+        eventually(lambda: "nodes" in proxy.streams)
+        with proxy.answering(Exchange.forward, "nodes", ("watch",)) as watches:
+            proxy.interrupt("nodes", say(event("BOOKMARK", version) + b"\n" + event("NEW", "1")))
+            eventually(lambda: bool(watches.hits))
+        assert watches.hits[0].query["resourceVersion"] == version
+        assert nodes_shown(server) == set()
+        assert proxy.count("nodes", "list") == 1
+
+
+def test_the_old_figures_stand_until_a_new_list_is_whole(cluster, proxy, proxied):
+    cluster.api.create(*(node(f"n{number:02}") for number in range(15)))
+    with serve(*proxied) as server:
+        before = server.metrics().inventory()
+        with proxy.answering(reply(503), "nodes", ("page",)) as pages:
+            proxy.interrupt("nodes", say(b"garbled\n"))
+            eventually(lambda: bool(pages.hits))
+            cluster.api.delete(node("n00"))
+            eventually(lambda: restarts(server, "server_error") >= 1)
+            eventually(lambda: proxy.count("nodes", "list") >= 3)
+            assert server.metrics().inventory() == before
+        eventually(lambda: nodes_shown(server) == {f"n{number:02}" for number in range(1, 15)})
+
+
+def test_stale_is_0_while_idle_and_turns_1_on_time_in_an_outage(cluster, proxy, proxied):
+    cluster.api.create(node("a"))
+    with serve(*proxied, "--stale-after", 4) as server:  # far below the watch timeout
+        idle_until = time.monotonic() + 6
+        while time.monotonic() < idle_until:
+            assert server.metrics().value("stale") == 0
+            time.sleep(0.1)
+        before = server.metrics().inventory()
+
+        def turned_on_time() -> bool:
+            asked = time.time()
+            scrape = server.metrics()
+            due = scrape.value("watch_last_success_timestamp_seconds", kind="nodes") + 4
+            stale = scrape.value("stale", kind="nodes")
+            wrong.append(time.time() < due if stale else asked > due + 1)  # whole seconds
+            return stale == 1
+
+        wrong: list[bool] = []
+        with proxy.answering(reply(503)):
+            eventually(turned_on_time, timeout=10)
+            assert not any(wrong)
+            assert server.metrics().inventory() == before
+            assert server.get("/readyz").status == 200
+            assert server.metrics().value("synced", kind="gpuclasses") is None
+        eventually(lambda: server.metrics().value("stale") == 0)
+        eventually(lambda: bool(logged(server, "watch recovered", kind="nodes")))
+        assert len(logged(server, "watch failed, retrying", kind="nodes")) == 1
+
+
+def test_streams_that_close_at_once_are_no_success_and_no_storm(cluster, proxy, proxied):
+    with proxy.answering(say(b""), "nodes", ("watch",)) as watches, serve(*proxied) as server:
+        listed = server.metrics().value("watch_last_success_timestamp_seconds", kind="nodes")
+        eventually(lambda: restarts(server, "closed") >= 5)
+        scrape = server.metrics()
+    assert scrape.value("watch_last_success_timestamp_seconds", kind="nodes") == listed
+    assert watches.hits[4].at - watches.hits[0].at >= (0.2 + 0.4 + 0.8 + 1.6) / 2
+
+
+def test_a_replica_whose_watches_are_stuck_is_found_out(cluster, proxy, proxied):
+    with (
+        proxy.answering(Exchange.stay_behind, "nodes", ("watch",)),
+        serve(*proxied, "--watch-timeout", 1, "--stale-after", 6) as server,
+    ):
+        cluster.api.create(node("a"))
+        eventually(lambda: nodes_shown(server) == {"a"}, timeout=6)
+        assert restarts(server, "behind") >= 1
+
+
+def test_nothing_is_served_as_inventory_before_pods_are_synced(cluster, proxy, proxied):
+    cluster.api.create(node("a"), pod("p", {"cpu": 1}, node="a"))
+    with serve(*proxied, wait_for=None) as server:
+        with proxy.answering(reply(503), "pods"):
+            server.wait_until(lambda: server.metrics().value("synced", kind="nodes") == 1)
+            assert server.metrics().value("synced", kind="pods") == 0
+            assert server.metrics().inventory() == {}
+            paths = ("/healthz", "/readyz", "/", "/nodes/a")
+            assert [server.get(path).status for path in paths] == [200, 503, 200, 503]
+        eventually(lambda: server.get("/readyz").status == 200)
+        assert server.metrics().value("node_available", resource="cpu") == 7
+
+
+def test_a_failing_optional_kind_shows_and_does_not_hold_up_readiness(cluster, proxy, proxied):
+    with proxy.answering(reply(500), "persistentvolumes"), serve(*proxied) as server:
+        assert server.metrics().value("synced", kind="persistentvolumes") == 0
+
+
+def test_an_optional_kind_is_dropped_only_when_it_stays_forbidden(cluster, proxy, proxied):
+    kind = "persistentvolumes"
+    with serve(*proxied, "--watch-timeout", 1) as server:
+        with proxy.answering(reply(403), kind, times=2) as denials:
+            eventually(lambda: len(denials.hits) == 2 and kind in proxy.streams)
+        assert not logged(server, "optional kind left out", kind=kind)
+
+        with proxy.answering(reply(403), kind) as denials:
+            eventually(lambda: server.metrics().value("synced", kind=kind) is None)
+            asked = len(denials.hits)
+            eventually(lambda: len(denials.hits) >= asked + 2)
+        eventually(lambda: server.metrics().value("synced", kind=kind) == 1)
+        for left_out in (kind, "gpuclasses"):
+            assert len(logged(server, "optional kind left out", kind=left_out)) == 1
+
+
+def test_a_long_list_never_lets_a_scrape_see_half(cluster, proxy, proxied):
+    """Pods move between two nodes unseen, so each relist changes them all at once."""
+
+    def listed_on(name: str):
+        pods = [pod(f"p{number}", {"cpu": "1m"}, node=name) for number in range(8000)]
+        version = str(backups.revision(cluster))
+        return reply(200, json.dumps({"metadata": {"resourceVersion": version}, "items": pods}))
+
+    def scrape() -> None:
+        while not over.is_set():
+            found = server.metrics()
+            seen.add(tuple(found.value("node_requested", node=n, resource="cpu") for n in "ab"))
+
+    cluster.api.create(node("a"), node("b"))
+    seen, over = set(), threading.Event()
+    with serve(*proxied) as server:
+        scraper = threading.Thread(target=scrape)
+        scraper.start()
+        try:
+            for name, expected in (("a", (8, 0)), ("b", (0, 8))):
+                with proxy.answering(listed_on(name), "pods", ("list",)):
+                    proxy.interrupt("pods", error_event(410))
+                    eventually(lambda expected=expected: expected in seen)
+        finally:
+            over.set()
+            scraper.join()
+    assert seen <= {(0, 0), (8, 0), (0, 8)}
+
+
+class TestRestoredEtcd:
+    @pytest.fixture
+    def cluster(self, tmp_path):
+        with ControlPlane(tmp_path) as own:
+            own.api.create(node("kept"))
+            yield own
+
+    def test_under_an_api_server_that_keeps_running(self, cluster):
+        """Its watches stay open and quiet, and its cache still holds the undone changes."""
+        backup = backups.back_up(cluster)
+        undone = [node(f"undone-{number}") for number in range(40)]
+        with serve("--kubeconfig", cluster.kubeconfig, "--watch-timeout", 2) as server:
+            cluster.api.create(*undone)
+            eventually(lambda: len(nodes_shown(server)) == 41)
+            backups.restore(cluster, backup)
+            cluster.api.create(node("new"))
+
+            eventually(lambda: nodes_shown(server) == {"kept", "new"})
+            counted = restarts(server, "rewound")
+            while restarts(server, "rewound") < counted + 3:
+                assert nodes_shown(server) == {"kept", "new"}
+            assert "restart the API server" in server.logs
+
+    def test_past_our_revision_while_the_process_is_paused(self, cluster):
+        """The revision gives nothing away, and the API server accepts a watch from it."""
+        backup = backups.back_up(cluster)
+        with Proxy(cluster).running() as proxy:
+            kubeconfig = cluster.write_kubeconfig({"token": cluster.admin_token}, proxy.url)
+            with serve("--kubeconfig", kubeconfig) as server:
+                cluster.api.create(*(node(f"undone-{number}") for number in range(30)))
+                eventually(lambda: len(nodes_shown(server)) == 31)
+                ours = backups.revision(cluster)
+
+                server.popen.send_signal(signal.SIGSTOP)
+                paused_until = time.monotonic() + 4
+                cluster.stop_api_server()
+                backups.restore(cluster, backup)
+                cluster.start_api_server()
+                assert backups.revision(cluster) < ours
+                cluster.api.create(*(node(f"new-{number}") for number in range(35)))
+                time.sleep(max(0, paused_until - time.monotonic()))
+                server.popen.send_signal(signal.SIGCONT)
+
+                fresh = metrics("--kubeconfig", cluster.kubeconfig).inventory()
+                eventually(lambda: server.metrics().inventory() == fresh)
+                assert len(nodes_shown(server)) == 36
+                assert restarts(server, "interrupted") == 1

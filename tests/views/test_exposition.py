@@ -1,0 +1,48 @@
+from types import SimpleNamespace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+from exporter.views import families
+from tests.core import strategies
+from tests.core.model import Model, settings_of
+from tests.views import metrics_doc
+
+SETTINGS = settings_of(strategies.CONFIG)
+
+
+def by_prometheus_client(model):
+    """The same families, every sample built and written by the library."""
+    report = model.inventory.report()
+    nodes = [report.nodes[name] for name in sorted(report.nodes)]
+    per_node = families.node_families(SETTINGS) + families.EVERY_NODE_FAMILIES
+    built = []
+    for members, sources in [
+        (per_node, nodes),
+        (families.CLUSTER_FAMILIES, [report]),
+        (families.HEALTH_FAMILIES, [(model.health, report)]),
+    ]:
+        for family in members:
+            kind = CounterMetricFamily if family.type == "counter" else GaugeMetricFamily
+            metric = kind(families.PREFIX + family.name, family.help, labels=family.labels.split())
+            for source in sources:
+                for labels, value in family.samples(source):
+                    if value is not None:
+                        metric.add_metric(labels, float(value))
+            built += [metric] if metric.samples else []
+    return generate_latest(SimpleNamespace(collect=lambda: built)).decode()
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(strategies.objects, st.integers(0, 4)), min_size=5, max_size=20))
+def test_kept_text_equals_the_library_output_after_every_change(changes):
+    model = Model(settings=SETTINGS)
+    for item, chance in changes:
+        (model.put if chance else model.delete)(item)
+        assert model.text().partition("# HELP process_")[0] == by_prometheus_client(model)
+
+
+def test_the_metrics_page_is_current():
+    assert metrics_doc.PATH.read_text() == metrics_doc.document(), metrics_doc.__doc__
