@@ -89,7 +89,7 @@ class _Daemon:
                 source.tick()
 
     def _become_ready(self) -> None:
-        self._inventory.start()
+        self._inventory.report()  # logs what is clamped or rejected now, not at the first scrape
         self._health.ready = True
         log.info("ready")
 

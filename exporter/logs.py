@@ -8,6 +8,7 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 from exporter.core.errors import InputError, did_you_mean, excerpt
 from exporter.core.notices import Notice
+from exporter.core.text import printable
 
 _LEVELS = {
     "debug": logging.DEBUG,
@@ -51,13 +52,9 @@ def log_notice(notice: Notice) -> None:
 def _escape_controls(_logger: WrappedLogger, _level: str, entry: EventDict) -> EventDict:
     """Names and labels come from the cluster, and must not steer the terminal or forge a line."""
     return {
-        key: _printable(value) if isinstance(value, str) and key != "exception" else value
+        key: printable(value) if isinstance(value, str) and key != "exception" else value
         for key, value in entry.items()
     }
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 class _LibraryHandler(logging.Handler):

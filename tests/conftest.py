@@ -15,7 +15,7 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
-# At import, not in a fixture: kubernetes-asyncio reads KUBECONFIG when a test module imports it.
+# No test may reach the cluster of whoever runs it.
 for variable in list(os.environ):
     if variable.startswith(("KUBE_INVENTORY_", "KUBERNETES_SERVICE_", "HELM_KUBE")):
         del os.environ[variable]

@@ -10,12 +10,13 @@ from exporter.core.health import Health, KindHealth
 from exporter.core.notices import Notice, Notify
 from exporter.core.quantity import MIB
 from exporter.core.records import Kind
+from exporter.core.text import printable
 from exporter.sources import snapshot, wire
 from exporter.sources.documents import json_documents
 from exporter.sources.folders import files_of
 from exporter.sources.kinds import KINDS, SourceKind
 from exporter.sources.sink import Sink
-from exporter.sources.text import Text, printable, read_text
+from exporter.sources.text import Text, read_text
 
 MAX_DUMP_BYTES = 8192 * MIB
 MAX_NESTED_LISTS = 8
@@ -116,7 +117,7 @@ class _Reading:
         self.doubts: dict[str, tuple[int, str]] = {}  # how often, and where first
 
     def read_path(self, path: str) -> None:
-        for file in files_of(path, lambda other: self._doubt(_NOT_A_DUMP, printable(other))):
+        for file in files_of(path, lambda other: self._doubt(_NOT_A_DUMP, printable(str(other)))):
             self._read_file(read_text(file, MAX_DUMP_BYTES))
 
     def warnings(self) -> Iterator[Notice]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from exporter.core.errors import InputError
-from exporter.sources.text import STDIN, printable
+from exporter.core.text import printable
+from exporter.sources.text import STDIN
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 _LOGS = "logs.txt"  # one for each pod, in the folder of a `kubectl cluster-info dump`
@@ -39,4 +40,4 @@ def _visible(names: list[str]) -> list[str]:
 
 
 def _refuse(error: OSError) -> NoReturn:
-    raise InputError(f"cannot read {printable(error.filename)}: {error.strerror}")
+    raise InputError(f"cannot read {printable(str(error.filename))}: {error.strerror}")

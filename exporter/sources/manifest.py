@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from exporter.core.errors import InputError, excerpt
 from exporter.core.placement import Placement, Requirement, Term
 from exporter.core.settings import Profile, Settings
+from exporter.core.text import printable
 from exporter.sources import wire
 from exporter.sources.constraints import pod_affinities, read_placement, resource_name
 from exporter.sources.decode.pods import demand_of
 from exporter.sources.fields import Field
-from exporter.sources.text import printable, read_text
+from exporter.sources.text import read_text
 from exporter.sources.yamltext import MAX_DOCUMENT_BYTES, all_documents
 
 # By kind: its API groups, and the way to its pod.

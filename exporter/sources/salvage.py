@@ -26,7 +26,7 @@ def salvage(raw: bytes | msgspec.Raw, shape: type[ObjectT]) -> ObjectT:
 
 
 def _untyped_fields(raw: bytes | msgspec.Raw, shape: Any, path: str, dropped: list[str]) -> Any:
-    """Decodes field by field, around text that no decoder takes, such as a lone surrogate."""
+    """Decodes field by field, around text that no decoder takes, such as broken UTF-8."""
     try:
         return _untyped.decode(raw)
     except (ValueError, RecursionError):

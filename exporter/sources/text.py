@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 from exporter.core.errors import InputError
 from exporter.core.quantity import MIB
+from exporter.core.text import printable
 
 STDIN = "-"
 # Dumps of near-identical pods reach about 150 to 1, and deflate ends at about 1000.
@@ -36,15 +37,9 @@ class Text:
         return InputError(f"{self.name}, line {line}: {problem}")
 
 
-def printable(name: object) -> str:
-    """A name that cannot break a one-line message."""
-    text = str(name)
-    return text if text.isprintable() else ascii(text)
-
-
 def read_text(path: Path | str, max_bytes: int) -> Text:
     """Reads a file, or standard input for the string `-`."""
-    name = "standard input" if path == STDIN else printable(path)
+    name = "standard input" if path == STDIN else printable(str(path))
     try:
         if path == STDIN:
             if sys.stdin is None:

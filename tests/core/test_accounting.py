@@ -1,8 +1,11 @@
 """Nodes, pods and clamps."""
 
+import json
+
 import pytest
 
-from tests.core.model import Model, by, deleted, figures, gpu_node
+from tests.core.model import SOURCES, Model, by, deleted, figures, gpu_node
+from tests.support.exporter import Metrics
 from tests.support.objects import GPU, node, pod
 
 
@@ -137,8 +140,12 @@ def test_an_unreadable_field_that_is_no_request_changes_no_figure():
 
 
 def test_text_that_no_decoder_takes_leaves_the_rest_of_the_pod():
-    found = figures(node("a"), pod("p", {"cpu": 1}, node="a", annotations={"note": "\ud800"}))
+    text = json.dumps(pod("p", {"cpu": 1}, node="a", annotations={"note": "?"})).encode()
+    model, pods = Model(node("a")), SOURCES["Pod"]
+    model.sink.put(pods, pods.parser.object(text.replace(b"?", b"\xff")))
+    found = Metrics(model.text())
     assert found.value("node_requested", resource="cpu") == 1
+    assert by(found, "invalid_objects", "kind") == {"pods": 1}
 
 
 def test_an_unreadable_node_figure_reads_as_zero():

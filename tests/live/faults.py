@@ -200,6 +200,8 @@ def api_server_restart(scene):
 @fault(weight=1)
 def etcd_restart(scene):
     scene.cluster.stop_etcd()
+    with scene.proxy.answering(Exchange.forward, scene.kind, ("probe",)) as probes:
+        scene.until(lambda: bool(probes.hits))
     scene.cluster.start_etcd()
 
 
@@ -215,10 +217,11 @@ def etcd_restored(scene):
 
 @fault(weight=5)
 def lagging_replica(scene):
-    """Events come late, and a list in between moves the exporter ahead of them."""
+    """Events come late, and then an old revision makes the exporter list ahead of them."""
     scene.proxy.lag = 0.4
     scene.churn.let_pass(10)
-    scene.break_watch(error_event(410), "expired")
+    with scene.restarting_for("rewound"):
+        scene.fail_requests(reply(200, '{"metadata": {"resourceVersion": "1"}}'), "probe")
     scene.churn.let_pass(10)
     scene.proxy.lag = 0
 
@@ -235,9 +238,9 @@ def huge_object(scene):
 
 @fault()
 def undecodable_object(scene):
-    """No API server sends a number as a container's name, so the proxy puts one there."""
+    """No API server sends a list as a container's name, so the proxy puts one there."""
     odd = pod("odd", node="nowhere", containers=[container("undecodable", {"cpu": 1})])
-    scene.proxy.rewrite = lambda data: data.replace(b'"name":"undecodable"', b'"name":7')
+    scene.proxy.rewrite = lambda data: data.replace(b'"name":"undecodable"', b'"name":[7]')
     scene.cluster.api.create(odd)
     scene.until(lambda: scene.server.metrics().value("invalid_objects", kind="pods") == 1)
     scene.cluster.api.delete(odd)

@@ -1,4 +1,4 @@
-"""When the watch loop resumes, when it lists again, and when it calls its figures stale."""
+"""When the watch loop resumes, and when it lists again."""
 
 import json
 import signal
@@ -30,7 +30,7 @@ def logged(server: Server, event: str, **fields: str) -> list[dict]:
     return [entry for entry in entries if entry.items() >= (fields | {"event": event}).items()]
 
 
-def test_an_idle_cluster_is_listed_once_and_never_stale(cluster, proxy, proxied):
+def test_an_idle_cluster_is_listed_once(cluster, proxy, proxied):
     cluster.api.create(node("a"))
     with serve(*proxied, "--watch-timeout", 1) as server:
         since = time.time()
@@ -90,33 +90,14 @@ def test_the_old_figures_stand_until_a_new_list_is_whole(cluster, proxy, proxied
         eventually(lambda: nodes_shown(server) == {f"n{number:02}" for number in range(1, 15)})
 
 
-def test_stale_is_0_while_idle_and_turns_1_on_time_in_an_outage(cluster, proxy, proxied):
-    cluster.api.create(node("a"))
-    with serve(*proxied, "--stale-after", 4) as server:  # far below the watch timeout
-        idle_until = time.monotonic() + 6
-        while time.monotonic() < idle_until:
-            assert server.metrics().value("stale") == 0
-            time.sleep(0.1)
-        before = server.metrics().inventory()
-
-        def turned_on_time() -> bool:
-            asked = time.time()
-            scrape = server.metrics()
-            due = scrape.value("watch_last_success_timestamp_seconds", kind="nodes") + 4
-            stale = scrape.value("stale", kind="nodes")
-            wrong.append(time.time() < due if stale else asked > due + 1)  # whole seconds
-            return stale == 1
-
-        wrong: list[bool] = []
-        with proxy.answering(reply(503)):
-            eventually(turned_on_time, timeout=10)
-            assert not any(wrong)
-            assert server.metrics().inventory() == before
-            assert server.get("/readyz").status == 200
-            assert server.metrics().value("synced", kind="gpuclasses") is None
-        eventually(lambda: server.metrics().value("stale") == 0)
-        eventually(lambda: bool(logged(server, "watch recovered", kind="nodes")))
-        assert len(logged(server, "watch failed, retrying", kind="nodes")) == 1
+def test_a_busy_api_server_is_not_asked_for_more_lists(cluster, proxy, proxied):
+    with serve(*proxied, "--watch-timeout", 1) as server:
+        eventually(lambda: "nodes" in proxy.streams)
+        with proxy.answering(reply(429, Retry_After=4), "nodes", ("probe",), times=1) as refusals:
+            eventually(lambda: bool(refusals.hits))
+        cluster.api.create(node("a"))
+        eventually(lambda: nodes_shown(server) == {"a"})
+    assert proxy.count("nodes", "list") == 1
 
 
 def test_streams_that_close_at_once_are_no_success_and_no_storm(cluster, proxy, proxied):
@@ -151,9 +132,14 @@ def test_nothing_is_served_as_inventory_before_pods_are_synced(cluster, proxy, p
         assert server.metrics().value("node_available", resource="cpu") == 7
 
 
-def test_a_failing_optional_kind_shows_and_does_not_hold_up_readiness(cluster, proxy, proxied):
-    with proxy.answering(reply(500), "persistentvolumes"), serve(*proxied) as server:
+def test_failing_and_slow_optional_kinds_show_and_do_not_hold_up_readiness(cluster, proxy, proxied):
+    with (
+        proxy.answering(reply(500), "persistentvolumes"),
+        proxy.answering(Exchange.hang, "resourceclaims"),
+        serve(*proxied) as server,
+    ):
         assert server.metrics().value("synced", kind="persistentvolumes") == 0
+        assert server.metrics().value("synced", kind="resourceclaims") == 0
 
 
 def test_an_optional_kind_is_dropped_only_when_it_stays_forbidden(cluster, proxy, proxied):
@@ -223,6 +209,10 @@ class TestRestoredEtcd:
             while restarts(server, "rewound") < counted + 3:
                 assert nodes_shown(server) == {"kept", "new"}
             assert "restart the API server" in server.logs
+
+        with serve("--kubeconfig", cluster.kubeconfig) as started_later:
+            eventually(lambda: restarts(started_later, "rewound") >= 2)
+            assert nodes_shown(started_later) == {"kept", "new"}
 
     def test_past_our_revision_while_the_process_is_paused(self, cluster):
         """The revision gives nothing away, and the API server accepts a watch from it."""

@@ -66,10 +66,11 @@ def run(
     timeout: float = 120,
 ) -> subprocess.CompletedProcess[str]:
     """Runs a one-shot command to its end. The caller checks `returncode`."""
+    inherited = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
     done = subprocess.run(
         [*COMMAND, *map(str, args)],
         input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
-        env=os.environ | THIS_TREE | dict(env or {}),
+        env=inherited | THIS_TREE | dict(env or {}),
         capture_output=True,
         timeout=timeout,
     )

@@ -20,7 +20,7 @@ _PORTS = range(12000, 22000)
 _reservations: list[socket.socket] = []
 _candidates = itertools.islice(itertools.cycle(_PORTS), os.getpid() * 97 % len(_PORTS), None)
 
-loopback = urllib3.PoolManager(retries=False, timeout=60)
+loopback = urllib3.PoolManager(maxsize=8, retries=False, timeout=60)
 
 
 def free_port() -> int:

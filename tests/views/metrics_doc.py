@@ -21,8 +21,8 @@ states, kinds, problems and shapes, and [fit](fit.md) the reasons that stop a re
 """
 SECTIONS = {
     "Per node": (
-        "`nodeSeries` chooses the nodes that have these. `node_info` also has a `label_<name>` for\n"
-        "each of `nodeLabels`.",
+        "`nodeSeries` chooses the nodes that have these. `node_info` also has a `label_<name>`\n"
+        "for each of `nodeLabels`.",
         families.node_families(Settings()),
     ),
     "Per node, always": ("", families.EVERY_NODE_FAMILIES),

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from exporter.core.errors import ClusterError
+from exporter.core.text import printable
 
 
 class Reason(StrEnum):
@@ -50,5 +51,4 @@ class ApiError(ClusterError):
 
 def one_line(text: str, limit: int = 300) -> str:
     """Another program's words, made fit for a terminal."""
-    words = " ".join(text[:limit].split())
-    return "".join(letter if letter.isprintable() else "?" for letter in words)
+    return printable(" ".join(text[:limit].split()))

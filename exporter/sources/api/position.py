@@ -19,7 +19,7 @@ class Position:
     def __init__(self, version: str, now: float, longest_lag: float) -> None:
         self.version = version
         self._longest_lag = longest_lag
-        self._current_at = now  # when the store last held nothing that we have not seen by now
+        self.current_at = now  # when the store last held nothing that we have not seen by now
         self._goal = version, now  # a revision to reach, and when the store was at it
 
     def doubt(self, stored: str, now: float) -> Reason | None:
@@ -28,6 +28,6 @@ class Position:
             return Reason.REWOUND
         goal, set_at = self._goal
         if not is_before(self.version, goal):
-            self._current_at = set_at if is_before(self.version, stored) else now
+            self.current_at = set_at if is_before(self.version, stored) else now
             self._goal = stored, now
-        return Reason.BEHIND if now - self._current_at > self._longest_lag else None
+        return Reason.BEHIND if now - self.current_at > self._longest_lag else None

@@ -24,7 +24,13 @@ from exporter.sources.sink import InventorySink
 
 _EVENT_TYPES = {name.upper(): name for name in ("added", "modified", "deleted", "bookmark")}
 # After these, events were lost, or the cluster was out of sight for who knows how long.
-_CANNOT_RESUME = {Reason.EXPIRED, Reason.MALFORMED, Reason.SILENT, Reason.UNREACHABLE}
+_CANNOT_RESUME = {
+    Reason.EXPIRED,
+    Reason.MALFORMED,
+    Reason.REWOUND,
+    Reason.SILENT,
+    Reason.UNREACHABLE,
+}
 
 log = structlog.get_logger()
 
@@ -52,19 +58,21 @@ class Watcher:
         self._backoff = Backoff(shared.timing.longest_wait)
         self._collection = Collection(source.api_versions[0], source.kind)
         self._position: Position | None = None  # None calls for a list
-        self._seen_at = 0.0  # when the last list or stream ended
+        self._failing_since: float | None = None
         self._lasted = False  # the last stream did not close at once
         self._pauses_seen = 0
-        self._rewound = False
+        self._cache_checked = False  # since the last list
         self._withheld_since: float | None = None
         self._logged: set[Reason] = set()  # since the last sound watch
-        if source.kind.required:
-            shared.health.kinds[source.kind] = self._health
+        shared.health.kinds[source.kind] = self._health
 
     async def run(self) -> None:
         while True:
             try:
-                await self._watch(await self._resume() or await self._list())
+                position = await self._resume() or await self._list()
+                if not self._cache_checked:
+                    await self._check_cache(position.version)
+                await self._watch(position)
             except ApiError as error:
                 await self._recover(error)
 
@@ -81,11 +89,9 @@ class Watcher:
             shared.health.kinds[source.kind] = self._health
             self._succeed()
         self.answered.set()
-        self._collection, self._withheld_since = listed.collection, None
-        if self._rewound:
-            await self._check_cache(listed.version)
-        self._seen_at = monotonic()
-        self._position = Position(listed.version, self._seen_at, shared.timing.longest_lag)
+        self._collection, self._cache_checked = listed.collection, False
+        self._withheld_since = self._failing_since = None
+        self._position = Position(listed.version, monotonic(), shared.timing.longest_lag)
         return self._position
 
     async def _check_cache(self, listed: str) -> None:
@@ -98,7 +104,7 @@ class Watcher:
             raise ApiError(
                 Reason.REWOUND, "the API server's cache is ahead of etcd: restart the API server"
             )
-        self._rewound = False
+        self._cache_checked = True
 
     async def _watch(self, position: Position) -> None:
         """Returns when the server ends the stream in good order."""
@@ -122,8 +128,7 @@ class Watcher:
                             self._apply(line, position)
                     self._succeed()
             finally:
-                self._seen_at = monotonic()
-                self._lasted = self._seen_at - opened_at >= min(seconds / 2, 10)
+                self._lasted = monotonic() - opened_at >= min(seconds / 2, 10)
                 if self._lasted:
                     self._backoff.reset()
         if not self._lasted:
@@ -158,17 +163,19 @@ class Watcher:
             return None
         shared = self._shared
         stored = await stored_version(shared.client, self._collection)
-        self._withheld_since = None
-        doubt = self._position.doubt(stored, monotonic())
+        now = monotonic()
+        outage = now - (self._failing_since or now)
+        self._withheld_since = self._failing_since = None
+        doubt = self._position.doubt(stored, now)
+        if doubt is Reason.BEHIND:  # what passed for success since then was none
+            self._health.last_success = time.time() - (now - self._position.current_at)
         # A store restored meanwhile may have passed our revision again, with other changes.
-        unseen = monotonic() - self._seen_at
-        if unseen > LONGEST_GAP or shared.pauses.count() > self._pauses_seen:
+        if outage > LONGEST_GAP or shared.pauses.count() > self._pauses_seen:
             doubt = doubt or Reason.INTERRUPTED
         if doubt:
             self._position = None
-            self._rewound = doubt is Reason.REWOUND
             self._health.restarts[doubt] += 1
-            report = log.warning if self._rewound else log.debug
+            report = log.warning if doubt is Reason.REWOUND else log.debug
             report("listing again", kind=self._source.kind, reason=doubt)
         elif self._lasted:
             self._succeed()
@@ -185,8 +192,8 @@ class Watcher:
         if error.withheld and not kind.required and self._stays_withheld():
             await self._do_without(error)
             return
-        if not self.answered.is_set():  # an outage does not bring back a kind that is absent
-            self._shared.health.kinds[kind] = self._health
+        if error.reason is not Reason.THROTTLED:  # a server that is merely busy needs no more lists
+            self._failing_since = self._failing_since or monotonic()
         self._health.error = str(error)
         self._health.restarts[error.reason] += 1
         report = log.debug if error.reason in self._logged else log.warning
