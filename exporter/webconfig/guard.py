@@ -26,6 +26,7 @@ class WebConfig:
         self._path = path
         self._policy = read_policy(path)
         self._loaded_stamps = self._stamps()
+        self._logged_failure: str | None = None
         self._passwords = PasswordChecker()
         self.ssl_context: ssl.SSLContext | None = None
         if self._policy.tls:
@@ -60,13 +61,21 @@ class WebConfig:
     def _current_policy(self) -> Policy:
         stamps = self._stamps()
         if stamps != self._loaded_stamps:
-            self._loaded_stamps = stamps
             try:
                 self._policy = self._reread()
-                log.info("web config reloaded", path=str(self._path))
             except InputError as error:
-                log.warning("web config not reloaded, keeping the last good one", cause=str(error))
+                # The stamps stay behind, so that this is tried again: what is missing may be a
+                # file that only the new config names.
+                self._log_once(str(error))
+            else:
+                self._loaded_stamps, self._logged_failure = stamps, None
+                log.info("web config reloaded", path=str(self._path))
         return self._policy
+
+    def _log_once(self, failure: str) -> None:
+        if failure != self._logged_failure:
+            self._logged_failure = failure
+            log.warning("web config not reloaded, keeping the last good one", cause=failure)
 
     def _reread(self) -> Policy:
         policy = read_policy(self._path)

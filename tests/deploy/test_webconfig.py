@@ -11,6 +11,7 @@ import bcrypt
 import pytest
 from aiohttp import web
 from cryptography import x509
+from structlog.testing import capture_logs
 
 from exporter.core.errors import InputError
 from exporter.webconfig import load_web_config
@@ -154,6 +155,27 @@ async def test_a_rotated_certificate_is_served_without_a_restart(serve, authorit
     assert await status(url, client(successor)) == 200
     with pytest.raises(aiohttp.ClientConnectorCertificateError):
         await get(url, client(authority))
+
+
+@pytest.mark.parametrize("late", ["next.crt", "next.key", "next-ca.crt"])
+@pytest.mark.parametrize("meanwhile", ["absent", "empty"])
+async def test_a_newly_named_file_may_arrive_late(serve, authority, tmp_path, late, meanwhile):
+    url = await serve(MUTUAL)
+    successor = Authority("second")
+    successor.issue(tmp_path / "next")
+    (tmp_path / "next-ca.crt").write_text(successor.pem)
+    (tmp_path / late).rename(tmp_path / "held-back")
+    if meanwhile == "empty":
+        (tmp_path / late).touch()
+    renamed = MUTUAL.replace("server.", "next.").replace("ca.crt", "next-ca.crt")
+    (tmp_path / "web.yaml").write_text(renamed)
+    old = client(authority, authority.issue(tmp_path / "old"))
+    with capture_logs() as logs:
+        assert await status(url, old) == await status(url, old) == 200
+    assert [entry["log_level"] for entry in logs] == ["warning"]
+
+    (tmp_path / "held-back").replace(tmp_path / late)
+    assert await status(url, client(successor, successor.issue(tmp_path / "new"))) == 200
 
 
 async def test_a_client_certificate_is_required_except_by_probes(serve, authority, tmp_path):
