@@ -17,7 +17,15 @@ from dashboards.source.panels import (
     graph,
     listing,
 )
-from dashboards.source.queries import GPU_KINDS, STORAGE_KINDS, aggregate, gpus, load, room
+from dashboards.source.queries import (
+    FIT_KINDS,
+    GPU_KINDS,
+    STORAGE_KINDS,
+    aggregate,
+    gpus,
+    load,
+    room,
+)
 
 CPU, MEMORY = 'resource="cpu"', 'resource="memory"'
 NO_PROFILES = "No profiles in the config, or no fresh data"
@@ -48,7 +56,7 @@ def _glance() -> list[Panel]:
         figure(
             "Replicas that still fit",
             "How many more of each configured profile the scheduler would place now.",
-            room("fit_replicas", "profile"),
+            room("fit_replicas", "profile", kinds=FIT_KINDS),
             legend="{{profile}}",
             colours=BAD_AT_ZERO,
             width=8,
@@ -85,7 +93,7 @@ def _glance() -> list[Panel]:
 
 
 def _fit() -> list[Panel]:
-    now = room("fit_replicas", "profile")
+    now = room("fit_replicas", "profile", kinds=FIT_KINDS)
     return [
         listing(
             "Profiles",
@@ -93,8 +101,11 @@ def _fit() -> list[Panel]:
             ["profile"],
             [
                 Column("Fit now", now, colours=BAD_AT_ZERO),
-                Column("After preemption", room("fit_replicas_after_preemption", "profile")),
-                Column("Wanted", load("fit_wanted_replicas", "profile")),
+                Column(
+                    "After preemption",
+                    room("fit_replicas_after_preemption", "profile", kinds=FIT_KINDS),
+                ),
+                Column("Wanted", load("fit_wanted_replicas", "profile", kinds=FIT_KINDS)),
             ],
             width=9,
             empty=NO_PROFILES,
@@ -103,7 +114,11 @@ def _fit() -> list[Panel]:
             "What stops the next replica",
             "Nodes on which each reason is the limit. A tie counts for each reason.",
             ["profile", "reason"],
-            [Column("Nodes", load("fit_limited_nodes", "profile, reason") + " > 0")],
+            [
+                Column(
+                    "Nodes", load("fit_limited_nodes", "profile, reason", kinds=FIT_KINDS) + " > 0"
+                )
+            ],
             width=7,
             empty=NO_PROFILES,
         ),

@@ -1,6 +1,7 @@
 """PromQL that counts each cluster once, however many replicas watch it."""
 
 NODE_KINDS = "nodes|pods"
+FIT_KINDS = "nodes|pods|gpuclasses"
 GPU_KINDS = "nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"
 STORAGE_KINDS = "persistentvolumes|csistoragecapacities"
 

@@ -19,7 +19,7 @@ watchTimeout: 120
 # Seconds without word from the API server after which figures are marked stale.
 staleAfter: 300
 logLevel: info
-# Empty: every address of the pod, IPv4 and IPv6.
+# An IPv4 or IPv6 address. Empty: every address of the pod.
 listenAddress: ""
 port: 9781
 
@@ -101,7 +101,7 @@ prometheusRule:
   enabled: false
   # What your Prometheus selects on. For kube-prometheus-stack: {release: ITS_RELEASE_NAME}
   labels: {}
-  # Added to every alert, for routing.
+  # Added to every alert, for routing. A label that some alert has already, such as group, is refused.
   alertLabels: {}
   # Where your copy of docs/alerts.md can be read. Gives each alert a runbook_url.
   runbookUrl: ""
@@ -118,8 +118,8 @@ alerts:
   KubeInventoryGpuNotAdvertised: {enabled: true, for: 25m, severity: warning}
   KubeInventoryGpuRequestUnserved: {enabled: true, for: 30m, severity: warning}
   KubeInventoryGpuGroupOversubscribed: {enabled: true, for: 15m, severity: warning}
-  # threshold: passing clamps in 15 minutes. A wait above 15m keeps a single burst quiet.
-  KubeInventoryClampFlapping: {enabled: true, for: 30m, severity: warning, threshold: 3}
+  # threshold: quarter hours, of the last 8, in which a clamp ended. One burst can span 2.
+  KubeInventoryClampFlapping: {enabled: true, for: 5m, severity: warning, threshold: 3}
   KubeInventoryHardwareRejected: {enabled: true, for: 30m, severity: warning}
   # Off, because an autoscaler shrinks shapes on purpose. threshold: the share of GPUs lost.
   KubeInventoryShapeCapacityDropped: {enabled: false, for: 15m, severity: warning, threshold: 0.1}

@@ -3,6 +3,24 @@ groups:
 - name: kube-inventory.rules
   rules:
   - expr: |-
+      group by (cluster) (
+        kube_inventory_clamped_values
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+      )
+    record: cluster:kube_inventory_resources_fresh:group
+  - expr: |-
+      group by (cluster) (
+        kube_inventory_clamped_values
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+      )
+    record: cluster:kube_inventory_gpus_fresh:group
+  - expr: |-
+      group by (cluster) (
+        kube_inventory_clamped_values
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+      )
+    record: cluster:kube_inventory_fit_fresh:group
+  - expr: |-
       min by (cluster, resource, unit) (
         kube_inventory_cluster_capacity
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
@@ -37,6 +55,7 @@ groups:
         kube_inventory_pending_requested
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
       )
+      or 0 * cluster:kube_inventory_allocatable:min
     record: cluster:kube_inventory_pending_requested:max
   - expr: |-
       min by (cluster, vendor, sku, resource, kind, pool, zone, state) (
@@ -65,6 +84,36 @@ groups:
       )
     record: shape:kube_inventory_free_nodes:min
   - expr: |-
+      min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+        kube_inventory_selected_shape_capacity_gpus
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+      )
+    record: shape:kube_inventory_selected_capacity_gpus:min
+  - expr: |-
+      min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+        kube_inventory_selected_shape_inventory_gpus
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+      )
+    record: shape:kube_inventory_selected_inventory_gpus:min
+  - expr: |-
+      min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+        kube_inventory_selected_shape_budget_gpus
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+      )
+    record: shape:kube_inventory_selected_budget_gpus:min
+  - expr: |-
+      min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+        kube_inventory_selected_shape_available_gpus
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+      )
+    record: shape:kube_inventory_selected_available_gpus:min
+  - expr: |-
+      min by (cluster) (
+        kube_inventory_selected_shape_valid
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+      )
+    record: cluster:kube_inventory_selected_shape_valid:min
+  - expr: |-
       min by (cluster, class) (
         kube_inventory_gpu_class_available
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
@@ -73,13 +122,13 @@ groups:
   - expr: |-
       min by (cluster, profile) (
         kube_inventory_fit_replicas
-        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
       )
     record: profile:kube_inventory_fit_replicas:min
   - expr: |-
       min by (cluster, profile) (
         kube_inventory_fit_replicas_after_preemption
-        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
       )
     record: profile:kube_inventory_fit_replicas_after_preemption:min
 - name: kube-inventory.alerts
@@ -196,18 +245,46 @@ groups:
   - alert: KubeInventoryClampFlapping
     annotations:
       runbook: docs/alerts.md#kubeinventoryclampflapping
-      summary: '{{ $value }} {{ $labels.reason }} clamps came and went in 15 minutes{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+      summary: '{{ $labels.reason }} clamps{{ with $labels.node }} of {{ $labels.resource }} on node {{ . }}{{ end }} came and went in {{ $value }} of the last 8 quarter hours{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
     expr: |-
-      max by (cluster, reason) (
-        round(increase(kube_inventory_clamps_total[15m]) - max_over_time(kube_inventory_clamped_values[15m]))
-        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+      count_over_time((
+        (
+          group by (cluster, node, resource, reason) (
+            count_over_time((
+              (kube_inventory_node_clamped offset 1m unless kube_inventory_node_clamped)
+              and on (cluster, job, instance, reason) kube_inventory_clamped_values
+            )[14m30s:1m])
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+          )
+          or on (cluster, reason)
+          max by (cluster, reason) (
+            (kube_inventory_clamps_total - kube_inventory_clamped_values)
+            - (kube_inventory_clamps_total offset 15m - kube_inventory_clamped_values offset 15m)
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+          )
+          > on (cluster) group_left () (
+            count by (cluster) (group by (cluster, node) (
+              last_over_time(kube_inventory_node_info{state!="ready"}[20m])
+              unless (kube_inventory_node_info{state!="ready"} offset 20m and kube_inventory_node_info{state!="ready"})
+            ))
+            or 0 * group by (cluster) (kube_inventory_clamps_total)
+          )
+        )
+        unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
+      )[2h:15m])
+      >= 3
+      and on (cluster) (kube_inventory_clamps_total unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0))
+      unless on (cluster, node) (
+        last_over_time(kube_inventory_node_info{state!="ready"}[2h])
+        unless on (cluster, node) (kube_inventory_node_info{state="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0))
       )
-      >= on (cluster) group_left ()
-      3 + (
-        count by (cluster) (group by (cluster, node) (last_over_time(kube_inventory_node_info{state!="ready"}[20m])))
-        or 0 * group by (cluster) (kube_inventory_clamps_total)
+      unless on (cluster, node, resource) last_over_time(ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed"}[2h])
+      unless on (cluster, node, reason) group by (cluster, reason) (
+        label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryGpuGroupOversubscribed"}[2h]), "reason", "group_oversubscribed", "", "")
+        or label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryStorageNearlyFull"}[2h]), "reason", "storage_oversold", "", "")
+        or ALERTS{alertname="KubeInventoryClampFlapping", node!=""}
       )
-    for: 30m
+    for: 5m
     labels:
       severity: warning
   - alert: KubeInventoryHardwareRejected
@@ -230,7 +307,7 @@ groups:
     expr: |-
       min by (cluster, profile) (
         kube_inventory_fit_replicas < kube_inventory_fit_wanted_replicas
-        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
       )
       * on (cluster, profile) group_left (wanted)
       count_values by (cluster, profile) ("wanted", max by (cluster, profile) (kube_inventory_fit_wanted_replicas))

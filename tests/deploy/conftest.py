@@ -22,3 +22,12 @@ def render_rules(tmp_path_factory):
 @pytest.fixture(scope="session")
 def every_rule(render_rules):
     return render_rules(alerts={"KubeInventoryShapeCapacityDropped": {"enabled": True}})
+
+
+@pytest.fixture(scope="session")
+def every_alert(render_rules):
+    """Without the recording rules, which no alert reads and promtool would evaluate each minute."""
+    return render_rules(
+        alerts={"KubeInventoryShapeCapacityDropped": {"enabled": True}},
+        prometheusRule={"recordingRules": False},
+    )

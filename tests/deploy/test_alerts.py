@@ -42,6 +42,21 @@ UNSYNCED = {'synced{kind="nodes"}': 0, 'synced{kind="pods"}': 0}
 STALE = {'stale{kind="pods"}': 1, HEARD: 0}
 
 
+def failing_card(down, up, minutes=120):
+    """A card under a pod that is down, and then up, for so many minutes by turns."""
+    cycles = range(1, minutes // (down + up) + 2)
+
+    def by_turns(while_up):
+        return held(*[(down, 1), (up, while_up)] * len(cycles))
+
+    return {
+        CLAMPS: held(*((down + up, cycle) for cycle in cycles)),
+        CLAMPED: by_turns(0),
+        OVERCOMMITTED: by_turns(None),
+        UNHEALTHY: by_turns(0),
+    }
+
+
 class Case(NamedTuple):
     fires_on: dict
     minute: int  # the first at which it fires
@@ -105,12 +120,13 @@ CASES = {
     ),
     "ClampFlapping": Case(
         {CLAMPS: "0+1x120", CLAMPED: 0},
-        33,  # the third clamp, and then the wait
+        50,  # the third quarter hour ends, and then the wait
         {"reason": "overcommitted"},
-        "15 overcommitted clamps came and went in 15 minutes",
+        "overcommitted clamps came and went in 3 of the last 8 quarter hours",
         [
-            {CLAMPS: held((30, 0), (91, 40)), CLAMPED: 0},  # one burst
+            {CLAMPS: held((10, 0), (10, 20), (101, 40)), CLAMPED: 0},  # one burst
             {CLAMPS: "0+1x120", CLAMPED: "0+1x120"},  # they stay
+            failing_card(3, 1) | {CORDONED: 1},
         ],
     ),
     "HardwareRejected": Case(
@@ -200,13 +216,13 @@ def test_every_alert_has_a_case():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_fires_once_per_cluster_however_it_is_scraped(name, every_rule, tmp_path):
+def test_fires_once_per_cluster_however_it_is_scraped(name, every_alert, tmp_path):
     case = CASES[name]
     ill, well = case.fires_on, case.quiet_on[0]
     fleet = replica(ill, cluster="a") + replica(well, cluster="b") + replica(ill, cluster="c")
     pair = replica(ill) + replica(ill, instance="second")
     check(
-        every_rule,
+        every_alert,
         tmp_path,
         {"name": "alone", "input_series": replica(ill)} | announces(name, case, None),
         {"name": "two replicas", "input_series": pair} | announces(name, case, None),
@@ -215,22 +231,22 @@ def test_fires_once_per_cluster_however_it_is_scraped(name, every_rule, tmp_path
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_keeps_quiet_on_a_near_miss(name, every_rule, tmp_path):
+def test_keeps_quiet_on_a_near_miss(name, every_alert, tmp_path):
     tests = [
         {"name": str(quiet), "input_series": replica(quiet), "promql_expr_test": [ever_fired(65)]}
         for quiet in CASES[name].quiet_on
     ]
-    check(every_rule, tmp_path, *tests)
+    check(every_alert, tmp_path, *tests)
 
 
-def test_stale_figures_raise_nothing_but_the_stale_alert(every_rule, tmp_path):
+def test_stale_figures_raise_nothing_but_the_stale_alert(every_alert, tmp_path):
     everything = {'stale{kind="persistentvolumes"}': 1} | STALE
     for name, case in CASES.items():
         if name not in ABOUT_THE_EXPORTER:
             everything |= case.fires_on
     beside_a_fresh_one = replica(everything) + replica({SHAPE_GPUS: 16}, instance="second")
     check(
-        every_rule,
+        every_alert,
         tmp_path,
         {"input_series": replica(everything), "promql_expr_test": [ever_fired(60, "Stale")]},
         {"input_series": beside_a_fresh_one, "promql_expr_test": [ever_fired(60)]},
@@ -256,7 +272,7 @@ SITUATIONS = {
         ["NegativeQuantity"],
     ),
     "short jobs come and go on a node with a failed GPU": (
-        replica({OVERCOMMITTED: held(*[(10, 1), (10, None)] * 6), UNHEALTHY: 1}),
+        replica(failing_card(10, 10) | {UNHEALTHY: 1}),
         ["GpuUnhealthy"],
     ),
     "too little CPU does not hide a failed GPU": (
@@ -275,6 +291,21 @@ SITUATIONS = {
             }
         ),
         ["Stale", "GpuUnhealthy"],
+    ),
+    "GPU classes are not listed yet, so a profile that names one fits nowhere": (
+        replica({'synced{kind="gpuclasses"}': 0, FIT: 0, WANTED: 1}),
+        ["NotSynced"],
+    ),
+    "a flap between scrapes beside 13 standing clamps": (
+        replica({CLAMPS: "13+1x120", CLAMPED: 13}),
+        ["ClampFlapping"],
+    ),
+    "a slow flap between scrapes beside nodes that stay cordoned": (
+        replica(
+            {CLAMPS: held(*((5, n) for n in range(25))), CLAMPED: 0}
+            | {series("node_info", node=f"c{n}", state="cordoned"): 1 for n in range(13)}
+        ),
+        ["ClampFlapping"],
     ),
     "one replica of two is down": (
         replica({"build_info{}": GONE}) + replica({}, instance="second"),
@@ -301,10 +332,81 @@ SITUATIONS = {
 
 
 @pytest.mark.parametrize("situation", SITUATIONS)
-def test_one_cause_raises_one_alert(situation, every_rule, tmp_path):
+def test_one_cause_raises_one_alert(situation, every_alert, tmp_path):
     inputs, names = SITUATIONS[situation]
-    expected = [ever_fired(60, *names), firing(60, dict.fromkeys(names, 1))]
-    check(every_rule, tmp_path, {"input_series": inputs, "promql_expr_test": expected})
+    expected = [ever_fired(65, *names), firing(65, dict.fromkeys(names, 1))]
+    check(every_alert, tmp_path, {"input_series": inputs, "promql_expr_test": expected})
+
+
+@pytest.mark.parametrize(
+    ("down", "up", "alert"),
+    [
+        (1, 1, "ClampFlapping"),
+        (3, 1, "ClampFlapping"),
+        (5, 1, "ClampFlapping"),
+        (15, 1, "ClampFlapping"),  # its last sample is 14 minutes after its first
+        (1, 39, "ClampFlapping"),
+        (16, 1, "NodeOvercommitted"),
+        (25, 5, "NodeOvercommitted"),
+    ],
+)
+def test_a_card_that_keeps_failing_raises_one_alert(down, up, alert, every_alert, tmp_path):
+    raised = {
+        "expr": 'count by (alertname, node) (last_over_time(ALERTS{alertstate="firing"}[2h]))',
+        "eval_time": "110m",
+        "exp_samples": [{"labels": series("", alertname=PREFIX + alert, node="n1"), "value": 1}],
+    }
+    inputs = replica(failing_card(down, up))
+    check(every_alert, tmp_path, {"input_series": inputs, "promql_expr_test": [raised]})
+
+
+def test_a_flapping_node_is_named_among_other_faults_until_it_is_cordoned(every_alert, tmp_path):
+    others = {UNHEALTHY.replace("n1", "n2"): 1} | {
+        series("node_info", node=f"d{n}", state="draining"): held((n * 5, None), (5, 1), (1, None))
+        for n in range(1, 13)
+    }
+    inputs = replica(failing_card(3, 1) | others | {CORDONED: held((55, None), (5, 1), (1, None))})
+    summary = (
+        "overcommitted clamps of nvidia.com/gpu on node n1 came and went "
+        "in 3 of the last 8 quarter hours"
+    )
+    case = Case({}, 50, GPU | {"reason": "overcommitted"}, summary, [])
+    cordoned_and_then_removed = [firing(minute, {"GpuUnhealthy": 1}) for minute in (55, 70)]
+    test = announces("ClampFlapping", case, None) | {"promql_expr_test": cordoned_and_then_removed}
+    check(every_alert, tmp_path, {"input_series": inputs} | test)
+
+
+def test_a_flap_that_scrapes_see_only_at_times_is_one_alert(every_alert, tmp_path):
+    seen = {OVERCOMMITTED: held(*[(20, None), (1, 1), (9, None)] * 4)}
+    inputs = replica(seen | {CLAMPS: "0+1x120", CLAMPED: held(*[(20, 0), (1, 1), (9, 0)] * 4)})
+    at_once = {
+        "expr": 'max_over_time(count(ALERTS{alertstate="firing"})[2h:1m])',
+        "eval_time": "110m",
+        "exp_samples": [{"labels": "{}", "value": 1}],
+    }
+    check(every_alert, tmp_path, {"input_series": inputs, "promql_expr_test": [at_once]})
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause", "alert"),
+    [
+        ("group_oversubscribed", {GROUP: held(*[(20, 0.5), (2, 0)] * 4)}, "GpuGroupOversubscribed"),
+        (
+            "storage_oversold",
+            {CLAIMED: held(*[(20, 110), (2, 95)] * 4), SIZE: 100},
+            "StorageNearlyFull",
+        ),
+    ],
+)
+def test_a_clamp_with_its_own_alert_is_not_also_a_flap(reason, cause, alert, every_alert, tmp_path):
+    counts = {
+        series("clamps_total", reason=reason): held(*((22, n) for n in range(1, 5))),
+        series("clamped_values", reason=reason): held(*[(20, 1), (2, 0)] * 4),
+    }
+    inputs = replica(cause | counts)
+    check(
+        every_alert, tmp_path, {"input_series": inputs, "promql_expr_test": [ever_fired(85, alert)]}
+    )
 
 
 def test_an_alert_that_is_switched_off_holds_no_other_back(render_rules, tmp_path):

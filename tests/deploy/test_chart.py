@@ -7,8 +7,10 @@ import tomllib
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from deploy.render import CHART, ROOT, dashboard_files, helm_template, manifest_files
+from exporter import __version__
 from tests.support.programs import program
 from tests.support.prometheus import Prometheus
 
@@ -52,8 +54,28 @@ def test_prometheus_loads_the_plain_scrape_config_and_rules(tmp_path):
 
 
 def test_the_chart_runs_this_version():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert pod_template({})["spec"]["containers"][0]["image"].endswith(f":{project['version']}")
+    assert pod_template({})["spec"]["containers"][0]["image"].endswith(f":{__version__}")
+
+
+def test_the_image_locks_the_build_backend():
+    requires = tomllib.loads((ROOT / "pyproject.toml").read_text())["build-system"]["requires"]
+    lock = (ROOT / "deploy" / "build-requirements.lock").read_text()
+    pins = dict(re.findall(r"^(\S+)==(\S+).*\n +--hash=", lock, re.MULTILINE))
+    for requirement in map(Requirement, requires):
+        assert pins[requirement.name] in requirement.specifier, "run .ci/lock"
+    calls = re.findall(r"bin/pip .*", (ROOT / "Dockerfile").read_text().replace("\\\n", ""))
+    steps = [step for call in calls for step in call.split("&&") if "bin/pip" in step]
+    assert steps
+    assert [step for step in steps if not re.search("--require-hashes|--no-index", step)] == []
+
+
+@pytest.mark.parametrize(
+    ("address", "listen"),
+    [("", ":9781"), ("10.0.0.1", "10.0.0.1:9781"), ("::", "[::]:9781"), ("[::1]", "[::1]:9781")],
+)
+def test_an_ipv6_address_is_bracketed_once(address, listen):
+    [container] = pod_template({"listenAddress": address})["spec"]["containers"]
+    assert f"--listen={listen}" in container["args"]
 
 
 def test_a_digest_wins_over_the_tag():
@@ -137,7 +159,6 @@ def test_each_optional_kind_has_its_switch():
         ({"alerts": {"KubeInventoryDwon": ON}}, "KubeInventoryDwon"),
         ({"alerts": {"KubeInventoryDown": {"for": "10 minutes"}}}, "KubeInventoryDown"),
         ({"alerts": {"KubeInventoryStorageNearlyFull": {"threshold": 90}}}, "threshold"),
-        ({"prometheusRule": {"alertLabels": {"cluster": "a"}}}, "cluster"),
         ({"web": {"basicAuthUsers": {"alice": "plain"}}}, "basicAuthUsers"),
         ({"web": {"clientCaSecret": "ca"}}, "needs web.tlsSecret"),
         ({"web": {"tlsSecret": "tls"}, "serviceMonitor": ON}, "needs serviceMonitor.tlsConfig"),
@@ -147,6 +168,17 @@ def test_each_optional_kind_has_its_switch():
 def test_bad_values_are_refused_by_name(values, cause):
     with pytest.raises(ValueError, match=cause):
         helm_template(values)
+
+
+def test_no_label_of_an_alert_can_be_overwritten():
+    """Two subjects would get the same labels, which fails the whole rule."""
+    rules = (CHART / "rules" / "alerts.yaml").read_text()
+    clauses = re.findall(r"\b(?:by|group_left) \(([^)]*)\)", rules)
+    labels = set(re.findall(r"\w+", " ".join(clauses)))
+    assert {"cluster", "group", "wanted"} < labels
+    with pytest.raises(ValueError, match="schema") as refusal:
+        helm_template({"prometheusRule": {"alertLabels": dict.fromkeys(labels, "infra")}})
+    assert {label for label in labels if f"'{label}'" not in str(refusal.value)} == set()
 
 
 def test_every_alert_has_a_runbook_with_its_defaults_and_a_command():

@@ -202,7 +202,8 @@ def test_a_recording_rule_counts_each_cluster_once(prometheus, record):
     answers = {c: answer(prometheus, f'{record}{{cluster="{c}"}}', c, now) for c in FLEET}
     assert any(answers["single"].values())
     assert answers["pair"] == answers["single"] == answers["half-stale"]
-    assert answers["other"] == {labels: 2 * value for labels, value in answers["single"].items()}
+    factor = 1 if record.endswith("_fresh:group") else 2
+    assert answers["other"] == {key: factor * value for key, value in answers["single"].items()}
     assert not answers["stale"]
     assert prometheus.query(f'{record}{{cluster=""}}')
 

@@ -97,21 +97,54 @@
   summary: >-
     Shared GPU {{ $labels.group }} on node {{ $labels.node }} is oversubscribed by {{ $value | humanizePercentage }}
 
-# Clamps that began, less those that stayed. A node that joins or drains may clamp once as its
-# device plugin comes or goes, so each raises the bar by one.
+# Counts the quarter hours, of the last eight, in which a clamp ended: one burst spans two at most.
+# - Where a scrape saw it end, the node is known. (14m30s is 15 steps in Prometheus 2 and 3 alike.)
+# - Else clamps_total less clamped_values counts it. A node that joins or drains may clamp once as
+#   its device plugin comes or goes, so each of those excuses one.
+# It gives way, in turn: for a node taken out of service, to a clamp's own alert, and where it names
+# no node, to itself naming one.
 - alert: KubeInventoryClampFlapping
   expr: |
-    max by (cluster, reason) (
-      round(increase(kube_inventory_clamps_total[15m]) - max_over_time(kube_inventory_clamped_values[15m]))
-      ${fresh}
+    count_over_time((
+      (
+        group by (cluster, node, resource, reason) (
+          count_over_time((
+            (kube_inventory_node_clamped offset 1m unless kube_inventory_node_clamped)
+            and on (cluster, job, instance, reason) kube_inventory_clamped_values
+          )[14m30s:1m])
+          ${fresh}
+        )
+        or on (cluster, reason)
+        max by (cluster, reason) (
+          (kube_inventory_clamps_total - kube_inventory_clamped_values)
+          - (kube_inventory_clamps_total offset 15m - kube_inventory_clamped_values offset 15m)
+          ${fresh}
+        )
+        > on (cluster) group_left () (
+          count by (cluster) (group by (cluster, node) (
+            last_over_time(kube_inventory_node_info{state!="ready"}[20m])
+            unless (kube_inventory_node_info{state!="ready"} offset 20m and kube_inventory_node_info{state!="ready"})
+          ))
+          or 0 * group by (cluster) (kube_inventory_clamps_total)
+        )
+      )
+      ${nodeInService}
+    )[2h:15m])
+    >= ${threshold}
+    and on (cluster) (kube_inventory_clamps_total ${fresh})
+    unless on (cluster, node) (
+      last_over_time(kube_inventory_node_info{state!="ready"}[2h])
+      unless on (cluster, node) (kube_inventory_node_info{state="ready"} ${fresh})
     )
-    >= on (cluster) group_left ()
-    ${threshold} + (
-      count by (cluster) (group by (cluster, node) (last_over_time(kube_inventory_node_info{state!="ready"}[20m])))
-      or 0 * group by (cluster) (kube_inventory_clamps_total)
+    unless on (cluster, node, resource) last_over_time(${reportedAbove}[2h])
+    unless on (cluster, node, reason) group by (cluster, reason) (
+      label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryGpuGroupOversubscribed"}[2h]), "reason", "group_oversubscribed", "", "")
+      or label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryStorageNearlyFull"}[2h]), "reason", "storage_oversold", "", "")
+      or ALERTS{alertname="KubeInventoryClampFlapping", node!=""}
     )
   summary: >-
-    {{ $value }} {{ $labels.reason }} clamps came and went in 15 minutes
+    {{ $labels.reason }} clamps{{ with $labels.node }} of {{ $labels.resource }} on node {{ . }}{{ end }}
+    came and went in {{ $value }} of the last 8 quarter hours
 
 # With no shape at all the GPU pools are scaled to zero, and there is nothing to compare with.
 - alert: KubeInventoryHardwareRejected
@@ -140,7 +173,7 @@
   expr: |
     min by (cluster, profile) (
       kube_inventory_fit_replicas < kube_inventory_fit_wanted_replicas
-      ${fresh}
+      ${freshFit}
     )
     * on (cluster, profile) group_left (wanted)
     count_values by (cluster, profile) ("wanted", max by (cluster, profile) (kube_inventory_fit_wanted_replicas))

@@ -1,5 +1,27 @@
 # The source of every recording rule: one figure per cluster, from replicas that are not stale.
-# Where replicas differ for a moment, the rule takes the figure that promises less.
+# Where replicas report different figures for a moment, the rule takes the one that promises less.
+
+# These three tell "none" from "unknown". clamped_values is exported whenever any figure is.
+- record: cluster:kube_inventory_resources_fresh:group
+  expr: |
+    group by (cluster) (
+      kube_inventory_clamped_values
+      ${fresh}
+    )
+
+- record: cluster:kube_inventory_gpus_fresh:group
+  expr: |
+    group by (cluster) (
+      kube_inventory_clamped_values
+      ${freshGpus}
+    )
+
+- record: cluster:kube_inventory_fit_fresh:group
+  expr: |
+    group by (cluster) (
+      kube_inventory_clamped_values
+      ${freshFit}
+    )
 
 - record: cluster:kube_inventory_capacity:min
   expr: |
@@ -42,6 +64,7 @@
       kube_inventory_pending_requested
       ${fresh}
     )
+    or 0 * cluster:kube_inventory_allocatable:min
 
 - record: pool:kube_inventory_gpus:min
   expr: |
@@ -75,6 +98,41 @@
       ${freshGpus}
     )
 
+- record: shape:kube_inventory_selected_capacity_gpus:min
+  expr: |
+    min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+      kube_inventory_selected_shape_capacity_gpus
+      ${freshGpus}
+    )
+
+- record: shape:kube_inventory_selected_inventory_gpus:min
+  expr: |
+    min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+      kube_inventory_selected_shape_inventory_gpus
+      ${freshGpus}
+    )
+
+- record: shape:kube_inventory_selected_budget_gpus:min
+  expr: |
+    min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+      kube_inventory_selected_shape_budget_gpus
+      ${freshGpus}
+    )
+
+- record: shape:kube_inventory_selected_available_gpus:min
+  expr: |
+    min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
+      kube_inventory_selected_shape_available_gpus
+      ${freshGpus}
+    )
+
+- record: cluster:kube_inventory_selected_shape_valid:min
+  expr: |
+    min by (cluster) (
+      kube_inventory_selected_shape_valid
+      ${freshGpus}
+    )
+
 - record: class:kube_inventory_gpu_class_available:min
   expr: |
     min by (cluster, class) (
@@ -86,12 +144,12 @@
   expr: |
     min by (cluster, profile) (
       kube_inventory_fit_replicas
-      ${fresh}
+      ${freshFit}
     )
 
 - record: profile:kube_inventory_fit_replicas_after_preemption:min
   expr: |
     min by (cluster, profile) (
       kube_inventory_fit_replicas_after_preemption
-      ${fresh}
+      ${freshFit}
     )

@@ -38,6 +38,11 @@ labels:
 {{- end }}
 {{- end }}
 
+{{- define "kube-inventory.listen" -}}
+{{- $host := trimAll "[]" .Values.listenAddress }}
+{{- if contains ":" $host }}[{{ $host }}]{{ else }}{{ $host }}{{ end }}:{{ .Values.port }}
+{{- end }}
+
 {{- define "kube-inventory.scheme" -}}
 {{ if .Values.web.tlsSecret }}https{{ else }}http{{ end }}
 {{- end }}

@@ -6,6 +6,7 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
 {{- define "kube-inventory.expression" -}}
 {{ . | trim
   | replace "${fresh}" (include "kube-inventory.fresh" "nodes|pods")
+  | replace "${freshFit}" (include "kube-inventory.fresh" "nodes|pods|gpuclasses")
   | replace "${freshGpus}" (include "kube-inventory.fresh" "nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses")
   | replace "${freshStorage}" (include "kube-inventory.fresh" "persistentvolumes|csistoragecapacities")
   | replace "${nodeInService}" (printf "unless on (cluster, node) (kube_inventory_node_info{state!=\"ready\"} %s)" (include "kube-inventory.fresh" "nodes"))

@@ -50,7 +50,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
-            - "--listen={{ .Values.listenAddress }}:{{ .Values.port }}"
+            - "--listen={{ include "kube-inventory.listen" . }}"
             - --config=/etc/kube-inventory/config/config.yaml
             - --watch-timeout={{ int .Values.watchTimeout }}
             - --stale-after={{ int .Values.staleAfter }}
