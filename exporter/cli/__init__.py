@@ -13,6 +13,8 @@ from exporter.core.text import printable
 
 
 def main() -> None:
+    if sys.stdout is None:
+        _fail("standard output is closed", 2)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -16,9 +16,8 @@ from exporter.cli.options import Format, Output, flag, with_source
 from exporter.cli.source import Source
 from exporter.cli.workload import chosen_profile
 from exporter.core.errors import InputError, did_you_mean, excerpt
-from exporter.core.gpu.request import class_for, resource_for
+from exporter.core.gpu.request import class_for, obstacles, resource_for
 from exporter.core.inventory import Inventory
-from exporter.core.notices import Notice
 from exporter.core.selector import parse_selector
 from exporter.core.text import printable
 from exporter.core.totals import narrowed
@@ -249,12 +248,7 @@ def request(
     }
     if spec and spec.tolerations:
         document["tolerations"] = msgspec.to_builtins(spec.tolerations)
-    most = report.resources[name].largest_available if name in report.resources else 0
-    if name is None:
-        log_notice(Notice("warning", "this cluster offers no GPU"))
-    elif most < count:
-        fields = {"resource": name, "most_on_one_node": str(int(most))}
-        log_notice(Notice("warning", "no ready node has that many available now", fields))
+    source.warnings += obstacles(report, name, count, spec.tolerations if spec else ())
     write = documents.to_json if output is Format.JSON else answers.resources_block
     sys.stdout.write(write(document))
 
@@ -263,6 +257,7 @@ def request(
 @with_source
 def snapshot(source: Source) -> None:
     """Print the cluster, cut down to the fields used, as a file that --from reads."""
+    _ = source.settings  # a snapshot suits any config, but a bad one is still an error
     taken = Snapshot()
     source.read(taken)
     taken.write(sys.stdout.buffer)

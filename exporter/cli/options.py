@@ -11,7 +11,14 @@ import typer
 
 from exporter import logs
 from exporter.cli.source import Source
-from exporter.core.errors import InputError
+from exporter.core.errors import ClusterError, InputError
+
+# Parameters that exclude each other.
+_ALTERNATIVES = (
+    (("kubeconfig", "context"), ("files",), ("demo",)),
+    (("manifest",), ("requests",), ("profile_name",)),
+    (("vendor",), ("gpu_class",), ("resource",)),
+)
 
 
 def flag(*names: str, **settings: Any) -> Any:
@@ -46,18 +53,21 @@ def _source(
     log_level: Annotated[str, _shared("--log-level", "debug, info, warning or error.")] = "info",
 ) -> Source:
     logs.configure(log_level)
-    given = {"kubeconfig": kubeconfig, "context": context, "files": files, "demo": demo}
-    given = {name: value for name, value in given.items() if value}
-    typed = {name for name in given if was_typed(invocation, name)}
-    # A typed flag overrides another source that only the environment names.
-    chosen = {name if name in ("files", "demo") else "live" for name in typed or given}
-    if len(chosen) > 1:
+    if sum(map(bool, (kubeconfig or context, files, demo))) > 1:
         raise InputError("choose one cluster: --kubeconfig and --context, --from, or --demo")
-    paths = [str(path) for path in files or ()] if "files" in chosen else []
-    return Source(kubeconfig, context, paths, "demo" in chosen, config)
+    return Source(kubeconfig, context, [str(path) for path in files or ()], demo, config)
 
 
-def was_typed(invocation: typer.Context, parameter: str) -> bool:
+def _prefer_typed(invocation: typer.Context, arguments: dict[str, Any]) -> None:
+    """A typed flag overrides an alternative to it that only the environment names."""
+    for choices in _ALTERNATIVES:
+        typed = [any(_was_typed(invocation, name) for name in choice) for choice in choices]
+        for choice, was_typed in zip(choices, typed, strict=True):
+            if any(typed) and not was_typed:
+                arguments.update(dict.fromkeys(choice))
+
+
+def _was_typed(invocation: typer.Context, parameter: str) -> bool:
     origin = invocation.get_parameter_source(parameter)
     return origin is not None and origin.name == "COMMANDLINE"
 
@@ -69,7 +79,16 @@ def with_source(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        command(_source(**{name: arguments.pop(name) for name in shared}), **arguments)
+        _prefer_typed(arguments["invocation"], arguments)
+        source = _source(**{name: arguments.pop(name) for name in shared})
+        try:
+            command(source, **arguments)
+        except (InputError, ClusterError):
+            source.warnings.clear()
+            raise
+        finally:
+            for warning in source.warnings:
+                logs.log_notice(warning)
 
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -1,6 +1,6 @@
 """The cluster that a command was pointed at: live, files or the demo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from exporter.core.gpu.selection import Rejected
 from exporter.core.health import Health
 from exporter.core.inventory import Inventory
 from exporter.core.notices import Notice, Notify
+from exporter.core.records import Kind
 from exporter.core.report import Report
 from exporter.core.settings import Settings
 from exporter.logs import log_notice
@@ -23,6 +24,8 @@ from exporter.sources.sink import InventorySink, Sink
 
 if TYPE_CHECKING:
     from exporter.sources.api.cluster import Cluster
+
+_NO_VOLUMES = "no PersistentVolumes in the input: what storage classes have in use is not counted"
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Source:
     paths: list[str]
     demo: bool
     config: Path | None
+    warnings: list[Notice] = field(default_factory=list)  # wait, so that an error stands alone
 
     @cached_property
     def settings(self) -> Settings:
@@ -60,10 +64,13 @@ class Source:
         with progress() as counted:
             if cluster:
                 return anyio.run(cluster.read_once, sink, counted)
-            return read_files(self.paths, sink, notify, counted)
+            health = read_files(self.paths, sink, notify, counted)
+        if self.settings.storage_classes and Kind.PERSISTENT_VOLUMES not in health.kinds:
+            notify(Notice("warning", _NO_VOLUMES, {"try": "kubectl get pv -o json"}))
+        return health
 
     def sync(self, settings: Settings | None = None, *, log_clamps: bool = False) -> Synced:
-        """Reads the cluster once. Warnings wait for the end, so that an error stands alone."""
+        """Reads the cluster once."""
         notices: list[Notice] = []
         inventory = Inventory(settings or self.settings, notices.append)
         health = self.read(InventorySink(inventory), notices.append)
@@ -71,6 +78,5 @@ class Source:
         report = inventory.report()
         if isinstance(report.selection, Rejected):
             raise InputError(report.selection.why)
-        for notice in notices if log_clamps else notices[:before_clamps]:
-            log_notice(notice)
+        self.warnings += notices if log_clamps else notices[:before_clamps]
         return Synced(inventory, health, report)

@@ -2,7 +2,7 @@
 
 from exporter.cli.source import Source
 from exporter.core.errors import InputError, did_you_mean, excerpt
-from exporter.core.quantity import QuantityError, parse_quantity
+from exporter.core.quantity import QuantityError, parse_request
 from exporter.core.records import Amounts
 from exporter.core.settings import Profile
 from exporter.sources.manifest import read_manifest
@@ -37,9 +37,7 @@ def _amounts(flags: list[str]) -> Amounts:
         if name == "pods":
             raise InputError("--request: each replica takes one of pods by itself; leave it out")
         try:
-            amounts[name] = parse_quantity(text)
+            amounts[name] = parse_request(text)
         except QuantityError as error:
             raise InputError(f"--request {name}: {error}") from None
-        if amounts[name] < 0:
-            raise InputError(f"--request {name}: {excerpt(text)} is negative")
     return amounts

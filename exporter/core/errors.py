@@ -16,7 +16,8 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known name that was most likely meant, if any is close."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
     folded = name[:256].casefold()
-    close = get_close_matches(folded, by_folded, n=1)
+    close = [candidate for candidate in by_folded if candidate.endswith(f"/{folded}")]
+    close = close or get_close_matches(folded, by_folded, n=1)
     close = close or [candidate for candidate in by_folded if folded and folded in candidate]
     return by_folded[close[0]] if close else None
 

@@ -79,7 +79,7 @@ def work_out(
         return None, holdings
 
     dra_vendors = {dra.type_of(unit, accelerators).vendor for unit in units}
-    problems = reconcile(node, offers, dra_vendors)
+    problems = reconcile(node, offers, dra_vendors, settings)
     ready = node.state is NodeState.READY
     figures = NodeFigures(
         name=account.name,
@@ -92,7 +92,9 @@ def work_out(
         groups=groups_on(account, context.pods),
         shapes=shapes_on(offers, ready),
         classes=classes_on(node, lines, context.classes),
-        fits={plan.profile.name: fit_on(account, node, lines, plan) for plan in context.plans},
+        fits={
+            plan.profile.name: fit_on(account, node, lines, offers, plan) for plan in context.plans
+        },
         holdings=holdings,
     )
     return figures, holdings

@@ -1,6 +1,6 @@
 """How many more replicas of a profile fit on one node, and what stops the next."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ import msgspec
 
 from exporter.core.account import Account, Lines
 from exporter.core.gpu.classes import ClassOffer
+from exporter.core.gpu.offers import Offer
+from exporter.core.gpu.vendors import VENDORS
 from exporter.core.nodes import STATE_TAINTS
 from exporter.core.placement import Placement, Toleration, tolerated
 from exporter.core.quantity import ONE, ZERO, as_scheduled
@@ -29,6 +31,7 @@ class NodeFit(NamedTuple):
     replicas: int
     after_preemption: int
     limited_by: tuple[str, ...]
+    unmodelled: tuple[str, ...] = ()  # what this node has that makes the count an upper bound
 
 
 def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Settings) -> Plan:
@@ -59,7 +62,38 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
     return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled)
 
 
-def fit_on(account: Account, node: Node, lines: Lines, plan: Plan) -> NodeFit:
+def fit_on(account: Account, node: Node, lines: Lines, offers: list[Offer], plan: Plan) -> NodeFit:
+    fit = _count(account, node, lines, plan)
+    # Anti-affinity can reach across a zone, so it matters even where nothing fits.
+    unmodelled = ["anti-affinity of running pods"] * _is_repelled(account, plan.profile.labels)
+    if fit.replicas or fit.after_preemption:
+        unmodelled += _hidden_gpu_limits(node, lines, offers, plan)
+    return fit._replace(unmodelled=tuple(unmodelled)) if unmodelled else fit
+
+
+def _is_repelled(account: Account, labels: Mapping[str, str]) -> bool:
+    return any(
+        all(each.matches(labels.get(each.key)) for each in selector)
+        for pod in account.pods.values()
+        for selector in pod.repels
+    )
+
+
+def _hidden_gpu_limits(
+    node: Node, lines: Lines, offers: Iterable[Offer], plan: Plan
+) -> Iterator[str]:
+    """Reasons for which a pod that the scheduler binds may still not get its GPUs."""
+    if node.hami_cards and VENDORS["nvidia"].resource in plan.requests:
+        yield "HAMi cards"
+    if any(
+        offer.resource in plan.requests and offer.available < lines[offer.resource].available
+        for offer in offers
+        if offer.resource in lines
+    ):
+        yield "GPUs held under another name"
+
+
+def _count(account: Account, node: Node, lines: Lines, plan: Plan) -> NodeFit:
     # As in the scheduler's own message, resources are not blamed where a pod cannot go at all.
     if barriers := _barriers(account.name, node, plan):
         return NodeFit(0, 0, barriers)
@@ -72,7 +106,7 @@ def fit_on(account: Account, node: Node, lines: Lines, plan: Plan) -> NodeFit:
     limits = _copies(plan, free, ahead)
     replicas = min(limits.values())
     limited_by = tuple(sorted(name for name, limit in limits.items() if limit == replicas))
-    if priority is None:
+    if priority is None or not plan.profile.preempts:
         return NodeFit(replicas, replicas, limited_by)
 
     whole = {name: lines[name].allocatable if name in lines else ZERO for name in plan.requests}

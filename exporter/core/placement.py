@@ -64,6 +64,9 @@ class Requirement(Struct, frozen=True):
         return False
 
 
+PodSelector = tuple[Requirement, ...]  # all must match; an empty one selects every pod
+
+
 class Term(Struct, frozen=True):
     expressions: tuple[Requirement, ...] = ()
     fields: tuple[Requirement, ...] = ()

@@ -41,6 +41,16 @@ def parse_quantity(text: str) -> Decimal:
     return _parse(text)
 
 
+def parse_request(text: str) -> Decimal:
+    """A quantity that a person typed. The API server reads a bare suffix as 0: that is a slip."""
+    value = parse_quantity(text)
+    if not re.match(r"[+-]?\.?[0-9]", text.strip()):
+        raise QuantityError(f"{excerpt(text)} has no number")
+    if value < 0:
+        raise QuantityError(f"{excerpt(text)} is negative")
+    return value
+
+
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> Decimal:
     match = _GRAMMAR.fullmatch(text.strip())

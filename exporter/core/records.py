@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from exporter.core.placement import Taint, Toleration
+from exporter.core.placement import PodSelector, Taint, Toleration
 from exporter.core.quantity import ZERO
 
 Amounts = dict[str, Decimal]
@@ -107,6 +107,7 @@ class Pod(Record, frozen=True):
     nominated: str = ""
     kai: KaiShare | None = None
     hami: tuple[HamiShare, ...] = ()
+    repels: tuple[PodSelector, ...] = ()  # its required anti-affinity
 
 
 class BindRequest(Record, frozen=True):
@@ -159,7 +160,7 @@ class GpuClass(Record, frozen=True):
 
 class Volume(Record, frozen=True):
     storage_class: str
-    requested: Decimal  # 0 while the volume is free
+    requested: Decimal | None  # 0 while the volume is free, None if its size is unreadable
 
 
 class StorageSegment(Record, frozen=True):

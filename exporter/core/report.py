@@ -48,6 +48,11 @@ class FitLine(NamedTuple):
     replicas: int
     after_preemption: int | None  # None for a profile without a priority
     limited_nodes: dict[str, int]
+    unmodelled: tuple[str, ...]
+
+    @property
+    def upper_bound(self) -> bool:
+        return bool(self.unmodelled)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,9 @@ class Profile:
     class_counts: dict[str, int] = field(default_factory=dict)  # GPUs asked for by class name
     placement: Placement = field(default_factory=Placement)
     extended_resource_toleration: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
     priority: int | None = None
+    preempts: bool = True
     min_replicas: int | None = None
     unmodelled: tuple[str, ...] = ()  # constraints that make the count an upper bound
 

@@ -25,7 +25,8 @@ class Storage:
         self._published_free: Amounts = {}  # remembered until the class's segments change
 
     def add_volume(self, volume: Volume, sign: Sign) -> None:
-        self._volumes.add(volume.storage_class, (volume.requested,), sign)
+        unreadable = volume.requested is None
+        self._volumes.add(volume.storage_class, (volume.requested or ZERO, unreadable), sign)
 
     def add_segment(self, key: str, segment: StorageSegment, sign: Sign) -> None:
         file_under(self._segments, segment.storage_class, key, segment, sign)
@@ -43,7 +44,7 @@ class Storage:
         return {name: self._line(name) for name in self.names()}
 
     def _line(self, name: str) -> StorageLine:
-        (requested,) = self._volumes.get(name) or (ZERO,)
+        requested, unreadable = self._volumes.get(name) or (ZERO, ZERO)
         if name in self._segments:
             free = self._free(name)
             return StorageLine(EXACT.add(requested, free), requested, free, ZERO)
@@ -51,7 +52,8 @@ class Storage:
             return StorageLine(None, requested, None, ZERO)
         left = EXACT.subtract(self._sizes[name], requested)
         oversold = max(ZERO, left.copy_negate())
-        return StorageLine(self._sizes[name], requested, max(ZERO, left), oversold)
+        available = ZERO if unreadable else max(ZERO, left)
+        return StorageLine(self._sizes[name], requested, available, oversold)
 
     def _free(self, name: str) -> Decimal:
         """Segments that nodes share may all show one pool, so only per-node ones add up."""

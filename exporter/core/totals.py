@@ -29,6 +29,7 @@ class Totals:
         self._largest_of_class: Peaks[str] = Peaks()
         self._fits: Tally[str] = Tally()
         self._limits: dict[str, Counter[str]] = {}
+        self._unmodelled: dict[str, Counter[str]] = {}
 
     def add_node(self, figures: NodeFigures, sign: Sign) -> None:
         ready = figures.ready
@@ -50,6 +51,8 @@ class Totals:
             self._fits.add(name, (fit.replicas, fit.after_preemption), sign)
             for reason in fit.limited_by:
                 count(self._limits.setdefault(name, Counter()), reason, sign)
+            for constraint in fit.unmodelled:
+                count(self._unmodelled.setdefault(name, Counter()), constraint, sign)
 
     def add_holdings(self, holdings: Mapping[Holder, Decimal], sign: Sign) -> None:
         for holder, amount in holdings.items():
@@ -88,7 +91,8 @@ class Totals:
                 self._limits.get(name, {}).items(), key=lambda each: (-each[1], each[0])
             )
             after = None if plan.profile.priority is None else preempting
-            lines[name] = FitLine(plan, replicas, after, dict(limits))
+            unmodelled = (*plan.unmodelled, *sorted(self._unmodelled.get(name, ())))
+            lines[name] = FitLine(plan, replicas, after, dict(limits), unmodelled)
         return lines
 
 

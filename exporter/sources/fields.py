@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from exporter.core.errors import InputError, did_you_mean, excerpt
-from exporter.core.quantity import QuantityError, parse_quantity
+from exporter.core.quantity import QuantityError, parse_request
 from exporter.sources.text import Text
 from exporter.sources.yamltext import Document, Lines
 
@@ -101,17 +101,10 @@ class Field:
         return int(match[1])
 
     def quantity(self) -> Decimal:
-        text = self.name()
         try:
-            value = parse_quantity(text)
+            return parse_request(self.name())
         except QuantityError as error:
             raise self.error(str(error)) from None
-        # The API server reads a bare suffix as 0, but whoever typed one meant something else.
-        if not re.match(r"[+-]?\.?[0-9]", text):
-            raise self.error(f"{excerpt(text)} has no number")
-        if value < 0:
-            raise self.error(f"{excerpt(text)} is negative")
-        return value
 
     def _mapping(self) -> dict[str, object]:
         if not isinstance(self.value, dict | None):

@@ -1,6 +1,5 @@
 """Reads one replica of a workload from its manifest."""
 
-import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -13,6 +12,7 @@ from exporter.core.text import printable
 from exporter.sources import wire
 from exporter.sources.constraints import pod_affinities, read_placement, resource_name
 from exporter.sources.decode.pods import demand_of
+from exporter.sources.decode.sharing import is_kai_request
 from exporter.sources.fields import Field
 from exporter.sources.text import read_text
 from exporter.sources.yamltext import MAX_DOCUMENT_BYTES, all_documents
@@ -40,7 +40,6 @@ _BINDING_VOLUMES = (
     "rbd",
     "vsphereVolume",
 )
-_KAI_REQUEST = re.compile(r"gpu-fraction|gpu-memory|nvidia\.com/container\..+\.gpu-memory\.request")
 _NAMES_SHOWN = 5
 
 
@@ -58,7 +57,9 @@ def read_manifest(path: str, settings: Settings) -> Profile:
         name=_title(workload),
         requests={name: amount for name, amount in amounts.items() if name != "pods"},
         placement=_pinned(read_placement(spec), spec["nodeName"].text()),
+        labels={key: each.text() for key, each in template["metadata"]["labels"].entries().items()},
         priority=spec["priority"].integer(-(2**31)),
+        preempts=spec["preemptionPolicy"].text() != "Never",
         unmodelled=(*_unmodelled(workload, template), *_ignored(pod.spec, settings)),
     )
 
@@ -205,9 +206,7 @@ def _unmodelled(workload: Field, template: Field) -> Iterator[str]:
         "runtime class": spec["runtimeClassName"].text() and not spec["overhead"].entries(),
         "another scheduler": spec["schedulerName"].text() not in ("", "default-scheduler"),
         "scheduling gates": spec["schedulingGates"].items(),
-        "GPU fractions": any(
-            map(_KAI_REQUEST.fullmatch, template["metadata"]["annotations"].entries())
-        ),
+        "GPU fractions": any(map(is_kai_request, template["metadata"]["annotations"].entries())),
     }
     yield from (name for name, found in present.items() if found)
 

@@ -80,6 +80,29 @@ class Named(Wire, frozen=True):
     name: str = ""
 
 
+class Expression(Wire, frozen=True):
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] = ()
+
+
+class LabelSelector(Wire, frozen=True):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Expression, ...] = ()
+
+
+class AffinityTerm(Wire, frozen=True):
+    label_selector: LabelSelector | None = None
+
+
+class PodAntiAffinity(Wire, frozen=True):
+    required_during_scheduling_ignored_during_execution: tuple[AffinityTerm, ...] = ()
+
+
+class Affinity(Wire, frozen=True):
+    pod_anti_affinity: PodAntiAffinity | None = None
+
+
 class PodSpec(Wire, frozen=True):
     node_name: str = ""
     priority: int | None = None
@@ -89,6 +112,7 @@ class PodSpec(Wire, frozen=True):
     overhead: Quantities | None = None
     scheduling_gates: tuple[Named, ...] = ()
     volumes: tuple[PodVolume, ...] = ()
+    affinity: Affinity | None = None
 
 
 class ContainerStatus(Wire, frozen=True):

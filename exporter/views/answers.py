@@ -10,6 +10,8 @@ from exporter.views.terminal import Cell, lines, table, text
 from exporter.views.wording import exact, plural
 
 _NODES_SHOWN = 15
+_FIGURE_WIDTH = 8
+_ROOM_FOR_FIGURES = 47
 
 
 def fit(document: Document) -> Parts:
@@ -55,13 +57,8 @@ def explanation(document: Document) -> Parts:
             *(f"taint {wording.taint(taint)}" for taint in document["taints"]),
         ]
     )
-    shown = wording.resources_in_play(document)
-    # Four columns of figures at a time fit a terminal of 80.
-    for start in range(0, len(shown), 4):
-        yield table(
-            ["", *(f">{name}" for name in shown[start : start + 4])],
-            _arithmetic(document, shown[start : start + 4]),
-        )
+    for shown in _side_by_side(wording.resources_in_play(document)):
+        yield table(["> ", "", *(f">{name}" for name in shown)], _arithmetic(document, shown))
     notes = [
         f"{pod['namespace']}/{pod['name']}: {'; '.join(pod['notes'])}"
         for pod in document["pods"]
@@ -86,6 +83,20 @@ def explanation(document: Document) -> Parts:
         )
 
 
+def _side_by_side(resources: list[str]) -> list[list[str]]:
+    """Groups whose columns leave room for the rows' names in a terminal of 80."""
+    groups: list[list[str]] = []
+    room = 0
+    for name in resources:
+        width = max(len(name), _FIGURE_WIDTH) + 2
+        if width > room:
+            groups.append([])
+            room = _ROOM_FOR_FIGURES
+        groups[-1].append(name)
+        room -= width
+    return groups
+
+
 def _arithmetic(document: Document, resources: list[str]) -> list[list[Cell]]:
     rows: list[list[Cell]] = []
     for step in wording.arithmetic(document):
@@ -95,7 +106,7 @@ def _arithmetic(document: Document, resources: list[str]) -> list[list[Cell]]:
                 exact(step.amounts[name], name) if name in step.amounts else ""
                 for name in resources
             )
-            rows.append([text(step.label, style), *(text(each, style) for each in figures)])
+            rows.append([text(each, style) for each in (step.sign, step.label, *figures)])
     return rows
 
 

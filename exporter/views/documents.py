@@ -211,8 +211,8 @@ def _fit_summary(line: FitLine) -> Document:
         "replicas": line.replicas,
         "replicas_after_preemption": line.after_preemption,
         "wanted_replicas": plan.profile.min_replicas,
-        "upper_bound": bool(plan.unmodelled),
-        "unmodelled": list(plan.unmodelled),
+        "upper_bound": line.upper_bound,
+        "unmodelled": list(line.unmodelled),
         "limited_nodes": line.limited_nodes,
     }
 
@@ -268,7 +268,7 @@ def _pod(key: str, pod: Pod) -> Document:
     notes += [f"unreadable: {value}" for value in pod.invalid]
     if pod.kai and pod.kai.reservation:
         notes.append(f"holds the card of group {', '.join(pod.kai.groups)}")
-    elif pod.kai:
+    elif pod.kai and pod.kai.groups:
         notes.append("shares a card that a reservation pod holds")
     return {
         "namespace": pod.namespace,

@@ -295,6 +295,13 @@ CLUSTER_FAMILIES: list[Family[Report]] = [
         "after_preemption",
         "How many would fit were every pod of lower priority evicted. Needs a priority.",
     ),
+    _per(
+        "profile",
+        "fits",
+        "fit_upper_bound",
+        "upper_bound",
+        "1 while a constraint that is not modelled may let fewer fit, else 0.",
+    ),
     Family(
         "fit_wanted_replicas",
         "profile",

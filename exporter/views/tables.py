@@ -1,5 +1,6 @@
 """What `show` and `shape` print: each function draws the document of the same name."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import RenderableType
@@ -88,11 +89,12 @@ def nodes(document: Document) -> Parts:
 
 def ledger(rows: list[Document]) -> Table:
     others = [state for state in wording.STATES if state not in ("in_use", "usable")]
+    alike = Counter((row["sku"], row["kind"]) for row in rows)
     return table(
         ["GPU", ">KIND", ">TOTAL", ">IN USE", ">USABLE", "THE REST"],
         (
             [
-                row["sku"],
+                row["sku"] + f" ({row['resource']})" * (alike[row["sku"], row["kind"]] > 1),
                 row["kind"],
                 row["total"],
                 Text.assemble(f"{row['in_use']} ", bar(share(row["in_use"], row["total"]), 8)),

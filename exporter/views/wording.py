@@ -135,6 +135,7 @@ def resources_in_play(node: Document) -> list[str]:
 
 
 class Step(NamedTuple):
+    sign: str
     label: str
     amounts: Mapping[str, Decimal]
     total: bool = False
@@ -145,27 +146,27 @@ def arithmetic(node: Document) -> list[Step]:
     """An explanation as a sum that a reader can check, from capacity down to available."""
     lines = node["resources"]
 
-    def total(label: str, field: str) -> Step:
-        return Step(label, {name: line[field] for name, line in lines.items()}, total=True)
+    def total(sign: str, label: str, field: str) -> Step:
+        return Step(sign, label, {name: line[field] for name, line in lines.items()}, total=True)
 
-    def change(label: str, amounts: Mapping[str, Decimal]) -> Step:
-        return Step(label, {name: amount for name, amount in amounts.items() if amount > 0})
+    def change(sign: str, label: str, amounts: Mapping[str, Decimal]) -> Step:
+        return Step(sign, label, {name: amount for name, amount in amounts.items() if amount > 0})
 
     left = {
         name: EXACT.subtract(line["allocatable"], line["requested"]) for name, line in lines.items()
     }
     steps = [
-        total("capacity", "capacity"),
-        change("- reserved or unhealthy", {name: lines[name]["reserved"] for name in lines}),
-        change("+ above capacity", {name: lines[name]["above_capacity"] for name in lines}),
-        total("= allocatable", "allocatable"),
+        total("", "capacity", "capacity"),
+        change("-", "reserved or unhealthy", {name: lines[name]["reserved"] for name in lines}),
+        change("+", "above capacity", {name: lines[name]["above_capacity"] for name in lines}),
+        total("=", "allocatable", "allocatable"),
         *(
-            Step(f"- {pod['namespace']}/{pod['name']}", pod["requests"], notes=pod["notes"])
+            Step("-", f"{pod['namespace']}/{pod['name']}", pod["requests"], notes=pod["notes"])
             for pod in node["pods"]
         ),
-        change("+ clamped at zero", {name: left[name].copy_negate() for name in lines}),
-        change("- unreadable request", {n: left[n] for n in lines if lines[n]["unreadable"]}),
-        total("= available", "available"),
+        change("+", "clamped at zero", {name: left[name].copy_negate() for name in lines}),
+        change("-", "unreadable request", {n: left[n] for n in lines if lines[n]["unreadable"]}),
+        total("=", "available", "available"),
     ]
     return [step for step in steps if step.amounts]
 

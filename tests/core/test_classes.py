@@ -83,3 +83,9 @@ def test_storage_is_unknown_while_volumes_cannot_be_read():
     model.forget("PersistentVolume")
     assert storage(model.metrics()) == (None, None, None, None)
     assert model.metrics().value("clamped_values") == 0
+
+
+def test_a_volume_of_unreadable_size_leaves_nothing_of_its_class_on_offer():
+    found = figures(node("a"), volume("v", "ceph", "39TB"), storageClasses={"ceph": "40Ti"})
+    assert found.value("storage_available_bytes") == 0
+    assert found.value("invalid_objects") == 1

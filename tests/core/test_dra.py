@@ -136,3 +136,17 @@ def test_devices_are_not_shown_as_free_while_claims_cannot_be_read():
     assert model.metrics().value("node_gpu_problem") is None
     model.relist("ResourceClaim", [])
     assert ledger(model.metrics()) == {"usable": 2}
+
+
+def test_devices_that_are_plainly_other_hardware_are_not_merged_with_the_plugins_cards():
+    cards = [device(f"gpu-{number}") for number in range(4)]
+    found = figures(
+        gpu_node("a", 4, "NVIDIA-L4"), resource_slice("s", "a", cards), claim("c", "a", "gpu-0")
+    )
+    assert by(found, "gpus", "sku", state="usable") == {"l4": 4, "h100_sxm": 3}
+    assert by(found, "namespace_gpus", "sku") == {"h100_sxm": 1}
+
+    slices = [device(f"mig-{number}", type="mig", profile="1g.10gb") for number in range(7)]
+    found = figures(gpu_node("a", 2), resource_slice("s", "a", slices), claim("c", "a", "mig-0"))
+    assert by(found, "gpus", "kind", state="usable") == {"card": 2, "dra": 6}
+    assert by(found, "gpus", "kind", state="in_use") == {"dra": 1}

@@ -2,7 +2,17 @@
 
 import pytest
 
-from tests.core.model import Model, by, deleted, figures, gpu_class
+from tests.core.model import (
+    Model,
+    by,
+    claim,
+    deleted,
+    device,
+    figures,
+    gpu_class,
+    gpu_node,
+    resource_slice,
+)
 from tests.support.objects import GPU, node, pod
 
 A10 = "nvidia.com/GA102GL_A10"
@@ -117,3 +127,45 @@ def test_only_changed_nodes_are_worked_out_again():
     after = model.inventory.report().nodes
     assert after["b"] is before["b"]
     assert after["a"].fits["p"].replicas == 3
+
+
+def repelling(name, selector):
+    term = {"labelSelector": selector, "topologyKey": "topology.kubernetes.io/zone"}
+    rule = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    return pod(name, node="a", affinity=rule)
+
+
+def test_an_upper_bound_is_marked_while_its_cause_lasts():
+    model = Model(
+        node("a"),
+        repelling("picky", {"matchLabels": {"app": "web"}}),
+        repelling("selects-nothing", None),
+        profiles=[
+            {"name": "plain", "requests": {"cpu": 2}},
+            {"name": "hami", "requests": {"nvidia.com/gpumem": 1000}},
+        ],
+    )
+    assert by(model.metrics(), "fit_upper_bound", "profile") == {"hami": 1}
+    model.put(repelling("hermit", {}))
+    assert by(model.metrics(), "fit_upper_bound", "profile") == {"hami": 1, "plain": 1}
+    model.delete(pod("hermit"))
+    assert model.metrics().value("fit_upper_bound", profile="plain") == 0
+
+
+def test_gpus_that_the_scheduler_wrongly_sees_as_free_make_an_upper_bound():
+    profiles = [{"name": "gpu", "requests": {GPU: 1}}, {"name": "cpu", "requests": {"cpu": 1}}]
+    both = gpu_node("a", 1), resource_slice("s", "a", [device("d")])
+    assert figures(*both, profiles=profiles).value("fit_upper_bound") == 0
+    claimed = figures(*both, claim("c", "a", "d"), profiles=profiles)
+    assert claimed.value("fit_replicas", profile="gpu") == 1
+    assert by(claimed, "fit_upper_bound", "profile") == {"gpu": 1}
+
+    card = {"hami.io/node-nvidia-register": "GPU-1,10,16000,100,NVIDIA-T4,0,true:"}
+    hami = figures(node("a", {GPU: 10}, annotations=card), profiles=profiles)
+    assert by(hami, "fit_upper_bound", "profile") == {"gpu": 1}
+
+
+def test_a_pod_whose_priority_is_unreadable_is_not_counted_on_to_leave():
+    profiles = [{"name": "p", "requests": {"cpu": 2}, "priority": 1}]
+    found = figures(node("a"), pod("p", {"cpu": 6}, node="a", priority="high"), profiles=profiles)
+    assert found.value("fit_replicas_after_preemption") == 1

@@ -161,3 +161,30 @@ def test_a_malformed_label_is_counted_and_changes_nothing_else(label, value):
     found = figures(node("a", {GPU: 8}, labels=without | {label: value}))
     assert found.inventory() == figures(node("a", {GPU: 8}, labels=without)).inventory()
     assert by(found, "invalid_objects", "kind") == {"nodes": 1}
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "kind"),
+    [("gpu-partition-size", "1g.10gb", "mig"), ("max-shared-clients-per-gpu", "7", "shared")],
+)
+def test_gke_slices_and_shares_a_card_that_feature_discovery_sees_whole(label, value, kind):
+    gke = {
+        "cloud.google.com/gke-accelerator": "nvidia-h100-80gb",
+        f"cloud.google.com/gke-{label}": value,
+    }
+    found = figures(node("a", {GPU: 7}, labels=gfd(count=1) | gke))
+    assert by(found, "gpus", "kind", state="usable") == {kind: 7}
+    assert found.value("node_gpu_problem") is None
+
+
+def test_a_time_sliced_node_that_lost_a_card():
+    labels = gfd("Tesla-T4-SHARED", count=4, replicas=4)
+    found = figures(node("a", {GPU: 12}, labels=labels))
+    assert by(found, "node_gpu_problem", "problem") == {"count_mismatch": 1}
+    assert found.value("shape_available_gpus") == 3
+
+
+def test_labels_of_an_ignored_resource_contradict_nothing():
+    found = figures(gpu_node("a"), ignoredResources=[GPU])
+    assert found.value("node_gpu_problem") is None
+    assert found.value("gpus") is None

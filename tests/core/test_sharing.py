@@ -157,3 +157,10 @@ def test_a_malformed_card_list_is_counted_and_changes_nothing_else(register):
     found = figures(node("a", {GPU: 2}, annotations={REGISTER: register}))
     assert found.inventory() == figures(node("a", {GPU: 2})).inventory()
     assert by(found, "invalid_objects", "kind") == {"nodes": 1}
+
+
+def test_a_fraction_that_kai_never_placed_holds_nothing():
+    found = figures(
+        gpu_node("a", 1), pod("p", {GPU: 1}, node="a", annotations={"gpu-fraction": "0.5"})
+    )
+    assert found.value("namespace_gpus") == 1

@@ -4,11 +4,14 @@ import gzip
 import json
 import signal
 import socket
+from contextlib import suppress
 
+import anyio
 import pytest
 
 from exporter.core.errors import InputError
-from exporter.server import listen
+from exporter.server import Routes, listen, serving
+from tests.core.model import Model
 from tests.live.proxy import Exchange
 from tests.support.exporter import Metrics, eventually, run, serve
 from tests.support.objects import listing, node, pod
@@ -105,3 +108,20 @@ def test_sigterm_ends_it_within_2_seconds_in_the_middle_of_a_list(cluster, proxy
     ):
         eventually(lambda: bool(pages.hits))
         assert live.terminate(timeout=2) == 0
+
+
+async def test_a_scraper_that_stops_reading_is_hung_up_on(monkeypatch):
+    monkeypatch.setattr("exporter.server._LONGEST_REPLY", 0.2)
+    model = Model(*(node(f"{number:0200}") for number in range(3000)))  # more than buffers hold
+    routes = Routes(model.inventory, anyio.Lock(), lambda: model.health)
+    whole = len(model.text())
+    with listen("127.0.0.1:0") as listener:
+        address = listener.getsockname()
+        async with serving(routes, listener, None), await anyio.connect_tcp(*address) as scraper:
+            await scraper.send(b"GET /metrics HTTP/1.1\r\nHost: exporter\r\n\r\n")
+            received = len(await scraper.receive())
+            await anyio.sleep(0.6)
+            with anyio.fail_after(10), suppress(anyio.BrokenResourceError):
+                async for chunk in scraper:
+                    received += len(chunk)
+    assert received < whole

@@ -26,6 +26,7 @@ from tests.live.proxy import Proxy
 from tests.live.reading import read
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import THIS_TREE, Server, eventually, metrics
+from tests.support.processes import loopback
 
 TOTAL = int(os.environ.get("SOAK_FAULTS", 0))
 SEED = int(os.environ.get("SOAK_SEED", 1))
@@ -51,6 +52,7 @@ def footprint(server: Server) -> Footprint:
 
     process, readings = psutil.Process(server.pid), []
     for _ in range(5):
+        loopback.clear()  # the connections that scrapers keep open
         taken = len(censuses())
         server.popen.send_signal(signal.SIGUSR1)
         eventually(lambda taken=taken: len(censuses()) > taken)
@@ -145,8 +147,8 @@ def test_it_converges_after_every_fault(tmp_path):
         print(*(f"after {number}: {found}" for number, found in footprints.items()), sep="\n")
 
         first, last = footprints[0], footprints[len(plan)]
-        assert last.tasks <= first.tasks + 8  # one for each connection that a scraper keeps open
-        assert last.sockets <= first.sockets + 8
+        assert last.tasks <= first.tasks + 2
+        assert last.sockets <= first.sockets + 2
         assert last.objects <= first.objects + 5000
         assert last.megabytes <= first.megabytes + 20  # huge objects raise the high-water mark
         assert busiest_five_seconds(proxy) < STORM

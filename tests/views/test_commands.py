@@ -171,6 +171,9 @@ def test_request(objects, flags, wanted):
         (CLUSTER, "fit --request cpu", 2, "NAME=QTY"),
         (CLUSTER, "fit --request memory=1GB", 2, "'1GB' is not a quantity"),
         (CLUSTER, "fit --request cpu=-1", 2, "negative"),
+        (CLUSTER, "fit --request memory=Gi", 2, "'Gi' has no number"),
+        (CLUSTER, "shape --gpu-sku h100", 2, "did you mean h100_sxm?"),
+        (CLUSTER, "snapshot --config absent.yaml", 2, "absent.yaml"),
         (CLUSTER, "fit --profile none", 2, "no profile 'none'"),
         (CLUSTER, "show nodes --selector a~b", 2, "'a~b'"),
         (CLUSTER, "show nodes --sort memroy", 2, "did you mean memory?"),
@@ -191,3 +194,40 @@ def test_flags_are_read_from_the_environment_and_typed_ones_win():
     variables = {"KUBE_INVENTORY_DEMO": "1", "KUBE_INVENTORY_OUTPUT": "json"}
     assert len(json.loads(run("show", "nodes", env=variables).stdout)["nodes"]) >= 20
     assert len(json.loads(on(CLUSTER, "show", "nodes", env=variables).stdout)["nodes"]) == 3
+    done = on(CLUSTER, "fit", "--request", "gpu=1", env={"KUBE_INVENTORY_PROFILE": "other"})
+    assert f"No node has gpu; did you mean {GPU}?" in done.stdout
+
+
+def test_fit_heeds_a_manifests_labels_and_preemption_policy(tmp_path):
+    def fit(**fields):
+        manifest = tmp_path / "pod.json"
+        manifest.write_text(json.dumps(pod("new", {"cpu": 2}, priority=10, **fields)))
+        return answer(cluster, "fit", "-f", manifest)
+
+    term = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "zone"}
+    rule = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    cluster = [node("a"), pod("old", {"cpu": 6}, node="a", affinity=rule)]
+    plain = fit(labels={"app": "db"})
+    assert (plain["replicas_after_preemption"], plain["upper_bound"]) == (4, False)
+    other = fit(labels={"app": "web"}, preemptionPolicy="Never")
+    assert other["replicas_after_preemption"] == 1
+    assert other["unmodelled"] == ["anti-affinity of running pods"]
+
+
+def test_request_names_the_taint_that_keeps_a_pod_from_every_gpu():
+    assert "tainted" not in on(CLUSTER, "request").stderr
+    assert '"taints": "team"' in on([gpu_node("a", taints=[TAINT]), pod("p")], "request").stderr
+
+
+def test_storage_classes_without_volumes_get_a_warning(tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("storageClasses: {ceph: 40Ti}")
+    assert "no PersistentVolumes" in on(CLUSTER, "show", "storage", "--config", config).stderr
+
+
+def test_explain_keeps_its_row_names_beside_many_long_resources():
+    slices = {f"nvidia.com/mig-{size}g.{size}0gb": 2 for size in range(1, 6)}
+    cluster = [node("a", slices), pod("p", slices, node="a")]
+    shown = on(cluster, "explain", "a", env={"COLUMNS": "80"}).stdout
+    assert all(name in shown for name in slices)
+    assert len(re.findall(r"^- +default/p +2 *2?$", shown, re.MULTILINE)) >= 2

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from exporter.core.gpu.devices import Unit
-from exporter.core.gpu.models import GpuType, gpu_type
+from exporter.core.gpu.models import SKU_VENDORS, GpuType, gpu_type
 from exporter.core.gpu.offers import Offer
 from exporter.core.gpu.vendors import Accelerators, GpuKind
 from exporter.core.records import Pod
@@ -19,21 +19,18 @@ def add_units(
     offers: list[Offer], units: Iterable[Unit], pods: Mapping[str, Pod], accelerators: Accelerators
 ) -> list[tuple[Unit, Offer, int]]:
     """Enters each unit in `offers`. Returns where each held one went, and as how many units."""
-    plugin: dict[str, list[Offer]] = {}
-    for offer in offers:
-        if offer.capacity:
-            plugin.setdefault(offer.type.vendor, []).append(offer)
-    unmatched = {vendor: sum(offer.capacity for offer in own) for vendor, own in plugin.items()}
+    plugin = [offer for offer in offers if offer.capacity]
+    unmatched = {offer.resource: offer.gpus or offer.capacity for offer in plugin}
 
     rows: dict[tuple[str, GpuType], Offer] = {}
     held = []
     # Free units are matched with the plugin's cards first, which leaves held ones to DRA's row.
     for unit in sorted(units, key=lambda unit: bool(unit.claims)):
         found = type_of(unit, accelerators)
-        own = plugin.get(found.vendor, [])
-        if unmatched.get(found.vendor) or any(offer.kind is not GpuKind.CARD for offer in own):
-            unmatched[found.vendor] = max(0, unmatched[found.vendor] - 1)
-            offer = next((each for each in own if each.type.sku == found.sku), own[0])
+        alike = [each for each in plugin if unmatched[each.resource] and _may_be(each, found)]
+        if alike:
+            offer = next((each for each in alike if each.type.sku == found.sku), alike[0])
+            unmatched[offer.resource] -= 1
             size = (
                 offer.capacity // offer.gpus if offer.kind is GpuKind.SHARED and offer.gpus else 1
             )
@@ -49,6 +46,16 @@ def add_units(
             held.append((unit, offer, max(1, size)))
     offers += rows.values()
     return held
+
+
+def _may_be(offer: Offer, found: GpuType) -> bool:
+    """Nothing ties a plugin's units to devices, so only a plain difference keeps them apart."""
+    if offer.type.vendor != found.vendor:
+        return False
+    if offer.type.sku == offer.resource:  # no label says what it is
+        return True
+    other_model = offer.type.sku != found.sku and {offer.type.sku, found.sku} <= SKU_VENDORS.keys()
+    return offer.type.whole == found.whole and not other_model
 
 
 def _terminating(unit: Unit, pods: Mapping[str, Pod]) -> bool:

@@ -46,8 +46,7 @@ def holdings_on(
     if account.sharing_pods or account.bind_requests:
         offer, _ = _offer_for(_KAI_RESOURCE, Accelerator("nvidia"), account, offers)
         for placement in kai_placements(account, pods):
-            cards = len(placement.groups) or placement.cards
-            hold(placement.namespace, offer, (placement.portion or 0) * cards)
+            hold(placement.namespace, offer, (placement.portion or 0) * len(placement.groups))
     for unit, offer, size in held_units:
         for claim in unit.claims:
             hold(claim.namespace, offer, Fraction(size, len(unit.claims)))

@@ -105,7 +105,10 @@ def _cards_behind_slots(
             for other in offers
             if other.type == offer.type and other.kind is not GpuKind.SHARED
         )
-        return max(0, min(labels.count - unshared, offer.capacity))
+        # Slots that come out even for fewer cards mean that a card has dropped out.
+        even = labels.replicas > 1 and offer.capacity % labels.replicas == 0
+        most = offer.capacity // labels.replicas if even else offer.capacity
+        return max(0, min(labels.count - unshared, most))
     return offer.capacity // labels.replicas if labels.replicas > 1 else 0
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 from exporter.core.gpu.offers import Offer, identify
 from exporter.core.gpu.vendors import VENDORS, Accelerator, GpuKind
 from exporter.core.records import GpuLabels, Node
+from exporter.core.settings import Settings
 
 
 class Problem(StrEnum):
@@ -14,7 +15,9 @@ class Problem(StrEnum):
     VENDOR_MISMATCH = "vendor_mismatch"
 
 
-def reconcile(node: Node, offers: list[Offer], dra_vendors: set[str]) -> tuple[Problem, ...]:
+def reconcile(
+    node: Node, offers: list[Offer], dra_vendors: set[str], settings: Settings
+) -> tuple[Problem, ...]:
     """Names the contradictions, and adds to `offers` the cards that only the labels show."""
     problems = set()
     offered = [offer for offer in offers if offer.capacity]
@@ -23,7 +26,8 @@ def reconcile(node: Node, offers: list[Offer], dra_vendors: set[str]) -> tuple[P
     labelled = {labels.vendor for labels in node.gpu_labels}
     for labels in node.gpu_labels:
         own = [offer for offer in offered if offer.type.vendor == labels.vendor]
-        if labels.vendor in dra_vendors or labels.count == 0:
+        ignored = settings.ignores(VENDORS[labels.vendor].resource)
+        if ignored or labels.vendor in dra_vendors or labels.count == 0:
             continue
         if own:
             if not _count_agrees(node, labels, own, offers):
@@ -39,7 +43,10 @@ def _count_agrees(node: Node, labels: GpuLabels, own: list[Offer], offers: list[
     if labels.count is None or labels.partitions:
         return True
     if shared := [offer for offer in own if offer.kind is GpuKind.SHARED]:
-        return all(offer.gpus and offer.capacity % offer.gpus == 0 for offer in shared)
+        cards = sum(offer.gpus for offer in own)
+        return cards >= labels.count and all(
+            offer.gpus and offer.capacity % offer.gpus == 0 for offer in shared
+        )
     plain_resource = VENDORS[labels.vendor].resource
     if any(offer.kind is not GpuKind.CARD and offer.resource != plain_resource for offer in own):
         return True  # slices or vGPUs under their own names: cards cannot be counted from them

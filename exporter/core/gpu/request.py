@@ -4,6 +4,8 @@ from collections import Counter
 
 from exporter.core.errors import ClusterError, InputError, did_you_mean, excerpt
 from exporter.core.gpu.vendors import VENDORS, GpuKind
+from exporter.core.notices import Notice
+from exporter.core.placement import Toleration, tolerated
 from exporter.core.records import GpuClass
 from exporter.core.report import Report
 
@@ -63,3 +65,35 @@ def resource_for(report: Report, vendor: str | None, resource: str | None) -> st
     if len(choices) > 1:
         raise InputError(f"{vendor} GPUs here are {', '.join(choices)}: which one? Pass --resource")
     return choices[0]
+
+
+def obstacles(
+    report: Report, resource: str | None, count: int, tolerations: tuple[Toleration, ...]
+) -> list[Notice]:
+    """Why a pod that asks for this would still get no GPU now."""
+    if resource is None:
+        return [Notice("warning", "this cluster offers no GPU")]
+    roomy = [
+        figures.node
+        for figures in report.nodes.values()
+        if figures.ready
+        and resource in figures.lines
+        and figures.lines[resource].available >= count
+    ]
+    if not roomy:
+        line = report.resources.get(resource)
+        fields = {
+            "resource": resource,
+            "most_on_one_node": f"{line.largest_available if line else 0:.0f}",
+        }
+        return [Notice("warning", "no ready node has that many available now", fields)]
+    blocking = [
+        {taint.key for taint in node.taints if not tolerated([taint], tolerations)}
+        for node in roomy
+    ]
+    if all(blocking):
+        fields = {
+            "taints": ", ".join(min(map(sorted, blocking), key=lambda keys: (len(keys), keys)))
+        }
+        return [Notice("warning", "every node with room is tainted: add tolerations", fields)]
+    return []

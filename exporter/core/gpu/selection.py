@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from exporter.core.errors import did_you_mean
 from exporter.core.gpu.models import SKU_VENDORS, GpuType
 from exporter.core.gpu.shapes import Shape, ShapeLine
 from exporter.core.settings import Hardware
@@ -46,9 +47,10 @@ def select(shapes: Mapping[Shape, ShapeLine], hardware: Hardware) -> Selected | 
     line = shapes.get(shape, ShapeLine())
     if shape != discovered and hardware.total_gpus is None:
         instead = f", not the discovered {describe(discovered)}" if discovered else ""
+        hint = "" if discovered else did_you_mean(sku or "", (each.type.sku for each in shapes))
         return Rejected(
             f"hardware names {describe(shape)}{instead}; that shape has {line.capacity} GPUs "
-            "here: set totalGpus (--total-gpus) to plan for it"
+            f"here: set totalGpus (--total-gpus) to plan for it{hint}"
         )
     inventory = sum(
         other.capacity for each, other in shapes.items() if each.type[:2] == shape.type[:2]

@@ -39,8 +39,18 @@ def read_gpu_labels(labels: Mapping[str, str], reader: Reader) -> tuple[GpuLabel
     by_vendor: dict[str, GpuLabels] = {}
     for found in _candidates(_Labels(labels, reader)):
         if found.product or found.count is not None or found.partitions:
-            by_vendor.setdefault(found.vendor, found)
+            first = by_vendor.get(found.vendor)
+            by_vendor[found.vendor] = _with_units_of(found, first) if first else found
     return tuple(by_vendor.values())
+
+
+def _with_units_of(cloud: GpuLabels, discovered: GpuLabels) -> GpuLabels:
+    """A cloud's own device plugin slices and shares cards without telling feature discovery."""
+    if cloud.partition and not discovered.partition:
+        return msgspec.structs.replace(cloud, product=discovered.product or cloud.product)
+    if cloud.shared and not discovered.shared:
+        return msgspec.structs.replace(discovered, replicas=cloud.replicas, shared=True)
+    return discovered
 
 
 def _candidates(labels: _Labels) -> Iterator[GpuLabels]:

@@ -1,9 +1,11 @@
 """Pods."""
 
+from functools import lru_cache
 from sys import intern
 
 import msgspec
 
+from exporter.core.placement import PodSelector, Requirement
 from exporter.core.quantity import ZERO, as_scheduled, as_stored
 from exporter.core.records import EVERY_RESOURCE, Amounts, Demand, HamiShare, Pod
 from exporter.core.requests import ContainerRequests, PodRequests, effective_request
@@ -23,6 +25,7 @@ _REQUEST_FIELDS = (
     "overhead",
     "restartPolicy",
 )
+_NEVER_PREEMPTED = 2**31
 
 # Replicas ask alike, so most pods reuse a demand: that saves its arithmetic and its memory.
 _MAX_REMEMBERED = 4096
@@ -51,13 +54,32 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
         intern(metadata.namespace or "default"),
         intern(node),
         demand,
-        spec.priority or 0,
+        _NEVER_PREEMPTED if "spec.priority" in item.unreadable else spec.priority or 0,
         bool(metadata.deletion_timestamp),
         "" if node else status.nominated_node_name,
         kai,
         hami,
+        _repelled_by(spec.affinity) if spec.affinity else (),
         invalid=invalid,
     )
+
+
+def _repelled_by(affinity: wire.Affinity) -> tuple[PodSelector, ...]:
+    rule = affinity.pod_anti_affinity
+    terms = rule.required_during_scheduling_ignored_during_execution if rule else ()
+    return _shared(tuple(_selector(term.label_selector) for term in terms if term.label_selector))
+
+
+def _selector(selector: wire.LabelSelector) -> PodSelector:
+    return (
+        *(Requirement(key, "In", (value,)) for key, value in sorted(selector.match_labels.items())),
+        *(Requirement(each.key, each.operator, each.values) for each in selector.match_expressions),
+    )
+
+
+@lru_cache(maxsize=_MAX_REMEMBERED)
+def _shared(selectors: tuple[PodSelector, ...]) -> tuple[PodSelector, ...]:
+    return selectors
 
 
 def demand_of(item: wire.Pod, settings: Settings) -> Demand:

@@ -22,6 +22,10 @@ _NAMED_ANNOTATIONS = {_FRACTION, _MEMORY, _CARDS, _HAMI_CARDS, _HAMI_SHARES}
 _DEFAULT_MODE = "time-slicing"
 
 
+def is_kai_request(key: str) -> bool:
+    return key in (_FRACTION, _MEMORY) or _CONTAINER_MEMORY.fullmatch(key) is not None
+
+
 def is_used_annotation(key: str) -> bool:
     return key in _NAMED_ANNOTATIONS or _CONTAINER_MEMORY.fullmatch(key) is not None
 

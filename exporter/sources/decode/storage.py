@@ -22,7 +22,8 @@ def to_volume(item: wire.PersistentVolume, settings: Settings) -> Record | None:
     size = _bytes(item.spec.capacity.get("storage"), "spec.capacity[storage]", reader)
     if not item.spec.storage_class_name:
         return reader.only_invalid()
-    requested = ZERO if item.status.phase == "Available" else size
+    unreadable = any(place.startswith("spec.capacity") for place in reader.invalid)
+    requested = ZERO if item.status.phase == "Available" else None if unreadable else size
     return Volume(item.spec.storage_class_name, requested, invalid=reader.invalid)
 
 
