@@ -92,8 +92,7 @@ def obstacles(
         for node in roomy
     ]
     if all(blocking):
-        fields = {
-            "taints": ", ".join(min(map(sorted, blocking), key=lambda keys: (len(keys), keys)))
-        }
+        _, fewest = min((len(keys), sorted(keys)) for keys in blocking)
+        fields = {"taints": ", ".join(fewest)}
         return [Notice("warning", "every node with room is tainted: add tolerations", fields)]
     return []
