@@ -14,7 +14,7 @@ import typer
 from exporter import __version__
 from exporter.cli.options import Format, Output, flag, with_source
 from exporter.cli.source import Source
-from exporter.cli.workload import chosen_profile
+from exporter.cli.workload import chosen_profile, tolerating
 from exporter.core.errors import InputError, did_you_mean, excerpt
 from exporter.core.gpu.request import class_for, obstacles, resource_for
 from exporter.core.inventory import Inventory
@@ -182,6 +182,9 @@ def fit(
         list[str] | None, flag("--request", metavar="NAME=QTY", help="Per replica. Repeatable.")
     ] = None,
     profile_name: Annotated[str | None, flag("--profile", help="A profile of the config.")] = None,
+    tolerate: Annotated[
+        list[str] | None, flag("--tolerate", metavar="KEY", help="A taint's key. Repeatable.")
+    ] = None,
     priority: Annotated[
         int | None, flag("--priority", help="Also count what fits after preemption.")
     ] = None,
@@ -192,6 +195,7 @@ def fit(
     from exporter.views import answers
 
     profile = chosen_profile(source, manifest, requests or [], profile_name)
+    profile = tolerating(profile, tolerate or [])
     if priority is not None:
         profile = replace(profile, priority=priority)
     if replicas is not None:

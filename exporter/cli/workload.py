@@ -1,7 +1,12 @@
 """The profile that `fit` was asked about."""
 
+from dataclasses import replace
+
+import msgspec
+
 from exporter.cli.source import Source
 from exporter.core.errors import InputError, did_you_mean, excerpt
+from exporter.core.placement import Toleration
 from exporter.core.quantity import QuantityError, parse_request
 from exporter.core.records import Amounts
 from exporter.core.settings import Profile
@@ -24,6 +29,15 @@ def chosen_profile(
         hint = did_you_mean(name or "", profiles) or f"; it has {', '.join(profiles) or 'none'}"
         raise InputError(f"--profile: the config has no profile {excerpt(name)}{hint}")
     return profiles[name]
+
+
+def tolerating(profile: Profile, keys: list[str]) -> Profile:
+    for key in keys:
+        if not key or "=" in key or ":" in key:
+            raise InputError(f"--tolerate: give a taint's key alone, not {excerpt(key)}")
+    tolerations = (*profile.placement.tolerations, *(Toleration(key, "Exists") for key in keys))
+    placement = msgspec.structs.replace(profile.placement, tolerations=tolerations)
+    return replace(profile, placement=placement)
 
 
 def _amounts(flags: list[str]) -> Amounts:

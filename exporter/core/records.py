@@ -81,12 +81,11 @@ class Demand(Struct, frozen=True, gc=False):
 
 
 class KaiShare(Struct, frozen=True, gc=False):
-    """A share of each of `cards` cards: either a portion or an amount of memory."""
+    """A share of each group's card: either a portion or an amount of memory."""
 
     groups: tuple[str, ...] = ()
     portion: Decimal = ZERO
     memory_bytes: Decimal = ZERO
-    cards: int = 1
     reservation: bool = False  # this pod holds the whole card on its group's behalf
 
 

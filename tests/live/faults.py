@@ -209,7 +209,8 @@ def etcd_restart(scene):
 def etcd_restored(scene):
     backup = backups.back_up(scene.cluster)
     scene.churn.let_pass(40)
-    with scene.churn.paused(), scene.restarting_for("rewound", "interrupted"):
+    # An API server that is starting may answer 403, which calls for a list as well.
+    with scene.churn.paused(), scene.restarting_for("rewound", "interrupted", "forbidden"):
         scene.cluster.stop_api_server()
         backups.restore(scene.cluster, backup)
         scene.cluster.start_api_server()

@@ -103,6 +103,8 @@ def test_fit_says_how_many_where_and_what_stops_the_next():
     assert f"2 nodes: {GPU}, 1: cpu, 1: taint" in on(CLUSTER, *flags).stdout
     assert [on(CLUSTER, *flags, "--replicas", wanted).returncode for wanted in (2, 3)] == [0, 1]
     assert answer(CLUSTER, *flags, "--priority", 1)["replicas_after_preemption"] == 4
+    assert answer(CLUSTER, *flags, "--tolerate", "team")["replicas"] == 2 + 2
+    assert answer(CLUSTER, *flags, "--tolerate", "other")["replicas"] == 2
 
 
 def test_fit_names_the_nearest_resource():
@@ -122,14 +124,14 @@ def test_a_constraint_that_is_not_modelled_makes_an_upper_bound(tmp_path):
 
 def test_explain_goes_from_capacity_to_available():
     text = on(CLUSTER, "explain", "cpu").stdout
-    cpu_column = re.findall(r"^(capacity|[-+=] \S+).*? +([0-9.]+)(?: |$)", text, re.MULTILINE)
+    cpu_column = re.findall(r"^([-+= ])  (\S+).*? +([0-9.]+)(?: |$)", text, re.MULTILINE)
     assert cpu_column == [
-        ("capacity", "8"),
-        ("- reserved", "0.2"),
-        ("= allocatable", "7.8"),
-        ("- default/web", "8"),
-        ("+ clamped", "0.2"),
-        ("= available", "0"),
+        (" ", "capacity", "8"),
+        ("-", "reserved", "0.2"),
+        ("=", "allocatable", "7.8"),
+        ("-", "default/web", "8"),
+        ("+", "clamped", "0.2"),
+        ("=", "available", "0"),
     ]
     assert "default/web: sidecars added (cpu)" in text
     assert "pods hold 0.2 more cpu than is allocatable" in text
@@ -170,6 +172,7 @@ def test_request(objects, flags, wanted):
         (CLUSTER, "fit", 2, "exactly one of"),
         (CLUSTER, "fit --request cpu", 2, "NAME=QTY"),
         (CLUSTER, "fit --request memory=1GB", 2, "'1GB' is not a quantity"),
+        (CLUSTER, "fit --request cpu=1 --tolerate a=b:NoSchedule", 2, "key alone"),
         (CLUSTER, "fit --request cpu=-1", 2, "negative"),
         (CLUSTER, "fit --request memory=Gi", 2, "'Gi' has no number"),
         (CLUSTER, "shape --gpu-sku h100", 2, "did you mean h100_sxm?"),

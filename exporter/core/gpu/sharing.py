@@ -28,7 +28,6 @@ class Group(NamedTuple):
 class KaiPlacement(NamedTuple):
     namespace: str
     groups: frozenset[str]
-    cards: int
     portion: Fraction | None  # of each card; None where the card's memory is needed and unknown
 
 
@@ -49,9 +48,7 @@ def kai_placements(account: Account, pods: Mapping[str, Pod]) -> list[KaiPlaceme
     """Each pod's share of this node's cards, once, whether a pod or a BindRequest tells it."""
     card_bytes = _kai_card_bytes(account.node)
     placed = {
-        key: KaiPlacement(
-            pod.namespace, frozenset(pod.kai.groups), pod.kai.cards, _portion(pod.kai, card_bytes)
-        )
+        key: KaiPlacement(pod.namespace, frozenset(pod.kai.groups), _portion(pod.kai, card_bytes))
         for key, pod in account.pods.items()
         if pod.kai and not pod.kai.reservation
     }
@@ -63,7 +60,7 @@ def kai_placements(account: Account, pods: Mapping[str, Pod]) -> list[KaiPlaceme
         known = placed.get(request.pod)
         groups = known.groups if known and known.groups else frozenset(request.modes)
         portion = _portion(pod.kai if pod else None, card_bytes) or Fraction(request.portion)
-        placed[request.pod] = KaiPlacement(request.namespace, groups, len(groups), portion or None)
+        placed[request.pod] = KaiPlacement(request.namespace, groups, portion or None)
     return list(placed.values())
 
 

@@ -57,13 +57,13 @@ def read_kai_share(metadata: wire.Metadata, reader: Reader) -> KaiShare | None:
     ]
     portion = reader.portion(annotations.get(_FRACTION), f"annotation {_FRACTION}")
     mebibytes = reader.whole(annotations.get(_MEMORY), f"annotation {_MEMORY}")
-    cards = reader.whole(annotations.get(_CARDS), f"annotation {_CARDS}") or 1
+    reader.whole(annotations.get(_CARDS), f"annotation {_CARDS}")  # `groups` names the cards
     if size := next(filter(None, sizes), None):
-        return KaiShare(groups, memory_bytes=size, cards=cards)
+        return KaiShare(groups, memory_bytes=size)
     if portion:
-        return KaiShare(groups, portion=portion, cards=cards)
+        return KaiShare(groups, portion=portion)
     if mebibytes:
-        return KaiShare(groups, memory_bytes=Decimal(mebibytes * MIB), cards=cards)
+        return KaiShare(groups, memory_bytes=Decimal(mebibytes * MIB))
     return None
 
 
