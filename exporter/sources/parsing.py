@@ -18,6 +18,7 @@ class MalformedError(ValueError):
 class ListMetadata(Struct, rename="camel"):
     resource_version: str = ""
     next_page: str = field(default="", name="continue")
+    remaining_item_count: int = 0
 
 
 class Page(Struct, Generic[T]):

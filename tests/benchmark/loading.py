@@ -24,7 +24,8 @@ def loaded_cluster(folder: Path, nodes: int) -> Iterator[ControlPlane]:
     """Fills etcd unless `folder` holds a finished load, then starts the API server on it."""
     # Left alone, Go lets the heap grow to twice what is live.
     os.environ.setdefault("GOMEMLIMIT", str(psutil.virtual_memory().total // 2))
-    cluster = ControlPlane(folder)
+    # Nothing changes here, so a compaction would overtake the cache, which then cannot page.
+    cluster = ControlPlane(folder, ["--etcd-compaction-interval=0"])
     loaded = folder / "loaded"
     try:
         cluster.start_etcd()

@@ -29,7 +29,7 @@ def ready(cluster: ControlPlane, nodes: int, rounds: int) -> Iterator[Figure]:
         yield Figure(f"JSON lists, {name}", seconds, "s")
     quickest = floor.WAYS[min(trials, key=trials.get)]
 
-    floors, start_ups, times, cpus = [], [], [], []
+    floors, start_ups, times, cpus, plains = [], [], [], [], []
     for _ in range(rounds):  # by turns, so that a busy spell slows both
         floors.append(floor.download(cluster, quickest)[0])
         start = time.perf_counter()
@@ -41,7 +41,8 @@ def ready(cluster: ControlPlane, nodes: int, rounds: int) -> Iterator[Figure]:
             cpus.append(sum(psutil.Process(server.pid).cpu_times()[:2]))
             pods = _value(_scrape(server), "cluster_requested", resource="pods")
             assert pods == nodes * objects.PODS_PER_NODE, pods
-    plain = asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, nodes))
+        plains.append(asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, nodes)))
+    plain = median(plains)
 
     yield Figure("floor: the quickest of those", median(floors), "s")
     yield Figure("time to ready", median(times), "s")

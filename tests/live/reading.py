@@ -9,7 +9,7 @@ from exporter.core.settings import Settings
 from exporter.sources.api.cluster import Cluster
 from exporter.sources.sink import InventorySink
 from exporter.views.exposition import Exposition
-from tests.support.exporter import Metrics
+from tests.support.exporter import Metrics, Server
 
 
 def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
@@ -20,3 +20,11 @@ def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
     for _ in exposition.prepare():
         pass
     return Metrics(exposition.render(health).decode())
+
+
+def nodes_shown(server: Server) -> set[str]:
+    return {labels["node"] for labels, _ in server.metrics().series("node_info")}
+
+
+def restarts(server: Server, reason: str, kind: str = "nodes") -> float:
+    return server.metrics().value("watch_restarts_total", kind=kind, reason=reason)

@@ -9,20 +9,13 @@ import pytest
 
 from tests.live import backups
 from tests.live.proxy import Exchange, Proxy, error_event, reply, say
+from tests.live.reading import nodes_shown, restarts
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import Server, eventually, metrics, serve
 from tests.support.objects import node, pod
 
 BUILT_IN = ["nodes", "pods", "persistentvolumes", "csistoragecapacities"]
 DRA = ["resourceslices", "resourceclaims"]
-
-
-def nodes_shown(server: Server) -> set[str]:
-    return {labels["node"] for labels, _ in server.metrics().series("node_info")}
-
-
-def restarts(server: Server, reason: str, kind: str = "nodes") -> float:
-    return server.metrics().value("watch_restarts_total", kind=kind, reason=reason)
 
 
 def logged(server: Server, event: str, **fields: str) -> list[dict]:

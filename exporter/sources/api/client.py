@@ -3,7 +3,7 @@
 import os
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
@@ -71,13 +71,23 @@ class Client:
         with anyio.move_on_after(0.5, shield=True):
             await self._session.close()
 
-    async def get(self, collection: Collection, query: Query) -> bytearray:
-        body = bytearray()
+    async def read_into(
+        self,
+        body: bytearray,
+        collection: Collection,
+        query: Query,
+        begun: Callable[[bytes], None] | None,
+    ) -> None:
+        """Overwrites `body` with a list's reply. `begun` gets the first bytes as they come."""
+        size = 0
         async with self._open("list", collection, query, self._patience) as response:
             while chunk := await response.content.readany():
-                body += chunk
+                if begun and not size:
+                    begun(chunk)
+                body[size : size + len(chunk)] = chunk
+                size += len(chunk)
                 self.last_progress = time.monotonic()
-        return body
+        del body[size:]
 
     @asynccontextmanager
     async def watch(

@@ -1,4 +1,4 @@
-"""Consistent, paged lists."""
+"""Paged lists, and the probes that ask for one object to learn a revision."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,9 @@ from exporter.sources.sink import Listing
 
 PAGE_SIZE = 500
 _PAGE_RETRIES = 3
+_PAGES_IN_FLIGHT = 2
+# Unlike revision 0, this lets the cache answer in pages. A server that cannot asks etcd.
+_FROM_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
 
 
 @dataclass(frozen=True)
@@ -33,88 +36,139 @@ async def read_list(
     source: SourceKind,
     listing: Listing,
     progress: Callable[[int], None] | None = None,
+    *,
+    cached: bool = False,
 ) -> Listed:
-    """Adds every object of a kind to `listing`, which the caller commits."""
-    query: Query = {"limit": PAGE_SIZE} | selector(source)
-    collection, body, head = await _first_page(client, source, query)
-    listed = Listed(collection, head.resource_version)
-    count = 0
+    """Adds every object of a kind to `listing`, which the caller commits.
 
-    async def decode(page: bytearray) -> None:
+    The list is current unless `cached`: then it is as old as the API server's watch cache.
+    """
+    query: Query = {"limit": PAGE_SIZE} | selector(source)
+    first = bytearray()
+    collection, head = await _first_page(
+        client, source, {**query, **_FROM_CACHE} if cached else query, first
+    )
+    count = 0
+    # Fresh memory for each page would cost a page fault for every 4 KiB.
+    release, buffers = anyio.create_memory_object_stream[bytearray](_PAGES_IN_FLIGHT)
+
+    async def decode(body: bytearray) -> None:
         nonlocal count
         try:
-            items = source.parser.page(page).items or []
+            items = source.parser.page(body).items or []
         except MalformedError:
             raise _malformed(collection) from None
-        page.clear()
+        release.send_nowait(body)
         await anyio.lowlevel.checkpoint()
         listing.add(items)
         count += len(items)
         if progress:
             progress(count)
 
-    while head.next_page:
+    async def fetch(token: str) -> None:
+        followed = False
+
+        def follow(head: ListMetadata | None) -> None:
+            nonlocal followed
+            if head and head.next_page and not followed:
+                followed = True
+                tasks.start_soon(fetch, head.next_page)
+
+        body = await buffers.receive()
+        page: Query = {**query, "continue": token}
+        follow(await _next_page(client, collection, page, body, lambda b: follow(_early_head(b))))
+        await decode(body)
+
+    with release, buffers:
+        for _ in range(_PAGES_IN_FLIGHT - 1):
+            release.send_nowait(bytearray())
         async with task_group() as tasks:
-            tasks.start_soon(decode, body)  # runs while the server prepares the next page
-            body, head = await _next_page(client, collection, {**query, "continue": head.next_page})
-    await decode(body)
-    return listed
+            if head.next_page:
+                tasks.start_soon(fetch, head.next_page)
+            tasks.start_soon(decode, first)
+    return Listed(collection, head.resource_version)
 
 
 async def stored_version(client: Client, collection: Collection) -> str:
     """The revision that the cluster's store is at now, whichever replica answers."""
-    return (await _page(client, collection, {"limit": 1}))[1].resource_version
+    return (await _probe(client, collection)).resource_version
 
 
 async def cached_version(client: Client, collection: Collection) -> str:
     """The revision of the cache from which this replica serves watches."""
-    query: Query = {"limit": 1, "resourceVersion": 1, "resourceVersionMatch": "NotOlderThan"}
-    return (await _page(client, collection, query))[1].resource_version
+    return (await _probe(client, collection, **_FROM_CACHE)).resource_version
+
+
+async def is_long(client: Client, collection: Collection) -> bool:
+    """Whether a list would take more than one page."""
+    return (await _probe(client, collection)).remaining_item_count >= PAGE_SIZE
 
 
 def selector(source: SourceKind) -> dict[str, str]:
     return {"fieldSelector": source.field_selector} if source.field_selector else {}
 
 
+async def _probe(client: Client, collection: Collection, **query: str) -> ListMetadata:
+    return await _page(client, collection, {"limit": 1, **query}, bytearray())
+
+
 async def _first_page(
-    client: Client, source: SourceKind, query: Query
-) -> tuple[Collection, bytearray, ListMetadata]:
+    client: Client, source: SourceKind, query: Query, body: bytearray
+) -> tuple[Collection, ListMetadata]:
     *better, last = (Collection(version, source.kind) for version in source.api_versions)
     for collection in better:
         try:
-            return collection, *await _page(client, collection, query)
+            return collection, await _page(client, collection, query, body)
         except ApiError as error:
             if error.reason is not Reason.NOT_FOUND:
                 raise
-    return last, *await _page(client, last, query)
+    return last, await _page(client, last, query, body)
 
 
 async def _next_page(
-    client: Client, collection: Collection, query: Query
-) -> tuple[bytearray, ListMetadata]:
+    client: Client,
+    collection: Collection,
+    query: Query,
+    body: bytearray,
+    begun: Callable[[bytes], None],
+) -> ListMetadata:
     """Asks again for a page that failed, since starting over would cost all the earlier ones."""
     backoff = Backoff(longest=1)
     for _ in range(_PAGE_RETRIES):
         try:
-            return await _page(client, collection, query)
+            return await _page(client, collection, query, body, begun)
         except ApiError as error:
             if not error.transient:
                 raise
             await backoff.wait(error.retry_after)
-    return await _page(client, collection, query)
+    return await _page(client, collection, query, body, begun)
 
 
 async def _page(
-    client: Client, collection: Collection, query: Query
-) -> tuple[bytearray, ListMetadata]:
-    body = await client.get(collection, query)
+    client: Client,
+    collection: Collection,
+    query: Query,
+    body: bytearray,
+    begun: Callable[[bytes], None] | None = None,
+) -> ListMetadata:
+    await client.read_into(body, collection, query, begun)
+    if head := _early_head(body) or _head(body):
+        return head
+    raise _malformed(collection)
+
+
+def _early_head(start: bytes | bytearray) -> ListMetadata | None:
+    """Built-in kinds send their metadata ahead of the items."""
+    end = start.find(b',"items":[', 0, 4096)
+    return _head(start[:end] + b"}") if end > 0 else None
+
+
+def _head(text: bytes | bytearray) -> ListMetadata | None:
     try:
-        head = msgspec.json.decode(body, type=_Head).metadata
+        head = msgspec.json.decode(text, type=_Head).metadata
     except (ValueError, RecursionError):
-        raise _malformed(collection) from None
-    if not head.resource_version:
-        raise _malformed(collection)
-    return body, head
+        return None
+    return head if head.resource_version else None
 
 
 def _malformed(collection: Collection) -> ApiError:

@@ -16,16 +16,25 @@ def is_before(version: str, other: str) -> bool:
 
 
 class Position:
-    def __init__(self, version: str, now: float, longest_lag: float) -> None:
+    """`owed` is where the store was when a cache gave the list, which may have been out of date."""
+
+    def __init__(self, version: str, now: float, longest_lag: float, owed: str = "") -> None:
         self.version = version
+        self._owed = owed
         self._longest_lag = longest_lag
         self.current_at = now  # when the store last held nothing that we have not seen by now
         self._goal = version, now  # a revision to reach, and when the store was at it
+
+    @property
+    def unproven(self) -> bool:
+        return is_before(self.version, self._owed)
 
     def doubt(self, stored: str, now: float) -> Reason | None:
         """Why the watch must not go on from here, now that the store is at revision `stored`."""
         if is_before(stored, self.version):
             return Reason.REWOUND
+        if self.unproven:
+            return Reason.BEHIND
         goal, set_at = self._goal
         if not is_before(self.version, goal):
             self.current_at = set_at if is_before(self.version, stored) else now

@@ -14,6 +14,11 @@ class Timing:
         return max(1, int(min(self.watch_timeout, 0.4 * self.stale_after)))
 
     @property
+    def proof(self) -> int:
+        """How long a list from the cache may stand before its watch has caught up with etcd."""
+        return min(self.watch, 15)
+
+    @property
     def slack(self) -> float:
         """How long a watch may stay silent beyond its timeout."""
         return max(1, self.watch / 12)

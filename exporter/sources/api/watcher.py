@@ -13,7 +13,7 @@ from exporter.core.health import Health, KindHealth
 from exporter.sources.api.backoff import Backoff
 from exporter.sources.api.client import Client, Collection, Query, refusal
 from exporter.sources.api.failures import ApiError, Reason
-from exporter.sources.api.lists import cached_version, read_list, selector, stored_version
+from exporter.sources.api.lists import cached_version, is_long, read_list, selector, stored_version
 from exporter.sources.api.pauses import Pauses
 from exporter.sources.api.position import LONGEST_GAP, Position, is_before
 from exporter.sources.api.tasks import run_steps
@@ -31,6 +31,7 @@ _CANNOT_RESUME = {
     Reason.SILENT,
     Reason.UNREACHABLE,
 }
+_CACHE_AHEAD = "the API server's cache is ahead of etcd: restart the API server"
 
 log = structlog.get_logger()
 
@@ -61,6 +62,7 @@ class Watcher:
         self._failing_since: float | None = None
         self._lasted = False  # the last stream did not close at once
         self._pauses_seen = 0
+        self._may_use_cache = source.kind.required  # for the first try: it speeds up the start
         self._cache_checked = False  # since the last list
         self._withheld_since: float | None = None
         self._logged: set[Reason] = set()  # since the last sound watch
@@ -80,7 +82,12 @@ class Watcher:
         shared, source = self._shared, self._source
         self._pauses_seen = shared.pauses.count()
         listing = shared.sink.listing(source)
-        listed = await read_list(shared.client, source, listing)
+        may_use_cache, self._may_use_cache = self._may_use_cache, False
+        cached = may_use_cache and await is_long(shared.client, self._collection)
+        listed = await read_list(shared.client, source, listing, cached=cached)
+        owed = await stored_version(shared.client, listed.collection) if cached else ""
+        if is_before(owed, listed.version):
+            raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
         async with shared.lock:
             await run_steps(listing.commit())
             if not self._health.synced:
@@ -91,7 +98,7 @@ class Watcher:
         self.answered.set()
         self._collection, self._cache_checked = listed.collection, False
         self._withheld_since = self._failing_since = None
-        self._position = Position(listed.version, monotonic(), shared.timing.longest_lag)
+        self._position = Position(listed.version, monotonic(), shared.timing.longest_lag, owed)
         return self._position
 
     async def _check_cache(self, listed: str) -> None:
@@ -101,15 +108,14 @@ class Watcher:
         if is_before(listed, cached) and is_before(
             await stored_version(client, self._collection), cached
         ):
-            raise ApiError(
-                Reason.REWOUND, "the API server's cache is ahead of etcd: restart the API server"
-            )
+            raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
         self._cache_checked = True
 
     async def _watch(self, position: Position) -> None:
         """Returns when the server ends the stream in good order."""
         timing = self._shared.timing
-        seconds = math.ceil(timing.watch * random.uniform(0.8, 1))
+        longest = timing.proof if position.unproven else timing.watch
+        seconds = math.ceil(longest * random.uniform(0.8, 1))
         query: Query = {
             "resourceVersion": position.version,
             "allowWatchBookmarks": "true",

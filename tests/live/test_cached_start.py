@@ -1,0 +1,60 @@
+"""A large cluster is first listed from the watch cache, which must then prove to be current."""
+
+import json
+
+import pytest
+
+from tests.live.proxy import Exchange, error_event, reply
+from tests.live.reading import nodes_shown, restarts
+from tests.support.exporter import eventually, serve
+from tests.support.objects import node
+
+NAMES = {f"n{number:02}" for number in range(35)}
+
+
+@pytest.fixture(autouse=True)
+def large_cluster(cluster, proxy):
+    cluster.api.create(*map(node, sorted(NAMES)))
+    count = b'"remainingItemCount":'
+    proxy.rewrite = lambda data: data.replace(count, count + b"99")
+
+
+def cache_at(version: int):
+    content = {"metadata": {"resourceVersion": str(version)}, "items": [node("ghost")]}
+    return reply(200, json.dumps(content))
+
+
+def test_only_the_first_list_comes_from_the_cache(proxy, proxied):
+    with proxy.answering(Exchange.forward, "nodes", ("list",)) as lists, serve(*proxied) as server:
+        assert nodes_shown(server) == NAMES
+        assert proxy.count("nodes", "page") == 3
+        proxy.interrupt("nodes", error_event(410))
+        eventually(lambda: len(lists.hits) == 2)
+    assert ["resourceVersion" in each.query for each in lists.hits] == [True, False]
+
+
+def test_a_cache_that_is_stuck_is_found_out_by_the_first_watch(proxy, proxied):
+    with (
+        proxy.answering(cache_at(1), "nodes", ("list",), times=1),
+        proxy.answering(Exchange.stay_behind, "nodes", ("watch",)),
+        serve(*proxied, "--watch-timeout", 1, "--stale-after", 600) as server,
+    ):
+        eventually(lambda: nodes_shown(server) == NAMES)
+        assert restarts(server, "behind") == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "verb", "reason"),
+    [(cache_at(10**12), "list", "rewound"), (reply(410), "page", "expired")],
+    ids=["ahead of etcd", "too old to page"],
+)
+def test_a_cache_that_cannot_serve_gives_way_to_etcd(proxy, proxied, answer, verb, reason):
+    with proxy.answering(answer, "nodes", (verb,), times=1), serve(*proxied) as server:
+        assert nodes_shown(server) == NAMES
+        assert restarts(server, reason) == 1
+
+
+def test_a_page_that_breaks_after_naming_the_next_is_the_only_one_repeated(proxy, proxied):
+    with proxy.answering(Exchange.cut_page, "nodes", ("page",), times=1), serve(*proxied) as server:
+        assert nodes_shown(server) == NAMES
+    assert (proxy.count("nodes", "list"), proxy.count("nodes", "page")) == (1, 3 + 1)
