@@ -168,8 +168,9 @@ class Inventory:
 
     def _settle(self) -> None:
         books = self._books
-        while books.touched_nodes:
-            self._settle_node(books.touched_nodes.pop())
+        for name in books.touched_nodes:
+            self._settle_node(name)
+        books.touched_nodes.clear()  # popping would leave its table as large as the last list
         while books.touched_storage:
             name = books.touched_storage.pop()
             counted = self._started and Kind.PERSISTENT_VOLUMES in self._known

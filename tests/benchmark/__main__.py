@@ -5,6 +5,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from tests.benchmark import dumps, report
@@ -33,8 +34,6 @@ def parse_options() -> argparse.Namespace:
 
 
 def measure_size(options: argparse.Namespace, folder: Path, nodes: int) -> Iterator[Figure]:
-    if "events" in options.only:
-        yield from events(nodes, options.rounds)
     if live := [part for name, part in LIVE_PARTS.items() if name in options.only]:
         with loaded_cluster(folder / f"cluster-{nodes}", nodes) as cluster:
             for part in live:
@@ -55,9 +54,10 @@ def with_progress(figures: Iterable[Figure]) -> Iterator[Figure]:
 def benchmark(options: argparse.Namespace, folder: Path) -> None:
     print(f"A real kube-apiserver, etcd and the exporter share {report.machine()}.\n", flush=True)
     runs = {}
+    per_event = events(options.nodes, options.rounds) if "events" in options.only else {}
     for nodes in sorted(options.nodes):
-        figures = with_progress(measure_size(options, folder, nodes))
-        runs[f"{nodes:,} nodes, {nodes * PODS_PER_NODE:,} pods"] = list(figures)
+        figures = chain(per_event.get(nodes, ()), measure_size(options, folder, nodes))
+        runs[f"{nodes:,} nodes, {nodes * PODS_PER_NODE:,} pods"] = list(with_progress(figures))
     if any(runs.values()):
         print(report.table(runs), end="\n\n", flush=True)
     if "dumps" in options.only:

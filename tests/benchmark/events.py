@@ -4,7 +4,8 @@ import asyncio
 import json
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -23,7 +24,26 @@ from tests.support.objects import Object
 CHANGED_PODS = 2000
 
 
-def events(nodes: int, rounds: int) -> Iterator[Figure]:
+def events(sizes: Sequence[int], rounds: int) -> dict[int, list[Figure]]:
+    """All sizes take turns, since the machine's speed drifts by more than they differ."""
+    scenes = {nodes: _scene(nodes) for nodes in sizes}
+    ours, plain = defaultdict(list), defaultdict(list)
+    for _ in range(rounds * 3):
+        for nodes, (sink, lines) in scenes.items():
+            ours[nodes].append(_cpu_per_event(sink, lines))
+            plain[nodes].append(asyncio.run(plain_client.cpu_per_event(lines)))
+    return {nodes: _figures(median(ours[nodes]), median(plain[nodes])) for nodes in sizes}
+
+
+def _figures(ours: float, plain: float) -> list[Figure]:
+    return [
+        Figure("plain client's CPU for one watch event", plain * 1e6, "µs"),
+        Figure("one watch event, decode included", ours * 1e6, "µs", growth_goal="1.2 x"),
+        Figure("one watch event, against the plain client", ours / plain, "share", "1/25"),
+    ]
+
+
+def _scene(nodes: int) -> tuple[InventorySink, list[bytes]]:
     pods = nodes * objects.PODS_PER_NODE
     with tempfile.NamedTemporaryFile("w") as config:
         json.dump(objects.CONFIG, config)
@@ -31,15 +51,11 @@ def events(nodes: int, rounds: int) -> Iterator[Figure]:
         sink = InventorySink(Inventory(load_config(Path(config.name))))
     _fill(sink, Kind.NODES, map(objects.node, range(nodes)))
     _fill(sink, Kind.PODS, (objects.pod(index, nodes) for index in range(pods)))
+    sink.inventory.start()
 
     chosen = Random(0).sample(range(pods), min(pods, CHANGED_PODS))
     lives = [_life(objects.pod(index, nodes)) for index in chosen]
-    lines = [line for stage in zip(*lives, strict=True) for line in stage]
-    ours = median(_cpu_per_event(sink, lines) for _ in range(rounds))
-    plain = median(asyncio.run(plain_client.cpu_per_event(lines)) for _ in range(rounds))
-    yield Figure("plain client's CPU for one watch event", plain * 1e6, "µs")
-    yield Figure("one watch event, decode included", ours * 1e6, "µs", growth_goal="1.2 x")
-    yield Figure("one watch event, against the plain client", ours / plain, "share", "1/25")
+    return sink, [line for stage in zip(*lives, strict=True) for line in stage]
 
 
 def _fill(sink: InventorySink, kind: Kind, items: Iterable[Object]) -> None:

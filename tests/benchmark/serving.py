@@ -29,9 +29,11 @@ def ready(cluster: ControlPlane, nodes: int, rounds: int) -> Iterator[Figure]:
         yield Figure(f"JSON lists, {name}", seconds, "s")
     quickest = floor.WAYS[min(trials, key=trials.get)]
 
-    floors, start_ups, times, cpus, plains = [], [], [], [], []
+    floors, floor_cpus, start_ups, times, cpus, plains = [], [], [], [], [], []
     for _ in range(rounds):  # by turns, so that a busy spell slows both
+        used = time.process_time()
         floors.append(floor.download(cluster, quickest)[0])
+        floor_cpus.append(time.process_time() - used)
         start = time.perf_counter()
         with _started(cluster) as server:
             _await(server, "/healthz")
@@ -48,6 +50,7 @@ def ready(cluster: ControlPlane, nodes: int, rounds: int) -> Iterator[Figure]:
     yield Figure("time to ready", median(times), "s")
     yield Figure("of which start-up, until `/healthz` answers", median(start_ups), "s")
     yield Figure("time to ready, against the floor", median(times) / median(floors), "x", "1.25 x")
+    yield Figure("floor's CPU", median(floor_cpus), "s")
     yield Figure("plain client's CPU to list, from a sample", plain, "s")
     yield Figure("CPU to ready", median(cpus), "s", growth_goal="5.5 x for 5 x the size")
     yield Figure("CPU to ready, against the plain client", median(cpus) / plain, "share", "1/25")

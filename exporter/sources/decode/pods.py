@@ -28,7 +28,7 @@ _REQUEST_FIELDS = (
 _NEVER_PREEMPTED = 2**31
 
 # Replicas ask alike, so most pods reuse a demand: that saves its arithmetic and its memory.
-_MAX_REMEMBERED = 4096
+_MAX_REMEMBERED = 8192
 _remembered: dict[bytes, Demand] = {}
 _encode = msgspec.json.Encoder().encode
 
