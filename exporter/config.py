@@ -94,7 +94,7 @@ def _named(entries: Field, *other_keys: str) -> dict[str, Field]:
 
 def _amounts(amounts: Field) -> Amounts:
     return {
-        resource_name(name, each): as_scheduled(name, each.quantity())
+        resource_name(name, each): as_scheduled(name, each.quantity(name))
         for name, each in amounts.entries().items()
     }
 

@@ -18,6 +18,7 @@ from exporter.cli.workload import chosen_profile, tolerating
 from exporter.core.errors import InputError, did_you_mean, excerpt
 from exporter.core.gpu.request import class_for, obstacles, resource_for
 from exporter.core.inventory import Inventory
+from exporter.core.notices import Notice
 from exporter.core.selector import parse_selector
 from exporter.core.text import printable
 from exporter.core.totals import narrowed
@@ -140,8 +141,10 @@ def show(
     if term and topic is Topic.STORAGE:
         raise InputError("--selector picks nodes, and storage classes have none")
     report = source.sync().report
+    if term and not (report := narrowed(report, term)).nodes:
+        source.warnings.append(Notice("warning", "no node matches --selector"))
     view = topic or "overview"
-    document = getattr(documents, view)(narrowed(report, term) if term else report)
+    document = getattr(documents, view)(report)
     sort_rows(document[topic or "resources"], sort, reverse)
     _emit(document, output, getattr(tables, view))
 
@@ -168,7 +171,11 @@ def shape(
         total_gpus=total_gpus or configured.total_gpus,
     )
     report = source.sync(replace(source.settings, hardware=hardware)).report
-    _emit(documents.selected_shape(report), output, tables.selected_shape)
+    document = documents.selected_shape(report)
+    if hardware.sku and not document["inventory_gpus"]:
+        hint = did_you_mean(hardware.sku, (each.type.sku for each in report.shapes))
+        source.warnings.append(Notice("warning", f"no node has {excerpt(hardware.sku)}{hint}"))
+    _emit(document, output, tables.selected_shape)
 
 
 @app.command()
@@ -263,5 +270,5 @@ def snapshot(source: Source) -> None:
     """Print the cluster, cut down to the fields used, as a file that --from reads."""
     _ = source.settings  # a snapshot suits any config, but a bad one is still an error
     taken = Snapshot()
-    source.read(taken)
-    taken.write(sys.stdout.buffer)
+    health = source.read(taken)
+    taken.write(sys.stdout.buffer, health)

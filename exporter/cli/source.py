@@ -65,7 +65,8 @@ class Source:
             if cluster:
                 return anyio.run(cluster.read_once, sink, counted)
             health = read_files(self.paths, sink, notify, counted)
-        if self.settings.storage_classes and Kind.PERSISTENT_VOLUMES not in health.kinds:
+        has_classes = self.settings.storage_classes or Kind.STORAGE_CAPACITIES in health.kinds
+        if has_classes and Kind.PERSISTENT_VOLUMES not in health.kinds:
             notify(Notice("warning", _NO_VOLUMES, {"try": "kubectl get pv -o json"}))
         return health
 

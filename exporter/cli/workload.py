@@ -51,7 +51,7 @@ def _amounts(flags: list[str]) -> Amounts:
         if name == "pods":
             raise InputError("--request: each replica takes one of pods by itself; leave it out")
         try:
-            amounts[name] = parse_request(text)
+            amounts[name] = parse_request(text, name)
         except QuantityError as error:
             raise InputError(f"--request {name}: {error}") from None
     return amounts

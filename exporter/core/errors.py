@@ -13,8 +13,8 @@ class ClusterError(Exception):
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The known name that was most likely meant, if any is close."""
-    by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    """The known name that was most likely meant, if any is close. Of equals, the first."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
     folded = name[:256].casefold()
     close = [candidate for candidate in by_folded if candidate.endswith(f"/{folded}")]
     close = close or get_close_matches(folded, by_folded, n=1)

@@ -12,7 +12,7 @@ from exporter.core.gpu.offers import Offer
 from exporter.core.gpu.vendors import VENDORS
 from exporter.core.nodes import STATE_TAINTS
 from exporter.core.placement import Placement, Toleration, tolerated
-from exporter.core.quantity import ONE, ZERO, as_scheduled
+from exporter.core.quantity import ONE, ZERO, as_scheduled, is_extended
 from exporter.core.records import EVERY_RESOURCE, Amounts, Node, NodeState, Pod
 from exporter.core.settings import Profile, Settings
 
@@ -49,7 +49,7 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
         tolerations += tuple(
             Toleration(name, "Exists", effect="NoSchedule")
             for name in requests
-            if "/" in name and "kubernetes.io/" not in name
+            if is_extended(name)
         )
     counted = {
         name: as_scheduled(name, amount)

@@ -34,6 +34,10 @@ def tolerated(taints: Iterable[Taint], tolerations: tuple[Toleration, ...]) -> b
     )
 
 
+def untolerated(taints: Iterable[Taint], tolerations: tuple[Toleration, ...]) -> set[str]:
+    return {taint.key for taint in taints if not tolerated([taint], tolerations)}
+
+
 def _int64(text: str | None) -> int | None:
     if text is None or not re.fullmatch(r"[+-]?[0-9]{1,63}", text):
         return None

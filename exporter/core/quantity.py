@@ -41,14 +41,20 @@ def parse_quantity(text: str) -> Decimal:
     return _parse(text)
 
 
-def parse_request(text: str) -> Decimal:
+def parse_request(text: str, resource: str = "") -> Decimal:
     """A quantity that a person typed. The API server reads a bare suffix as 0: that is a slip."""
     value = parse_quantity(text)
     if not re.match(r"[+-]?\.?[0-9]", text.strip()):
         raise QuantityError(f"{excerpt(text)} has no number")
     if value < 0:
         raise QuantityError(f"{excerpt(text)} is negative")
+    if is_extended(resource) and value != value.to_integral_value():
+        raise QuantityError(f"{excerpt(text)} is not a whole number, as {resource} must be")
     return value
+
+
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource
 
 
 @lru_cache(maxsize=4096)

@@ -100,9 +100,9 @@ class Field:
             raise self.error(f"{digits} is not between {least} and {_INT32_MAX}")
         return int(match[1])
 
-    def quantity(self) -> Decimal:
+    def quantity(self, resource: str = "") -> Decimal:
         try:
-            return parse_request(self.name())
+            return parse_request(self.name(), resource)
         except QuantityError as error:
             raise self.error(str(error)) from None
 

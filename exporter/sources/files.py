@@ -178,9 +178,10 @@ class _Reading:
 
     def _read_list(self, head: _Head, place: str, depth: int) -> None:
         if head.header:
-            unread = snapshot.read_header(head.header, place).unread
+            header = snapshot.read_header(head.header, place)
             for kind in KINDS:
-                (self._unread if kind in unread else self._present).add(kind)
+                if kind not in header.absent:
+                    (self._unread if kind in header.unread else self._present).add(kind)
         item_kind = (head.kind or "")[: -len("List")]
         source = _source_of(head.api_version, item_kind)
         if item_kind and source is None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from exporter.core.errors import InputError, excerpt
 from exporter.core.placement import Placement, Requirement, Term
+from exporter.core.quantity import is_extended
 from exporter.core.settings import Profile, Settings
 from exporter.core.text import printable
 from exporter.sources import wire
@@ -122,7 +123,8 @@ def _refuse_misspelt(parent: Field, *keys: str) -> None:
 
 
 def _pod(spec: Field) -> wire.Pod:
-    _refuse_misspelt(spec, *_POD_KEYS)
+    _refuse_misspelt(spec, *_POD_KEYS, "topologySpreadConstraints")
+    _refuse_misplaced(spec, "nodeAffinity", "podAffinity", "podAntiAffinity", "requests", "limits")
     if not spec["containers"].items():
         raise spec["containers"].error("needs at least one container")
     return wire.Pod(
@@ -150,7 +152,14 @@ def _container(container: Field) -> wire.Container:
 
 def _requirements(resources: Field) -> wire.Requirements:
     resources.only("requests", "limits", "claims")
-    return wire.Requirements(_quantities(resources["requests"]), _quantities(resources["limits"]))
+    requests, limits = resources["requests"], resources["limits"]
+    found = wire.Requirements(_quantities(requests), _quantities(limits))
+    for name in sorted(found.requests.keys() & found.limits.keys()):
+        request, limit = requests[name].quantity(), limits[name].quantity()
+        if request > limit or (request < limit and is_extended(name)):
+            rule = "equal" if is_extended(name) else "not exceed"
+            raise requests[name].error(f"must {rule} its limit, {found.limits[name]}")
+    return found
 
 
 def _pod_requirements(resources: Field) -> wire.Requirements:
@@ -162,11 +171,13 @@ def _pod_requirements(resources: Field) -> wire.Requirements:
 
 
 def _quantities(amounts: Field) -> wire.Quantities:
-    return {resource_name(name, each): _quantity(each) for name, each in amounts.entries().items()}
+    return {
+        resource_name(name, each): _quantity(each, name) for name, each in amounts.entries().items()
+    }
 
 
-def _quantity(amount: Field) -> str:
-    amount.quantity()
+def _quantity(amount: Field, resource: str = "") -> str:
+    amount.quantity(resource)
     return amount.name()
 
 

@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from exporter.core.errors import InputError
+from exporter.core.health import Health
 from exporter.core.records import Kind
 from exporter.sources import wire
 from exporter.sources.decode import sharing
@@ -24,6 +25,7 @@ class _Version(Struct):
 
 class Header(_Version):
     unread: tuple[str, ...] = ()  # kinds that were not served or were forbidden
+    absent: tuple[str, ...] = ()  # kinds that the dump it was taken from did not have
 
 
 def read_header(raw: Raw, place: str) -> Header:
@@ -49,9 +51,11 @@ class Snapshot:
     def listing(self, source: SourceKind) -> Listing:
         return _SnapshotListing(self._kinds, source)
 
-    def write(self, out: BinaryIO) -> None:
+    def write(self, out: BinaryIO, health: Health) -> None:
         """One object a line, in a fixed order, so that two snapshots can be compared."""
-        header = Header(FORMAT, tuple(kind for kind in KINDS if kind not in self._kinds))
+        unread = tuple(kind for kind in KINDS if kind not in self._kinds)
+        absent = tuple(kind for kind in KINDS if kind in self._kinds and kind not in health.kinds)
+        header = Header(FORMAT, unread, absent)
         out.write(
             b'{"apiVersion":"v1","kind":"List","%b":%b,"items":['
             % (HEADER_KEY.encode(), msgspec.json.encode(header))

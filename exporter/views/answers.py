@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import islice
 
 from exporter.views import tables, wording
 from exporter.views.documents import Document
@@ -10,6 +11,7 @@ from exporter.views.terminal import Cell, lines, table, text
 from exporter.views.wording import exact, plural
 
 _NODES_SHOWN = 15
+_TAINTS_SHOWN = 5
 _FIGURE_WIDTH = 8
 _ROOM_FOR_FIGURES = 47
 
@@ -25,6 +27,8 @@ def fit(document: Document) -> Parts:
     ]
     if document["limited_nodes"]:
         summary.append(f"What stops the next: {wording.limits(document['limited_nodes'])}")
+    if taints := dict(islice(document["blocking_taints"].items(), _TAINTS_SHOWN)):
+        summary.append(f"Room behind taints (see --tolerate): {wording.limits(taints)}")
     if document["replicas_after_preemption"] is not None:
         summary.append(f"After preemption: {document['replicas_after_preemption']}")
     warnings = [

@@ -13,9 +13,11 @@ from exporter.core.account import Account
 from exporter.core.clamps import Clamp
 from exporter.core.errors import nearest
 from exporter.core.figures import NodeFigures
+from exporter.core.fit import Plan
 from exporter.core.gpu.ledger import States
 from exporter.core.gpu.selection import Rejected, Selected
 from exporter.core.gpu.shapes import Shape
+from exporter.core.placement import untolerated
 from exporter.core.quantity import EXACT, ZERO, plain
 from exporter.core.records import NodeState, Pod
 from exporter.core.report import FitLine, Report
@@ -224,7 +226,8 @@ def _by_rank(amounts: Iterable[tuple[str, Decimal]]) -> dict[str, Decimal]:
 def fit(report: Report, profile: str) -> Document:
     line = report.fits[profile]
     fits = {name: figures.fits[profile] for name, figures in report.nodes.items()}
-    offered = [name for name, totals in report.resources.items() if totals.capacity]
+    most_first = sorted(report.resources.items(), key=lambda each: -each[1].capacity)
+    offered = [name for name, totals in most_first if totals.capacity]
     return _fit_summary(line) | {
         "nodes": [
             {"node": name, "replicas": each.replicas, "limited_by": list(each.limited_by)}
@@ -232,10 +235,28 @@ def fit(report: Report, profile: str) -> Document:
             if each.replicas
         ],
         "unknown_resources": {
-            name: nearest(name, offered) for name in line.plan.requests if name not in offered
+            name: nearest(name, offered)
+            for name in line.plan.requests
+            if name not in offered and name != "pods"
         },
         "unknown_classes": list(line.plan.missing_classes),
+        "blocking_taints": _blocking_taints(report, line.plan),
     }
+
+
+def _blocking_taints(report: Report, plan: Plan) -> dict[str, int]:
+    """By key: the nodes that have room for a replica, and that only taints close."""
+    keys = Counter(
+        key
+        for figures in report.nodes.values()
+        if figures.fits[plan.profile.name].limited_by == ("taint",)
+        and all(
+            name in figures.lines and figures.lines[name].available >= amount
+            for name, amount in plan.requests.items()
+        )
+        for key in untolerated(figures.node.taints, plan.placement.tolerations)
+    )
+    return dict(sorted(keys.items(), key=lambda each: (-each[1], each[0])))
 
 
 def explanation(figures: NodeFigures, account: Account) -> Document:

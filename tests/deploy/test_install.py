@@ -12,6 +12,7 @@ import pytest
 import urllib3
 
 from deploy.render import CHART, ROOT
+from tests.cluster.gpu_objects import definition
 from tests.deploy.certificates import Authority
 from tests.support.api import Api, ApiError
 from tests.support.control_plane import ControlPlane
@@ -40,27 +41,12 @@ WATCHED = {
 }
 
 
-def definition(kind, plural, group, version, scope):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": scope,
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-        },
-    }
-
-
 @pytest.fixture(scope="module")
 def plane(tmp_path_factory):
     """One of its own, since releases and CRDs outlast a test."""
     with ControlPlane(tmp_path_factory.mktemp("install")) as plane:
         for kind, (plural, group, version, scope) in CUSTOM_KINDS.items():
-            plane.api.create(definition(kind, plural, group, version, scope))
+            plane.api.create(definition(f"{group}/{version}", kind, plural, scope))
             plane.api.list(f"{group}/{version}", kind)  # waits until it is served
         plane.api.create(node("worker"), pod("tenant", {"cpu": 2}, node="worker"))
         yield plane

@@ -20,8 +20,7 @@ UNREAD = {Kind.RESOURCE_SLICES, Kind.RESOURCE_CLAIMS, Kind.BIND_REQUESTS}
 
 def snapshot_of(*paths):
     snapshot, out = Snapshot(), io.BytesIO()
-    read_files(list(map(str, paths)), snapshot, print)
-    snapshot.write(out)
+    snapshot.write(out, read_files(list(map(str, paths)), snapshot, print))
     return out.getvalue()
 
 

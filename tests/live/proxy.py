@@ -84,6 +84,10 @@ class Exchange:
         await asyncio.sleep(0.02)
         return await self.reset()
 
+    async def end_page_early(self) -> web.StreamResponse:
+        await self._write_half_a_page()
+        return self.response
+
     async def stall_page(self) -> web.StreamResponse:
         await self._write_half_a_page()
         return await self.hang()

@@ -7,7 +7,7 @@ import pytest
 from tests.live.proxy import Exchange, error_event, reply
 from tests.live.reading import nodes_shown, restarts
 from tests.support.exporter import eventually, serve
-from tests.support.objects import node
+from tests.support.objects import node, pod
 
 NAMES = {f"n{number:02}" for number in range(35)}
 
@@ -54,7 +54,39 @@ def test_a_cache_that_cannot_serve_gives_way_to_etcd(proxy, proxied, answer, ver
         assert restarts(server, reason) == 1
 
 
-def test_a_page_that_breaks_after_naming_the_next_is_the_only_one_repeated(proxy, proxied):
-    with proxy.answering(Exchange.cut_page, "nodes", ("page",), times=1), serve(*proxied) as server:
+@pytest.mark.parametrize("cut", [Exchange.cut_page, Exchange.end_page_early])
+def test_a_page_that_breaks_after_naming_the_next_is_the_only_one_repeated(proxy, proxied, cut):
+    with proxy.answering(cut, "nodes", ("page",), times=1), serve(*proxied) as server:
         assert nodes_shown(server) == NAMES
     assert (proxy.count("nodes", "list"), proxy.count("nodes", "page")) == (1, 3 + 1)
+
+
+def test_a_page_that_ends_elsewhere_on_its_second_try_leaves_no_gap(proxy, proxied):
+    short = {"metadata": {"resourceVersion": "1", "continue": "earlier"}, "items": [node("n10")]}
+
+    async def second_try(exchange):
+        retried = len(cut.hits) == 1 and exchange.query == cut.hits[0].query and not tries
+        if retried:
+            tries.append(exchange)
+        return await (reply(200, json.dumps(short)) if retried else Exchange.forward)(exchange)
+
+    tries = []
+    with (
+        proxy.answering(Exchange.cut_page, "nodes", ("page",), times=1) as cut,
+        proxy.answering(second_try, "nodes", ("page",)),
+        serve(*proxied) as server,
+    ):
+        assert nodes_shown(server) == NAMES
+        assert restarts(server, "malformed") == 1
+
+
+def test_a_busy_api_server_does_not_cost_the_cached_list(cluster, proxy, proxied):
+    cluster.api.create(pod("moves-etcd-past-the-cache-of-nodes"))
+    with (
+        proxy.answering(Exchange.forward, "nodes", ("probe",), times=1),
+        proxy.answering(reply(429), "nodes", ("probe",), times=1),
+        proxy.answering(reply(429), "nodes", ("watch",), times=1),
+        serve(*proxied),
+    ):
+        eventually(lambda: "nodes" in proxy.streams)
+    assert proxy.count("nodes", "list") == 1

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from exporter import __version__
-from tests.core.model import device, gpu_class, gpu_node, resource_slice
+from tests.core.model import device, gpu_class, gpu_node, resource_slice, segment
 from tests.support.exporter import run
 from tests.support.objects import GPU, listing, node, pod, sidecar
 
@@ -103,6 +103,9 @@ def test_fit_says_how_many_where_and_what_stops_the_next():
     assert f"2 nodes: {GPU}, 1: cpu, 1: taint" in on(CLUSTER, *flags).stdout
     assert [on(CLUSTER, *flags, "--replicas", wanted).returncode for wanted in (2, 3)] == [0, 1]
     assert answer(CLUSTER, *flags, "--priority", 1)["replicas_after_preemption"] == 4
+    assert found["blocking_taints"] == {"team": 1}
+    assert "1 node: team" in on(CLUSTER, *flags).stdout
+    assert answer(CLUSTER, "fit", "--request", f"{GPU}=5")["blocking_taints"] == {}
     assert answer(CLUSTER, *flags, "--tolerate", "team")["replicas"] == 2 + 2
     assert answer(CLUSTER, *flags, "--tolerate", "other")["replicas"] == 2
 
@@ -173,6 +176,7 @@ def test_request(objects, flags, wanted):
         (CLUSTER, "fit --request cpu", 2, "NAME=QTY"),
         (CLUSTER, "fit --request memory=1GB", 2, "'1GB' is not a quantity"),
         (CLUSTER, "fit --request cpu=1 --tolerate a=b:NoSchedule", 2, "key alone"),
+        (CLUSTER, f"fit --request {GPU}=0.5", 2, "not a whole number"),
         (CLUSTER, "fit --request cpu=-1", 2, "negative"),
         (CLUSTER, "fit --request memory=Gi", 2, "'Gi' has no number"),
         (CLUSTER, "shape --gpu-sku h100", 2, "did you mean h100_sxm?"),
@@ -226,6 +230,27 @@ def test_storage_classes_without_volumes_get_a_warning(tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("storageClasses: {ceph: 40Ti}")
     assert "no PersistentVolumes" in on(CLUSTER, "show", "storage", "--config", config).stderr
+
+
+def test_a_snapshot_of_a_dump_keeps_the_warnings_about_what_the_dump_lacks():
+    dump = [*CLUSTER, resource_slice("s", "cpu", [device("d")]), segment("c", "fast", "1Ti", {})]
+    again = run("show", "--from", "-", stdin=on(dump, "snapshot").stdout)
+    assert "no ResourceClaims" in again.stderr
+    assert "no PersistentVolumes" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [
+        ("shape --gpu-sku h100_smx --total-gpus 8", "did you mean h100_sxm?"),
+        ("show nodes --selector no=such", "no node matches"),
+        ("fit --request gpu=1", "did you mean nvidia.com/gpu?"),  # the more common of two
+        ("request --vendor nvidia --count 9", '"most_on_one_node": "8"'),  # not HAMi's 17 slots
+    ],
+)
+def test_an_empty_answer_comes_with_a_hint(command, hint):
+    done = run(*command.split(), "--demo")
+    assert hint in done.stdout + done.stderr
 
 
 def test_explain_keeps_its_row_names_beside_many_long_resources():

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from exporter.core.errors import ClusterError, InputError, did_you_mean, excerpt
+from exporter.core.figures import NodeFigures
 from exporter.core.gpu.vendors import VENDORS, GpuKind
 from exporter.core.notices import Notice
-from exporter.core.placement import Toleration, tolerated
+from exporter.core.placement import Toleration, untolerated
 from exporter.core.records import GpuClass
 from exporter.core.report import Report
 
@@ -73,26 +74,21 @@ def obstacles(
     """Why a pod that asks for this would still get no GPU now."""
     if resource is None:
         return [Notice("warning", "this cluster offers no GPU")]
-    roomy = [
-        figures.node
-        for figures in report.nodes.values()
-        if figures.ready
-        and resource in figures.lines
-        and figures.lines[resource].available >= count
-    ]
-    if not roomy:
-        line = report.resources.get(resource)
-        fields = {
-            "resource": resource,
-            "most_on_one_node": f"{line.largest_available if line else 0:.0f}",
-        }
+    rooms = [(_room(each, resource), each.node) for each in report.nodes.values() if each.ready]
+    blocking = [untolerated(node.taints, tolerations) for room, node in rooms if room >= count]
+    if not blocking:
+        most = max((room for room, _ in rooms), default=0)
+        fields = {"resource": resource, "most_on_one_node": str(most)}
         return [Notice("warning", "no ready node has that many available now", fields)]
-    blocking = [
-        {taint.key for taint in node.taints if not tolerated([taint], tolerations)}
-        for node in roomy
-    ]
     if all(blocking):
         _, fewest = min((len(keys), sorted(keys)) for keys in blocking)
         fields = {"taints": ", ".join(fewest)}
         return [Notice("warning", "every node with room is tainted: add tolerations", fields)]
     return []
+
+
+def _room(figures: NodeFigures, resource: str) -> int:
+    available = int(figures.lines[resource].available) if resource in figures.lines else 0
+    if figures.node.hami_cards and resource == VENDORS["nvidia"].resource:
+        return min(available, len(figures.node.hami_cards))  # a container gets one slot of a card
+    return available

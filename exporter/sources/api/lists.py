@@ -1,7 +1,8 @@
 """Paged lists, and the probes that ask for one object to learn a revision."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import anyio
 import msgspec
@@ -14,8 +15,10 @@ from exporter.sources.kinds import SourceKind
 from exporter.sources.parsing import ListMetadata, MalformedError
 from exporter.sources.sink import Listing
 
+T = TypeVar("T")
+
 PAGE_SIZE = 500
-_PAGE_RETRIES = 3
+_RETRIES = 3
 _PAGES_IN_FLIGHT = 2
 # Unlike revision 0, this lets the cache answer in pages. A server that cannot asks etcd.
 _FROM_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
@@ -66,17 +69,22 @@ async def read_list(
             progress(count)
 
     async def fetch(token: str) -> None:
-        followed = False
+        followed: list[str] = []
 
         def follow(head: ListMetadata | None) -> None:
-            nonlocal followed
-            if head and head.next_page and not followed:
-                followed = True
-                tasks.start_soon(fetch, head.next_page)
+            if head and not followed:
+                followed.append(head.next_page)
+                if head.next_page:
+                    tasks.start_soon(fetch, head.next_page)
 
         body = await buffers.receive()
         page: Query = {**query, "continue": token}
-        follow(await _next_page(client, collection, page, body, lambda b: follow(_early_head(b))))
+        head = await patiently(
+            lambda: _page(client, collection, page, body, lambda start: follow(_early_head(start)))
+        )
+        follow(head)
+        if followed != [head.next_page]:  # a second try ended elsewhere, which would leave a gap
+            raise _malformed(collection)
         await decode(body)
 
     with release, buffers:
@@ -104,6 +112,19 @@ async def is_long(client: Client, collection: Collection) -> bool:
     return (await _probe(client, collection)).remaining_item_count >= PAGE_SIZE
 
 
+async def patiently(request: Callable[[], Awaitable[T]]) -> T:
+    """Asks again after a passing failure, where giving up would cost all the pages read so far."""
+    backoff = Backoff(longest=1)
+    for _ in range(_RETRIES):
+        try:
+            return await request()
+        except ApiError as error:
+            if not error.transient:
+                raise
+            await backoff.wait(error.retry_after)
+    return await request()
+
+
 def selector(source: SourceKind) -> dict[str, str]:
     return {"fieldSelector": source.field_selector} if source.field_selector else {}
 
@@ -125,25 +146,6 @@ async def _first_page(
     return last, await _page(client, last, query, body)
 
 
-async def _next_page(
-    client: Client,
-    collection: Collection,
-    query: Query,
-    body: bytearray,
-    begun: Callable[[bytes], None],
-) -> ListMetadata:
-    """Asks again for a page that failed, since starting over would cost all the earlier ones."""
-    backoff = Backoff(longest=1)
-    for _ in range(_PAGE_RETRIES):
-        try:
-            return await _page(client, collection, query, body, begun)
-        except ApiError as error:
-            if not error.transient:
-                raise
-            await backoff.wait(error.retry_after)
-    return await _page(client, collection, query, body, begun)
-
-
 async def _page(
     client: Client,
     collection: Collection,
@@ -152,7 +154,8 @@ async def _page(
     begun: Callable[[bytes], None] | None = None,
 ) -> ListMetadata:
     await client.read_into(body, collection, query, begun)
-    if head := _early_head(body) or _head(body):
+    whole = body[-16:].rstrip().endswith(b"]}")
+    if head := (whole and _early_head(body)) or _head(body):
         return head
     raise _malformed(collection)
 

@@ -33,8 +33,6 @@ class Position:
         """Why the watch must not go on from here, now that the store is at revision `stored`."""
         if is_before(stored, self.version):
             return Reason.REWOUND
-        if self.unproven:
-            return Reason.BEHIND
         goal, set_at = self._goal
         if not is_before(self.version, goal):
             self.current_at = set_at if is_before(self.version, stored) else now

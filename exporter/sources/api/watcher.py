@@ -13,7 +13,14 @@ from exporter.core.health import Health, KindHealth
 from exporter.sources.api.backoff import Backoff
 from exporter.sources.api.client import Client, Collection, Query, refusal
 from exporter.sources.api.failures import ApiError, Reason
-from exporter.sources.api.lists import cached_version, is_long, read_list, selector, stored_version
+from exporter.sources.api.lists import (
+    cached_version,
+    is_long,
+    patiently,
+    read_list,
+    selector,
+    stored_version,
+)
 from exporter.sources.api.pauses import Pauses
 from exporter.sources.api.position import LONGEST_GAP, Position, is_before
 from exporter.sources.api.tasks import run_steps
@@ -85,7 +92,9 @@ class Watcher:
         may_use_cache, self._may_use_cache = self._may_use_cache, False
         cached = may_use_cache and await is_long(shared.client, self._collection)
         listed = await read_list(shared.client, source, listing, cached=cached)
-        owed = await stored_version(shared.client, listed.collection) if cached else ""
+        owed = ""
+        if cached:
+            owed = await patiently(lambda: stored_version(shared.client, listed.collection))
         if is_before(owed, listed.version):
             raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
         async with shared.lock:
@@ -173,6 +182,8 @@ class Watcher:
         outage = now - (self._failing_since or now)
         self._withheld_since = self._failing_since = None
         doubt = self._position.doubt(stored, now)
+        if self._position.unproven and self._lasted:
+            doubt = doubt or Reason.BEHIND
         if doubt is Reason.BEHIND:  # what passed for success since then was none
             self._health.last_success = time.time() - (now - self._position.current_at)
         # A store restored meanwhile may have passed our revision again, with other changes.
