@@ -12,6 +12,8 @@ from tests.support.exporter import Metrics, eventually
 from tests.support.objects import GPU, node, pod
 
 NODES, PODS = 12, 40
+# Few enough that the cache of requests is soon full, so that growth after that is a leak.
+CPUS = [f"{1 + 200 * step}m" for step in range(20)]
 # They sort before and after all the rest, so any half of a list lacks one of them.
 ANCHORS = ("a-first", "z-last")
 
@@ -73,7 +75,7 @@ class Churn:
             edits = [
                 lambda: api.set_status(item, {"phase": "Succeeded"}),
                 lambda: api.delete(item, grace=30),
-                lambda: api.resize(item, "app", {"cpu": f"{random.randint(1, 4000)}m"}),
+                lambda: api.resize(item, "app", {"cpu": random.choice(CPUS)}),
             ]
         try:
             api.create(item)
@@ -88,6 +90,6 @@ class Churn:
 
     def _pod(self, number: int):
         random = self._random
-        requests = {"cpu": f"{random.randint(1, 4000)}m", "memory": f"{random.randint(1, 9)}Gi"}
+        requests = {"cpu": random.choice(CPUS), "memory": f"{random.randint(1, 2)}Gi"}
         where = f"node-{random.randrange(NODES)}" if random.random() < 0.9 else None
         return pod(f"pod-{number}", requests | {GPU: random.randrange(3)}, node=where)

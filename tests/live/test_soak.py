@@ -149,7 +149,7 @@ def test_it_converges_after_every_fault(tmp_path):
         first, last = footprints[0], footprints[len(plan)]
         assert last.tasks <= first.tasks + 2
         assert last.sockets <= first.sockets + 2
-        assert last.objects <= first.objects + 5000
+        assert last.objects <= first.objects + 1500
         assert last.megabytes <= first.megabytes + 20  # huge objects raise the high-water mark
         assert busiest_five_seconds(proxy) < STORM
         assert "Traceback" not in server.logs
