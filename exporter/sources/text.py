@@ -80,13 +80,20 @@ def _read(stream: BinaryIO, name: str, max_bytes: int) -> bytearray:
     return data
 
 
+class _SmallReads(io.BytesIO):
+    """Python 3.12's gzip reads 128 KiB ahead, which would hide how little of it was unpacked."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, 8192))
+
+
 def _unpacked(stream: BinaryIO, name: str, max_bytes: int) -> Iterator[bytes]:
     first = stream.read(_CHUNK)
     chunks = chain([first], iter(lambda: stream.read(_CHUNK), b""))
     if not first.startswith(_GZIP_MAGIC):
         yield from chunks
         return
-    packed = io.BytesIO()
+    packed = _SmallReads()
     for chunk in chunks:
         packed.write(chunk)
         if packed.tell() > max_bytes:

@@ -44,7 +44,7 @@ BOMBS = {
         lambda: f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 10_000}]",
         "aliases expand past the limit",
     ),
-    "json depth": (lambda: '{"a":' * 200_000, "nested deeper"),
+    "json depth": (lambda: '{"a":' * 1_000_000, "nested deeper"),
     "flow depth": (lambda: "[" * 1_000_000, "nesting depth"),
     "block depth": (lambda: "- " * 500_000, "nested deeper"),
     "depth by aliases": (
