@@ -1,6 +1,7 @@
 """A small synchronous client with which tests change a cluster."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -53,13 +54,22 @@ class Api:
             try:
                 stored = self.request("POST", path, item)
             except ApiError as error:
-                if error.status != 404 or "namespace" not in item["metadata"]:
+                if error.status != 404:
                     raise
-                self.create_namespace(item["metadata"]["namespace"])
-                stored = self.request("POST", path, item)
+                if '"kind":"namespaces"' in str(error):
+                    self.create_namespace(item["metadata"].get("namespace", "default"))
+                stored = eventually(partial(self._post_once_served, path, item), timeout=10)
             if item.get("status") and item["kind"] != "Node" and self._resource(*kind)["status"]:
                 stored = self.set_status(item, item["status"])
         return stored
+
+    def _post_once_served(self, path: str, item: Object) -> Object:
+        """A CRD that was installed again is served a moment later."""
+        try:
+            return self.request("POST", path, item)
+        except ApiError as error:
+            assert error.status != 404, error
+            raise
 
     def create_namespace(self, name: str, labels: dict[str, str] | None = None) -> None:
         metadata = {"name": name, "labels": labels or {}}
