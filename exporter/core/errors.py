@@ -13,12 +13,15 @@ class ClusterError(Exception):
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The known name that was most likely meant, if any is close. Of equals, the first."""
+    """The known name that was most likely meant, if any is close.
+
+    A name that lacks only its domain gets the first of `known` that has it.
+    """
     by_folded = {candidate.casefold(): candidate for candidate in known}
     folded = name[:256].casefold()
     close = [candidate for candidate in by_folded if candidate.endswith(f"/{folded}")]
     close = close or get_close_matches(folded, by_folded, n=1)
-    close = close or [candidate for candidate in by_folded if folded and folded in candidate]
+    close = close or sorted(candidate for candidate in by_folded if folded and folded in candidate)
     return by_folded[close[0]] if close else None
 
 

@@ -10,11 +10,11 @@ from exporter.views.documents import Document
 def sort_rows(rows: list[Document], key: str | None, reverse: bool) -> None:
     """Text runs from A to Z, figures from the largest, and a node's resource from the fullest."""
     if key and rows:
-        known = {name for row in rows for name in _sortable(row)}
+        known = sorted({name for row in rows for name in _sortable(row)})
         key = next(iter(rows[0])) if key == "name" and "sku" not in known else key
         key = "sku" if key == "name" else key
         if key not in known:
-            hint = did_you_mean(key, known) or f"; use one of {', '.join(sorted(known))}"
+            hint = did_you_mean(key, known) or f"; use one of {', '.join(known)}"
             raise InputError(f"--sort: no column {excerpt(key)}{hint}")
         rows.sort(key=lambda row: _order(_sortable(row).get(key)))
     if reverse:

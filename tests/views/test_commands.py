@@ -253,6 +253,12 @@ def test_an_empty_answer_comes_with_a_hint(command, hint):
     assert hint in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hint_does_not_depend_on_hash_order(seed):
+    done = run("explain", "ra", "--demo", env={"PYTHONHASHSEED": str(seed)})
+    assert "did you mean general-1?" in done.stderr  # the first by name that holds "ra"
+
+
 def test_explain_keeps_its_row_names_beside_many_long_resources():
     slices = {f"nvidia.com/mig-{size}g.{size}0gb": 2 for size in range(1, 6)}
     cluster = [node("a", slices), pod("p", slices, node="a")]
