@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import msgspec
-
 from exporter.cli.source import Source
 from exporter.core.errors import InputError, did_you_mean, excerpt
 from exporter.core.placement import Toleration
@@ -35,8 +33,7 @@ def tolerating(profile: Profile, keys: list[str]) -> Profile:
     for key in keys:
         if not key or "=" in key or ":" in key:
             raise InputError(f"--tolerate: give a taint's key alone, not {excerpt(key)}")
-    tolerations = (*profile.placement.tolerations, *(Toleration(key, "Exists") for key in keys))
-    placement = msgspec.structs.replace(profile.placement, tolerations=tolerations)
+    placement = profile.placement.tolerating(Toleration(key, "Exists") for key in keys)
     return replace(profile, placement=placement)
 
 

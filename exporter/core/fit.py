@@ -4,12 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
-import msgspec
-
 from exporter.core.account import Account, Lines
 from exporter.core.gpu.classes import ClassOffer
-from exporter.core.gpu.offers import Offer
-from exporter.core.gpu.vendors import VENDORS
+from exporter.core.gpu.offers import Offer, hami_cards_behind
 from exporter.core.nodes import STATE_TAINTS
 from exporter.core.placement import Placement, Toleration, tolerated
 from exporter.core.quantity import ONE, ZERO, as_scheduled, is_extended
@@ -36,7 +33,7 @@ class NodeFit(NamedTuple):
 
 def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Settings) -> Plan:
     requests = dict(profile.requests)
-    tolerations = profile.placement.tolerations
+    placement = profile.placement
     missing = []
     for name, count in profile.class_counts.items():
         offer = classes.get(name)
@@ -44,9 +41,9 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
             missing.append(name)
             continue
         requests[offer.spec.resource] = requests.get(offer.spec.resource, ZERO) + count
-        tolerations += offer.spec.tolerations
+        placement = placement.tolerating(offer.spec.tolerations)
     if profile.extended_resource_toleration:
-        tolerations += tuple(
+        placement = placement.tolerating(
             Toleration(name, "Exists", effect="NoSchedule")
             for name in requests
             if is_extended(name)
@@ -56,7 +53,6 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
         for name, amount in requests.items()
         if amount > 0 and not settings.ignores(name)
     }
-    placement = msgspec.structs.replace(profile.placement, tolerations=tolerations)
     ignored = [f"ignored resource {name}" for name in sorted(requests) if settings.ignores(name)]
     unmodelled = tuple(dict.fromkeys((*profile.unmodelled, *ignored)))
     return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled)
@@ -83,7 +79,7 @@ def _hidden_gpu_limits(
     node: Node, lines: Lines, offers: Iterable[Offer], plan: Plan
 ) -> Iterator[str]:
     """Reasons for which a pod that the scheduler binds may still not get its GPUs."""
-    if node.hami_cards and VENDORS["nvidia"].resource in plan.requests:
+    if any(hami_cards_behind(node, resource) for resource in plan.requests):
         yield "HAMi cards"
     if any(
         offer.resource in plan.requests and offer.available < lines[offer.resource].available

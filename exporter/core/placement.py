@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Taint(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -93,6 +94,9 @@ class Placement(Struct, frozen=True):
     node_selector: dict[str, str] = {}
     terms: tuple[Term, ...] | None = None  # required node affinity; None matches every node
     tolerations: tuple[Toleration, ...] = ()
+
+    def tolerating(self, more: Iterable[Toleration]) -> "Placement":
+        return replace(self, tolerations=(*self.tolerations, *more))
 
     def selects(self, name: str, labels: Mapping[str, str]) -> bool:
         if any(labels.get(key) != value for key, value in self.node_selector.items()):

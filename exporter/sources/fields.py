@@ -7,9 +7,8 @@ from decimal import Decimal
 from exporter.core.errors import InputError, did_you_mean, excerpt
 from exporter.core.quantity import QuantityError, parse_request
 from exporter.sources.text import Text
-from exporter.sources.yamltext import Document, Lines
+from exporter.sources.yamltext import BOOLEANS, Document, Lines
 
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SHAPES: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 _INT32_MAX = 2**31 - 1
 
@@ -85,9 +84,9 @@ class Field:
     def boolean(self) -> bool:
         """False where absent."""
         word = self.text().strip() or "false"
-        if word.lower() not in _BOOLEANS:
+        if word.lower() not in BOOLEANS:
             raise self.error(f"{excerpt(word)} is not true or false")
-        return _BOOLEANS[word.lower()]
+        return BOOLEANS[word.lower()]
 
     def integer(self, least: int) -> int | None:
         if self.value is None:

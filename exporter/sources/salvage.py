@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from exporter.sources import wire
+from exporter.sources.yamltext import BOOLEANS
 
 ObjectT = TypeVar("ObjectT", bound=wire.Object)
 
 # Floats stay as typed, so an unquoted quantity is still exact.
 _untyped = msgspec.json.Decoder(float_hook=str)
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def salvage(raw: bytes | msgspec.Raw, shape: type[ObjectT]) -> ObjectT:
@@ -92,7 +92,7 @@ def _convert(value: Any, shape: Any, path: str, dropped: list[str]) -> Any:
         return None
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if shape is bool:
-        return _BOOLEANS.get(text.lower())
+        return BOOLEANS.get(text.lower())
     try:
         return shape(text)
     except ValueError:

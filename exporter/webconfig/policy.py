@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exporter.core.errors import InputError
-from exporter.sources.yamltext import load_document
+from exporter.sources.yamltext import BOOLEANS, load_document
 
 _SECTIONS = ("tls_server_config", "http_server_config", "basic_auth_users")
 _TLS_KEYS = (
@@ -207,7 +207,7 @@ def _password_hashes(value: object) -> dict[str, bytes]:
 
 def _headers(value: object) -> dict[str, str]:
     section = _mapping(value, "http_server_config", ("http2", "headers"))
-    if str(section.get("http2") or "false").lower() not in ("false", "no", "off"):
+    if BOOLEANS.get(str(section.get("http2") or "false").lower()) is not False:
         raise InputError("http_server_config.http2 must be false: only HTTP/1.1 is served")
     place = "http_server_config.headers"
     headers = _mapping(section.get("headers"), place, _HEADERS)

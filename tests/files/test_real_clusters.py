@@ -11,6 +11,7 @@ from collections import Counter
 import pytest
 import yaml
 
+from tests.core.model import by
 from tests.files.reading import save
 from tests.support.exporter import ROOT, metrics, run
 from tests.support.objects import GPU, node, pod
@@ -21,14 +22,6 @@ ALIBABA = SETS / "alibaba-gpu-2023"
 MIB = 2**20
 
 pytestmark = pytest.mark.skipif(not SETS.is_dir(), reason="../shared/real-clusters is absent")
-
-
-def by(found, name, label, /, **labels):
-    """The sums above zero, by the values of one label."""
-    sums = Counter()
-    for pairs, value in found.series(name, **labels):
-        sums[pairs[label]] += value
-    return {key: value for key, value in sums.items() if value}
 
 
 def totals(found, name, /, **labels):

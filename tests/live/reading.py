@@ -15,11 +15,7 @@ from tests.support.exporter import Metrics, Server
 def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
     inventory = Inventory(Settings())
     health = anyio.run(Cluster(kubeconfig, context).read_once, InventorySink(inventory), None)
-    inventory.start()
-    exposition = Exposition(inventory)
-    for _ in exposition.prepare():
-        pass
-    return Metrics(exposition.render(health).decode())
+    return Metrics(Exposition(inventory).render(health).decode())
 
 
 def nodes_shown(server: Server) -> set[str]:

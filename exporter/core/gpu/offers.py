@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from exporter.core.account import Lines
 from exporter.core.gpu.models import GpuType, gpu_type, is_vgpu, sku_of
 from exporter.core.gpu.vendors import VENDORS, Accelerator, Accelerators, GpuKind
-from exporter.core.records import Amounts, GpuLabels, Node
+from exporter.core.records import Amounts, GpuLabels, HamiCard, Node
 
 
 @dataclass(slots=True)
@@ -52,6 +52,11 @@ def labels_of(node: Node | None, vendor: str) -> GpuLabels:
     return next((labels for labels in found if labels.vendor == vendor), GpuLabels(vendor))
 
 
+def hami_cards_behind(node: Node | None, resource: str) -> tuple[HamiCard, ...]:
+    """The cards whose slots HAMi offers under this name."""
+    return node.hami_cards if node and resource == VENDORS["nvidia"].resource else ()
+
+
 def _labels_for(accelerator: Accelerator, node: Node | None) -> GpuLabels:
     labels = labels_of(node, accelerator.vendor)
     if accelerator.partition:
@@ -66,7 +71,7 @@ def _labels_for(accelerator: Accelerator, node: Node | None) -> GpuLabels:
 def identify(resource: str, accelerator: Accelerator, node: Node | None) -> Offer:
     """What one unit of this resource is on this node. Every count is still 0."""
     labels = _labels_for(accelerator, node)
-    hami = node.hami_cards if node and resource == VENDORS["nvidia"].resource else ()
+    hami = hami_cards_behind(node, resource)
     product = labels.product or (hami[0].model if hami else "")
     partition = accelerator.partition or labels.partition
     kind = accelerator.kind
@@ -96,8 +101,8 @@ def _cards_behind_slots(
     if accelerator is None or not offer.capacity:
         return 0
     labels = _labels_for(accelerator, node)
-    if node.hami_cards and offer.resource == VENDORS["nvidia"].resource:
-        return len(node.hami_cards)
+    if hami := hami_cards_behind(node, offer.resource):
+        return len(hami)
     # With MIG beside them, the count label takes in the partitioned cards too.
     if labels.count is not None and not labels.partitions:
         unshared = sum(

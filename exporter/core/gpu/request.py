@@ -4,6 +4,7 @@ from collections import Counter
 
 from exporter.core.errors import ClusterError, InputError, did_you_mean, excerpt
 from exporter.core.figures import NodeFigures
+from exporter.core.gpu.offers import hami_cards_behind
 from exporter.core.gpu.vendors import VENDORS, GpuKind
 from exporter.core.notices import Notice
 from exporter.core.placement import Toleration, untolerated
@@ -89,6 +90,6 @@ def obstacles(
 
 def _room(figures: NodeFigures, resource: str) -> int:
     available = int(figures.lines[resource].available) if resource in figures.lines else 0
-    if figures.node.hami_cards and resource == VENDORS["nvidia"].resource:
-        return min(available, len(figures.node.hami_cards))  # a container gets one slot of a card
+    if hami := hami_cards_behind(figures.node, resource):
+        return min(available, len(hami))  # a container gets one slot of a card
     return available

@@ -69,13 +69,14 @@ async def read_list(
             progress(count)
 
     async def fetch(token: str) -> None:
-        followed: list[str] = []
+        followed: str | None = None  # the token that this page first named; "" on the last page
 
         def follow(head: ListMetadata | None) -> None:
-            if head and not followed:
-                followed.append(head.next_page)
-                if head.next_page:
-                    tasks.start_soon(fetch, head.next_page)
+            nonlocal followed
+            if head and followed is None:
+                followed = head.next_page
+                if followed:
+                    tasks.start_soon(fetch, followed)
 
         body = await buffers.receive()
         page: Query = {**query, "continue": token}
@@ -83,7 +84,7 @@ async def read_list(
             lambda: _page(client, collection, page, body, lambda start: follow(_early_head(start)))
         )
         follow(head)
-        if followed != [head.next_page]:  # a second try ended elsewhere, which would leave a gap
+        if followed != head.next_page:  # a second try ended elsewhere, which would leave a gap
             raise _malformed(collection)
         await decode(body)
 
