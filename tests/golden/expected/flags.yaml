@@ -1,0 +1,93 @@
+kube-inventory:
+  --version: {}
+  --help: {-h: true}
+serve:
+  --listen: {}
+  --watch-timeout: {}
+  --stale-after: {}
+  --web-config: {}
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+metrics:
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+show:
+  --selector: {-l: true}
+  --sort: {}
+  --reverse: {}
+  --output: {-o: true}
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+shape:
+  --gpu-sku: {}
+  --gpus-per-node: {}
+  --vram-mb: {}
+  --total-gpus: {}
+  --output: {-o: true}
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+fit:
+  --filename: {-f: true}
+  --request: {}
+  --profile: {}
+  --tolerate: {}
+  --priority: {}
+  --replicas: {}
+  --output: {-o: true}
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+explain:
+  --output: {-o: true}
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+request:
+  --vendor: {}
+  --class: {}
+  --resource: {}
+  --count: {}
+  --output: {-o: true}
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+snapshot:
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
