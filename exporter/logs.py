@@ -6,9 +6,9 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from exporter.core.errors import InputError, did_you_mean, excerpt
-from exporter.core.notices import Notice
-from exporter.core.text import printable
+from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.notices import Notice
+from exporter.core.model.printable import printable
 
 _LEVELS = {
     "debug": logging.DEBUG,

@@ -8,8 +8,8 @@ from typing import NoReturn
 import typer
 
 from exporter.cli.commands import app
-from exporter.core.errors import ClusterError, InputError
-from exporter.core.text import printable
+from exporter.core.model.errors import ClusterError, InputError
+from exporter.core.model.printable import printable
 
 
 def main() -> None:

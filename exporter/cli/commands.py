@@ -15,24 +15,24 @@ from exporter import __version__
 from exporter.cli.options import Format, Output, flag, with_source
 from exporter.cli.source import Source
 from exporter.cli.workload import chosen_profile, tolerating
-from exporter.core.errors import InputError, did_you_mean, excerpt
-from exporter.core.gpu.request import class_for, obstacles, resource_for
-from exporter.core.inventory import Inventory
-from exporter.core.notices import Notice
-from exporter.core.selector import parse_selector
-from exporter.core.text import printable
-from exporter.core.totals import narrowed
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.inventory.totals import narrowed
+from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.notices import Notice
+from exporter.core.model.printable import printable
+from exporter.core.model.selector import parse_selector
 from exporter.logs import log_notice
+from exporter.queries import documents
+from exporter.queries.documents import Document
+from exporter.queries.gpu_request import class_for, obstacles, resource_for
 from exporter.sources.demo import churn
-from exporter.sources.sink import InventorySink
-from exporter.sources.snapshot import Snapshot
-from exporter.views import documents
-from exporter.views.documents import Document
-from exporter.views.exposition import Exposition
+from exporter.sources.files.snapshot import Snapshot
+from exporter.sources.store import InventoryStore
+from exporter.views.metrics.exposition import Exposition
 from exporter.views.sorting import sort_rows
 
 if TYPE_CHECKING:
-    from exporter.views.tables import Parts
+    from exporter.views.terminal.tables import Parts
 
 app = typer.Typer(
     add_completion=False,
@@ -60,12 +60,12 @@ def kube_inventory(
 
 
 def _emit(document: Document, output: Format, draw: Callable[[Document], "Parts"]) -> None:
-    from exporter.views import terminal
+    from exporter.views.terminal import widgets
 
     if output is Format.JSON:
         sys.stdout.write(documents.to_json(document))
     else:
-        terminal.show(draw(document))
+        widgets.show(draw(document))
 
 
 @app.command()
@@ -84,7 +84,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve /metrics, /healthz, /readyz and the status page."""
-    from exporter import daemon
+    from exporter.server import daemon
 
     for name, seconds in (("--watch-timeout", watch_timeout), ("--stale-after", stale_after)):
         if not (math.isfinite(seconds) and 1 <= seconds <= 86400):
@@ -94,10 +94,10 @@ def serve(
     if source.live:
         daemon.serve(inventory, source.cluster(), options)
     else:
-        sink = InventorySink(inventory)
-        health = source.read(sink)
+        store = InventoryStore(inventory)
+        health = source.read(store)
         daemon.serve(
-            inventory, daemon.Static(health, churn(sink) if source.demo else None), options
+            inventory, daemon.Static(health, churn(store) if source.demo else None), options
         )
 
 
@@ -135,7 +135,7 @@ def show(
     output: Output = Format.TABLE,
 ) -> None:
     """Tables of what is used and what is left."""
-    from exporter.views import tables
+    from exporter.views.terminal import tables
 
     term = parse_selector(selector) if selector else None
     if term and topic is Topic.STORAGE:
@@ -160,7 +160,7 @@ def shape(
     output: Output = Format.TABLE,
 ) -> None:
     """The selected GPU shape, with its inventory and budget. Flags override `hardware`."""
-    from exporter.views import tables
+    from exporter.views.terminal import tables
 
     configured = source.settings.hardware
     hardware = replace(
@@ -199,7 +199,7 @@ def fit(
     output: Output = Format.TABLE,
 ) -> None:
     """How many more of a workload fit, where, and what stops the next."""
-    from exporter.views import answers
+    from exporter.views.terminal import answers
 
     profile = chosen_profile(source, manifest, requests or [], profile_name)
     profile = tolerating(profile, tolerate or [])
@@ -224,7 +224,7 @@ def explain(
     output: Output = Format.TABLE,
 ) -> None:
     """A node's arithmetic, from capacity to available, pod by pod."""
-    from exporter.views import answers
+    from exporter.views.terminal import answers
 
     synced = source.sync()
     nodes = synced.report.nodes
@@ -247,7 +247,7 @@ def request(
     output: Output = Format.TABLE,
 ) -> None:
     """The `resources:` block that gets a pod GPUs on this cluster."""
-    from exporter.views import answers
+    from exporter.views.terminal import answers
 
     if sum(map(bool, (vendor, gpu_class, resource))) > 1:
         raise InputError("give only one of --vendor, --class and --resource")

@@ -11,7 +11,7 @@ import typer
 
 from exporter import logs
 from exporter.cli.source import Source
-from exporter.core.errors import ClusterError, InputError
+from exporter.core.model.errors import ClusterError, InputError
 
 # Parameters that exclude each other.
 _ALTERNATIVES = (

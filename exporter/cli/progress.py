@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import structlog
 
-from exporter.core.records import Kind
+from exporter.core.model.records import Kind
 
 _ON_TERMINAL_EVERY = 0.5
 _IN_LOG_EVERY = 5.0

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING
 import anyio
 
 from exporter.cli.progress import progress
-from exporter.config import load_config
-from exporter.core.errors import InputError
 from exporter.core.gpu.selection import Rejected
-from exporter.core.health import Health
-from exporter.core.inventory import Inventory
-from exporter.core.notices import Notice, Notify
-from exporter.core.records import Kind
-from exporter.core.report import Report
-from exporter.core.settings import Settings
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.inventory.report import Report
+from exporter.core.model.errors import InputError
+from exporter.core.model.health import Health
+from exporter.core.model.notices import Notice, Notify
+from exporter.core.model.records import Kind
+from exporter.core.model.settings import Settings
 from exporter.logs import log_notice
 from exporter.sources import demo
-from exporter.sources.files import read_files
-from exporter.sources.sink import InventorySink, Sink
+from exporter.sources.files.config import load_config
+from exporter.sources.files.dumps import read_files
+from exporter.sources.store import InventoryStore, Store
 
 if TYPE_CHECKING:
-    from exporter.sources.api.cluster import Cluster
+    from exporter.sources.kube.cluster import Cluster
 
 _NO_VOLUMES = "no PersistentVolumes in the input: what storage classes have in use is not counted"
 
@@ -53,18 +53,18 @@ class Source:
         return not (self.demo or self.paths)
 
     def cluster(self) -> "Cluster":
-        from exporter.sources.api.cluster import Cluster  # files need no HTTP client
+        from exporter.sources.kube.cluster import Cluster  # files need no HTTP client
 
         return Cluster(self.kubeconfig, self.context)
 
-    def read(self, sink: Sink, notify: Notify = log_notice) -> Health:
+    def read(self, store: Store, notify: Notify = log_notice) -> Health:
         if self.demo:
-            return demo.read_demo(sink)
+            return demo.read_demo(store)
         cluster = self.cluster() if self.live else None
         with progress() as counted:
             if cluster:
-                return anyio.run(cluster.read_once, sink, counted)
-            health = read_files(self.paths, sink, notify, counted)
+                return anyio.run(cluster.read_once, store, counted)
+            health = read_files(self.paths, store, notify, counted)
         has_classes = self.settings.storage_classes or Kind.STORAGE_CAPACITIES in health.kinds
         if has_classes and Kind.PERSISTENT_VOLUMES not in health.kinds:
             notify(Notice("warning", _NO_VOLUMES, {"try": "kubectl get pv -o json"}))
@@ -74,7 +74,7 @@ class Source:
         """Reads the cluster once."""
         notices: list[Notice] = []
         inventory = Inventory(settings or self.settings, notices.append)
-        health = self.read(InventorySink(inventory), notices.append)
+        health = self.read(InventoryStore(inventory), notices.append)
         before_clamps = len(notices)
         report = inventory.report()
         if isinstance(report.selection, Rejected):

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from exporter.cli.source import Source
-from exporter.core.errors import InputError, did_you_mean, excerpt
-from exporter.core.placement import Toleration
-from exporter.core.quantity import QuantityError, parse_request
-from exporter.core.records import Amounts
-from exporter.core.settings import Profile
-from exporter.sources.manifest import read_manifest
+from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.placement import Toleration
+from exporter.core.model.quantity import QuantityError, parse_request
+from exporter.core.model.records import Amounts
+from exporter.core.model.settings import Profile
+from exporter.sources.files.manifest import read_manifest
 
 
 def chosen_profile(

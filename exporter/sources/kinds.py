@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from exporter.core.records import Kind, Record
-from exporter.core.settings import Settings
-from exporter.sources import wire
-from exporter.sources.decode import classes, dra, nodes, pods, sharing, storage
-from exporter.sources.parsing import Parser
+from exporter.core.model.records import Kind, Record
+from exporter.core.model.settings import Settings
+from exporter.sources.objects import classes, dra, nodes, pods, sharing, storage, wire
+from exporter.sources.objects.parsing import Parser
 
 _DRA_VERSIONS = ("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from exporter.core.errors import InputError, did_you_mean, excerpt
-from exporter.views import wording
-from exporter.views.documents import Document
+from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.queries.documents import Document
+from exporter.views import formatting
 
 
 def sort_rows(rows: list[Document], key: str | None, reverse: bool) -> None:
@@ -24,9 +24,9 @@ def sort_rows(rows: list[Document], key: str | None, reverse: bool) -> None:
 def _sortable(row: Document) -> dict[str, Any]:
     values = {name: value for name, value in row.items() if not isinstance(value, dict | list)}
     if "resources" in row:
-        gpus = wording.main_gpus(row)
-        values |= {name: wording.used(line) for name, line in row["resources"].items()}
-        values["gpu"] = gpus and wording.used(gpus)
+        gpus = formatting.main_gpus(row)
+        values |= {name: formatting.used(line) for name, line in row["resources"].items()}
+        values["gpu"] = gpus and formatting.used(gpus)
     return values
 
 

@@ -12,11 +12,11 @@ from statistics import median
 
 import msgspec
 
-from exporter.config import load_config
-from exporter.core.inventory import Inventory
-from exporter.core.records import Kind
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.model.records import Kind
+from exporter.sources.files.config import load_config
 from exporter.sources.kinds import KINDS
-from exporter.sources.sink import InventorySink
+from exporter.sources.store import InventoryStore
 from tests.benchmark import objects, plain_client
 from tests.benchmark.report import Figure
 from tests.support.objects import Object
@@ -29,8 +29,8 @@ def events(sizes: Sequence[int], rounds: int) -> dict[int, list[Figure]]:
     scenes = {nodes: _scene(nodes) for nodes in sizes}
     ours, plain = defaultdict(list), defaultdict(list)
     for _ in range(rounds * 3):
-        for nodes, (sink, lines) in scenes.items():
-            ours[nodes].append(_cpu_per_event(sink, lines))
+        for nodes, (store, lines) in scenes.items():
+            ours[nodes].append(_cpu_per_event(store, lines))
             plain[nodes].append(asyncio.run(plain_client.cpu_per_event(lines)))
     return {nodes: _figures(median(ours[nodes]), median(plain[nodes])) for nodes in sizes}
 
@@ -43,24 +43,24 @@ def _figures(ours: float, plain: float) -> list[Figure]:
     ]
 
 
-def _scene(nodes: int) -> tuple[InventorySink, list[bytes]]:
+def _scene(nodes: int) -> tuple[InventoryStore, list[bytes]]:
     pods = nodes * objects.PODS_PER_NODE
     with tempfile.NamedTemporaryFile("w") as config:
         json.dump(objects.CONFIG, config)
         config.flush()
-        sink = InventorySink(Inventory(load_config(Path(config.name))))
-    _fill(sink, Kind.NODES, map(objects.node, range(nodes)))
-    _fill(sink, Kind.PODS, (objects.pod(index, nodes) for index in range(pods)))
-    sink.inventory.start()
+        store = InventoryStore(Inventory(load_config(Path(config.name))))
+    _fill(store, Kind.NODES, map(objects.node, range(nodes)))
+    _fill(store, Kind.PODS, (objects.pod(index, nodes) for index in range(pods)))
+    store.inventory.start()
 
     chosen = Random(0).sample(range(pods), min(pods, CHANGED_PODS))
     lives = [_life(objects.pod(index, nodes)) for index in chosen]
-    return sink, [line for stage in zip(*lives, strict=True) for line in stage]
+    return store, [line for stage in zip(*lives, strict=True) for line in stage]
 
 
-def _fill(sink: InventorySink, kind: Kind, items: Iterable[Object]) -> None:
+def _fill(store: InventoryStore, kind: Kind, items: Iterable[Object]) -> None:
     source = KINDS[kind]
-    listing = sink.listing(source)
+    listing = store.listing(source)
     listing.add(source.parser.object(msgspec.json.encode(item)) for item in items)
     for _ in listing.commit():
         pass
@@ -89,11 +89,11 @@ def _life(pod: Object) -> list[bytes]:
     ]
 
 
-def _cpu_per_event(sink: InventorySink, lines: list[bytes]) -> float:
+def _cpu_per_event(store: InventoryStore, lines: list[bytes]) -> float:
     source = KINDS[Kind.PODS]
     start = time.process_time()
     for line in lines:
         event = source.parser.event(line)
-        apply = sink.delete if event.type == "DELETED" else sink.put
+        apply = store.delete if event.type == "DELETED" else store.put
         apply(source, event.object)
     return (time.process_time() - start) / len(lines)

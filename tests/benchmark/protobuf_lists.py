@@ -6,7 +6,7 @@ from statistics import median
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from exporter.core.records import Kind
+from exporter.core.model.records import Kind
 from exporter.sources.kinds import KINDS
 from tests.benchmark import floor
 from tests.benchmark.report import MB, Figure

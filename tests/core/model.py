@@ -4,12 +4,12 @@ import json
 import tempfile
 from pathlib import Path
 
-from exporter.config import load_config
-from exporter.core.health import Health, KindHealth
-from exporter.core.inventory import Inventory
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.model.health import Health, KindHealth
+from exporter.sources.files.config import load_config
 from exporter.sources.kinds import KINDS
-from exporter.sources.sink import InventorySink
-from exporter.views.exposition import Exposition
+from exporter.sources.store import InventoryStore
+from exporter.views.metrics.exposition import Exposition
 from tests.support.exporter import Metrics
 from tests.support.objects import GPU, node
 
@@ -33,7 +33,7 @@ class Model:
     def __init__(self, *objects, settings=None, **config):
         self.notices = []
         self.inventory = Inventory(settings or settings_of(config), self.notices.append)
-        self.sink = InventorySink(self.inventory)
+        self.store = InventoryStore(self.inventory)
         self.exposition = Exposition(self.inventory)
         self.health = Health(True, {kind: KindHealth(synced=True) for kind in KINDS})
         for kind in SOURCES:
@@ -41,20 +41,20 @@ class Model:
         self.inventory.start()
 
     def relist(self, kind, objects):
-        listing = self.sink.listing(SOURCES[kind])
+        listing = self.store.listing(SOURCES[kind])
         listing.add(parsed(item)[1] for item in objects if item["kind"] == kind)
         list(listing.commit())
 
     def forget(self, kind):
-        list(self.sink.forget(SOURCES[kind]))
+        list(self.store.forget(SOURCES[kind]))
 
     def put(self, *objects):
         for item in objects:
-            self.sink.put(*parsed(item))
+            self.store.put(*parsed(item))
 
     def delete(self, *objects):
         for item in objects:
-            self.sink.delete(*parsed(item))
+            self.store.delete(*parsed(item))
 
     def text(self):
         return self.exposition.render(self.health).decode()

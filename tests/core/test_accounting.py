@@ -142,7 +142,7 @@ def test_an_unreadable_field_that_is_no_request_changes_no_figure():
 def test_text_that_no_decoder_takes_leaves_the_rest_of_the_pod():
     text = json.dumps(pod("p", {"cpu": 1}, node="a", annotations={"note": "?"})).encode()
     model, pods = Model(node("a")), SOURCES["Pod"]
-    model.sink.put(pods, pods.parser.object(text.replace(b"?", b"\xff")))
+    model.store.put(pods, pods.parser.object(text.replace(b"?", b"\xff")))
     found = Metrics(model.text())
     assert found.value("node_requested", resource="cpu") == 1
     assert by(found, "invalid_objects", "kind") == {"pods": 1}

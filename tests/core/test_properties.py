@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
-from exporter.core.records import Kind
+from exporter.core.model.records import Kind
 from tests.core import strategies
 from tests.core.model import SOURCES, Model, by, parsed, settings_of
 from tests.support.objects import GPU, node, pod
@@ -76,7 +76,7 @@ class AnyHistory(RuleBasedStateMachine):
     @rule(item=strategies.objects)
     def abandon_a_list(self, item):
         source, content = parsed(item)
-        self.model.sink.listing(source).add([content])
+        self.model.store.listing(source).add([content])
 
     @rule(kind=st.sampled_from(list(SOURCES)))
     def relist(self, kind):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exporter.core.quantity import QuantityError, parse_quantity
+from exporter.core.model.quantity import QuantityError, parse_quantity
 
 NANO = Fraction(1, 10**9)
 

@@ -13,8 +13,8 @@ from aiohttp import web
 from cryptography import x509
 from structlog.testing import capture_logs
 
-from exporter.core.errors import InputError
-from exporter.webconfig import load_web_config
+from exporter.core.model.errors import InputError
+from exporter.server.webconfig import load_web_config
 from tests.deploy.certificates import Authority
 
 TLS = "tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n"

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from exporter.core.errors import InputError
-from exporter.sources.files import read_files
+from exporter.core.model.errors import InputError
+from exporter.sources.files.dumps import read_files
 
 
 class Recorder:
-    """A sink that shows what it was given: wire objects by kind and key."""
+    """A store that shows what it was given: wire objects by kind and key."""
 
     def __init__(self):
         self.kinds = {}

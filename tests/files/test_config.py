@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from exporter.config import load_config
-from exporter.core.placement import Placement, Requirement, Term, Toleration
-from exporter.core.records import GpuClass
-from exporter.core.settings import Hardware, Profile, Settings
+from exporter.core.model.placement import Placement, Requirement, Term, Toleration
+from exporter.core.model.records import GpuClass
+from exporter.core.model.settings import Hardware, Profile, Settings
+from exporter.sources.files.config import load_config
 from tests.files.reading import refusal, save
 from tests.support.exporter import ROOT
 

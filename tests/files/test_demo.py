@@ -1,11 +1,11 @@
 import pytest
 
-from exporter.config import load_config
-from exporter.core.inventory import Inventory
-from exporter.core.settings import Settings
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.model.settings import Settings
 from exporter.sources.demo import CONFIG, churn, read_demo
-from exporter.sources.sink import InventorySink
-from exporter.views.families import CLUSTER_FAMILIES, EVERY_NODE_FAMILIES, node_families
+from exporter.sources.files.config import load_config
+from exporter.sources.store import InventoryStore
+from exporter.views.metrics.families import CLUSTER_FAMILIES, EVERY_NODE_FAMILIES, node_families
 from tests.support.exporter import metrics
 
 STATES = {
@@ -48,9 +48,9 @@ def test_it_is_a_mixed_cluster_with_one_clamp(demo):
 
 def start():
     inventory = Inventory(load_config(CONFIG))
-    sink = InventorySink(inventory)
-    read_demo(sink)
-    return inventory, churn(sink)
+    store = InventoryStore(inventory)
+    read_demo(store)
+    return inventory, churn(store)
 
 
 def standing_features(report):

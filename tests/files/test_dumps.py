@@ -7,8 +7,8 @@ from itertools import permutations
 import pytest
 import yaml
 
-from exporter.core.records import Kind
-from exporter.sources.files import read_files
+from exporter.core.model.records import Kind
+from exporter.sources.files.dumps import read_files
 from tests.files.reading import Recorder, read, refusal, save
 from tests.support.objects import listing, node, pod
 
@@ -239,11 +239,11 @@ def test_devices_without_claims_get_a_warning(tmp_path):
     ],
 )
 def test_bad_input_is_refused_with_its_place_and_nothing_is_committed(tmp_path, content, expected):
-    path, sink = save(tmp_path / "dump", content), Recorder()
-    message = refusal(read_files, [str(path)], sink, print)
+    path, store = save(tmp_path / "dump", content), Recorder()
+    message = refusal(read_files, [str(path)], store, print)
     assert str(path) in message
     assert expected in message
-    assert sink.kinds == {}
+    assert store.kinds == {}
 
 
 @pytest.mark.parametrize("text", [JSON, YAML], ids=["json", "yaml"])

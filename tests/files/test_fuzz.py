@@ -12,16 +12,16 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exporter.config import load_config
-from exporter.core.errors import InputError
-from exporter.core.inventory import Inventory
-from exporter.core.quantity import QuantityError, parse_quantity
-from exporter.core.settings import Settings
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.model.errors import InputError
+from exporter.core.model.quantity import QuantityError, parse_quantity
+from exporter.core.model.settings import Settings
 from exporter.sources.demo import read_demo
 from exporter.sources.demo.cluster import standing_objects
-from exporter.sources.files import read_files
-from exporter.sources.manifest import read_manifest
-from exporter.sources.sink import InventorySink
+from exporter.sources.files.config import load_config
+from exporter.sources.files.dumps import read_files
+from exporter.sources.files.manifest import read_manifest
+from exporter.sources.store import InventoryStore
 from tests.files.reading import save
 from tests.support.objects import container, listing, pod, sidecar
 
@@ -95,7 +95,7 @@ def survives(reader, seeds, path):
 
 def read_to_figures(path):
     inventory = Inventory(FULL)
-    read_files([str(path)], InventorySink(inventory), lambda notice: None)
+    read_files([str(path)], InventoryStore(inventory), lambda notice: None)
     report = inventory.report()
     assert all(value >= 0 for line in report.resources.values() for value in line)
 
@@ -131,7 +131,7 @@ def test_dumps_of_every_kind(tmp_path):
 def test_configs(tmp_path):
     def apply_to_demo(path):
         inventory = Inventory(load_config(path))
-        read_demo(InventorySink(inventory))
+        read_demo(InventoryStore(inventory))
         inventory.report()
 
     config = yaml.safe_load((FIXTURES / "config-full.yaml").read_text())

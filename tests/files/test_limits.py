@@ -7,12 +7,12 @@ from functools import cache
 
 import pytest
 
-from exporter.config import load_config
-from exporter.core.records import Kind
-from exporter.core.settings import Settings
-from exporter.sources.manifest import read_manifest
-from exporter.sources.text import read_text
-from exporter.sources.yamltext import load_document
+from exporter.core.model.records import Kind
+from exporter.core.model.settings import Settings
+from exporter.sources.files.config import load_config
+from exporter.sources.files.manifest import read_manifest
+from exporter.sources.files.reading import read_text
+from exporter.sources.files.yaml_documents import load_document
 from tests.files.reading import read, refusal, save
 from tests.support.objects import listing, node, pod
 

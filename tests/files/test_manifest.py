@@ -5,9 +5,9 @@ from decimal import Decimal
 import pytest
 import yaml
 
-from exporter.core.placement import Taint, tolerated
-from exporter.core.settings import Settings
-from exporter.sources.manifest import read_manifest
+from exporter.core.model.placement import Taint, tolerated
+from exporter.core.model.settings import Settings
+from exporter.sources.files.manifest import read_manifest
 from tests.files.reading import refusal, save
 from tests.support.objects import container, listing, sidecar
 

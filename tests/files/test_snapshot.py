@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from exporter.core.records import Kind
-from exporter.sources.files import read_files
-from exporter.sources.snapshot import Snapshot
+from exporter.core.model.records import Kind
+from exporter.sources.files.dumps import read_files
+from exporter.sources.files.snapshot import Snapshot
 from tests.files.reading import read, refusal, save
 from tests.support.exporter import metrics, run
 from tests.support.objects import container, node, pod

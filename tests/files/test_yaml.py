@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exporter.sources.text import Text
-from exporter.sources.yamltext import load_document, only_document
+from exporter.sources.files.reading import Text
+from exporter.sources.files.yaml_documents import load_document, only_document
 from tests.files.reading import refusal, save
 
 

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import anyio
 
-from exporter.core.inventory import Inventory
-from exporter.core.settings import Settings
-from exporter.sources.api.cluster import Cluster
-from exporter.sources.sink import InventorySink
-from exporter.views.exposition import Exposition
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.model.settings import Settings
+from exporter.sources.kube.cluster import Cluster
+from exporter.sources.store import InventoryStore
+from exporter.views.metrics.exposition import Exposition
 from tests.support.exporter import Metrics, Server
 
 
 def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
     inventory = Inventory(Settings())
-    health = anyio.run(Cluster(kubeconfig, context).read_once, InventorySink(inventory), None)
+    health = anyio.run(Cluster(kubeconfig, context).read_once, InventoryStore(inventory), None)
     return Metrics(Exposition(inventory).render(health).decode())
 
 

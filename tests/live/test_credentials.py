@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from exporter.core.errors import ClusterError
-from exporter.sources.api import kubeconfig as kubeconfig_module
+from exporter.core.model.errors import ClusterError
+from exporter.sources.kube import kubeconfig as kubeconfig_module
 from tests.live.certificates import self_signed
 from tests.live.proxy import Exchange
 from tests.live.reading import read

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from exporter.core.errors import ClusterError
+from exporter.core.model.errors import ClusterError
 from tests.live.certificates import self_signed
 from tests.live.proxy import Exchange, reply
 from tests.live.reading import read

@@ -9,8 +9,8 @@ from contextlib import suppress
 import anyio
 import pytest
 
-from exporter.core.errors import InputError
-from exporter.server import Routes, listen, serving
+from exporter.core.model.errors import InputError
+from exporter.server.routes import Routes, listen, serving
 from tests.core.model import Model
 from tests.live.proxy import Exchange
 from tests.support.exporter import Metrics, eventually, run, serve
@@ -111,7 +111,7 @@ def test_sigterm_ends_it_within_2_seconds_in_the_middle_of_a_list(cluster, proxy
 
 
 async def test_a_scraper_that_stops_reading_is_hung_up_on(monkeypatch):
-    monkeypatch.setattr("exporter.server._LONGEST_REPLY", 0.2)
+    monkeypatch.setattr("exporter.server.routes._LONGEST_REPLY", 0.2)
     model = Model(*(node(f"{number:0200}") for number in range(3000)))  # more than buffers hold
     routes = Routes(model.inventory, anyio.Lock(), lambda: model.health)
     whole = len(model.text())

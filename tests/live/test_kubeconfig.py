@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from exporter.core.errors import InputError
-from exporter.sources.api.kubeconfig import Server, find_access
-from exporter.sources.api.route import Route
+from exporter.core.model.errors import InputError
+from exporter.sources.kube.kubeconfig import Server, find_access
+from exporter.sources.kube.route import Route
 from tests.support.programs import program
 
 FIRST = """

@@ -10,7 +10,7 @@ HOSTILE = "node\x1b[2J\nforged line"
 SCRIPT = f"""
 import logging
 from exporter import logs
-from exporter.core.notices import Notice
+from exporter.core.model.notices import Notice
 
 logs.configure("warning")
 logs.log_notice(Notice("info", "too quiet", {{}}))

@@ -1,5 +1,5 @@
-from exporter.sources.api.failures import Reason
-from exporter.sources.api.position import Position
+from exporter.sources.kube.failures import Reason
+from exporter.sources.kube.position import Position
 
 
 def test_a_store_at_our_revision_proves_us_current():

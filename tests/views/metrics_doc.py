@@ -1,7 +1,7 @@
 """Writes docs/metrics.md from the declared families: `python -m tests.views.metrics_doc`."""
 
-from exporter.core.settings import Settings
-from exporter.views import families
+from exporter.core.model.settings import Settings
+from exporter.views.metrics import families
 from tests.support.exporter import ROOT
 
 PATH = ROOT / "docs" / "metrics.md"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from exporter.views import families
+from exporter.views.metrics import families
 from tests.core import strategies
 from tests.core.model import Model, settings_of
 from tests.views import metrics_doc

@@ -7,9 +7,9 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from exporter.core.health import Health, KindHealth
-from exporter.core.records import Kind
-from exporter.views import page
+from exporter.core.model.health import Health, KindHealth
+from exporter.core.model.records import Kind
+from exporter.views.page import pages as page
 from tests.core.model import Model, gpu_node
 from tests.support.exporter import serve
 from tests.support.objects import GPU, listing, pod

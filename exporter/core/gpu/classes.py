@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from math import inf
 from typing import NamedTuple
 
-from exporter.core.account import Line, Lines
-from exporter.core.placement import tolerated
-from exporter.core.records import GpuClass, Node, NodeState
+from exporter.core.model.account import Line, Lines
+from exporter.core.model.placement import tolerated
+from exporter.core.model.records import GpuClass, Node, NodeState
 
 
 class ClassOffer(NamedTuple):

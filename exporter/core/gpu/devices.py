@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from exporter.core.records import Counters, Device, PoolId, ResourceClaim, ResourceSlice
-from exporter.core.tally import Sign, count, file_under
+from exporter.core.model.records import Counters, Device, PoolId, ResourceClaim, ResourceSlice
+from exporter.core.model.sums import Sign, count, file_under
 
 
 @dataclass

@@ -6,7 +6,7 @@ from exporter.core.gpu.devices import Unit
 from exporter.core.gpu.models import SKU_VENDORS, GpuType, gpu_type
 from exporter.core.gpu.offers import Offer
 from exporter.core.gpu.vendors import Accelerators, GpuKind
-from exporter.core.records import Pod
+from exporter.core.model.records import Pod
 
 
 def type_of(unit: Unit, accelerators: Accelerators) -> GpuType:

@@ -6,13 +6,13 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from exporter.core.account import Account
 from exporter.core.gpu.devices import Unit
 from exporter.core.gpu.offers import Offer, identify
 from exporter.core.gpu.sharing import kai_placements
 from exporter.core.gpu.vendors import VENDORS, Accelerator, Accelerators, GpuKind
-from exporter.core.quantity import from_fraction
-from exporter.core.records import Pod
+from exporter.core.model.account import Account
+from exporter.core.model.quantity import from_fraction
+from exporter.core.model.records import Pod
 
 _KAI_RESOURCE = VENDORS["nvidia"].resource
 

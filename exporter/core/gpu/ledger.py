@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from exporter.core.account import Lines
 from exporter.core.gpu.offers import Offer
-from exporter.core.settings import Settings
+from exporter.core.model.account import Lines
+from exporter.core.model.settings import Settings
 
 
 class States(NamedTuple):

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from exporter.core.account import Lines
 from exporter.core.gpu.models import GpuType, gpu_type, is_vgpu, sku_of
 from exporter.core.gpu.vendors import VENDORS, Accelerator, Accelerators, GpuKind
-from exporter.core.records import Amounts, GpuLabels, HamiCard, Node
+from exporter.core.model.account import Lines
+from exporter.core.model.records import Amounts, GpuLabels, HamiCard, Node
 
 
 @dataclass(slots=True)

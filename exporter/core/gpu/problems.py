@@ -4,8 +4,8 @@ from enum import StrEnum
 
 from exporter.core.gpu.offers import Offer, identify
 from exporter.core.gpu.vendors import VENDORS, Accelerator, GpuKind
-from exporter.core.records import GpuLabels, Node
-from exporter.core.settings import Settings
+from exporter.core.model.records import GpuLabels, Node
+from exporter.core.model.settings import Settings
 
 
 class Problem(StrEnum):

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from exporter.core.errors import did_you_mean
 from exporter.core.gpu.models import SKU_VENDORS, GpuType
 from exporter.core.gpu.shapes import Shape, ShapeLine
-from exporter.core.settings import Hardware
+from exporter.core.model.errors import did_you_mean
+from exporter.core.model.settings import Hardware
 
 
 class Selected(NamedTuple):

@@ -6,10 +6,10 @@ from fractions import Fraction
 from math import floor
 from typing import NamedTuple
 
-from exporter.core.account import Account
 from exporter.core.gpu.offers import labels_of
-from exporter.core.quantity import MIB, from_fraction
-from exporter.core.records import HamiCard, HamiShare, KaiShare, Node, Pod
+from exporter.core.model.account import Account
+from exporter.core.model.quantity import MIB, from_fraction
+from exporter.core.model.records import HamiCard, HamiShare, KaiShare, Node, Pod
 
 UNKNOWN_MODE = "unknown"
 

@@ -6,31 +6,31 @@ from random import Random
 
 import msgspec
 
-from exporter.core.health import Health, KindHealth
-from exporter.core.records import Kind
-from exporter.sources import wire
+from exporter.core.model.health import Health, KindHealth
+from exporter.core.model.records import Kind
 from exporter.sources.demo.build import Object
 from exporter.sources.demo.cluster import passing_pods, standing_objects
 from exporter.sources.kinds import KINDS, SourceKind
-from exporter.sources.sink import InventorySink, Sink
+from exporter.sources.objects import wire
+from exporter.sources.store import InventoryStore, Store
 
 CONFIG = Path(__file__).with_name("config.yaml")
 
 _CHANGES_PER_CALL = 4
 
 
-def read_demo(sink: Sink) -> Health:
+def read_demo(store: Store) -> Health:
     objects = [*standing_objects(), *(each for each, running in passing_pods() if running)]
     for source in KINDS.values():
-        listing = sink.listing(source)
+        listing = store.listing(source)
         listing.add(_parse(source, each) for each in objects if each["kind"] == source.object_kind)
         for _ in listing.commit():
             pass
     return Health(ready=True, kinds={kind: KindHealth(synced=True) for kind in KINDS})
 
 
-def churn(sink: InventorySink) -> Callable[[], None]:
-    """Each call of the result starts or ends a few pods, in a sink that holds the demo."""
+def churn(store: InventoryStore) -> Callable[[], None]:
+    """Each call of the result starts or ends a few pods, in a store that holds the demo."""
     source = KINDS[Kind.PODS]
     pods = [_parse(source, each) for each, _ in passing_pods()]
     running = [at_first for _, at_first in passing_pods()]
@@ -39,7 +39,7 @@ def churn(sink: InventorySink) -> Callable[[], None]:
     def step() -> None:
         for index in chance.sample(range(len(pods)), _CHANGES_PER_CALL):
             running[index] = not running[index]
-            (sink.put if running[index] else sink.delete)(source, pods[index])
+            (store.put if running[index] else store.delete)(source, pods[index])
 
     return step
 

@@ -1,0 +1,1 @@
+"""The cluster as it is: running sums, clamps and storage."""

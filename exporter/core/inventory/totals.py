@@ -1,0 +1,120 @@
+"""Cluster totals, kept by taking back a node's old figures and adding its new ones."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from decimal import Decimal
+
+from exporter.core.gpu.classes import ClassOffer
+from exporter.core.gpu.holdings import Holder
+from exporter.core.gpu.ledger import States
+from exporter.core.gpu.selection import ranked
+from exporter.core.gpu.shapes import Shape, ShapeLine
+from exporter.core.inventory.figures import NodeFigures
+from exporter.core.inventory.report import ClassLine, ClusterLine, FitLine, GpuKey, Report
+from exporter.core.model.placement import Term
+from exporter.core.model.quantity import ZERO
+from exporter.core.model.sums import Peaks, Sign, Tally, count
+from exporter.core.scheduling.fit import Plan
+
+
+class Totals:
+    def __init__(self) -> None:
+        self._resources: Tally[str] = Tally()
+        self._largest: Peaks[str] = Peaks()
+        self._gpus: Tally[GpuKey] = Tally()
+        self._holdings: Tally[Holder] = Tally()
+        self._shapes: Tally[Shape] = Tally()
+        self._classes: Tally[str] = Tally()
+        self._largest_of_class: Peaks[str] = Peaks()
+        self._fits: Tally[str] = Tally()
+        self._limits: dict[str, Counter[str]] = {}
+        self._unmodelled: dict[str, Counter[str]] = {}
+
+    def add_node(self, figures: NodeFigures, sign: Sign) -> None:
+        ready = figures.ready
+        for resource, line in figures.lines.items():
+            room = (line.available, ZERO) if ready else (ZERO, line.available)
+            self._resources.add(resource, (*line[:3], *room), sign)
+            if ready:
+                self._largest.add(resource, line.available, sign)
+        pool, zone, _ = figures.location
+        for row in figures.ledger:
+            key = GpuKey(row.vendor, row.sku, row.resource, row.kind.value, pool, zone)
+            self._gpus.add(key, row.states, sign)
+        for shape, part in figures.shapes.items():
+            self._shapes.add(shape, part, sign)
+        for name, line in figures.classes.items():
+            self._classes.add(name, (line.allocatable, line.available), sign)
+            self._largest_of_class.add(name, line.available, sign)
+        for name, fit in figures.fits.items():
+            self._fits.add(name, (fit.replicas, fit.after_preemption), sign)
+            for reason in fit.limited_by:
+                count(self._limits.setdefault(name, Counter()), reason, sign)
+            for constraint in fit.unmodelled:
+                count(self._unmodelled.setdefault(name, Counter()), constraint, sign)
+
+    def add_holdings(self, holdings: Mapping[Holder, Decimal], sign: Sign) -> None:
+        for holder, amount in holdings.items():
+            self._holdings.add(holder, (amount,), sign)
+
+    def resources(self) -> dict[str, ClusterLine]:
+        return {
+            name: ClusterLine._make((*sums, self._largest.largest(name)))
+            for name, sums in sorted(self._resources)
+        }
+
+    def gpus(self) -> dict[GpuKey, States]:
+        return {key: States(*map(int, sums)) for key, sums in sorted(self._gpus)}
+
+    def holdings(self) -> dict[Holder, Decimal]:
+        return {holder: amount for holder, (amount,) in sorted(self._holdings)}
+
+    def shapes(self) -> dict[Shape, ShapeLine]:
+        shapes = {shape: ShapeLine(*map(int, sums)) for shape, sums in self._shapes}
+        return {shape: shapes[shape] for shape in ranked(shapes)}
+
+    def classes(self, offers: Mapping[str, ClassOffer]) -> dict[str, ClassLine]:
+        lines = {}
+        for name, offer in offers.items():
+            allocatable, available = self._classes.get(name) or (ZERO, ZERO)
+            largest = self._largest_of_class.largest(name)
+            lines[name] = ClassLine(offer, allocatable, available, largest)
+        return lines
+
+    def fits(self, plans: Iterable[Plan]) -> dict[str, FitLine]:
+        lines = {}
+        for plan in plans:
+            name = plan.profile.name
+            replicas, preempting = map(int, self._fits.get(name) or (0, 0))
+            limits = sorted(
+                self._limits.get(name, {}).items(), key=lambda each: (-each[1], each[0])
+            )
+            after = None if plan.profile.priority is None else preempting
+            unmodelled = (*plan.unmodelled, *sorted(self._unmodelled.get(name, ())))
+            lines[name] = FitLine(plan, replicas, after, dict(limits), unmodelled)
+        return lines
+
+
+def narrowed(report: Report, selector: Term) -> Report:
+    """The report of the matching nodes alone. What does not belong to a node stays whole."""
+    nodes = {
+        name: figures
+        for name, figures in report.nodes.items()
+        if selector.matches(name, figures.node.labels)
+    }
+    totals = Totals()
+    for figures in nodes.values():
+        totals.add_node(figures, 1)
+        totals.add_holdings(figures.holdings, 1)
+    return replace(
+        report,
+        nodes=nodes,
+        resources=totals.resources(),
+        clamps=[clamp for clamp in report.clamps if not clamp.node or clamp.node in nodes],
+        gpus=totals.gpus(),
+        holdings=totals.holdings(),
+        shapes=totals.shapes(),
+        classes=totals.classes({name: line.offer for name, line in report.classes.items()}),
+        fits=totals.fits(line.plan for line in report.fits.values()),
+    )

@@ -1,0 +1,1 @@
+"""Quantities, records, effective requests, selectors and settings."""

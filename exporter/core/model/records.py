@@ -1,0 +1,168 @@
+"""What the core keeps of each object. `invalid` names a record's unreadable values."""
+
+from decimal import Decimal
+from enum import StrEnum
+
+from msgspec import Struct
+
+from exporter.core.model.placement import PodSelector, Taint, Toleration
+from exporter.core.model.quantity import ZERO
+
+Amounts = dict[str, Decimal]
+EVERY_RESOURCE = "*"
+
+
+class Kind(StrEnum):
+    NODES = "nodes"
+    PODS = "pods"
+    RESOURCE_SLICES = "resourceslices"
+    RESOURCE_CLAIMS = "resourceclaims"
+    BIND_REQUESTS = "bindrequests"
+    GPU_CLASSES = "gpuclasses"
+    PERSISTENT_VOLUMES = "persistentvolumes"
+    STORAGE_CAPACITIES = "csistoragecapacities"
+
+    @property
+    def required(self) -> bool:
+        return self in (Kind.NODES, Kind.PODS)
+
+
+class NodeState(StrEnum):
+    NOT_READY = "not_ready"
+    DRAINING = "draining"
+    CORDONED = "cordoned"
+    READY = "ready"
+
+
+class Record(Struct, frozen=True, gc=False, kw_only=True):
+    invalid: tuple[str, ...] = ()
+
+
+class GpuLabels(Struct, frozen=True, gc=False):
+    """What a node's labels say of one vendor's cards."""
+
+    vendor: str
+    product: str = ""
+    count: int | None = None
+    vram_mib: int | None = None
+    replicas: int = 1
+    shared: bool = False
+    partition: str = ""  # set when the vendor's plain resource counts slices
+    partitions: "dict[str, GpuLabels]" = {}  # slices with a resource of their own, by profile
+
+
+class HamiCard(Struct, frozen=True, gc=False):
+    uuid: str
+    model: str
+    slots: int
+    memory_mib: int
+    cores: int
+    healthy: bool
+
+
+class Node(Record, frozen=True):
+    state: NodeState
+    capacity: Amounts  # as reported: the node's account applies the clamps
+    allocatable: Amounts
+    created: float | None = None
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    gpu_labels: tuple[GpuLabels, ...] = ()
+    hami_cards: tuple[HamiCard, ...] = ()
+
+
+class Demand(Struct, frozen=True, gc=False):
+    """A pod's effective request. Pods that ask alike share one."""
+
+    amounts: Amounts  # above zero, the pod's slot included
+    negative: Amounts = {}  # what reading negative requests as 0 removed
+    unreadable: frozenset[str] = frozenset()  # resource names, or EVERY_RESOURCE
+    rules: tuple[str, ...] = ()  # why the amounts are not just the containers' sum
+
+
+class KaiShare(Struct, frozen=True, gc=False):
+    """A share of each group's card: either a portion or an amount of memory."""
+
+    groups: tuple[str, ...] = ()
+    portion: Decimal = ZERO
+    memory_bytes: Decimal = ZERO
+    reservation: bool = False  # this pod holds the whole card on its group's behalf
+
+
+class HamiShare(Struct, frozen=True, gc=False):
+    uuid: str
+    memory_mib: int
+    cores: int
+
+
+class Pod(Record, frozen=True):
+    """A pod that is bound or pending. Finished and gated pods have no record."""
+
+    namespace: str
+    node: str
+    demand: Demand
+    priority: int = 0
+    terminating: bool = False
+    nominated: str = ""
+    kai: KaiShare | None = None
+    hami: tuple[HamiShare, ...] = ()
+    repels: tuple[PodSelector, ...] = ()  # its required anti-affinity
+
+
+class BindRequest(Record, frozen=True):
+    """A placement on shared cards that has not failed."""
+
+    namespace: str
+    pod: str  # the pod's key
+    node: str
+    modes: dict[str, str]  # sharing mode by group
+    portion: Decimal
+    succeeded: bool
+
+
+PoolId = tuple[str, str]  # driver, pool name
+Counters = dict[tuple[str, str], Decimal]  # by counter set and counter name
+
+
+class Device(Struct, frozen=True, gc=False):
+    name: str
+    node: str
+    product: str = ""
+    vram_mib: int | None = None
+    partition: str = ""
+    card_ids: tuple[str, ...] = ()  # devices that share one of these are the same card
+    consumes: Counters = {}
+    tainted: bool = False
+
+
+class ResourceSlice(Record, frozen=True):
+    pool: PoolId
+    generation: int
+    devices: tuple[Device, ...]
+    counters: Counters = {}
+
+
+class ResourceClaim(Record, frozen=True):
+    namespace: str
+    devices: dict[PoolId, tuple[str, ...]]
+    pods: tuple[str, ...] = ()  # keys of the pods it is reserved for
+
+
+class GpuClass(Record, frozen=True):
+    resource: str
+    tolerations: tuple[Toleration, ...] = ()
+    vendor: str = ""
+    model: str = ""
+    mode: str = ""
+    created: float | None = None
+
+
+class Volume(Record, frozen=True):
+    storage_class: str
+    requested: Decimal | None  # 0 while the volume is free, None if its size is unreadable
+
+
+class StorageSegment(Record, frozen=True):
+    storage_class: str
+    free: Decimal
+    node: str = ""  # empty for a segment that nodes share

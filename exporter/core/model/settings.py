@@ -1,0 +1,89 @@
+"""The configuration, as the core uses it."""
+
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fnmatch import translate
+from functools import cached_property
+
+from exporter.core.gpu.vendors import Accelerators
+from exporter.core.model.placement import Placement
+from exporter.core.model.records import Amounts, GpuClass
+
+HAMI_RESOURCES = ("nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores")
+DEFAULT_STRANDED_BELOW = {"cpu": Decimal("0.5"), "memory": Decimal(1 << 30)}
+DEFAULT_POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    sku: str | None = None
+    gpus_per_node: int | None = None
+    vram_mib: int | None = None
+    total_gpus: int | None = None
+    budget_cap: int = 32
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One replica of a workload whose fit is wanted."""
+
+    name: str
+    requests: Amounts = field(default_factory=dict)  # GPUs asked for by resource name included
+    class_counts: dict[str, int] = field(default_factory=dict)  # GPUs asked for by class name
+    placement: Placement = field(default_factory=Placement)
+    extended_resource_toleration: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+    priority: int | None = None
+    preempts: bool = True
+    min_replicas: int | None = None
+    unmodelled: tuple[str, ...] = ()  # constraints that make the count an upper bound
+
+
+def label_name(node_label: str) -> str:
+    """The name under which `node_info` carries a node's label."""
+    return "label_" + re.sub(r"[^a-zA-Z0-9_]", "_", node_label)
+
+
+def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs)) or "(?!)")
+
+
+@dataclass(frozen=True)
+class Settings:
+    hardware: Hardware = field(default_factory=Hardware)
+    profiles: tuple[Profile, ...] = ()
+    gpu_classes: dict[str, GpuClass] = field(default_factory=dict)
+    storage_classes: Amounts = field(default_factory=dict)
+    stranded_below: Amounts = field(default_factory=DEFAULT_STRANDED_BELOW.copy)
+    count_memory_empty_dirs: bool = False
+    exclude_nodes: tuple[str, ...] = ()
+    ignored_resources: tuple[str, ...] = ()
+    node_series: str = "all"
+    node_labels: tuple[str, ...] = ()
+    pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
+    gpu_resources: dict[str, str] = field(default_factory=dict)
+
+    def excludes(self, node: str) -> bool:
+        return bool(self.exclude_nodes and node and self._excluded.match(node))
+
+    def ignores(self, resource: str) -> bool:
+        # Pod slots bound every fit, so they are always accounted.
+        return resource != "pods" and self._ignored.match(resource) is not None
+
+    @cached_property
+    def accelerators(self) -> Accelerators:
+        return Accelerators(self.gpu_resources)
+
+    @cached_property
+    def _excluded(self) -> re.Pattern[str]:
+        return _any_of(self.exclude_nodes)
+
+    @cached_property
+    def _ignored(self) -> re.Pattern[str]:
+        return _any_of(self.ignored_resources + HAMI_RESOURCES)

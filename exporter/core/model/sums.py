@@ -1,0 +1,76 @@
+"""Running sums that can be taken back exactly, so no total is ever recomputed in full."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
+from typing import Generic, Literal, TypeVar
+
+from exporter.core.model.quantity import EXACT, ZERO
+from exporter.core.model.records import Amounts
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+Sign = Literal[1, -1]
+
+
+def adjust(sums: Amounts, amounts: Amounts, sign: Sign) -> None:
+    """Adds or takes back positive amounts. A sum that returns to zero leaves."""
+    operation = EXACT.add if sign > 0 else EXACT.subtract
+    for name, amount in amounts.items():
+        if total := operation(sums.get(name, ZERO), amount):
+            sums[name] = total
+        else:
+            del sums[name]
+
+
+def count(counts: Counter[K], key: K, sign: Sign) -> None:
+    counts[key] += sign
+    if not counts[key]:
+        del counts[key]
+
+
+def file_under(index: dict[K, dict[str, V]], heading: K, key: str, value: V, sign: Sign) -> None:
+    """Adds or removes one entry of a two-level index, leaving no empty heading behind."""
+    if sign > 0:
+        index.setdefault(heading, {})[key] = value
+        return
+    del index[heading][key]
+    if not index[heading]:
+        del index[heading]
+
+
+class Tally(Generic[K]):
+    """A row of sums for each key. A key stays, zeros and all, while anything contributes to it."""
+
+    def __init__(self) -> None:
+        self._rows: dict[K, list[Decimal]] = {}
+        self._parts: Counter[K] = Counter()
+
+    def add(self, key: K, values: Sequence[Decimal | int], sign: Sign) -> None:
+        count(self._parts, key, sign)
+        if key not in self._parts:
+            del self._rows[key]
+            return
+        operation = EXACT.add if sign > 0 else EXACT.subtract
+        self._rows[key] = list(map(operation, self._rows.get(key) or [ZERO] * len(values), values))
+
+    def get(self, key: K) -> list[Decimal] | None:
+        return self._rows.get(key)
+
+    def __iter__(self) -> Iterator[tuple[K, list[Decimal]]]:
+        return iter(self._rows.items())
+
+
+class Peaks(Generic[K]):
+    """The largest value for each key, of values that come and go."""
+
+    def __init__(self) -> None:
+        self._values: dict[K, Counter[Decimal]] = {}
+
+    def add(self, key: K, value: Decimal, sign: Sign) -> None:
+        count(self._values.setdefault(key, Counter()), value, sign)
+        if not self._values[key]:
+            del self._values[key]
+
+    def largest(self, key: K) -> Decimal:
+        return max(self._values.get(key, ()), default=ZERO)

@@ -1,0 +1,95 @@
+"""Which resource a pod must name to get a GPU on this cluster."""
+
+from collections import Counter
+
+from exporter.core.gpu.offers import hami_cards_behind
+from exporter.core.gpu.vendors import VENDORS, GpuKind
+from exporter.core.inventory.figures import NodeFigures
+from exporter.core.inventory.report import Report
+from exporter.core.model.errors import ClusterError, InputError, did_you_mean, excerpt
+from exporter.core.model.notices import Notice
+from exporter.core.model.placement import Toleration, untolerated
+from exporter.core.model.records import GpuClass
+
+
+def class_for(report: Report, name: str) -> GpuClass:
+    if name not in report.classes:
+        hint = did_you_mean(name, report.classes)
+        raise InputError(f"--class: no GPU class {excerpt(name)}{hint}")
+    spec, active = report.classes[name].offer
+    if not active:
+        raise ClusterError(f"class {name} offers nothing: another class holds {spec.resource}")
+    return spec
+
+
+def resource_for(report: Report, vendor: str | None, resource: str | None) -> str | None:
+    """None on a cluster that offers no GPU. Raises a question where there is a choice."""
+    offered: dict[str, Counter[str]] = {}  # by vendor: each resource's allocatable units
+    drivers: dict[str, str] = {}
+    for key, states in report.gpus.items():
+        if sum(states) == states.unadvertised:
+            continue
+        if key.kind == GpuKind.DRA:
+            drivers[key.vendor] = key.resource
+        else:
+            allocatable = sum(states) - states.unadvertised - states.unhealthy
+            offered.setdefault(key.vendor, Counter())[key.resource] += allocatable
+    vendors = sorted({*offered, *drivers})
+
+    if resource:
+        names = [name for resources in offered.values() for name in resources]
+        if resource not in names:
+            raise ClusterError(f"no node offers {resource}{did_you_mean(resource, names)}")
+        return resource
+    if vendor is None:
+        if len(vendors) > 1:
+            raise InputError(
+                f"this cluster has GPUs from {', '.join(vendors)}: which one? Pass --vendor"
+            )
+        if not vendors:
+            return None
+        vendor = vendors[0]
+    if vendor not in vendors:
+        if vendor not in VENDORS:
+            hint = did_you_mean(vendor, [*VENDORS, *vendors])
+            raise InputError(f"--vendor: no vendor {excerpt(vendor)}{hint}")
+        present = f"; it has {', '.join(vendors)}" if vendors else ""
+        raise ClusterError(f"this cluster offers no {vendor} GPU{present}")
+    if vendor not in offered:
+        raise ClusterError(
+            f"{vendor} GPUs here come through DRA alone: no resources block gets one; "
+            f"use a ResourceClaim for the driver {drivers[vendor]}"
+        )
+
+    choices = sorted(+offered[vendor] or offered[vendor])  # the healthy ones, if there are any
+    if vendor in VENDORS and VENDORS[vendor].resource in choices:
+        return VENDORS[vendor].resource
+    if len(choices) > 1:
+        raise InputError(f"{vendor} GPUs here are {', '.join(choices)}: which one? Pass --resource")
+    return choices[0]
+
+
+def obstacles(
+    report: Report, resource: str | None, count: int, tolerations: tuple[Toleration, ...]
+) -> list[Notice]:
+    """Why a pod that asks for this would still get no GPU now."""
+    if resource is None:
+        return [Notice("warning", "this cluster offers no GPU")]
+    rooms = [(_room(each, resource), each.node) for each in report.nodes.values() if each.ready]
+    blocking = [untolerated(node.taints, tolerations) for room, node in rooms if room >= count]
+    if not blocking:
+        most = max((room for room, _ in rooms), default=0)
+        fields = {"resource": resource, "most_on_one_node": str(most)}
+        return [Notice("warning", "no ready node has that many available now", fields)]
+    if all(blocking):
+        _, fewest = min((len(keys), sorted(keys)) for keys in blocking)
+        fields = {"taints": ", ".join(fewest)}
+        return [Notice("warning", "every node with room is tainted: add tolerations", fields)]
+    return []
+
+
+def _room(figures: NodeFigures, resource: str) -> int:
+    available = int(figures.lines[resource].available) if resource in figures.lines else 0
+    if hami := hami_cards_behind(figures.node, resource):
+        return min(available, len(hami))  # a container gets one slot of a card
+    return available

@@ -1,0 +1,1 @@
+"""What `serve` runs: routes, TLS and passwords, and the live inventory."""

@@ -1,0 +1,1 @@
+"""Dumps, manifests, snapshots and the config."""

@@ -1,0 +1,244 @@
+"""Reads a cluster from saved dumps."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from exporter.core.model.errors import InputError, excerpt
+from exporter.core.model.health import Health, KindHealth
+from exporter.core.model.notices import Notice, Notify
+from exporter.core.model.printable import printable
+from exporter.core.model.quantity import MIB
+from exporter.core.model.records import Kind
+from exporter.sources.files import snapshot
+from exporter.sources.files.dump_syntax import json_documents
+from exporter.sources.files.folders import files_of
+from exporter.sources.files.reading import Text, read_text
+from exporter.sources.kinds import KINDS, SourceKind
+from exporter.sources.objects import wire
+from exporter.sources.store import Store
+
+MAX_DUMP_BYTES = 8192 * MIB
+MAX_NESTED_LISTS = 8
+
+_PROGRESS_EVERY = 500
+_BY_OBJECT_KIND = {source.object_kind.casefold(): source for source in KINDS.values()}
+
+_NO_PODS = "the input has no pods, so everything looks free"
+_NO_CLAIMS = "the input has ResourceSlices but no ResourceClaims, so every device looks free"
+_NO_KIND = "passed over input that has no valid kind"
+_NOT_A_DUMP = "passed over files that are not named as JSON or YAML"
+_EMPTY = "a file is empty"
+_ONE_PAGE = "a list has a continue token, so objects are missing unless its other pages are given"
+_AMBIGUOUS = "copies of an object differ and neither is known to be newer; the last one counts"
+
+
+class _Head(Struct, rename="camel"):
+    """What tells a list from an object, and one kind from another."""
+
+    api_version: str | None = None
+    kind: str | None = None
+    metadata: Raw = Raw()
+    items: Raw = Raw()
+    header: Raw = field(default=Raw(), name=snapshot.HEADER_KEY)
+
+
+class _Paging(Struct):
+    next_page: str | None = field(default=None, name="continue")
+
+
+class _Failure(Struct):
+    status: str = ""
+    reason: str = ""
+
+
+_head = msgspec.json.Decoder(_Head)
+_items = msgspec.json.Decoder(list[Raw] | None)
+_UNTYPED = _Head()
+
+
+def read_files(
+    paths: Sequence[str],
+    store: Store,
+    notify: Notify,
+    progress: Callable[[Kind, int], None] | None = None,
+) -> Health:
+    """Commits nothing unless every file could be read."""
+    reading = _Reading(store, progress)
+    for path in dict.fromkeys(paths):
+        reading.read_path(path)
+    if not reading.seen[Kind.NODES]:
+        raise InputError(_no_nodes(paths, reading.doubts))
+    for warning in reading.warnings():
+        notify(warning)
+    return reading.commit()
+
+
+def _no_nodes(paths: Sequence[str], doubts: dict[str, tuple[int, str]]) -> str:
+    names = ", ".join("standard input" if path == "-" else printable(path) for path in paths)
+    causes = "".join(f" ({event}: {first})" for event, (_, first) in list(doubts.items())[:1])
+    return f"no node in {names}{causes}; save them with: kubectl get nodes,pods -A -o json"
+
+
+def _source_of(api_version: str | None, object_kind: str) -> SourceKind | None:
+    source = _BY_OBJECT_KIND.get(object_kind.casefold())
+    if source and api_version and _group(api_version) != _group(source.api_versions[0]):
+        return None
+    return source
+
+
+def _group(api_version: str) -> str:
+    return api_version.strip().rpartition("/")[0]
+
+
+def _guess_source(raw: Raw) -> SourceKind | None:
+    """Items that were cut out of a typed list have no kind, but nodes and pods are unmistakable."""
+    pod, node = (KINDS[kind].parser.object(raw) for kind in (Kind.PODS, Kind.NODES))
+    if isinstance(pod, wire.Pod) and pod.spec.containers:
+        return KINDS[Kind.PODS]
+    if isinstance(node, wire.Node) and "pods" in (node.status.allocatable or node.status.capacity):
+        return KINDS[Kind.NODES]
+    return None
+
+
+def _revision(item: wire.Object) -> int | None:
+    text = item.metadata.resource_version
+    return int(text) if text.isascii() and text.isdigit() and len(text) <= 20 else None
+
+
+class _Reading:
+    def __init__(self, store: Store, progress: Callable[[Kind, int], None] | None) -> None:
+        self._listings = {kind: store.listing(source) for kind, source in KINDS.items()}
+        self._progress = progress
+        self._present = {kind for kind in Kind if kind.required}
+        self._unread: set[Kind] = set()
+        # By kind and key: the highest resourceVersion, and a hash of the copy that counts.
+        self.seen: dict[Kind, dict[str, tuple[int | None, int]]] = {kind: {} for kind in KINDS}
+        self.doubts: dict[str, tuple[int, str]] = {}  # how often, and where first
+
+    def read_path(self, path: str) -> None:
+        for file in files_of(path, lambda other: self._doubt(_NOT_A_DUMP, printable(str(other)))):
+            self._read_file(read_text(file, MAX_DUMP_BYTES))
+
+    def warnings(self) -> Iterator[Notice]:
+        for event, (count, first) in self.doubts.items():
+            yield Notice("warning", event, {"count": str(count), "first": first})
+        if not self.seen[Kind.PODS]:
+            yield Notice("warning", _NO_PODS, {"try": "kubectl get nodes,pods -A -o json"})
+        if (
+            self.seen[Kind.RESOURCE_SLICES]
+            and Kind.RESOURCE_CLAIMS not in self._present | self._unread
+        ):
+            yield Notice("warning", _NO_CLAIMS, {"try": "kubectl get resourceclaims -A -o json"})
+
+    def commit(self) -> Health:
+        for kind, listing in self._listings.items():
+            if kind in self._present or kind not in self._unread:
+                for _ in listing.commit():
+                    pass
+            if self._progress and self.seen[kind]:
+                self._progress(kind, len(self.seen[kind]))
+        kinds = {kind: KindHealth(synced=True) for kind in KINDS if kind in self._present}
+        return Health(ready=True, kinds=kinds)
+
+    def _doubt(self, event: str, place: str) -> None:
+        count, first = self.doubts.get(event, (0, place))
+        self.doubts[event] = count + 1, first
+
+    def _read_file(self, text: Text) -> None:
+        number = 0
+        for number, raw in enumerate(json_documents(text), 1):
+            place = f"{text.name}, document {number}" if number > 1 else text.name
+            self._read(raw, place, _UNTYPED, 0)
+        if not number:
+            self._doubt(_EMPTY, text.name)
+
+    def _read(self, raw: Raw, place: str, implied: _Head, depth: int) -> None:
+        """`implied` has the kind that a typed list gives its items."""
+        if memoryview(raw)[0] == ord("["):
+            self._read_items(raw, place, implied, depth)
+            return
+        try:
+            head = _head.decode(raw)
+        except msgspec.DecodeError:
+            self._doubt(_NO_KIND, place)
+            return
+        kind = (head.kind or implied.kind or "").strip()
+        if head.items and (not kind or kind.casefold().endswith("list")):
+            self._read_list(head, place, depth)
+        elif kind == "Status":
+            _refuse_failure(raw, place)
+        elif not (kind.isascii() and kind.replace("-", "").isalnum()):
+            if source := _guess_source(raw):
+                self._add(source, raw, place)
+            else:
+                self._doubt(_NO_KIND, place)
+        elif source := _source_of(head.api_version or implied.api_version, kind):
+            self._add(source, raw, place)
+
+    def _read_list(self, head: _Head, place: str, depth: int) -> None:
+        if head.header:
+            header = snapshot.read_header(head.header, place)
+            for kind in KINDS:
+                if kind not in header.absent:
+                    (self._unread if kind in header.unread else self._present).add(kind)
+        item_kind = (head.kind or "")[: -len("List")]
+        source = _source_of(head.api_version, item_kind)
+        if item_kind and source is None:
+            return
+        if source:
+            self._present.add(source.kind)
+        if _is_one_page(head):
+            self._doubt(_ONE_PAGE, place)
+        implied = _Head(head.api_version, item_kind) if source else _UNTYPED
+        self._read_items(head.items, place, implied, depth)
+
+    def _read_items(self, raw: Raw, place: str, implied: _Head, depth: int) -> None:
+        if depth >= MAX_NESTED_LISTS:
+            raise InputError(f"{place}: lists nested deeper than the limit of {MAX_NESTED_LISTS}")
+        try:
+            items = _items.decode(raw) or []
+        except msgspec.DecodeError:
+            raise InputError(f"{place}: items is not a list") from None
+        for number, item in enumerate(items, 1):
+            self._read(item, f"{place}, item {number}", implied, depth + 1)
+
+    def _add(self, source: SourceKind, raw: Raw, place: str) -> None:
+        item = source.parser.object(raw)
+        if not item.metadata.name:
+            raise InputError(f"{place}: this {source.object_kind} has no metadata.name")
+        self._present.add(source.kind)
+        seen, key = self.seen[source.kind], source.key(item)
+        revision = _revision(item)
+        digest = hash(msgspec.json.encode(item, order="deterministic"))
+        if key in seen:
+            earlier, earlier_digest = seen[key]
+            if revision is None or earlier is None or revision == earlier:
+                if digest != earlier_digest:
+                    self._doubt(_AMBIGUOUS, f"{source.object_kind} {printable(key)} in {place}")
+                revision = earlier if revision is None else revision
+            elif revision < earlier:
+                return
+        seen[key] = revision, digest
+        self._listings[source.kind].add([item])
+        if self._progress and len(seen) % _PROGRESS_EVERY == 0:
+            self._progress(source.kind, len(seen))
+
+
+def _is_one_page(head: _Head) -> bool:
+    try:
+        return bool(msgspec.json.decode(head.metadata, type=_Paging).next_page)
+    except msgspec.DecodeError:
+        return False
+
+
+def _refuse_failure(raw: Raw, place: str) -> None:
+    try:
+        answer = msgspec.json.decode(raw, type=_Failure)
+    except msgspec.DecodeError:
+        return
+    if answer.status == "Failure":
+        raise InputError(
+            f"{place}: holds the API server's refusal, {excerpt(answer.reason)}, not objects"
+        )

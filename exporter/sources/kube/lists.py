@@ -1,0 +1,179 @@
+"""Paged lists, and the probes that ask for one object to learn a revision."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import anyio
+import msgspec
+
+from exporter.sources.kinds import SourceKind
+from exporter.sources.kube.backoff import Backoff
+from exporter.sources.kube.client import Client, Collection, Query
+from exporter.sources.kube.failures import ApiError, Reason
+from exporter.sources.kube.tasks import task_group
+from exporter.sources.objects.parsing import ListMetadata, MalformedError
+from exporter.sources.store import Listing
+
+T = TypeVar("T")
+
+PAGE_SIZE = 500
+_RETRIES = 3
+_PAGES_IN_FLIGHT = 2
+# Unlike revision 0, this lets the cache answer in pages. A server that cannot asks etcd.
+_FROM_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
+
+
+@dataclass(frozen=True)
+class Listed:
+    collection: Collection
+    version: str
+
+
+class _Head(msgspec.Struct):
+    metadata: ListMetadata
+
+
+async def read_list(
+    client: Client,
+    source: SourceKind,
+    listing: Listing,
+    progress: Callable[[int], None] | None = None,
+    *,
+    cached: bool = False,
+) -> Listed:
+    """Adds every object of a kind to `listing`, which the caller commits.
+
+    The list is current unless `cached`: then it is as old as the API server's watch cache.
+    """
+    query: Query = {"limit": PAGE_SIZE} | selector(source)
+    first = bytearray()
+    collection, head = await _first_page(
+        client, source, {**query, **_FROM_CACHE} if cached else query, first
+    )
+    count = 0
+    # Fresh memory for each page would cost a page fault for every 4 KiB.
+    release, buffers = anyio.create_memory_object_stream[bytearray](_PAGES_IN_FLIGHT)
+
+    async def decode(body: bytearray) -> None:
+        nonlocal count
+        try:
+            items = source.parser.page(body).items or []
+        except MalformedError:
+            raise _malformed(collection) from None
+        release.send_nowait(body)
+        await anyio.lowlevel.checkpoint()
+        listing.add(items)
+        count += len(items)
+        if progress:
+            progress(count)
+
+    async def fetch(token: str) -> None:
+        followed: str | None = None  # the token that this page first named; "" on the last page
+
+        def follow(head: ListMetadata | None) -> None:
+            nonlocal followed
+            if head and followed is None:
+                followed = head.next_page
+                if followed:
+                    tasks.start_soon(fetch, followed)
+
+        body = await buffers.receive()
+        page: Query = {**query, "continue": token}
+        head = await patiently(
+            lambda: _page(client, collection, page, body, lambda start: follow(_early_head(start)))
+        )
+        follow(head)
+        if followed != head.next_page:  # a second try ended elsewhere, which would leave a gap
+            raise _malformed(collection)
+        await decode(body)
+
+    with release, buffers:
+        for _ in range(_PAGES_IN_FLIGHT - 1):
+            release.send_nowait(bytearray())
+        async with task_group() as tasks:
+            if head.next_page:
+                tasks.start_soon(fetch, head.next_page)
+            tasks.start_soon(decode, first)
+    return Listed(collection, head.resource_version)
+
+
+async def stored_version(client: Client, collection: Collection) -> str:
+    """The revision that the cluster's store is at now, whichever replica answers."""
+    return (await _probe(client, collection)).resource_version
+
+
+async def cached_version(client: Client, collection: Collection) -> str:
+    """The revision of the cache from which this replica serves watches."""
+    return (await _probe(client, collection, **_FROM_CACHE)).resource_version
+
+
+async def is_long(client: Client, collection: Collection) -> bool:
+    """Whether a list would take more than one page."""
+    return (await _probe(client, collection)).remaining_item_count >= PAGE_SIZE
+
+
+async def patiently(request: Callable[[], Awaitable[T]]) -> T:
+    """Asks again after a passing failure, where giving up would cost all the pages read so far."""
+    backoff = Backoff(longest=1)
+    for _ in range(_RETRIES):
+        try:
+            return await request()
+        except ApiError as error:
+            if not error.transient:
+                raise
+            await backoff.wait(error.retry_after)
+    return await request()
+
+
+def selector(source: SourceKind) -> dict[str, str]:
+    return {"fieldSelector": source.field_selector} if source.field_selector else {}
+
+
+async def _probe(client: Client, collection: Collection, **query: str) -> ListMetadata:
+    return await _page(client, collection, {"limit": 1, **query}, bytearray())
+
+
+async def _first_page(
+    client: Client, source: SourceKind, query: Query, body: bytearray
+) -> tuple[Collection, ListMetadata]:
+    *better, last = (Collection(version, source.kind) for version in source.api_versions)
+    for collection in better:
+        try:
+            return collection, await _page(client, collection, query, body)
+        except ApiError as error:
+            if error.reason is not Reason.NOT_FOUND:
+                raise
+    return last, await _page(client, last, query, body)
+
+
+async def _page(
+    client: Client,
+    collection: Collection,
+    query: Query,
+    body: bytearray,
+    begun: Callable[[bytes], None] | None = None,
+) -> ListMetadata:
+    await client.read_into(body, collection, query, begun)
+    whole = body[-16:].rstrip().endswith(b"]}")
+    if head := (whole and _early_head(body)) or _head(body):
+        return head
+    raise _malformed(collection)
+
+
+def _early_head(start: bytes | bytearray) -> ListMetadata | None:
+    """Built-in kinds send their metadata ahead of the items."""
+    end = start.find(b',"items":[', 0, 4096)
+    return _head(start[:end] + b"}") if end > 0 else None
+
+
+def _head(text: bytes | bytearray) -> ListMetadata | None:
+    try:
+        head = msgspec.json.decode(text, type=_Head).metadata
+    except (ValueError, RecursionError):
+        return None
+    return head if head.resource_version else None
+
+
+def _malformed(collection: Collection) -> ApiError:
+    return ApiError(Reason.MALFORMED, f"the reply to listing {collection} is not a Kubernetes list")

@@ -1,0 +1,53 @@
+"""Nodes."""
+
+from sys import intern
+
+from exporter.core.model.nodes import node_state
+from exporter.core.model.quantity import ZERO, as_scheduled
+from exporter.core.model.records import Amounts, Node
+from exporter.core.model.settings import Settings
+from exporter.sources.objects import wire
+from exporter.sources.objects.gpu_labels import read_gpu_labels
+from exporter.sources.objects.sharing import read_hami_cards
+from exporter.sources.objects.values import Reader
+
+
+def to_node(item: wire.Node, settings: Settings) -> Node | None:
+    metadata, spec, status = item.metadata, item.spec, item.status
+    if settings.excludes(metadata.name):
+        return None
+    reader = Reader(item)
+
+    def amounts(reported: wire.Quantities, place: str) -> Amounts:
+        return {
+            intern(name): as_scheduled(name, reader.quantity(text, f"{place}[{name}]") or ZERO)
+            for name, text in reported.items()
+            if not settings.ignores(name)
+        }
+
+    capacity = amounts(status.capacity, "status.capacity")
+    if status.allocatable or "status.allocatable" in item.unreadable:
+        allocatable = amounts(status.allocatable or {}, "status.allocatable")
+    else:
+        allocatable = capacity
+    # What could not be read may be what keeps pods off the node.
+    ready = not any(path.startswith(("spec", "status.conditions")) for path in item.unreadable)
+    ready &= all(
+        each.status.lower() == "true" for each in status.conditions if each.type == "Ready"
+    )
+    return Node(
+        state=node_state(
+            ready=ready,
+            deleting=bool(metadata.deletion_timestamp),
+            unschedulable=spec.unschedulable,
+            taints=spec.taints,
+        ),
+        capacity=capacity,
+        allocatable=allocatable,
+        created=reader.timestamp(metadata.creation_timestamp, "metadata.creationTimestamp"),
+        labels={intern(key): intern(value) for key, value in metadata.labels.items()},
+        taints=spec.taints,
+        gpu_labels=read_gpu_labels(metadata.labels, reader),
+        hami_cards=read_hami_cards(metadata.annotations, reader),
+        invalid=reader.invalid,
+    )

@@ -1,0 +1,59 @@
+"""Where sources put the objects that they read."""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+from exporter.core.inventory.inventory import Inventory
+from exporter.sources.kinds import SourceKind
+from exporter.sources.objects import wire
+
+
+class Listing(Protocol):
+    """One kind's whole content, gathered aside. Dropping it uncommitted changes nothing."""
+
+    def add(self, items: Iterable[wire.Object]) -> None: ...
+
+    def commit(self) -> Iterator[None]:
+        """Swaps the content in, in short steps: nothing else may use the store until they end."""
+
+
+class Store(Protocol):
+    """A kind is unknown until a listing of it is committed, even an empty one."""
+
+    def listing(self, source: SourceKind) -> Listing: ...
+
+
+class InventoryStore:
+    """Decodes wire objects into an inventory's records."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+
+    def listing(self, source: SourceKind) -> Listing:
+        return _InventoryListing(self.inventory, source)
+
+    def put(self, source: SourceKind, item: wire.Object) -> None:
+        record = source.to_record(item, self.inventory.settings)
+        self.inventory.put(source.kind, source.key(item), record)
+
+    def delete(self, source: SourceKind, item: wire.Object) -> None:
+        self.inventory.put(source.kind, source.key(item), None)
+
+    def forget(self, source: SourceKind) -> Iterator[None]:
+        """Makes an optional kind unknown again, in steps as `Listing.commit` does."""
+        return self.inventory.forget(source.kind)
+
+
+class _InventoryListing:
+    def __init__(self, inventory: Inventory, source: SourceKind) -> None:
+        self._source = source
+        self._settings = inventory.settings
+        self._relist = inventory.relist(source.kind)
+
+    def add(self, items: Iterable[wire.Object]) -> None:
+        source, settings = self._source, self._settings
+        for item in items:
+            self._relist.add(source.key(item), source.to_record(item, settings))
+
+    def commit(self) -> Iterator[None]:
+        return self._relist.commit()
