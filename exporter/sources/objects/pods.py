@@ -12,6 +12,7 @@ from exporter.core.model.requests import ContainerRequests, PodRequests, effecti
 from exporter.core.model.settings import Settings
 from exporter.core.model.sums import adjust
 from exporter.sources.objects import sharing, wire
+from exporter.sources.objects.placement import to_requirements
 from exporter.sources.objects.values import Reader
 
 _REQUEST_FIELDS = (
@@ -64,15 +65,14 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
 
 
 def _repelled_by(affinity: wire.Affinity) -> tuple[PodSelector, ...]:
-    rule = affinity.pod_anti_affinity
-    terms = rule.required_during_scheduling_ignored_during_execution if rule else ()
+    terms = affinity.pod_anti_affinity.required
     return _shared(tuple(_selector(term.label_selector) for term in terms if term.label_selector))
 
 
 def _selector(selector: wire.LabelSelector) -> PodSelector:
     return (
         *(Requirement(key, "In", (value,)) for key, value in sorted(selector.match_labels.items())),
-        *(Requirement(each.key, each.operator, each.values) for each in selector.match_expressions),
+        *to_requirements(selector.match_expressions),
     )
 
 

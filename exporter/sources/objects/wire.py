@@ -13,6 +13,7 @@ from exporter.core.model.placement import Taint, Toleration
 # The marker lets lenient decoding read a null quantity as 0, and keep an unreadable one.
 Quantity = Annotated[str, "quantity"]
 Quantities = dict[str, Quantity]
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 class Wire(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
@@ -95,12 +96,27 @@ class AffinityTerm(Wire, frozen=True):
     label_selector: LabelSelector | None = None
 
 
-class PodAntiAffinity(Wire, frozen=True):
-    required_during_scheduling_ignored_during_execution: tuple[AffinityTerm, ...] = ()
+class PodAffinity(Wire, frozen=True):
+    required: tuple[AffinityTerm, ...] = field(default=(), name=REQUIRED)
+
+
+class NodeSelectorTerm(Wire, frozen=True):
+    match_expressions: tuple[Expression, ...] = ()
+    match_fields: tuple[Expression, ...] = ()
+
+
+class NodeSelector(Wire, frozen=True):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+
+class NodeAffinity(Wire, frozen=True):
+    required: NodeSelector | None = field(default=None, name=REQUIRED)
 
 
 class Affinity(Wire, frozen=True):
-    pod_anti_affinity: PodAntiAffinity | None = None
+    node_affinity: NodeAffinity = NodeAffinity()
+    pod_affinity: PodAffinity = PodAffinity()
+    pod_anti_affinity: PodAffinity = PodAffinity()
 
 
 class PodSpec(Wire, frozen=True):
@@ -112,7 +128,9 @@ class PodSpec(Wire, frozen=True):
     overhead: Quantities | None = None
     scheduling_gates: tuple[Named, ...] = ()
     volumes: tuple[PodVolume, ...] = ()
+    node_selector: dict[str, str] = {}
     affinity: Affinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
 
 
 class ContainerStatus(Wire, frozen=True):
