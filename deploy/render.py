@@ -1,9 +1,11 @@
 """Writes the files that are derived from the chart and from dashboards/source.
 
-Run `python -m deploy.render` from the repository's root after changing either.
+Run `python -m deploy.render` from the repository's root after changing either. It runs
+`helm`, or the program that the variable HELM names.
 """
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,6 @@ import yaml
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
 from dashboards.source import build_all
-from tests.support.programs import program
 
 ROOT = Path(__file__).resolve().parents[1]
 CHART = ROOT / "deploy" / "chart"
@@ -31,7 +32,13 @@ class _ReadableDumper(yaml.SafeDumper):
 
 
 def helm_template(values: Manifest, release: str = NAME) -> list[Manifest]:
-    command = [str(program("helm")), "template", release, str(CHART), f"--namespace={NAME}"]
+    command = [
+        os.environ.get("HELM", "helm"),
+        "template",
+        release,
+        str(CHART),
+        f"--namespace={NAME}",
+    ]
     done = subprocess.run(
         [*command, "--values=-"], input=json.dumps(values), capture_output=True, text=True
     )

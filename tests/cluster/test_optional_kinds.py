@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 
-from tests.cluster.gpu_objects import (
+from tests.support.exporter import Server, eventually, metrics, serve
+from tests.support.gpu_objects import (
     A10,
     BIND_REQUESTS,
     DRIVER,
     GPU_CLASSES,
-    bind_request,
+    claim,
+    devices,
     gpu_class,
-    resource_claim,
+    next_share,
     resource_slice,
     shared_card,
 )
-from tests.support.exporter import Server, eventually, metrics, serve
 from tests.support.objects import GPU, node, pod
 
 DRA = ("resourceslices.resource.k8s.io", "resourceclaims.resource.k8s.io")
@@ -38,18 +39,18 @@ def test_dra_devices_are_published_claimed_and_withdrawn(cluster):
         expect = expecting(server)
         expect("gpus", None)
 
-        api.create(resource_slice("a", cards=8))
+        api.create(resource_slice("a-1", "a", devices(8)))
         expect("gpus", 8, kind="dra", state="usable", sku="h100_sxm")
         expect("selected_shape_capacity_gpus", 8)
 
         # Both claims arrive on one watch, so the second one showing means that the first was seen.
-        train = resource_claim("train", "team-a", "a", "gpu-0")
-        api.create(resource_claim("watch", "monitoring", "a", "gpu-1", adminAccess=True), train)
+        train = claim("train", "a", "gpu-0", namespace="team-a")
+        api.create(claim("watch", "a", "gpu-1", namespace="monitoring", adminAccess=True), train)
         expect("namespace_gpus", 1, namespace="team-a", kind="dra")
         expect("node_gpus", 1, node="a", resource=DRIVER, state="in_use")
         expect("gpus", 7, state="usable")
 
-        api.create(resource_slice("a", cards=4, generation=2))
+        api.create(resource_slice("a-2", "a", devices(4), generation=2))
         expect("gpus", 4)
         expect("gpus", 3, state="usable")
 
@@ -72,16 +73,16 @@ def test_custom_resources_are_installed_removed_and_installed_again(cluster):
         assert without.value("gpu_class_available") is None
 
         for _ in range(2):
-            api.create(BIND_REQUESTS, GPU_CLASSES, bind_request(), gpu_class("a10", A10))
+            api.create(BIND_REQUESTS, GPU_CLASSES, next_share(), gpu_class("a10", A10))
             expect("gpu_group_requested_gpus", 0.6, group="g1", mode="sm-sharing")
             expect("gpu_group_available_gpus", 0.4, group="g1")
             expect("node_requested", 1, node="kai", resource=GPU)
             expect("gpu_class_allocatable", 4, **{"class": "a10"})
             expect("gpu_class_available", 3, **{"class": "a10"})
 
-            api.set_status(bind_request(), {"phase": "Failed"})
+            api.set_status(next_share(), {"phase": "Failed"})
             expect("gpu_group_requested_gpus", 0.5, group="g1", mode="unknown")
-            api.set_status(bind_request(), {"phase": "Pending"})
+            api.set_status(next_share(), {"phase": "Pending"})
             expect("gpu_group_requested_gpus", 0.6, group="g1")
 
             api.delete(BIND_REQUESTS)
@@ -95,7 +96,7 @@ def test_custom_resources_are_installed_removed_and_installed_again(cluster):
 
 def test_with_leave_to_read_only_nodes_and_pods_it_is_ready_and_right(cluster):
     cluster.api.create(BIND_REQUESTS, GPU_CLASSES, *shared_card(), node("a", {A10: 4}))
-    cluster.api.create(resource_slice("a", cards=8), gpu_class("a10", A10), bind_request())
+    cluster.api.create(resource_slice("a-1", "a", devices(8)), gpu_class("a10", A10), next_share())
     kubeconfig = cluster.reader_kubeconfig("nodes", "pods")
     with serve("--kubeconfig", kubeconfig) as server:
         served = server.metrics()

@@ -4,15 +4,11 @@ import pytest
 
 from tests.support.api import Api, ApiError
 from tests.support.exporter import PREFIX, eventually, serve
+from tests.support.gpu_objects import gpu_node
 from tests.support.objects import GPU, node, pod
 from tests.support.prometheus import Prometheus, scrape_config
 
 GIB = 2**30
-H100 = {
-    "nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3",
-    "nvidia.com/gpu.count": "8",
-    "nvidia.com/gpu.memory": "81559",
-}
 
 
 def test_prometheus_follows_nodes_and_pods_through_their_lives(cluster, tmp_path):
@@ -45,7 +41,7 @@ def test_prometheus_follows_nodes_and_pods_through_their_lives(cluster, tmp_path
             ("node_available", "memory", a, 32 * GIB),
         )
 
-        api.create(node("b", {GPU: 8}, labels=H100))
+        api.create(gpu_node("b"))
         expect(("cluster_allocatable", "cpu", whole, 15.9), ("node_available", GPU, b, 8))
         assert prometheus.value(f'{PREFIX}selected_shape_capacity_gpus{{sku="h100_sxm"}}') == 8
 

@@ -2,34 +2,23 @@
 
 import json
 
-from tests.cluster.gpu_objects import (
-    A10,
-    BIND_REQUESTS,
-    GPU_CLASSES,
-    bind_request,
-    gpu_class,
-    resource_claim,
-    resource_slice,
-    shared_card,
-)
 from tests.cluster.random_clusters import random_cluster
 from tests.cluster.scheduling import install_classes
 from tests.support.exporter import metrics, run
-from tests.support.objects import container, node, pod
+from tests.support.gpu_objects import (
+    A10,
+    BIND_REQUESTS,
+    GPU_CLASSES,
+    claim,
+    devices,
+    gpu_class,
+    next_share,
+    resource_slice,
+    shared_card,
+)
+from tests.support.objects import container, node, pod, volume
 
 PRIVATE = "hunter2"
-VOLUME = {
-    "apiVersion": "v1",
-    "kind": "PersistentVolume",
-    "metadata": {"name": "data"},
-    "spec": {
-        "storageClassName": "fast",
-        "capacity": {"storage": "70Gi"},
-        "accessModes": ["ReadWriteOnce"],
-        "csi": {"driver": "csi.example.com", "volumeHandle": PRIVATE},
-    },
-    "status": {"phase": "Bound"},
-}
 
 
 def test_a_snapshot_gives_the_series_of_the_live_cluster(cluster, tmp_path):
@@ -49,13 +38,13 @@ def test_a_snapshot_gives_the_series_of_the_live_cluster(cluster, tmp_path):
         BIND_REQUESTS,
         GPU_CLASSES,
         *shared_card(),
-        bind_request(),
+        next_share(),
         node("vm", {A10: 4}, annotations=note),
         gpu_class("a10", A10),
         node("dra"),
-        resource_slice("dra", cards=8),
-        resource_claim("train", "default", "dra", "gpu-0"),
-        VOLUME,
+        resource_slice("dra", "dra", devices(8)),
+        claim("train", "dra", "gpu-0"),
+        volume("data", "fast", "70Gi", csi={"driver": "csi.example.com", "volumeHandle": PRIVATE}),
         pod("talkative", node="vm", containers=[talkative], annotations=note),
     )
     config = tmp_path / "config.yaml"

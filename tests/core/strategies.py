@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from tests.core import model
-from tests.support.objects import GPU, container, node, pod, sidecar
+from tests.support.gpu_objects import H100, bind_request, claim, device, gpu_class, resource_slice
+from tests.support.objects import GPU, container, deleted, node, pod, segment, sidecar, volume
 
 MIG, A10 = "nvidia.com/mig-1g.10gb", "nvidia.com/GA102GL_A10"
 CONFIG = {
@@ -32,7 +32,7 @@ requests = some(cpu=cores, memory=one_of(["1500m", "1Gi", "31Gi"]), **{GPU: coun
 labels = some(
     note=st.text('"\\\n{}é<', max_size=4),
     **{
-        f"{GPU}.product": one_of([model.H100, "Tesla-T4-SHARED", "A100-SXM4-MIG-1g.5gb", "A10-4Q"]),
+        f"{GPU}.product": one_of([H100, "Tesla-T4-SHARED", "A100-SXM4-MIG-1g.5gb", "A10-4Q"]),
         f"{GPU}.count": counts,
         f"{GPU}.replicas": counts,
         f"{GPU}.memory": one_of(["30000", "81559"]),
@@ -78,8 +78,8 @@ device_names = one_of(["gpu-0", "gpu-1", "mig-0"])
 
 def _device(name):
     if name.startswith("mig"):
-        return model.device(name, type="mig", profile="1g.10gb", parentUUID="gpu-0")
-    return model.device(name, uuid=name)
+        return device(name, type="mig", profile="1g.10gb", parentUUID="gpu-0")
+    return device(name, uuid=name)
 
 
 objects = st.one_of(
@@ -87,9 +87,9 @@ objects = st.one_of(
     nodes,
     running_pods,
     running_pods,
-    running_pods.map(model.deleted),
+    running_pods.map(deleted),
     st.builds(
-        model.bind_request,
+        bind_request,
         names,
         node_names,
         st.dictionaries(groups, one_of(["", "sm-sharing"]), max_size=2),
@@ -97,16 +97,14 @@ objects = st.one_of(
         one_of(["Pending", "Succeeded", "Failed"]),
     ),
     st.builds(
-        model.resource_slice,
+        resource_slice,
         names,
         node_names,
         st.lists(device_names.map(_device), max_size=3),
         one_of([1, 2]),
     ),
-    st.builds(model.claim, names, node_names, device_names, pods=st.lists(names, max_size=2)),
-    st.builds(model.gpu_class, one_of("xy"), one_of([GPU, A10]), tolerations=taints),
-    st.builds(
-        model.volume, names, one_of(["fast", "slow"]), counts, one_of(["Bound", "Available"])
-    ),
-    st.builds(model.segment, names, one_of(["fast", "slow"]), counts, some(node=node_names)),
+    st.builds(claim, names, node_names, device_names, pods=st.lists(names, max_size=2)),
+    st.builds(gpu_class, one_of("xy"), one_of([GPU, A10]), tolerations=taints),
+    st.builds(volume, names, one_of(["fast", "slow"]), counts, one_of(["Bound", "Available"])),
+    st.builds(segment, names, one_of(["fast", "slow"]), counts, some(node=node_names)),
 )

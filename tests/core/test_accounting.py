@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from tests.core.model import SOURCES, Model, by, deleted, figures, gpu_node
+from tests.core.model import SOURCES, Model, by, figures
 from tests.support.exporter import Metrics
-from tests.support.objects import GPU, node, pod
+from tests.support.gpu_objects import gpu_node
+from tests.support.objects import GPU, deleted, node, pod
 
 
 def taint(key):

@@ -1,7 +1,8 @@
 """GPU classes and storage classes."""
 
-from tests.core.model import Model, by, figures, gpu_class, segment, volume
-from tests.support.objects import node
+from tests.core.model import Model, by, figures
+from tests.support.gpu_objects import gpu_class
+from tests.support.objects import node, segment, volume
 
 A10 = "nvidia.com/GA102GL_A10"
 TAINT = {"key": "team", "value": "ml", "effect": "NoSchedule"}

@@ -1,15 +1,6 @@
-from tests.core.model import (
-    Model,
-    by,
-    claim,
-    deleted,
-    device,
-    figures,
-    gfd,
-    gpu_node,
-    resource_slice,
-)
-from tests.support.objects import GPU, node, pod
+from tests.core.model import Model, by, figures
+from tests.support.gpu_objects import claim, device, gfd, gpu_node, resource_slice
+from tests.support.objects import GPU, deleted, node, pod
 
 
 def cards(count, **more):

@@ -2,18 +2,9 @@
 
 import pytest
 
-from tests.core.model import (
-    Model,
-    by,
-    claim,
-    deleted,
-    device,
-    figures,
-    gpu_class,
-    gpu_node,
-    resource_slice,
-)
-from tests.support.objects import GPU, node, pod
+from tests.core.model import Model, by, figures
+from tests.support.gpu_objects import claim, device, gpu_class, gpu_node, resource_slice
+from tests.support.objects import GPU, deleted, node, pod
 
 A10 = "nvidia.com/GA102GL_A10"
 

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.core.model import by, deleted, figures, gfd, gpu_node
-from tests.support.objects import GPU, node, pod
+from tests.core.model import by, figures
+from tests.support.gpu_objects import gfd, gpu_node
+from tests.support.objects import GPU, deleted, node, pod
 
 MIG = "nvidia.com/mig-1g.10gb"
 AMD_LABELS = {"amd.com/gpu.product-name": "AMD_Instinct_MI300X_OAM"}

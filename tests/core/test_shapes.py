@@ -1,7 +1,8 @@
 import pytest
 
 from exporter.core.gpu.models import sku_of
-from tests.core.model import Model, by, figures, gfd, gpu_node
+from tests.core.model import Model, by, figures
+from tests.support.gpu_objects import gfd, gpu_node
 from tests.support.objects import GPU, node, pod
 
 

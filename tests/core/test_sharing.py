@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.core.model import Model, bind_request, by, figures, gpu_node
+from tests.core.model import Model, by, figures
+from tests.support.gpu_objects import bind_request, gpu_node
 from tests.support.objects import GPU, node, pod
 
 MI = 2**20

@@ -3,6 +3,14 @@ import json
 import pytest
 
 from deploy.render import helm_template
+from tests.support.programs import program
+
+
+@pytest.fixture(scope="session", autouse=True)
+def helm():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HELM", str(program("helm")))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -12,12 +12,11 @@ import pytest
 import urllib3
 
 from deploy.render import CHART, ROOT
-from tests.cluster.gpu_objects import definition
-from tests.deploy.certificates import Authority
 from tests.support.api import Api, ApiError
+from tests.support.certificates import Authority
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import COMMAND, THIS_TREE, Metrics
-from tests.support.objects import node, pod
+from tests.support.objects import definition, node, pod
 from tests.support.processes import Process, eventually, free_port
 from tests.support.programs import program
 

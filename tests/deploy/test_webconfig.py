@@ -15,7 +15,7 @@ from structlog.testing import capture_logs
 
 from exporter.core.model.errors import InputError
 from exporter.server.webconfig import load_web_config
-from tests.deploy.certificates import Authority
+from tests.support.certificates import Authority
 
 TLS = "tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n"
 HEADERS = "http_server_config:\n  http2: false\n  headers:\n    X-Frame-Options: deny\n"

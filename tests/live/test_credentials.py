@@ -11,9 +11,9 @@ import pytest
 
 from exporter.core.model.errors import ClusterError
 from exporter.sources.kube import kubeconfig as kubeconfig_module
-from tests.live.certificates import self_signed
 from tests.live.proxy import Exchange
 from tests.live.reading import read
+from tests.support.certificates import self_signed
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import eventually, serve
 from tests.support.objects import node

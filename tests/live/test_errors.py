@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from exporter.core.model.errors import ClusterError
-from tests.live.certificates import self_signed
 from tests.live.proxy import Exchange, reply
 from tests.live.reading import read
+from tests.support.certificates import self_signed
 from tests.support.control_plane import RBAC
 from tests.support.exporter import eventually, run, serve
 from tests.support.objects import node

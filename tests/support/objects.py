@@ -77,6 +77,56 @@ def pod(
     } | ({"status": status} if status else {})
 
 
+def deleted(item):
+    return item | {"metadata": item["metadata"] | {"deletionTimestamp": "2026-01-01T00:00:00Z"}}
+
+
+def volume(name, storage_class, size, phase="Bound", **spec):
+    source = {"csi": {"driver": "csi.example.com", "volumeHandle": name}}
+    return {
+        "apiVersion": "v1",
+        "kind": "PersistentVolume",
+        "metadata": {"name": name},
+        "spec": {
+            "storageClassName": storage_class,
+            "capacity": {"storage": size},
+            "accessModes": ["ReadWriteOnce"],
+        }
+        | source
+        | spec,
+        "status": {"phase": phase},
+    }
+
+
+def segment(name, storage_class, free, topology):
+    return {
+        "apiVersion": "storage.k8s.io/v1",
+        "kind": "CSIStorageCapacity",
+        "metadata": {"name": name, "namespace": "csi"},
+        "storageClassName": storage_class,
+        "capacity": free,
+        "nodeTopology": None if topology is None else {"matchLabels": topology},
+    }
+
+
+def definition(api_version: str, kind: str, plural: str, scope: str) -> Object:
+    """A CustomResourceDefinition that takes any fields."""
+    group, version = api_version.split("/")
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural},
+            "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
 def listing(items: Sequence[Object]) -> Object:
     """The objects as `kubectl get -o json` prints them."""
     return {"apiVersion": "v1", "kind": "List", "items": list(items)}

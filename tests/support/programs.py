@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -107,3 +108,7 @@ def _unpack_promtool(folder: Path) -> None:
             call(*apt, "download", "prometheus")
         call("dpkg", "-x", next(work.glob("*.deb")), "unpacked")
         shutil.move(work / "unpacked/usr/bin/promtool", folder)
+
+
+if __name__ == "__main__":
+    print(program(sys.argv[1]))

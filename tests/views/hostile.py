@@ -1,7 +1,7 @@
 """A cluster whose every name and label tries to be more than text."""
 
-from tests.core.model import gpu_class, volume
-from tests.support.objects import GPU, node, pod
+from tests.support.gpu_objects import gpu_class
+from tests.support.objects import GPU, node, pod, volume
 
 TEXT = '<script>document.title="owned"</script>\'"\\ [bold red]x[/] {{7*7}} :smile:\n\x1b[2J\x9b?#/'
 SHOWN = TEXT.replace("\n", "\\n").replace("\x1b", "\\x1b").replace("\x9b", "\\x9b")
@@ -21,6 +21,6 @@ OBJECTS = [
         labels={"runai-gpu-group": TEXT},
         annotations={"gpu-fraction": "0.5"},
     ),
-    gpu_class(TEXT, TEXT, model=TEXT) | {"apiVersion": "cozystack.io/v1alpha1"},
+    gpu_class(TEXT, TEXT, model=TEXT),
     volume("v", TEXT, "1"),
 ]

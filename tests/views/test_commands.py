@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from exporter import __version__
-from tests.core.model import device, gpu_class, gpu_node, resource_slice, segment
 from tests.support.exporter import run
-from tests.support.objects import GPU, listing, node, pod, sidecar
+from tests.support.gpu_objects import device, gpu_class, gpu_node, resource_slice
+from tests.support.objects import GPU, listing, node, pod, segment, sidecar
 
 TAINT = {"key": "team", "effect": "NoSchedule"}
 CLUSTER = [

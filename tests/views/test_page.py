@@ -10,8 +10,9 @@ from selenium.webdriver.common.by import By
 from exporter.core.model.health import Health, KindHealth
 from exporter.core.model.records import Kind
 from exporter.views.page import pages as page
-from tests.core.model import Model, gpu_node
+from tests.core.model import Model
 from tests.support.exporter import serve
+from tests.support.gpu_objects import gpu_node
 from tests.support.objects import GPU, listing, pod
 from tests.support.programs import program
 from tests.views.hostile import OBJECTS, SHOWN
