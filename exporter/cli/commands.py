@@ -229,11 +229,10 @@ def explain(
     synced = source.sync()
     nodes = synced.report.nodes
     name = node if node in nodes else node.removeprefix("node/")
-    account = synced.inventory.account(name)
-    if name not in nodes or account is None:
+    if name not in nodes:
         excluded = "; excludeNodes leaves it out" if source.settings.excludes(name) else ""
         raise InputError(f"no node {excerpt(name)}{excluded or did_you_mean(name, nodes)}")
-    _emit(documents.explanation(nodes[name], account), output, answers.explanation)
+    _emit(documents.explanation(synced.report, name), output, answers.explanation)
 
 
 @app.command()

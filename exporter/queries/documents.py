@@ -13,14 +13,12 @@ from exporter.core.gpu.ledger import States
 from exporter.core.gpu.selection import Rejected, Selected
 from exporter.core.gpu.shapes import Shape
 from exporter.core.inventory.figures import NodeFigures
-from exporter.core.inventory.report import FitLine, Report
-from exporter.core.model.account import Account
+from exporter.core.inventory.report import Report
 from exporter.core.model.clamps import Clamp
 from exporter.core.model.errors import nearest
-from exporter.core.model.placement import untolerated
 from exporter.core.model.quantity import EXACT, ZERO, plain
 from exporter.core.model.records import NodeState, Pod
-from exporter.core.scheduling.fit import Plan
+from exporter.core.scheduling.fit import FitLine, count_profiles
 
 Document = dict[str, Any]
 
@@ -39,7 +37,7 @@ def overview(report: Report) -> Document:
         ],
         "gpus": _gpu_totals(report),
         **shapes(report),
-        "fit": [_fit_summary(line) for line in report.fits.values()],
+        "fit": [_fit_summary(line) for line in count_profiles(report).values()],
         "clamps": [_clamp(clamp) for clamp in report.clamps],
         **_gpu_troubles(report),
         "hardware_rejected": report.selection.why
@@ -224,8 +222,8 @@ def _by_rank(amounts: Iterable[tuple[str, Decimal]]) -> dict[str, Decimal]:
 
 
 def fit(report: Report, profile: str) -> Document:
-    line = report.fits[profile]
-    fits = {name: figures.fits[profile] for name, figures in report.nodes.items()}
+    line = count_profiles(report)[profile]
+    fits = line.nodes
     most_first = sorted(report.resources.items(), key=lambda each: -each[1].capacity)
     offered = [name for name, totals in most_first if totals.capacity]
     return _fit_summary(line) | {
@@ -240,26 +238,13 @@ def fit(report: Report, profile: str) -> Document:
             if name not in offered and name != "pods"
         },
         "unknown_classes": list(line.plan.missing_classes),
-        "blocking_taints": _blocking_taints(report, line.plan),
+        "blocking_taints": line.blocking_taints,
     }
 
 
-def _blocking_taints(report: Report, plan: Plan) -> dict[str, int]:
-    """By key: the nodes that have room for a replica, and that only taints close."""
-    keys = Counter(
-        key
-        for figures in report.nodes.values()
-        if figures.fits[plan.profile.name].limited_by == ("taint",)
-        and all(
-            name in figures.lines and figures.lines[name].available >= amount
-            for name, amount in plan.requests.items()
-        )
-        for key in untolerated(figures.node.taints, plan.placement.tolerations)
-    )
-    return dict(sorted(keys.items(), key=lambda each: (-each[1], each[0])))
-
-
-def explanation(figures: NodeFigures, account: Account) -> Document:
+def explanation(report: Report, node_name: str) -> Document:
+    figures = report.nodes[node_name]
+    fits = {name: line.nodes[node_name] for name, line in count_profiles(report).items()}
     document = node(figures)
     for line in document["resources"].values():
         difference = EXACT.subtract(line["capacity"], line["allocatable"])
@@ -270,18 +255,18 @@ def explanation(figures: NodeFigures, account: Account) -> Document:
             {"key": taint.key, "value": taint.value, "effect": taint.effect}
             for taint in figures.node.taints
         ],
-        "pods": [_pod(key, pod) for key, pod in sorted(account.pods.items())],
-        "nominated": [_pod(key, pod) for key, pod in sorted(account.nominated.items())],
+        "pods": [_pod(key, pod) for key, pod in sorted(figures.pods.items())],
+        "nominated": [_pod(key, pod) for key, pod in sorted(figures.nominated.items())],
         "groups": _groups(figures),
         "fit": [
             {"profile": name, "replicas": each.replicas, "limited_by": list(each.limited_by)}
-            for name, each in figures.fits.items()
+            for name, each in fits.items()
         ],
     }
 
 
 def _pod(key: str, pod: Pod) -> Document:
-    demand = pod.demand
+    demand = pod.requests
     notes = list(demand.rules)
     if pod.terminating:
         notes.append("terminating: counts until it is gone")

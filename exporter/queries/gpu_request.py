@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-from exporter.core.gpu.offers import hami_cards_behind
 from exporter.core.gpu.vendors import VENDORS, GpuKind
-from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import ClusterError, InputError, did_you_mean, excerpt
 from exporter.core.model.notices import Notice
-from exporter.core.model.placement import Toleration, untolerated
+from exporter.core.model.placement import Toleration
 from exporter.core.model.records import GpuClass
+from exporter.core.scheduling.fit import most_for_one_container, taints_in_the_way
 
 
 def class_for(report: Report, name: str) -> GpuClass:
@@ -75,8 +74,9 @@ def obstacles(
     """Why a pod that asks for this would still get no GPU now."""
     if resource is None:
         return [Notice("warning", "this cluster offers no GPU")]
-    rooms = [(_room(each, resource), each.node) for each in report.nodes.values() if each.ready]
-    blocking = [untolerated(node.taints, tolerations) for room, node in rooms if room >= count]
+    ready = [figures for figures in report.nodes.values() if figures.ready]
+    rooms = [(most_for_one_container(each, resource), each) for each in ready]
+    blocking = [taints_in_the_way(each, tolerations) for room, each in rooms if room >= count]
     if not blocking:
         most = max((room for room, _ in rooms), default=0)
         fields = {"resource": resource, "most_on_one_node": str(most)}
@@ -86,10 +86,3 @@ def obstacles(
         fields = {"taints": ", ".join(fewest)}
         return [Notice("warning", "every node with room is tainted: add tolerations", fields)]
     return []
-
-
-def _room(figures: NodeFigures, resource: str) -> int:
-    available = int(figures.lines[resource].available) if resource in figures.lines else 0
-    if hami := hami_cards_behind(figures.node, resource):
-        return min(available, len(hami))  # a container gets one slot of a card
-    return available

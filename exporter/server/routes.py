@@ -68,7 +68,7 @@ class Routes:
     async def _metrics(self, request: web.Request) -> web.Response:
         async with self._lock:
             if self._health().ready:
-                await run_steps(self._exposition.prepare())
+                await run_steps(self._exposition.prepare_batch)
             body = self._exposition.render(self._health())
         return await _reply(request, body, {"Content-Type": CONTENT_TYPE})
 
@@ -80,7 +80,7 @@ class Routes:
         async with self._lock:
             report = None
             if self._health().ready:
-                await run_steps(self._inventory.refresh())
+                await run_steps(self._inventory.refresh_batch)
                 report = self._inventory.report()
             html = overview(report, self._health())
         return await _reply(request, html.encode(errors="replace"), _PAGE_HEADERS)
@@ -90,7 +90,7 @@ class Routes:
 
         await self._readyz(request)
         async with self._lock:
-            await run_steps(self._inventory.refresh())
+            await run_steps(self._inventory.refresh_batch)
             html = node_page(self._inventory, request.match_info["name"], self._health())
         if html is None:
             raise web.HTTPNotFound(text="no such node\n")

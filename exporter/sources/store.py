@@ -1,9 +1,9 @@
 """Where sources put the objects that they read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Protocol
 
-from exporter.core.inventory.inventory import Inventory
+from exporter.core.inventory.inventory import Inventory, Relist
 from exporter.sources.kinds import SourceKind
 from exporter.sources.objects import wire
 
@@ -13,8 +13,7 @@ class Listing(Protocol):
 
     def add(self, items: Iterable[wire.Object]) -> None: ...
 
-    def commit(self) -> Iterator[None]:
-        """Swaps the content in, in short steps: nothing else may use the store until they end."""
+    def commit(self) -> None: ...
 
 
 class Store(Protocol):
@@ -29,8 +28,8 @@ class InventoryStore:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
 
-    def listing(self, source: SourceKind) -> Listing:
-        return _InventoryListing(self.inventory, source)
+    def listing(self, source: SourceKind) -> "InventoryListing":
+        return InventoryListing(self.inventory, source, listed=True)
 
     def put(self, source: SourceKind, item: wire.Object) -> None:
         record = source.to_record(item, self.inventory.settings)
@@ -39,21 +38,23 @@ class InventoryStore:
     def delete(self, source: SourceKind, item: wire.Object) -> None:
         self.inventory.put(source.kind, source.key(item), None)
 
-    def forget(self, source: SourceKind) -> Iterator[None]:
-        """Makes an optional kind unknown again, in steps as `Listing.commit` does."""
-        return self.inventory.forget(source.kind)
+    def forget(self, source: SourceKind) -> "InventoryListing":
+        """Once committed, it makes an optional kind unknown again."""
+        return InventoryListing(self.inventory, source, listed=False)
 
 
-class _InventoryListing:
-    def __init__(self, inventory: Inventory, source: SourceKind) -> None:
+class InventoryListing:
+    def __init__(self, inventory: Inventory, source: SourceKind, *, listed: bool) -> None:
         self._source = source
         self._settings = inventory.settings
-        self._relist = inventory.relist(source.kind)
+        self._relist = Relist(inventory, source.kind, listed=listed)
+        self.commit_batch = self._relist.commit_batch
 
     def add(self, items: Iterable[wire.Object]) -> None:
         source, settings = self._source, self._settings
         for item in items:
             self._relist.add(source.key(item), source.to_record(item, settings))
 
-    def commit(self) -> Iterator[None]:
-        return self._relist.commit()
+    def commit(self) -> None:
+        while self.commit_batch():
+            pass

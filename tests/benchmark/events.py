@@ -62,8 +62,7 @@ def _fill(store: InventoryStore, kind: Kind, items: Iterable[Object]) -> None:
     source = KINDS[kind]
     listing = store.listing(source)
     listing.add(source.parser.object(msgspec.json.encode(item)) for item in items)
-    for _ in listing.commit():
-        pass
+    listing.commit()
 
 
 def _life(pod: Object) -> list[bytes]:

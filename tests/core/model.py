@@ -41,10 +41,10 @@ class Model:
     def relist(self, kind, objects):
         listing = self.store.listing(SOURCES[kind])
         listing.add(parsed(item)[1] for item in objects if item["kind"] == kind)
-        list(listing.commit())
+        listing.commit()
 
     def forget(self, kind):
-        list(self.store.forget(SOURCES[kind]))
+        self.store.forget(SOURCES[kind]).commit()
 
     def put(self, *objects):
         for item in objects:

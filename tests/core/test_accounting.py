@@ -177,3 +177,15 @@ def test_nothing_of_the_inventory_is_served_before_the_first_sync():
     model.health.ready = False
     assert model.metrics().inventory() == {}
     assert model.metrics().value("build_info") == 1
+
+
+def test_a_report_stays_true_of_its_moment():
+    first = pod("first", {"cpu": 1}, node="a")
+    model = Model(node("a", {"cpu": 4}), first, pod("waiting", {"cpu": 2}))
+    report = model.inventory.report()
+    before = repr(report)
+    model.put(pod("second", {"cpu": 9}, node="a"), pod("waiting", {"cpu": 3}), node("b"))
+    model.delete(first)
+    assert list(model.inventory.report().nodes["a"].pods) == ["default/second"]
+    assert list(report.nodes["a"].pods) == ["default/first"]
+    assert repr(report) == before

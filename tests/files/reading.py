@@ -32,7 +32,6 @@ class _Listing:
 
     def commit(self):
         self.kinds[self.source.kind] = self.items
-        yield
 
 
 def read(*paths):

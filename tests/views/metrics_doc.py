@@ -26,7 +26,7 @@ SECTIONS = {
         families.node_families(Settings()),
     ),
     "Per node, always": ("", families.EVERY_NODE_FAMILIES),
-    "Cluster": ("", families.CLUSTER_FAMILIES),
+    "Cluster": ("", families.CLUSTER_FAMILIES + families.FIT_FAMILIES),
     "Health": (
         "`kind` is a watched resource, such as `pods`. The usual `process_*` series follow these.",
         families.HEALTH_FAMILIES,

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from exporter.core.scheduling.fit import count_profiles
 from exporter.views.metrics import families
 from tests.core import strategies
 from tests.core.model import Model, settings_of
@@ -22,6 +23,7 @@ def by_prometheus_client(model):
     for members, sources in [
         (per_node, nodes),
         (families.CLUSTER_FAMILIES, [report]),
+        (families.FIT_FAMILIES, [count_profiles(report)]),
         (families.HEALTH_FAMILIES, [(model.health, report)]),
     ]:
         for family in members:

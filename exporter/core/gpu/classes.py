@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import inf
 from typing import NamedTuple
 
-from exporter.core.model.account import Line, Lines
+from exporter.core.model.node_info import Line, Lines
 from exporter.core.model.placement import tolerated
 from exporter.core.model.records import GpuClass, Node, NodeState
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from exporter.core.model.records import Counters, Device, PoolId, ResourceClaim, ResourceSlice
-from exporter.core.model.sums import Sign, count, file_under
+from exporter.core.model.sums import Sign, count, update_index
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Pools:
         self.claims_by_pod: dict[str, dict[str, ResourceClaim]] = {}
 
     def add_slice(self, key: str, piece: ResourceSlice, sign: Sign) -> set[str]:
-        file_under(self._slices, piece.pool, key, piece, sign)
+        update_index(self._slices, piece.pool, key, piece, sign)
         own_nodes = {device.node for device in piece.devices}
         for node in own_nodes:
             count(self._pools_by_node.setdefault(node, Counter()), piece.pool, sign)
@@ -38,9 +38,9 @@ class Pools:
 
     def add_claim(self, key: str, claim: ResourceClaim, sign: Sign) -> set[str]:
         for pool in claim.devices:
-            file_under(self._claims, pool, key, claim, sign)
+            update_index(self._claims, pool, key, claim, sign)
         for pod in claim.pods:
-            file_under(self.claims_by_pod, pod, key, claim, sign)
+            update_index(self.claims_by_pod, pod, key, claim, sign)
         return self.nodes_of(claim.devices)
 
     def nodes_of(self, pools: Iterable[PoolId]) -> set[str]:

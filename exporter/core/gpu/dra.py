@@ -5,18 +5,19 @@ from collections.abc import Iterable, Mapping
 from exporter.core.gpu.devices import Unit
 from exporter.core.gpu.models import SKU_VENDORS, GpuType, gpu_type
 from exporter.core.gpu.offers import Offer
-from exporter.core.gpu.vendors import Accelerators, GpuKind
+from exporter.core.gpu.vendors import GpuKind, driver_vendor
 from exporter.core.model.records import Pod
+from exporter.core.model.settings import Settings
 
 
-def type_of(unit: Unit, accelerators: Accelerators) -> GpuType:
+def type_of(unit: Unit, settings: Settings) -> GpuType:
     device = unit.devices[0]
-    vendor = accelerators.driver_vendor(unit.driver) or ""
+    vendor = driver_vendor(unit.driver, settings) or ""
     return gpu_type(vendor, device.product, device.partition, device.vram_mib, unit.driver)
 
 
 def add_units(
-    offers: list[Offer], units: Iterable[Unit], pods: Mapping[str, Pod], accelerators: Accelerators
+    offers: list[Offer], units: Iterable[Unit], pods: Mapping[str, Pod], settings: Settings
 ) -> list[tuple[Unit, Offer, int]]:
     """Enters each unit in `offers`. Returns where each held one went, and as how many units."""
     plugin = [offer for offer in offers if offer.capacity]
@@ -26,7 +27,7 @@ def add_units(
     held = []
     # Free units are matched with the plugin's cards first, which leaves held ones to DRA's row.
     for unit in sorted(units, key=lambda unit: bool(unit.claims)):
-        found = type_of(unit, accelerators)
+        found = type_of(unit, settings)
         alike = [each for each in plugin if unmatched[each.resource] and _may_be(each, found)]
         if alike:
             offer = next((each for each in alike if each.type.sku == found.sku), alike[0])
@@ -36,12 +37,11 @@ def add_units(
             )
         else:
             offer = rows.setdefault((unit.driver, found), Offer(unit.driver, GpuKind.DRA, found))
-            offer.capacity += 1
+            offer.add(capacity=1, allocatable=unit.healthy)
             offer.gpus += 1
-            offer.allocatable += unit.healthy
             size = int(unit.healthy)
         if unit.claims:
-            offer.held += size
+            offer.add(requested=size)
             offer.terminating += size * _terminating(unit, pods)
             held.append((unit, offer, max(1, size)))
     offers += rows.values()

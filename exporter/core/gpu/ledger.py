@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from exporter.core.gpu.offers import Offer
-from exporter.core.model.account import Lines
+from exporter.core.gpu.vendors import GpuKind
+from exporter.core.model.node_info import Lines
 from exporter.core.model.settings import Settings
 
 
@@ -16,22 +17,35 @@ class States(NamedTuple):
     usable: int = 0
     stranded: int = 0
 
+    @property
+    def available(self) -> int:
+        return self.unschedulable + self.usable + self.stranded
 
-def states_of(offer: Offer, ready: bool, lines: Lines, settings: Settings) -> States:
-    available = offer.available
-    running = min(offer.held - offer.terminating, offer.allocatable)
-    terminating = min(offer.terminating, offer.allocatable - running)
+
+class LedgerRow(NamedTuple):
+    vendor: str
+    sku: str
+    resource: str
+    kind: GpuKind
+    states: States
+
+
+def ledger_row(offer: Offer, ready: bool, lines: Lines, settings: Settings) -> LedgerRow:
+    capacity, allocatable, requested, available = map(int, offer.line[:4])
+    running = min(requested - offer.terminating, allocatable)
+    terminating = min(offer.terminating, allocatable - running)
     usable = _usable(available, lines, settings) if ready and available else 0
-    return States(
+    states = States(
         unadvertised=offer.unadvertised,
-        unhealthy=offer.capacity - offer.allocatable,
+        unhealthy=capacity - allocatable,
         # Units that an unreadable request may hold land here too.
-        in_use=offer.allocatable - terminating - available,
+        in_use=allocatable - terminating - available,
         terminating=terminating,
         unschedulable=0 if ready else available,
         usable=usable,
         stranded=available - usable if ready else 0,
     )
+    return LedgerRow(offer.type.vendor, offer.type.sku, offer.resource, offer.kind, states)
 
 
 def _usable(available: int, lines: Lines, settings: Settings) -> int:

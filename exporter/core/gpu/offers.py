@@ -1,49 +1,57 @@
 """What a node's device plugins offer: each accelerator resource, in its own unit."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from exporter.core.gpu.models import GpuType, gpu_type, is_vgpu, sku_of
-from exporter.core.gpu.vendors import VENDORS, Accelerator, Accelerators, GpuKind
-from exporter.core.model.account import Lines
-from exporter.core.model.records import Amounts, GpuLabels, HamiCard, Node
+from exporter.core.gpu.vendors import VENDORS, Accelerator, GpuKind, accelerator_of
+from exporter.core.model.node_info import Line, Lines
+from exporter.core.model.records import GpuLabels, HamiCard, Node, Pod
+from exporter.core.model.settings import Settings
 
 
 @dataclass(slots=True)
 class Offer:
+    """One accelerator resource while a node's figures are being computed."""
+
     resource: str  # for DRA, the driver
     kind: GpuKind
     type: GpuType
-    capacity: int = 0
-    allocatable: int = 0
-    held: int = 0
-    terminating: int = 0  # the part of `held` that deleted pods have
-    unreadable: bool = False
+    line: Line = field(default_factory=Line)  # with the units held under other names added
+    terminating: int = 0  # the requested units that deleted pods have
     unadvertised: int = 0
     gpus: int = 0  # the cards or slices behind these units, as shapes count them
     cores_per_card: int = 0  # set where the vendor's finer resource is folded into this one
 
     @property
-    def available(self) -> int:
-        return 0 if self.unreadable else max(0, self.allocatable - self.held)
+    def capacity(self) -> int:
+        return int(self.line.capacity)
+
+    def add(
+        self, capacity: int = 0, allocatable: int = 0, requested: int = 0, unreadable: bool = False
+    ) -> None:
+        self.line = Line.of(
+            self.line.capacity + capacity,
+            self.line.allocatable + allocatable,
+            self.line.requested + requested,
+            self.line.unreadable or unreadable,
+        )
 
 
-def plugin_offers(
-    node: Node, lines: Lines, terminating: Amounts, accelerators: Accelerators
-) -> list[Offer]:
+def plugin_offers(node: Node, lines: Lines, pods: Iterable[Pod], settings: Settings) -> list[Offer]:
+    terminating = [pod.requests.amounts for pod in pods if pod.terminating]
     offers = []
     for resource, line in lines.items():
-        if accelerator := accelerators.of(resource):
+        if accelerator := accelerator_of(resource, settings):
             offer = identify(resource, accelerator, node)
-            offer.capacity = offer.gpus = int(line.capacity)
-            offer.allocatable = int(line.allocatable)
-            offer.held = int(line.requested)
-            offer.terminating = int(terminating.get(resource, 0))
-            offer.unreadable = line.unreadable
+            offer.line = line
+            offer.gpus = offer.capacity
+            offer.terminating = int(sum(amounts.get(resource, 0) for amounts in terminating))
             offers.append(offer)
     _fold_cores_into_cards(offers)
     for offer in offers:
         if offer.kind is GpuKind.SHARED:
-            offer.gpus = _cards_behind_slots(offer, offers, node, accelerators)
+            offer.gpus = _cards_behind_slots(offer, offers, node, settings)
     return offers
 
 
@@ -94,10 +102,8 @@ def _is_shared(resource: str, labels: GpuLabels, node: Node) -> bool:
     return labels.shared or (labels.replicas > 1 and capacity > (labels.count or 0))
 
 
-def _cards_behind_slots(
-    offer: Offer, offers: list[Offer], node: Node, accelerators: Accelerators
-) -> int:
-    accelerator = accelerators.of(offer.resource)
+def _cards_behind_slots(offer: Offer, offers: list[Offer], node: Node, settings: Settings) -> int:
+    accelerator = accelerator_of(offer.resource, settings)
     if accelerator is None or not offer.capacity:
         return 0
     labels = _labels_for(accelerator, node)
@@ -124,12 +130,12 @@ def _fold_cores_into_cards(offers: list[Offer]) -> None:
         cards, cores = by_resource.get(vendor.resource), by_resource.get(vendor.cores)
         if cards and cores and cards.capacity:
             per_card = max(1, cores.capacity // cards.capacity)
-            running = -(-(cores.held - cores.terminating) // per_card)
-            held = -(-cores.held // per_card)
-            cards.held += held
+            cores_held = int(cores.line.requested)
+            running = -(-(cores_held - cores.terminating) // per_card)
+            held = -(-cores_held // per_card)
+            missing = int(cards.line.allocatable) - int(cores.line.allocatable) // per_card
+            unhealthy = max(0, missing) if cores.capacity else 0
+            cards.add(allocatable=-unhealthy, requested=held, unreadable=cores.line.unreadable)
             cards.terminating += held - running
-            cards.unreadable |= cores.unreadable
-            if cores.capacity:
-                cards.allocatable = min(cards.allocatable, cores.allocatable // per_card)
             cards.cores_per_card = per_card
             offers.remove(cores)

@@ -21,7 +21,7 @@ def reconcile(
     """Names the contradictions, and adds to `offers` the cards that only the labels show."""
     problems = set()
     offered = [offer for offer in offers if offer.capacity]
-    if any(not offer.allocatable for offer in offered):
+    if any(not offer.line.allocatable for offer in offered):
         problems.add(Problem.NOTHING_ALLOCATABLE)
     labelled = {labels.vendor for labels in node.gpu_labels}
     for labels in node.gpu_labels:

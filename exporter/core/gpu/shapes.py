@@ -37,6 +37,6 @@ def shapes_on(offers: Iterable[Offer], ready: bool) -> dict[Shape, ShapeLine]:
 def _whole_gpus_available(offer: Offer) -> int:
     healthy = offer.gpus
     if offer.kind is GpuKind.SHARED and offer.capacity:
-        healthy = offer.gpus * offer.allocatable // offer.capacity
+        healthy = offer.gpus * int(offer.line.allocatable) // offer.capacity
     # Nothing says which card a slot is on, so each held slot may take a card of its own.
-    return max(0, min(offer.available, healthy - offer.held))
+    return max(0, int(min(offer.line.available, healthy - offer.line.requested)))

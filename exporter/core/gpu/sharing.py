@@ -7,7 +7,7 @@ from math import floor
 from typing import NamedTuple
 
 from exporter.core.gpu.offers import labels_of
-from exporter.core.model.account import Account
+from exporter.core.model.node_info import NodeInfo
 from exporter.core.model.quantity import MIB, from_fraction
 from exporter.core.model.records import HamiCard, HamiShare, KaiShare, Node, Pod
 
@@ -44,18 +44,18 @@ def _portion(share: KaiShare | None, card_bytes: int) -> Fraction | None:
     return None
 
 
-def kai_placements(account: Account, pods: Mapping[str, Pod]) -> list[KaiPlacement]:
+def kai_placements(info: NodeInfo, pods: Mapping[str, Pod]) -> list[KaiPlacement]:
     """Each pod's share of this node's cards, once, whether a pod or a BindRequest tells it."""
-    card_bytes = _kai_card_bytes(account.node)
+    card_bytes = _kai_card_bytes(info.node)
     placed = {
         key: KaiPlacement(pod.namespace, frozenset(pod.kai.groups), _portion(pod.kai, card_bytes))
-        for key, pod in account.pods.items()
+        for key, pod in info.pods.items()
         if pod.kai and not pod.kai.reservation
     }
-    for _, request in sorted(account.bind_requests.items()):
+    for _, request in sorted(info.bind_requests.items()):
         pod = pods.get(request.pod)
         # A request that succeeded outlives its pod's run, and a pod may have gone elsewhere.
-        if request.succeeded if pod is None else pod.node not in ("", account.name):
+        if request.succeeded if pod is None else pod.node not in ("", info.name):
             continue
         known = placed.get(request.pod)
         groups = known.groups if known and known.groups else frozenset(request.modes)
@@ -64,28 +64,28 @@ def kai_placements(account: Account, pods: Mapping[str, Pod]) -> list[KaiPlaceme
     return list(placed.values())
 
 
-def groups_on(account: Account, pods: Mapping[str, Pod]) -> list[Group]:
-    node = account.node
-    if node is None or not (account.sharing_pods or account.bind_requests or node.hami_cards):
+def groups_on(info: NodeInfo, pods: Mapping[str, Pod]) -> list[Group]:
+    node = info.node
+    if node is None or not (info.sharing_pods or info.bind_requests or node.hami_cards):
         return []
-    groups = _kai_groups(account, pods) + _hami_groups(account, node)
+    groups = _kai_groups(info, pods) + _hami_groups(info, node)
     return sorted({group.name: group for group in groups}.values())
 
 
-def _kai_groups(account: Account, pods: Mapping[str, Pod]) -> list[Group]:
+def _kai_groups(info: NodeInfo, pods: Mapping[str, Pod]) -> list[Group]:
     portions: dict[str, list[Fraction | None]] = {
         name: []
-        for pod in account.pods.values()
+        for pod in info.pods.values()
         if pod.kai and pod.kai.reservation
         for name in pod.kai.groups
     }
-    for placement in kai_placements(account, pods):
+    for placement in kai_placements(info, pods):
         for name in placement.groups:
             portions.setdefault(name, []).append(placement.portion)
-    card_bytes = _kai_card_bytes(account.node)
+    card_bytes = _kai_card_bytes(info.node)
     groups = []
     for name, members in portions.items():
-        modes = (each.modes[name] for each in account.bind_requests.values() if name in each.modes)
+        modes = (each.modes[name] for each in info.bind_requests.values() if name in each.modes)
         requested = sum(filter(None, members), Fraction())
         open_to_more = None not in members
         free_bytes = floor(max(Fraction(), 1 - requested) * card_bytes * open_to_more)
@@ -96,9 +96,9 @@ def _kai_groups(account: Account, pods: Mapping[str, Pod]) -> list[Group]:
     return groups
 
 
-def _hami_groups(account: Account, node: Node) -> list[Group]:
+def _hami_groups(info: NodeInfo, node: Node) -> list[Group]:
     shares: dict[str, list[HamiShare]] = {}
-    for pod in account.pods.values():
+    for pod in info.pods.values():
         for share in pod.hami:
             shares.setdefault(share.uuid, []).append(share)
     return [_hami_group(card, shares.get(card.uuid, [])) for card in node.hami_cards]

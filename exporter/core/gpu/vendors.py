@@ -1,10 +1,11 @@
 """The one table of accelerator vendors: which resources and DRA drivers are theirs."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+
+from exporter.core.model.settings import Settings
 
 
 class GpuKind(StrEnum):
@@ -70,6 +71,7 @@ VENDORS = {
         ),
     )
 }
+_DRIVER_VENDORS = {driver: each.name for each in VENDORS.values() for driver in each.drivers}
 
 
 @dataclass(frozen=True)
@@ -91,17 +93,10 @@ def _from_table(resource: str) -> Accelerator | None:
     return None
 
 
-class Accelerators:
-    """The vendor table together with the resources and drivers that the config adds."""
+def accelerator_of(resource: str, settings: Settings) -> Accelerator | None:
+    configured = settings.gpu_resources.get(resource)
+    return _from_table(resource) or (Accelerator(configured) if configured else None)
 
-    def __init__(self, configured: Mapping[str, str]) -> None:
-        self._configured = {name: Accelerator(vendor) for name, vendor in configured.items()}
-        self._drivers = {
-            driver: vendor.name for vendor in VENDORS.values() for driver in vendor.drivers
-        } | dict(configured)
 
-    def of(self, resource: str) -> Accelerator | None:
-        return _from_table(resource) or self._configured.get(resource)
-
-    def driver_vendor(self, driver: str) -> str | None:
-        return self._drivers.get(driver)
+def driver_vendor(driver: str, settings: Settings) -> str | None:
+    return settings.gpu_resources.get(driver) or _DRIVER_VENDORS.get(driver)

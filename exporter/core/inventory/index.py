@@ -1,16 +1,16 @@
 """The cluster's records, and the running sums and indexes that each change keeps current."""
 
 from collections import Counter
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from exporter.core.gpu.devices import Pools
+from exporter.core.gpu.vendors import accelerator_of
 from exporter.core.inventory.storage import Storage
-from exporter.core.model.account import Account
+from exporter.core.model.node_info import NodeInfo
 from exporter.core.model.records import (
     Amounts,
     BindRequest,
-    GpuClass,
     Kind,
     Node,
     Pod,
@@ -21,17 +21,18 @@ from exporter.core.model.records import (
     Volume,
 )
 from exporter.core.model.settings import Settings
-from exporter.core.model.sums import Sign, adjust, count, file_under
+from exporter.core.model.sums import Sign, adjust, count, keep, update_index
 
 
-class Books:
-    """A change takes back the stored record and enters the new one, so order cannot matter."""
+class Index:
+    """A change takes back the stored record and adds the new one, so order cannot matter."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self.records: dict[Kind, dict[str, Any]] = {kind: {} for kind in Kind}
+        self.listed: set[Kind] = set()  # of any other kind, "none" is not known to be true
         self.invalid: Counter[Kind] = Counter()
-        self.accounts: dict[str, Account] = {}
+        self.nodes: dict[str, NodeInfo] = {}
         self.namespaces: dict[str, Amounts] = {}
         self.pending: Amounts = {}
         self.pending_pods: Counter[str] = Counter()  # by resource asked for
@@ -39,48 +40,54 @@ class Books:
         self.storage = Storage(settings.storage_classes)
         self._bind_requests_by_pod: dict[str, dict[str, BindRequest]] = {}
 
-        # What changes have touched. The inventory empties these.
-        self.touched_nodes: set[str] = set()
-        self.touched_storage: set[str] = set()
-        self.touched_classes = False
-
-        self._enter: dict[type[Record], Callable[[str, Any, Sign], None]] = {
-            Record: lambda key, record, sign: None,
-            Node: self._node,
-            Pod: self._pod,
-            ResourceSlice: self._slice,
-            ResourceClaim: self._claim,
-            BindRequest: self._bind_request,
-            GpuClass: self._gpu_class,
-            Volume: self._volume,
-            StorageSegment: self._segment,
-        }
+        # The inventory empties these.
+        self.changed_nodes: set[str] = set()
+        self.changed_storage: set[str] = set()
 
     def replace(self, kind: Kind, key: str, record: Record | None) -> None:
         records = self.records[kind]
         if (old := records.get(key)) is not None:
-            self._enter[type(old)](key, old, -1)
-            self.invalid[kind] -= bool(old.invalid)
+            self._add(kind, key, old, -1)
         if record is None:
             records.pop(key, None)
         else:
             records[key] = record
-            self._enter[type(record)](key, record, 1)
-            self.invalid[kind] += bool(record.invalid)
+            self._add(kind, key, record, 1)
 
-    def _account(self, name: str) -> Account:
-        self.touched_nodes.add(name)
-        if (account := self.accounts.get(name)) is None:
-            account = self.accounts[name] = Account(name)
-        return account
+    def _add(self, kind: Kind, key: str, record: Record, sign: Sign) -> None:
+        """A type of record that is in no running sum needs no case here."""
+        if record.invalid:
+            self.invalid[kind] += sign
+        match record:
+            case Pod():
+                self._add_pod(key, record, sign)
+            case Node():
+                is_accelerator = partial(accelerator_of, settings=self.settings)
+                self._changing(key).set_node(record if sign > 0 else None, is_accelerator)
+            case ResourceSlice():
+                self.changed_nodes |= self.pools.add_slice(key, record, sign)
+            case ResourceClaim():
+                self.changed_nodes |= self.pools.add_claim(key, record, sign)
+            case BindRequest():
+                keep(self._changing(record.node).bind_requests, key, record, sign)
+                update_index(self._bind_requests_by_pod, record.pod, key, record, sign)
+            case Volume():
+                self.storage.add_volume(record, sign)
+                self.changed_storage.add(record.storage_class)
+            case StorageSegment():
+                self.storage.add_segment(key, record, sign)
+                self.changed_storage.add(record.storage_class)
 
-    def _node(self, key: str, node: Node, sign: Sign) -> None:
-        self._account(key).set_node(node if sign > 0 else None, self._settings.accelerators)
+    def _changing(self, node: str) -> NodeInfo:
+        self.changed_nodes.add(node)
+        if (info := self.nodes.get(node)) is None:
+            info = self.nodes[node] = NodeInfo(node)
+        return info
 
-    def _pod(self, key: str, pod: Pod, sign: Sign) -> None:
-        amounts = pod.demand.amounts
+    def _add_pod(self, key: str, pod: Pod, sign: Sign) -> None:
+        amounts = pod.requests.amounts
         if pod.node:
-            self._account(pod.node).charge(key, pod, sign)
+            self._changing(pod.node).add_pod(key, pod, sign)
             held = self.namespaces.setdefault(pod.namespace, {})
             adjust(held, amounts, sign)
             if not held:
@@ -90,37 +97,9 @@ class Books:
             for resource in amounts:
                 count(self.pending_pods, resource, sign)
             if pod.nominated:
-                _keep(self._account(pod.nominated).nominated, key, pod, sign)
+                keep(self._changing(pod.nominated).nominated, key, pod, sign)
         if requests := self._bind_requests_by_pod.get(key):
-            self.touched_nodes.update(request.node for request in requests.values())
+            self.changed_nodes.update(request.node for request in requests.values())
         if claims := self.pools.claims_by_pod.get(key):
             for claim in claims.values():
-                self.touched_nodes |= self.pools.nodes_of(claim.devices)
-
-    def _slice(self, key: str, piece: ResourceSlice, sign: Sign) -> None:
-        self.touched_nodes |= self.pools.add_slice(key, piece, sign)
-
-    def _claim(self, key: str, claim: ResourceClaim, sign: Sign) -> None:
-        self.touched_nodes |= self.pools.add_claim(key, claim, sign)
-
-    def _bind_request(self, key: str, request: BindRequest, sign: Sign) -> None:
-        _keep(self._account(request.node).bind_requests, key, request, sign)
-        file_under(self._bind_requests_by_pod, request.pod, key, request, sign)
-
-    def _gpu_class(self, key: str, gpu_class: GpuClass, sign: Sign) -> None:
-        self.touched_classes = True
-
-    def _volume(self, key: str, volume: Volume, sign: Sign) -> None:
-        self.storage.add_volume(volume, sign)
-        self.touched_storage.add(volume.storage_class)
-
-    def _segment(self, key: str, segment: StorageSegment, sign: Sign) -> None:
-        self.storage.add_segment(key, segment, sign)
-        self.touched_storage.add(segment.storage_class)
-
-
-def _keep(records: dict[str, Any], key: str, record: Record, sign: Sign) -> None:
-    if sign > 0:
-        records[key] = record
-    else:
-        del records[key]
+                self.changed_nodes |= self.pools.nodes_of(claim.devices)

@@ -1,211 +1,175 @@
 """The inventory: records go in one at a time, and a report comes out.
 
-An event updates running sums and the clamps of what it touched, so it costs the same at any
-cluster size. Everything else about a node is worked out when a report is next asked for.
+An event updates running sums and the clamps of what it changed, so it costs the same at any
+cluster size. Everything else about a node is computed when a report is next asked for.
+
+A method that ends in `_batch` does about 10 ms of a long job, and returns whether more is left.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from decimal import Decimal, localcontext
+from typing import Any
 
-from exporter.core.gpu.classes import resolve_classes
+from exporter.core.gpu.classes import ClassOffer, resolve_classes
 from exporter.core.gpu.holdings import Holder
 from exporter.core.gpu.selection import Rejected, Selected, select
 from exporter.core.gpu.sharing import groups_on
-from exporter.core.inventory.figures import Context, NodeFigures, work_out
-from exporter.core.inventory.index import Books
+from exporter.core.gpu.vendors import accelerator_of
+from exporter.core.inventory.figures import NodeFigures, node_figures
+from exporter.core.inventory.index import Index
 from exporter.core.inventory.report import Report
 from exporter.core.inventory.totals import Totals
-from exporter.core.model.account import Account
-from exporter.core.model.clamps import Clamp, ClampLog, Reason
+from exporter.core.model.clamps import Clamp, ClampLog, ClampReason
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.quantity import EXACT
 from exporter.core.model.records import GpuClass, Kind, Record
 from exporter.core.model.settings import Settings
-from exporter.core.scheduling.fit import plan_of
 
-# Long jobs are generators that yield after this much work, about 10 ms of it.
-_RECORDS_PER_STEP = 1000
-NODES_PER_STEP = 40
-
-Changes = Iterable[tuple[str, Record | None]]
-
-
-class Relist:
-    """One kind's new content, kept as its difference from the old so that little is held twice."""
-
-    def __init__(
-        self, current: dict[str, Record], swap: Callable[[Changes], Iterator[None]]
-    ) -> None:
-        self._current = current
-        self._swap = swap
-        self._unseen = set(current)
-        self._changed: dict[str, Record | None] = {}
-
-    def add(self, key: str, record: Record | None) -> None:
-        self._unseen.discard(key)
-        if self._current.get(key) == record:
-            self._changed.pop(key, None)
-        else:
-            self._changed[key] = record
-
-    def commit(self) -> Iterator[None]:
-        changes, self._changed = self._changed, {}
-        changes.update(dict.fromkeys(self._unseen))
-        self._unseen = set()
-        return self._swap(changes.items())
+NODES_PER_BATCH = 40
+_NODE_RECORDS_PER_BATCH = 200
+_RECORDS_PER_BATCH = 1000
 
 
 class Inventory:
     def __init__(self, settings: Settings, notify: Notify = lambda notice: None) -> None:
         self.settings = settings
         self._notify = notify
-        self._books = Books(settings)
-        self._known: set[Kind] = set()
+        self._index = Index(settings)
         self._started = False
         self._clamps = ClampLog(notify)
         self._outdated: set[str] = set()
         self._figures: dict[str, NodeFigures] = {}
-        self._holdings: dict[str, dict[Holder, Decimal]] = {}
+        self._holdings: dict[str, Mapping[Holder, Decimal]] = {}
         self._totals = Totals()
-        self._context = self._new_context()
+        self._classes: dict[str, ClassOffer] = {}
         self._rejection: Rejected | None = None
-
-    def put(self, kind: Kind, key: str, record: Record | None) -> None:
-        """Replaces one record, or removes it."""
-        if self._books.records[kind].get(key) != record:
-            self._replace(kind, key, record)
-            self._settle()
-
-    def relist(self, kind: Kind) -> Relist:
-        return Relist(self._books.records[kind], lambda changes: self._swap(kind, changes, True))
-
-    def forget(self, kind: Kind) -> Iterator[None]:
-        """Drops a kind that can no longer be read, so that its series are absent, not zero."""
-        return self._swap(kind, dict.fromkeys(self._books.records[kind]).items(), False)
-
-    def start(self) -> None:
-        """Begins to track clamps. Before the first full sync they would be false alarms."""
-        if not self._started:
-            self._started = True
-            self._books.touched_nodes.update(self._books.accounts)
-            self._books.touched_storage.update(self._books.storage.names())
-            self._settle()
 
     @property
     def nodes(self) -> Mapping[str, NodeFigures]:
         """As of the last refresh. A node's figures are a new object whenever they may differ."""
         return self._figures
 
-    def account(self, node: str) -> Account | None:
-        return self._books.accounts.get(node)
+    def records(self, kind: Kind) -> Mapping[str, Any]:
+        """By key. An object that counts only as invalid has a bare `Record`."""
+        return self._index.records[kind]
 
-    def refresh(self) -> Iterator[None]:
-        """Works out the nodes that changed, in steps."""
-        if self._books.touched_classes:
-            self._books.touched_classes = False
-            before, self._context = self._context, self._new_context()
-            if before.classes != self._context.classes:
-                self._outdated.update(self._figures)
-        while self._outdated:
-            with localcontext(EXACT):
-                for _ in range(min(NODES_PER_STEP, len(self._outdated))):
-                    self._work_out(self._outdated.pop())
-            yield
+    def put(self, kind: Kind, key: str, record: Record | None) -> None:
+        """Replaces one record, or removes it."""
+        if self._index.records[kind].get(key) != record:
+            self._replace(kind, key, record)
+            self._check_clamps()
+
+    def start(self) -> None:
+        """Begins to track clamps. Before the first full sync they would be false alarms."""
+        if not self._started:
+            self._started = True
+            self._index.changed_nodes.update(self._index.nodes)
+            self._index.changed_storage.update(self._index.storage.names())
+            self._check_clamps()
+
+    def refresh_batch(self) -> bool:
+        """Computes the figures of some of the nodes that changed."""
+        objects = self._index.records[Kind.GPU_CLASSES].items()
+        classes = resolve_classes(
+            self.settings.gpu_classes,
+            {name: record for name, record in objects if isinstance(record, GpuClass)},
+        )
+        if classes != self._classes:
+            self._classes = classes
+            self._outdated.update(self._figures)
+        with localcontext(EXACT):
+            for _ in range(min(NODES_PER_BATCH, len(self._outdated))):
+                self._refresh_node(self._outdated.pop())
+        return bool(self._outdated)
 
     def report(self) -> Report:
         self.start()
-        for _ in self.refresh():
+        while self.refresh_batch():
             pass
-        books, totals = self._books, self._totals
+        index, totals = self._index, self._totals
         resources, shapes = totals.resources(), totals.shapes()
         return Report(
-            nodes=self._figures,
+            settings=self.settings,
+            listed=frozenset(index.listed),
+            nodes=self._figures.copy(),
             resources=resources,
-            namespaces=books.namespaces,
-            pending=books.pending,
+            namespaces={name: amounts.copy() for name, amounts in index.namespaces.items()},
+            pending=index.pending.copy(),
             clamps=self._clamps.active(),
-            clamps_entered=self._clamps.entered,
+            clamps_entered=self._clamps.entered.copy(),
             gpus=totals.gpus(),
             holdings=totals.holdings(),
             unserved={
                 name: pods
-                for name, pods in sorted(books.pending_pods.items())
-                if self.settings.accelerators.of(name)
+                for name, pods in sorted(index.pending_pods.items())
+                if accelerator_of(name, self.settings)
                 and not (name in resources and resources[name].capacity)
             },
             shapes=shapes,
-            selection=self._noted(select(shapes, self.settings.hardware)),
-            classes=totals.classes(self._context.classes),
-            storage=books.storage.lines() if Kind.PERSISTENT_VOLUMES in self._known else {},
-            fits=totals.fits(self._context.plans),
-            invalid=books.invalid,
+            selection=self._logged(select(shapes, self.settings.hardware)),
+            classes=totals.classes(self._classes),
+            storage=index.storage.lines() if Kind.PERSISTENT_VOLUMES in index.listed else {},
+            invalid=index.invalid.copy(),
         )
 
     def _replace(self, kind: Kind, key: str, record: Record | None) -> None:
         if record is not None and record.invalid:
-            old = self._books.records[kind].get(key)
+            old = self._index.records[kind].get(key)
             for value in record.invalid:
                 if old is None or value not in old.invalid:
                     fields = {"kind": kind.value, "object": key, "value": value}
                     self._notify(Notice("warning", "unreadable value", fields))
-        self._books.replace(kind, key, record)
+        self._index.replace(kind, key, record)
 
-    def _swap(self, kind: Kind, changes: Changes, known: bool) -> Iterator[None]:
-        for done, (key, record) in enumerate(changes, 1):
-            self._replace(kind, key, record)
-            if done % (NODES_PER_STEP * 5 if kind is Kind.NODES else _RECORDS_PER_STEP) == 0:
-                yield
-        if known != (kind in self._known):
-            self._known ^= {kind}
-            self._books.touched_nodes.update(self._books.pools.nodes)
-            self._books.touched_storage.update(self.settings.storage_classes)
-        # Clamps are judged only now: half a list is a state that the cluster was never in.
-        while len(self._books.touched_nodes) > NODES_PER_STEP:
-            for _ in range(NODES_PER_STEP):
-                self._settle_node(self._books.touched_nodes.pop())
-            yield
-        self._settle()
+    def _finish_list_batch(self, kind: Kind, listed: bool) -> bool:
+        """Clamps are checked only now: half a list is a state that the cluster was never in."""
+        index = self._index
+        if listed != (kind in index.listed):
+            index.listed ^= {kind}
+            index.changed_nodes.update(index.pools.nodes)
+            index.changed_storage.update(self.settings.storage_classes)
+        if len(index.changed_nodes) <= NODES_PER_BATCH:
+            self._check_clamps()
+            return False
+        for _ in range(NODES_PER_BATCH):
+            self._check_node(index.changed_nodes.pop())
+        return True
 
-    def _settle(self) -> None:
-        books = self._books
-        for name in books.touched_nodes:
-            self._settle_node(name)
-        books.touched_nodes.clear()  # popping would leave its table as large as the last list
-        while books.touched_storage:
-            name = books.touched_storage.pop()
-            counted = self._started and Kind.PERSISTENT_VOLUMES in self._known
-            self._clamps.update(("storage", name), books.storage.clamps(name) if counted else ())
+    def _check_clamps(self) -> None:
+        index = self._index
+        for name in index.changed_nodes:
+            self._check_node(name)
+        index.changed_nodes.clear()  # popping would leave its table as large as the last list
+        while index.changed_storage:
+            name = index.changed_storage.pop()
+            counted = self._started and Kind.PERSISTENT_VOLUMES in index.listed
+            self._clamps.update(("storage", name), index.storage.clamps(name) if counted else ())
 
-    def _settle_node(self, name: str) -> None:
-        books = self._books
-        account = books.accounts.get(name)
-        if account and account.empty:
-            del books.accounts[name]
-            account = None
-        if account or name in self._holdings or name in books.pools.nodes:
+    def _check_node(self, name: str) -> None:
+        index = self._index
+        info = index.nodes.get(name)
+        if info and info.empty:
+            del index.nodes[name]
+            info = None
+        if info or name in self._holdings or name in index.pools.nodes:
             self._outdated.add(name)
         else:
             self._outdated.discard(name)  # it came and went unseen
         clamps: list[Clamp] = []
-        if account and self._started:
-            clamps = account.clamps()
-            for group in groups_on(account, self._context.pods):
+        if info and self._started:
+            clamps = info.clamps()
+            for group in groups_on(info, index.records[Kind.PODS]):
                 if group.clamped:
                     clamps.append(
-                        Clamp(Reason.GROUP_OVERSUBSCRIBED, group.name, group.clamped, name)
+                        Clamp(ClampReason.GROUP_OVERSUBSCRIBED, group.name, group.clamped, name)
                     )
         self._clamps.update(("node", name), clamps)
 
-    def _work_out(self, name: str) -> None:
+    def _refresh_node(self, name: str) -> None:
         if old := self._figures.pop(name, None):
             self._totals.add_node(old, -1)
         self._totals.add_holdings(self._holdings.pop(name, {}), -1)
-        figures, holdings = work_out(
-            self._books.accounts.get(name) or Account(name),
-            self._books.pools.units_on(name),
-            Kind.RESOURCE_CLAIMS in self._known,
-            self._context,
-        )
+        figures, holdings = node_figures(name, self._index, self._classes)
         if figures:
             self._figures[name] = figures
             self._totals.add_node(figures, 1)
@@ -213,18 +177,7 @@ class Inventory:
             self._holdings[name] = holdings
             self._totals.add_holdings(holdings, 1)
 
-    def _new_context(self) -> Context:
-        objects = {
-            name: record
-            for name, record in self._books.records[Kind.GPU_CLASSES].items()
-            if isinstance(record, GpuClass)
-        }
-        classes = resolve_classes(self.settings.gpu_classes, objects)
-        with localcontext(EXACT):
-            plans = [plan_of(each, classes, self.settings) for each in self.settings.profiles]
-        return Context(self.settings, self._books.records[Kind.PODS], classes, plans)
-
-    def _noted(self, selection: Selected | Rejected | None) -> Selected | Rejected | None:
+    def _logged(self, selection: Selected | Rejected | None) -> Selected | Rejected | None:
         rejection = selection if isinstance(selection, Rejected) else None
         if rejection and rejection != self._rejection:
             self._notify(Notice("warning", "hardware rejected", {"why": rejection.why}))
@@ -232,3 +185,37 @@ class Inventory:
             self._notify(Notice("info", "hardware accepted"))
         self._rejection = rejection
         return selection
+
+
+class Relist:
+    """One kind's new content, kept as its difference from the old so that little is held twice.
+
+    With `listed=False` it drops a kind that can no longer be read, whose series are then absent.
+    """
+
+    def __init__(self, inventory: Inventory, kind: Kind, *, listed: bool = True) -> None:
+        self._inventory = inventory
+        self._kind = kind
+        self._listed = listed
+        self._current = inventory.records(kind)
+        self._changes: dict[str, Record | None] = dict.fromkeys(self._current)
+        self._to_apply: list[str] | None = None
+
+    def add(self, key: str, record: Record | None) -> None:
+        if self._current.get(key) == record:
+            self._changes.pop(key, None)
+        else:
+            self._changes[key] = record
+
+    def commit_batch(self) -> bool:
+        """Nothing else may use the inventory between the first batch and the last."""
+        if self._to_apply is None:
+            self._to_apply = list(reversed(self._changes))
+        if not self._to_apply:
+            self._changes = {}
+            return self._inventory._finish_list_batch(self._kind, self._listed)
+        size = _NODE_RECORDS_PER_BATCH if self._kind is Kind.NODES else _RECORDS_PER_BATCH
+        for _ in range(min(size, len(self._to_apply))):
+            key = self._to_apply.pop()
+            self._inventory._replace(self._kind, key, self._changes[key])
+        return True

@@ -13,9 +13,9 @@ from exporter.core.gpu.selection import Rejected, Selected
 from exporter.core.gpu.shapes import Shape, ShapeLine
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.storage import StorageLine
-from exporter.core.model.clamps import Clamp, Reason
+from exporter.core.model.clamps import Clamp, ClampReason
 from exporter.core.model.records import Amounts, Kind
-from exporter.core.scheduling.fit import Plan
+from exporter.core.model.settings import Settings
 
 
 class ClusterLine(NamedTuple):
@@ -43,28 +43,18 @@ class ClassLine(NamedTuple):
     largest_available: Decimal
 
 
-class FitLine(NamedTuple):
-    plan: Plan
-    replicas: int
-    after_preemption: int | None  # None for a profile without a priority
-    limited_nodes: dict[str, int]
-    unmodelled: tuple[str, ...]
-
-    @property
-    def upper_bound(self) -> bool:
-        return bool(self.unmodelled)
-
-
 @dataclass(frozen=True)
 class Report:
-    """Its mappings are the inventory's own, so it holds only until the next change."""
+    """It shares nothing that changes with the inventory, so it stays true of its moment."""
 
+    settings: Settings
+    listed: frozenset[Kind]  # the kinds that were read
     nodes: Mapping[str, NodeFigures]
     resources: dict[str, ClusterLine]
     namespaces: Mapping[str, Amounts]
     pending: Amounts
     clamps: list[Clamp]
-    clamps_entered: Counter[Reason]
+    clamps_entered: Counter[ClampReason]
     gpus: dict[GpuKey, States]
     holdings: dict[Holder, Decimal]
     unserved: dict[str, int]
@@ -72,5 +62,4 @@ class Report:
     selection: Selected | Rejected | None
     classes: dict[str, ClassLine]
     storage: dict[str, StorageLine]
-    fits: dict[str, FitLine]
     invalid: Counter[Kind]

@@ -4,10 +4,10 @@ from decimal import Decimal
 from functools import reduce
 from typing import NamedTuple
 
-from exporter.core.model.clamps import Clamp, Reason
+from exporter.core.model.clamps import Clamp, ClampReason
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import Amounts, StorageSegment, Volume
-from exporter.core.model.sums import Sign, Tally, file_under
+from exporter.core.model.sums import RowSums, Sign, update_index
 
 
 class StorageLine(NamedTuple):
@@ -20,7 +20,7 @@ class StorageLine(NamedTuple):
 class Storage:
     def __init__(self, configured_sizes: Amounts) -> None:
         self._sizes = configured_sizes
-        self._volumes: Tally[str] = Tally()
+        self._volumes: RowSums[str] = RowSums()
         self._segments: dict[str, dict[str, StorageSegment]] = {}
         self._published_free: Amounts = {}  # remembered until the class's segments change
 
@@ -29,13 +29,13 @@ class Storage:
         self._volumes.add(volume.storage_class, (volume.requested or ZERO, unreadable), sign)
 
     def add_segment(self, key: str, segment: StorageSegment, sign: Sign) -> None:
-        file_under(self._segments, segment.storage_class, key, segment, sign)
+        update_index(self._segments, segment.storage_class, key, segment, sign)
         self._published_free.pop(segment.storage_class, None)
 
     def clamps(self, name: str) -> list[Clamp]:
         if name in self._segments or not (clamped := self._line(name).clamped):
             return []
-        return [Clamp(Reason.STORAGE_OVERSOLD, name, clamped)]
+        return [Clamp(ClampReason.STORAGE_OVERSOLD, name, clamped)]
 
     def names(self) -> list[str]:
         return sorted({*self._sizes, *self._segments, *(name for name, _ in self._volumes)})

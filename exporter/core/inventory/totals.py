@@ -1,7 +1,6 @@
 """Cluster totals, kept by taking back a node's old figures and adding its new ones."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
 
@@ -11,25 +10,21 @@ from exporter.core.gpu.ledger import States
 from exporter.core.gpu.selection import ranked
 from exporter.core.gpu.shapes import Shape, ShapeLine
 from exporter.core.inventory.figures import NodeFigures
-from exporter.core.inventory.report import ClassLine, ClusterLine, FitLine, GpuKey, Report
+from exporter.core.inventory.report import ClassLine, ClusterLine, GpuKey, Report
 from exporter.core.model.placement import Term
 from exporter.core.model.quantity import ZERO
-from exporter.core.model.sums import Peaks, Sign, Tally, count
-from exporter.core.scheduling.fit import Plan
+from exporter.core.model.sums import Maxima, RowSums, Sign
 
 
 class Totals:
     def __init__(self) -> None:
-        self._resources: Tally[str] = Tally()
-        self._largest: Peaks[str] = Peaks()
-        self._gpus: Tally[GpuKey] = Tally()
-        self._holdings: Tally[Holder] = Tally()
-        self._shapes: Tally[Shape] = Tally()
-        self._classes: Tally[str] = Tally()
-        self._largest_of_class: Peaks[str] = Peaks()
-        self._fits: Tally[str] = Tally()
-        self._limits: dict[str, Counter[str]] = {}
-        self._unmodelled: dict[str, Counter[str]] = {}
+        self._resources: RowSums[str] = RowSums()
+        self._largest: Maxima[str] = Maxima()
+        self._gpus: RowSums[GpuKey] = RowSums()
+        self._holdings: RowSums[Holder] = RowSums()
+        self._shapes: RowSums[Shape] = RowSums()
+        self._classes: RowSums[str] = RowSums()
+        self._largest_of_class: Maxima[str] = Maxima()
 
     def add_node(self, figures: NodeFigures, sign: Sign) -> None:
         ready = figures.ready
@@ -47,12 +42,6 @@ class Totals:
         for name, line in figures.classes.items():
             self._classes.add(name, (line.allocatable, line.available), sign)
             self._largest_of_class.add(name, line.available, sign)
-        for name, fit in figures.fits.items():
-            self._fits.add(name, (fit.replicas, fit.after_preemption), sign)
-            for reason in fit.limited_by:
-                count(self._limits.setdefault(name, Counter()), reason, sign)
-            for constraint in fit.unmodelled:
-                count(self._unmodelled.setdefault(name, Counter()), constraint, sign)
 
     def add_holdings(self, holdings: Mapping[Holder, Decimal], sign: Sign) -> None:
         for holder, amount in holdings.items():
@@ -82,19 +71,6 @@ class Totals:
             lines[name] = ClassLine(offer, allocatable, available, largest)
         return lines
 
-    def fits(self, plans: Iterable[Plan]) -> dict[str, FitLine]:
-        lines = {}
-        for plan in plans:
-            name = plan.profile.name
-            replicas, preempting = map(int, self._fits.get(name) or (0, 0))
-            limits = sorted(
-                self._limits.get(name, {}).items(), key=lambda each: (-each[1], each[0])
-            )
-            after = None if plan.profile.priority is None else preempting
-            unmodelled = (*plan.unmodelled, *sorted(self._unmodelled.get(name, ())))
-            lines[name] = FitLine(plan, replicas, after, dict(limits), unmodelled)
-        return lines
-
 
 def narrowed(report: Report, selector: Term) -> Report:
     """The report of the matching nodes alone. What does not belong to a node stays whole."""
@@ -116,5 +92,4 @@ def narrowed(report: Report, selector: Term) -> Report:
         holdings=totals.holdings(),
         shapes=totals.shapes(),
         classes=totals.classes({name: line.offer for name, line in report.classes.items()}),
-        fits=totals.fits(line.plan for line in report.fits.values()),
     )

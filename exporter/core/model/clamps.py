@@ -10,7 +10,7 @@ from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.quantity import plain
 
 
-class Reason(StrEnum):
+class ClampReason(StrEnum):
     OVERCOMMITTED = "overcommitted"
     NEGATIVE_CAPACITY = "negative_capacity"
     NEGATIVE_ALLOCATABLE = "negative_allocatable"
@@ -20,16 +20,21 @@ class Reason(StrEnum):
     STORAGE_OVERSOLD = "storage_oversold"
 
 
+_SUBJECT_KINDS = {
+    ClampReason.GROUP_OVERSUBSCRIBED: "group",
+    ClampReason.STORAGE_OVERSOLD: "storage_class",
+}
+
+
 class Clamp(NamedTuple):
-    reason: Reason
+    reason: ClampReason
     subject: str  # a resource, a GPU group or a storage class
     amount: Decimal  # what the clamp removed
     node: str = ""
 
     @property
     def subject_kind(self) -> str:
-        kinds = {Reason.GROUP_OVERSUBSCRIBED: "group", Reason.STORAGE_OVERSOLD: "storage_class"}
-        return kinds.get(self.reason, "resource")
+        return _SUBJECT_KINDS.get(self.reason, "resource")
 
 
 Scope = tuple[str, str]  # ("node", name) or ("storage", class)
@@ -41,7 +46,7 @@ class ClampLog:
     def __init__(self, notify: Notify) -> None:
         self._notify = notify
         self._active: dict[Scope, Sequence[Clamp]] = {}
-        self.entered: Counter[Reason] = Counter()
+        self.entered: Counter[ClampReason] = Counter()
 
     def update(self, scope: Scope, clamps: Sequence[Clamp]) -> None:
         previous = self._active.pop(scope, ())

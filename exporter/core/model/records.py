@@ -62,7 +62,7 @@ class HamiCard(Struct, frozen=True, gc=False):
 
 class Node(Record, frozen=True):
     state: NodeState
-    capacity: Amounts  # as reported: the node's account applies the clamps
+    capacity: Amounts  # as reported: NodeInfo applies the clamps
     allocatable: Amounts
     created: float | None = None
     labels: dict[str, str] = {}
@@ -71,8 +71,8 @@ class Node(Record, frozen=True):
     hami_cards: tuple[HamiCard, ...] = ()
 
 
-class Demand(Struct, frozen=True, gc=False):
-    """A pod's effective request. Pods that ask alike share one."""
+class EffectiveRequests(Struct, frozen=True, gc=False):
+    """What the scheduler counts for a pod. Pods that ask alike share one."""
 
     amounts: Amounts  # above zero, the pod's slot included
     negative: Amounts = {}  # what reading negative requests as 0 removed
@@ -100,13 +100,13 @@ class Pod(Record, frozen=True):
 
     namespace: str
     node: str
-    demand: Demand
+    requests: EffectiveRequests
     priority: int = 0
     terminating: bool = False
     nominated: str = ""
     kai: KaiShare | None = None
     hami: tuple[HamiShare, ...] = ()
-    repels: tuple[PodSelector, ...] = ()  # its required anti-affinity
+    anti_affinity: tuple[PodSelector, ...] = ()  # the required terms
 
 
 class BindRequest(Record, frozen=True):

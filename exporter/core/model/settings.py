@@ -6,7 +6,6 @@ from decimal import Decimal
 from fnmatch import translate
 from functools import cached_property
 
-from exporter.core.gpu.vendors import Accelerators
 from exporter.core.model.placement import Placement
 from exporter.core.model.records import Amounts, GpuClass
 
@@ -75,10 +74,6 @@ class Settings:
     def ignores(self, resource: str) -> bool:
         # Pod slots bound every fit, so they are always accounted.
         return resource != "pods" and self._ignored.match(resource) is not None
-
-    @cached_property
-    def accelerators(self) -> Accelerators:
-        return Accelerators(self.gpu_resources)
 
     @cached_property
     def _excluded(self) -> re.Pattern[str]:

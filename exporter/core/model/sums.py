@@ -29,17 +29,21 @@ def count(counts: Counter[K], key: K, sign: Sign) -> None:
         del counts[key]
 
 
-def file_under(index: dict[K, dict[str, V]], heading: K, key: str, value: V, sign: Sign) -> None:
-    """Adds or removes one entry of a two-level index, leaving no empty heading behind."""
+def keep(records: dict[str, V], key: str, value: V, sign: Sign) -> None:
     if sign > 0:
-        index.setdefault(heading, {})[key] = value
-        return
-    del index[heading][key]
-    if not index[heading]:
-        del index[heading]
+        records[key] = value
+    else:
+        del records[key]
 
 
-class Tally(Generic[K]):
+def update_index(index: dict[K, dict[str, V]], group: K, key: str, value: V, sign: Sign) -> None:
+    """Adds or removes one entry of a two-level index, leaving no empty group behind."""
+    keep(index.setdefault(group, {}), key, value, sign)
+    if not index[group]:
+        del index[group]
+
+
+class RowSums(Generic[K]):
     """A row of sums for each key. A key stays, zeros and all, while anything contributes to it."""
 
     def __init__(self) -> None:
@@ -61,7 +65,7 @@ class Tally(Generic[K]):
         return iter(self._rows.items())
 
 
-class Peaks(Generic[K]):
+class Maxima(Generic[K]):
     """The largest value for each key, of values that come and go."""
 
     def __init__(self) -> None:

@@ -1,15 +1,19 @@
 """How many more replicas of a profile fit on one node, and what stops the next."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from decimal import Decimal
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from decimal import Decimal, localcontext
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from exporter.core.gpu.classes import ClassOffer
-from exporter.core.gpu.offers import Offer, hami_cards_behind
-from exporter.core.model.account import Account, Lines
+from exporter.core.gpu.offers import hami_cards_behind
+from exporter.core.inventory.figures import NodeFigures
+from exporter.core.inventory.report import Report
+from exporter.core.model.node_info import Line
 from exporter.core.model.nodes import STATE_TAINTS
-from exporter.core.model.placement import Placement, Toleration, tolerated
-from exporter.core.model.quantity import ONE, ZERO, as_scheduled, is_extended
+from exporter.core.model.placement import Placement, Toleration, tolerated, untolerated
+from exporter.core.model.quantity import EXACT, ONE, ZERO, as_scheduled, is_extended
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, NodeState, Pod
 from exporter.core.model.settings import Profile, Settings
 
@@ -29,6 +33,21 @@ class NodeFit(NamedTuple):
     after_preemption: int
     limited_by: tuple[str, ...]
     unmodelled: tuple[str, ...] = ()  # what this node has that makes the count an upper bound
+    blocking_taints: tuple[str, ...] = ()  # set where there is room, and only taints are in the way
+
+
+class FitLine(NamedTuple):
+    plan: Plan
+    replicas: int
+    after_preemption: int | None  # None for a profile without a priority
+    limited_nodes: dict[str, int]
+    unmodelled: tuple[str, ...]
+    blocking_taints: dict[str, int]  # nodes, by the taint's key
+    nodes: dict[str, NodeFit]
+
+    @property
+    def upper_bound(self) -> bool:
+        return bool(self.unmodelled)
 
 
 def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Settings) -> Plan:
@@ -58,47 +77,80 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
     return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled)
 
 
-def fit_on(account: Account, node: Node, lines: Lines, offers: list[Offer], plan: Plan) -> NodeFit:
-    fit = _count(account, node, lines, plan)
-    # Anti-affinity can reach across a zone, so it matters even where nothing fits.
-    unmodelled = ["anti-affinity of running pods"] * _is_repelled(account, plan.profile.labels)
-    if fit.replicas or fit.after_preemption:
-        unmodelled += _hidden_gpu_limits(node, lines, offers, plan)
-    return fit._replace(unmodelled=tuple(unmodelled)) if unmodelled else fit
+def count_profiles(report: Report) -> dict[str, FitLine]:
+    return {profile.name: count_profile(report, profile) for profile in report.settings.profiles}
 
 
-def _is_repelled(account: Account, labels: Mapping[str, str]) -> bool:
-    return any(
-        all(each.matches(labels.get(each.key)) for each in selector)
-        for pod in account.pods.values()
-        for selector in pod.repels
+def count_profile(report: Report, profile: Profile) -> FitLine:
+    with localcontext(EXACT):
+        classes = {name: line.offer for name, line in report.classes.items()}
+        plan = plan_of(profile, classes, report.settings)
+        nodes = {name: _cached_fit(figures, plan) for name, figures in report.nodes.items()}
+    fits = nodes.values()
+    after_preemption = sum(fit.after_preemption for fit in fits)
+    return FitLine(
+        plan,
+        sum(fit.replicas for fit in fits),
+        None if profile.priority is None else after_preemption,
+        _most_first(reason for fit in fits for reason in fit.limited_by),
+        (*plan.unmodelled, *sorted({cause for fit in fits for cause in fit.unmodelled})),
+        _most_first(key for fit in fits for key in fit.blocking_taints),
+        nodes,
     )
 
 
-def _hidden_gpu_limits(
-    node: Node, lines: Lines, offers: Iterable[Offer], plan: Plan
-) -> Iterator[str]:
-    """Reasons for which a pod that the scheduler binds may still not get its GPUs."""
-    if any(hami_cards_behind(node, resource) for resource in plan.requests):
-        yield "HAMi cards"
-    if any(
-        offer.resource in plan.requests and offer.available < lines[offer.resource].available
-        for offer in offers
-        if offer.resource in lines
-    ):
-        yield "GPUs held under another name"
+def _most_first(names: Iterable[str]) -> dict[str, int]:
+    return dict(sorted(Counter(names).items(), key=lambda each: (-each[1], each[0])))
 
 
-def _count(account: Account, node: Node, lines: Lines, plan: Plan) -> NodeFit:
+_fits: WeakKeyDictionary[NodeFigures, dict[str, tuple[Plan, NodeFit]]] = WeakKeyDictionary()
+
+
+def _cached_fit(figures: NodeFigures, plan: Plan) -> NodeFit:
+    by_profile = _fits.setdefault(figures, {})
+    cached = by_profile.get(plan.profile.name)
+    if cached is None or cached[0] != plan:
+        cached = by_profile[plan.profile.name] = plan, _fit_on(figures, plan)
+    return cached[1]
+
+
+def _fit_on(figures: NodeFigures, plan: Plan) -> NodeFit:
+    fit = _count(figures, plan)
+    # Anti-affinity can reach across a zone, so it matters even where nothing fits.
+    unmodelled = ["anti-affinity of running pods"] * any(
+        all(each.matches(plan.profile.labels.get(each.key)) for each in selector)
+        for pod in figures.pods.values()
+        for selector in pod.anti_affinity
+    )
+    if fit.replicas or fit.after_preemption:
+        unmodelled += figures.hidden_gpu_limits(plan.requests)
+    return fit._replace(unmodelled=tuple(unmodelled))
+
+
+def taints_in_the_way(figures: NodeFigures, tolerations: tuple[Toleration, ...]) -> set[str]:
+    return untolerated(figures.node.taints, tolerations)
+
+
+def most_for_one_container(figures: NodeFigures, resource: str) -> int:
+    available = int(figures.lines.get(resource, Line()).available)
+    if hami := hami_cards_behind(figures.node, resource):
+        return min(available, len(hami))  # a container gets one slot of a card
+    return available
+
+
+def _count(figures: NodeFigures, plan: Plan) -> NodeFit:
+    lines = figures.lines
+    free = {name: lines.get(name, Line()).available for name in plan.requests}
     # As in the scheduler's own message, resources are not blamed where a pod cannot go at all.
-    if barriers := _barriers(account.name, node, plan):
-        return NodeFit(0, 0, barriers)
+    if barriers := _barriers(figures.name, figures.node, plan):
+        only_taints = barriers == ("taint",) and all(_copies(plan, free, []).values())
+        taints = taints_in_the_way(figures, plan.placement.tolerations) if only_taints else ()
+        return NodeFit(0, 0, barriers, blocking_taints=tuple(taints))
     priority = plan.profile.priority
     # The scheduler keeps a nominated pod's room from every pod that does not outrank it.
     ahead = [
-        pod for pod in account.nominated.values() if priority is None or pod.priority >= priority
+        pod for pod in figures.nominated.values() if priority is None or pod.priority >= priority
     ]
-    free = {name: lines[name].available if name in lines else ZERO for name in plan.requests}
     limits = _copies(plan, free, ahead)
     replicas = min(limits.values())
     limited_by = tuple(sorted(name for name, limit in limits.items() if limit == replicas))
@@ -106,7 +158,7 @@ def _count(account: Account, node: Node, lines: Lines, plan: Plan) -> NodeFit:
         return NodeFit(replicas, replicas, limited_by)
 
     whole = {name: lines[name].allocatable if name in lines else ZERO for name in plan.requests}
-    staying = [pod for pod in account.pods.values() if pod.priority >= priority]
+    staying = [pod for pod in figures.pods.values() if pod.priority >= priority]
     return NodeFit(replicas, min(_copies(plan, whole, staying + ahead).values()), limited_by)
 
 
@@ -116,9 +168,9 @@ def _copies(plan: Plan, room: Amounts, occupants: list[Pod]) -> dict[str, int]:
     for name, request in plan.requests.items():
         left: Decimal = room[name]
         for pod in occupants:
-            unreadable = pod.demand.unreadable
+            unreadable = pod.requests.unreadable
             unknown = unreadable and (name in unreadable or EVERY_RESOURCE in unreadable)
-            left -= room[name] if unknown else pod.demand.amounts.get(name, ZERO)
+            left -= room[name] if unknown else pod.requests.amounts.get(name, ZERO)
         copies[name] = max(0, int(left // request))
     return copies
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exporter.core.model.errors import InputError
-from exporter.sources.files.yaml_documents import BOOLEANS, load_document
+from exporter.sources.files.yaml_documents import load_document
+from exporter.sources.objects.lenient import BOOLEANS
 
 _SECTIONS = ("tls_server_config", "http_server_config", "basic_auth_users")
 _TLS_KEYS = (

@@ -24,8 +24,7 @@ def read_demo(store: Store) -> Health:
     for source in KINDS.values():
         listing = store.listing(source)
         listing.add(_parse(source, each) for each in objects if each["kind"] == source.object_kind)
-        for _ in listing.commit():
-            pass
+        listing.commit()
     return Health(ready=True, kinds={kind: KindHealth(synced=True) for kind in KINDS})
 
 

@@ -135,8 +135,7 @@ class _Reading:
     def commit(self) -> Health:
         for kind, listing in self._listings.items():
             if kind in self._present or kind not in self._unread:
-                for _ in listing.commit():
-                    pass
+                listing.commit()
             if self._progress and self.seen[kind]:
                 self._progress(kind, len(self.seen[kind]))
         kinds = {kind: KindHealth(synced=True) for kind in KINDS if kind in self._present}

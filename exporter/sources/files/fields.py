@@ -7,7 +7,8 @@ from decimal import Decimal
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 from exporter.core.model.quantity import QuantityError, parse_request
 from exporter.sources.files.reading import Text
-from exporter.sources.files.yaml_documents import BOOLEANS, Document, Lines
+from exporter.sources.files.yaml_documents import Document, Lines
+from exporter.sources.objects.lenient import BOOLEANS
 
 _SHAPES: dict[type, str] = {dict: "a mapping", list: "a list", str: "text"}
 _INT32_MAX = 2**31 - 1

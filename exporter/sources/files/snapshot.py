@@ -1,6 +1,6 @@
 """A cluster as one JSON List, cut down to what the figures are made from."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import BinaryIO
 
 import msgspec
@@ -80,9 +80,8 @@ class _SnapshotListing:
             fields = msgspec.to_builtins(_cut_down(source.kind, item), order="deterministic")
             self._lines[source.key(item)] = msgspec.json.encode(identity | fields)
 
-    def commit(self) -> Iterator[None]:
+    def commit(self) -> None:
         self._kinds[self._source.kind] = self._lines
-        yield
 
 
 def _cut_down(kind: Kind, item: wire.Object) -> wire.Object:

@@ -19,7 +19,6 @@ MAX_DEPTH = 200
 # Aliases may stand for this much text, plus this many times the text before them.
 MAX_ALIAS_BYTES = 16 * MIB
 MAX_ALIAS_RATIO = 50
-BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 _BYTES_PER_VALUE = 8  # so that empty values count too
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))

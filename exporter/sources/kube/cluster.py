@@ -46,8 +46,7 @@ class Cluster:
         async def read(source: SourceKind) -> None:
             counted = partial(progress, source.kind) if progress else None
             if listing := await _list_with_retries(client, source, store, counted, failures):
-                for _ in listing.commit():
-                    pass
+                listing.commit()
                 health.kinds[source.kind] = KindHealth(synced=True, last_success=time.time())
 
         async def give_up_without_progress() -> None:
@@ -98,7 +97,7 @@ class Cluster:
                 for watcher in watchers.values():
                     await watcher.answered.wait()
             async with lock:
-                await run_steps(store.inventory.refresh())
+                await run_steps(store.inventory.refresh_batch)
                 on_synced()
 
 

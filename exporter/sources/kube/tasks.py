@@ -1,6 +1,6 @@
 """Helpers for sharing one event loop."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from time import monotonic
 
@@ -10,10 +10,10 @@ from anyio.abc import TaskGroup
 _TURN = 0.005
 
 
-async def run_steps(steps: Iterator[None]) -> None:
+async def run_steps(batch: Callable[[], bool]) -> None:
     """Runs long work to its end, and lets other tasks have their turn meanwhile."""
     turn_ends = monotonic() + _TURN
-    for _ in steps:
+    while batch():
         if monotonic() > turn_ends:
             await anyio.lowlevel.checkpoint()
             turn_ends = monotonic() + _TURN

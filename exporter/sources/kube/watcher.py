@@ -98,7 +98,7 @@ class Watcher:
         if is_before(owed, listed.version):
             raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
         async with shared.lock:
-            await run_steps(listing.commit())
+            await run_steps(listing.commit_batch)
             if not self._health.synced:
                 log.info("synced", kind=source.kind)
             self._health.synced = True
@@ -229,7 +229,7 @@ class Watcher:
             log.info("optional kind left out", kind=source.kind, cause=str(error))
         async with shared.lock:
             if self._health.synced:
-                await run_steps(shared.store.forget(source))
+                await run_steps(shared.store.forget(source).commit_batch)
             self._health.synced = False
             shared.health.kinds.pop(source.kind, None)
         self.answered.set()

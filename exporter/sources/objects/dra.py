@@ -1,5 +1,6 @@
 """ResourceSlices and ResourceClaims of GPU drivers."""
 
+from exporter.core.gpu.vendors import driver_vendor
 from exporter.core.model.quantity import MIB, ZERO
 from exporter.core.model.records import (
     Counters,
@@ -20,7 +21,7 @@ _CARD_IDS = ("uuid", "parentUUID", "pciAddr", "parentPciAddr", "resource.kuberne
 def to_slice(item: wire.ResourceSlice, settings: Settings) -> Record | None:
     spec = item.spec
     reader = Reader(item)
-    if not settings.accelerators.driver_vendor(spec.driver) or settings.excludes(spec.node_name):
+    if not driver_vendor(spec.driver, settings) or settings.excludes(spec.node_name):
         return None
     devices = (_device(device, spec, reader) for device in spec.devices or ())
     counters: Counters = {}
@@ -77,7 +78,7 @@ def to_claim(item: wire.ResourceClaim, settings: Settings) -> Record | None:
     reader = Reader(item)
     devices: dict[PoolId, tuple[str, ...]] = {}
     for result in item.status.allocation.devices.results:
-        if not result.admin_access and settings.accelerators.driver_vendor(result.driver):
+        if not result.admin_access and driver_vendor(result.driver, settings):
             pool = (result.driver, result.pool)
             devices[pool] = (*devices.get(pool, ()), result.device)
     if not devices:

@@ -6,10 +6,11 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 from msgspec import Struct
 
-from exporter.sources.files.yaml_documents import BOOLEANS
 from exporter.sources.objects import wire
 
 ObjectT = TypeVar("ObjectT", bound=wire.Object)
+
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 # Floats stay as typed, so an unquoted quantity is still exact.
 _untyped = msgspec.json.Decoder(float_hook=str)

@@ -7,7 +7,7 @@ import msgspec
 
 from exporter.core.model.placement import PodSelector, Requirement
 from exporter.core.model.quantity import ZERO, as_scheduled, as_stored
-from exporter.core.model.records import EVERY_RESOURCE, Amounts, Demand, HamiShare, Pod
+from exporter.core.model.records import EVERY_RESOURCE, Amounts, EffectiveRequests, HamiShare, Pod
 from exporter.core.model.requests import ContainerRequests, PodRequests, effective_request
 from exporter.core.model.settings import Settings
 from exporter.core.model.sums import adjust
@@ -29,7 +29,7 @@ _NEVER_PREEMPTED = 2**31
 
 # Replicas ask alike, so most pods reuse a demand: that saves its arithmetic and its memory.
 _MAX_REMEMBERED = 8192
-_remembered: dict[bytes, Demand] = {}
+_remembered: dict[bytes, EffectiveRequests] = {}
 _encode = msgspec.json.Encoder().encode
 
 
@@ -81,7 +81,7 @@ def _shared(selectors: tuple[PodSelector, ...]) -> tuple[PodSelector, ...]:
     return selectors
 
 
-def demand_of(item: wire.Pod, settings: Settings) -> Demand:
+def demand_of(item: wire.Pod, settings: Settings) -> EffectiveRequests:
     spec, status = item.spec, item.status
     # A pod that is still being scheduled is judged by its spec alone.
     statuses = status.container_statuses + status.init_container_statuses if spec.node_name else ()
@@ -122,7 +122,7 @@ class _DemandReader:
         self._negative: Amounts = {}
         self._unreadable: set[str] = set()
 
-    def read(self, item: wire.Pod, statuses: tuple[wire.ContainerStatus, ...]) -> Demand:
+    def read(self, item: wire.Pod, statuses: tuple[wire.ContainerStatus, ...]) -> EffectiveRequests:
         spec = item.spec
         by_name = {status.name: status for status in statuses}
         pod_level = spec.resources or wire.Requirements()
@@ -148,7 +148,7 @@ class _DemandReader:
         if any(path.rpartition(".")[2] in _REQUEST_FIELDS for path in item.unreadable):
             self._unreadable.add(EVERY_RESOURCE)
         negative = {name: as_scheduled(name, amount) for name, amount in self._negative.items()}
-        return Demand(amounts, negative, frozenset(self._unreadable), rules)
+        return EffectiveRequests(amounts, negative, frozenset(self._unreadable), rules)
 
     def _container(
         self, container: wire.Container, statuses: dict[str, wire.ContainerStatus]

@@ -1,6 +1,5 @@
 """The Prometheus text format. A node's lines are kept, and written again only when it changes."""
 
-from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import Generic
@@ -9,9 +8,10 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.utils import floatToGoString
 
 from exporter.core.inventory.figures import NodeFigures
-from exporter.core.inventory.inventory import NODES_PER_STEP, Inventory
+from exporter.core.inventory.inventory import NODES_PER_BATCH, Inventory
 from exporter.core.inventory.report import Report
 from exporter.core.model.health import Health
+from exporter.core.scheduling.fit import count_profiles
 from exporter.views.metrics import families
 from exporter.views.metrics.families import PREFIX, Family, S
 
@@ -58,25 +58,25 @@ class Exposition:
         self._optional = [_Writer(each) for each in families.node_families(inventory.settings)]
         self._always = [_Writer(each) for each in families.EVERY_NODE_FAMILIES]
         self._cluster = [_Writer(each) for each in families.CLUSTER_FAMILIES]
+        self._fit = [_Writer(each) for each in families.FIT_FAMILIES]
         self._health = [_Writer(each) for each in families.HEALTH_FAMILIES]
         self._written: dict[str, NodeFigures] = {}
         self._text: dict[str, list[bytes]] = {}  # by node: its lines of each family
         self._process = CollectorRegistry()
         ProcessCollector(registry=self._process)
 
-    def prepare(self) -> Iterator[None]:
-        """Does the long part of `render` ahead of it, in short steps."""
-        yield from self._inventory.refresh()
-        nodes = self._inventory.nodes
-        for name in self._written.keys() - nodes.keys():
-            del self._written[name], self._text[name]
-        written = self._written
+    def prepare_batch(self) -> bool:
+        """Does some of the long part of `render` ahead of it. Returns whether more is left."""
+        if self._inventory.refresh_batch():
+            return True
+        nodes, written = self._inventory.nodes, self._written
+        for name in written.keys() - nodes.keys():
+            del written[name], self._text[name]
         changed = [figures for name, figures in nodes.items() if written.get(name) is not figures]
-        for done, figures in enumerate(changed, 1):
+        for figures in changed[:NODES_PER_BATCH]:
             written[figures.name] = figures
             self._text[figures.name] = self._node_text(figures)
-            if done % NODES_PER_STEP == 0:
-                yield
+        return len(changed) > NODES_PER_BATCH
 
     def render(self, health: Health) -> bytes:
         report = self._inventory.report() if health.ready else None
@@ -86,7 +86,7 @@ class Exposition:
         return b"".join(parts)
 
     def _inventory_parts(self, report: Report) -> list[bytes]:
-        for _ in self.prepare():
+        while self.prepare_batch():
             pass
         parts = []
         by_node = [self._text[name] for name in sorted(self._text)]
@@ -95,7 +95,9 @@ class Exposition:
             if any(lines):
                 parts.append(writer.header)
                 parts += filter(None, lines)
-        return parts + [writer.block(report) for writer in self._cluster]
+        fits = count_profiles(report)
+        parts += [writer.block(report) for writer in self._cluster]
+        return parts + [writer.block(fits) for writer in self._fit]
 
     def _node_text(self, figures: NodeFigures) -> list[bytes]:
         choice = self._inventory.settings.node_series

@@ -11,10 +11,11 @@ from exporter.core.gpu.selection import Rejected, Selected
 from exporter.core.gpu.shapes import Shape
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
-from exporter.core.model.clamps import Reason
+from exporter.core.model.clamps import ClampReason
 from exporter.core.model.health import Health
 from exporter.core.model.quantity import unit_of
 from exporter.core.model.settings import Settings, label_name
+from exporter.core.scheduling.fit import FitLine
 
 PREFIX = "kube_inventory_"
 
@@ -235,14 +236,14 @@ CLUSTER_FAMILIES: list[Family[Report]] = [
         "How many values are clamped now.",
         lambda report: [
             ((reason.value,), sum(clamp.reason is reason for clamp in report.clamps))
-            for reason in Reason
+            for reason in ClampReason
         ],
     ),
     Family(
         "clamps_total",
         "reason",
         "How many times a value became clamped, between scrapes too.",
-        lambda report: [((reason.value,), report.clamps_entered[reason]) for reason in Reason],
+        lambda report: [((reason.value,), report.clamps_entered[reason]) for reason in ClampReason],
     ),
     Family(
         "gpus",
@@ -287,18 +288,29 @@ CLUSTER_FAMILIES: list[Family[Report]] = [
     _storage("requested", "The class's PersistentVolumes, except those in phase Available."),
     _storage("available", "What is left of the class, where its size is known."),
     _storage("clamped", "By how much the class is oversold."),
-    _per("profile", "fits", "fit_replicas", "replicas", "How many more fit on ready nodes."),
-    _per(
+]
+
+Fits = dict[str, FitLine]
+
+
+def _fit(name: str, field: str, help_text: str) -> Family[Fits]:
+    return Family(
+        f"fit_{name}",
         "profile",
-        "fits",
-        "fit_replicas_after_preemption",
+        help_text,
+        lambda fits: [((profile,), getattr(line, field)) for profile, line in fits.items()],
+    )
+
+
+FIT_FAMILIES: list[Family[Fits]] = [
+    _fit("replicas", "replicas", "How many more fit on ready nodes."),
+    _fit(
+        "replicas_after_preemption",
         "after_preemption",
         "How many would fit were every pod of lower priority evicted. Needs a priority.",
     ),
-    _per(
-        "profile",
-        "fits",
-        "fit_upper_bound",
+    _fit(
+        "upper_bound",
         "upper_bound",
         "1 while a constraint that is not modelled may let fewer fit, else 0.",
     ),
@@ -306,17 +318,15 @@ CLUSTER_FAMILIES: list[Family[Report]] = [
         "fit_wanted_replicas",
         "profile",
         "The profile's minReplicas.",
-        lambda report: [
-            ((name,), line.plan.profile.min_replicas) for name, line in report.fits.items()
-        ],
+        lambda fits: [((name,), line.plan.profile.min_replicas) for name, line in fits.items()],
     ),
     Family(
         "fit_limited_nodes",
         "profile reason",
         "Nodes on which this reason stops the next replica. A tie counts for each reason.",
-        lambda report: [
+        lambda fits: [
             ((name, reason), nodes)
-            for name, line in report.fits.items()
+            for name, line in fits.items()
             for reason, nodes in line.limited_nodes.items()
         ],
     ),

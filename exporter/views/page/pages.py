@@ -63,8 +63,8 @@ def _emptiness(figures: NodeFigures) -> tuple[float, float, str]:
 
 
 def node_page(inventory: Inventory, name: str, health: Health) -> str | None:
-    figures, account = inventory.nodes.get(name), inventory.account(name)
-    if figures is None or account is None:
+    report = inventory.report()
+    if name not in report.nodes:
         return None
-    explanation = documents.explanation(figures, account)
+    explanation = documents.explanation(report, name)
     return _templates.get_template("node.html").render(node=explanation, health=health)

@@ -1,30 +1,38 @@
-"""One node's books: what it has, what its pods hold, and what is left."""
+"""What one node has, what its pods request, and what is left."""
 
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
-from exporter.core.gpu.vendors import Accelerators
-from exporter.core.model.clamps import Clamp, Reason
+from exporter.core.model.clamps import Clamp, ClampReason
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, BindRequest, Node, Pod
-from exporter.core.model.sums import Sign, adjust
+from exporter.core.model.sums import Sign, adjust, keep
 
 
 class Line(NamedTuple):
     """One resource on one node."""
 
-    capacity: Decimal
-    allocatable: Decimal
-    requested: Decimal
-    available: Decimal
+    capacity: Decimal = ZERO
+    allocatable: Decimal = ZERO
+    requested: Decimal = ZERO
+    available: Decimal = ZERO
     unreadable: bool = False  # a pod's request could not be read, so nothing is promised
 
+    @classmethod
+    def of(
+        cls, capacity: Decimal, allocatable: Decimal, requested: Decimal, unreadable: bool
+    ) -> "Line":
+        """The one place that says what is free."""
+        available = ZERO if unreadable else max(ZERO, EXACT.subtract(allocatable, requested))
+        return cls(capacity, allocatable, requested, available, unreadable)
 
-Lines = dict[str, Line]
+
+Lines = Mapping[str, Line]
 
 
-class Account:
-    """It also exists for a name that only pods mention, and then `node` is None."""
+class NodeInfo:
+    """A node and its pods, as in kube-scheduler. `node` is None while only pods name it."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -43,25 +51,25 @@ class Account:
     def empty(self) -> bool:
         return not (self.node or self.pods or self.nominated or self.bind_requests)
 
-    def set_node(self, node: Node | None, accelerators: Accelerators) -> None:
+    def set_node(self, node: Node | None, is_accelerator: Callable[[str], object]) -> None:
         self.node = node
         self._node_clamps = []
         self._capacity = self._at_least_zero(
-            node.capacity if node else {}, Reason.NEGATIVE_CAPACITY
+            node.capacity if node else {}, ClampReason.NEGATIVE_CAPACITY
         )
         self._allocatable = self._at_least_zero(
-            node.allocatable if node else {}, Reason.NEGATIVE_ALLOCATABLE
+            node.allocatable if node else {}, ClampReason.NEGATIVE_ALLOCATABLE
         )
         for resource, allocatable in self._allocatable.items():
             capacity = self._capacity.get(resource, ZERO)
-            if allocatable > capacity and accelerators.of(resource):
+            if allocatable > capacity and is_accelerator(resource):
                 self._allocatable[resource] = capacity
                 excess = EXACT.subtract(allocatable, capacity)
                 self._node_clamps.append(
-                    Clamp(Reason.ALLOCATABLE_ABOVE_CAPACITY, resource, excess, self.name)
+                    Clamp(ClampReason.ALLOCATABLE_ABOVE_CAPACITY, resource, excess, self.name)
                 )
 
-    def _at_least_zero(self, reported: Amounts, reason: Reason) -> Amounts:
+    def _at_least_zero(self, reported: Amounts, reason: ClampReason) -> Amounts:
         self._node_clamps += [
             Clamp(reason, resource, amount.copy_abs(), self.name)
             for resource, amount in reported.items()
@@ -69,14 +77,11 @@ class Account:
         ]
         return {resource: max(ZERO, amount) for resource, amount in reported.items()}
 
-    def charge(self, key: str, pod: Pod, sign: Sign) -> None:
-        if sign > 0:
-            self.pods[key] = pod
-        else:
-            del self.pods[key]
-        adjust(self.requested, pod.demand.amounts, sign)
-        if pod.demand.negative:
-            adjust(self._negative_requests, pod.demand.negative, sign)
+    def add_pod(self, key: str, pod: Pod, sign: Sign) -> None:
+        keep(self.pods, key, pod, sign)
+        adjust(self.requested, pod.requests.amounts, sign)
+        if pod.requests.negative:
+            adjust(self._negative_requests, pod.requests.negative, sign)
         if pod.kai or pod.hami:
             self.sharing_pods += sign
 
@@ -88,22 +93,22 @@ class Account:
             allocatable = self._allocatable.get(resource, ZERO)
             if requested > allocatable:
                 excess = EXACT.subtract(requested, allocatable)
-                clamps.append(Clamp(Reason.OVERCOMMITTED, resource, excess, self.name))
+                clamps.append(Clamp(ClampReason.OVERCOMMITTED, resource, excess, self.name))
         for resource, amount in self._negative_requests.items():
-            clamps.append(Clamp(Reason.NEGATIVE_REQUEST, resource, amount, self.name))
+            clamps.append(Clamp(ClampReason.NEGATIVE_REQUEST, resource, amount, self.name))
         return clamps
 
     def lines(self) -> Lines:
-        unreadable = {name for pod in self.pods.values() for name in pod.demand.unreadable}
+        unreadable = {name for pod in self.pods.values() for name in pod.requests.unreadable}
         names = unreadable.union(
             self._capacity, self._allocatable, self.requested, self._negative_requests
         )
-        lines = {}
-        for name in sorted(names - {EVERY_RESOURCE}):
-            allocatable = self._allocatable.get(name, ZERO)
-            requested = self.requested.get(name, ZERO)
-            unknown = name in unreadable or EVERY_RESOURCE in unreadable
-            available = ZERO if unknown else max(ZERO, EXACT.subtract(allocatable, requested))
-            capacity = self._capacity.get(name, ZERO)
-            lines[name] = Line(capacity, allocatable, requested, available, unknown)
-        return lines
+        return {
+            name: Line.of(
+                self._capacity.get(name, ZERO),
+                self._allocatable.get(name, ZERO),
+                self.requested.get(name, ZERO),
+                name in unreadable or EVERY_RESOURCE in unreadable,
+            )
+            for name in sorted(names - {EVERY_RESOURCE})
+        }
