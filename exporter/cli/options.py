@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from enum import StrEnum
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,14 +23,6 @@ _ALTERNATIVES = (
 def flag(*names: str, **settings: Any) -> Any:
     variable = "KUBE_INVENTORY_" + names[0].removeprefix("--").replace("-", "_").upper()
     return typer.Option(*names, envvar=variable, show_envvar=False, **settings)
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
-Output = Annotated[Format, flag("--output", "-o", help="json has exact quantities, as strings.")]
 
 
 def _shared(name: str, help_text: str, **settings: Any) -> Any:

@@ -30,7 +30,6 @@ _NO_VOLUMES = "no PersistentVolumes in the input: what storage classes have in u
 
 @dataclass(frozen=True)
 class Synced:
-    inventory: Inventory
     health: Health
     report: Report
 
@@ -80,4 +79,4 @@ class Source:
         if isinstance(report.selection, Rejected):
             raise InputError(report.selection.why)
         self.warnings += notices if log_clamps else notices[:before_clamps]
-        return Synced(inventory, health, report)
+        return Synced(health, report)

@@ -5,7 +5,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -98,7 +98,7 @@ class _Daemon:
             for kind in self._health.kinds.values():
                 age = time.time() - (kind.last_success or self._started_at)
                 kind.stale = age > self._timing.stale_after
-        return self._health
+        return replace(self._health, kinds=dict(self._health.kinds))  # worker threads read it
 
 
 def _url(listener: socket.socket, web_config: "WebConfig | None") -> str:

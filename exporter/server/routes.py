@@ -13,8 +13,10 @@ import anyio
 from aiohttp import hdrs, web
 from aiohttp.abc import AbstractStreamWriter
 from aiohttp.http import HttpProcessingError
+from anyio.to_thread import run_sync
 
 from exporter.core.inventory.inventory import Inventory
+from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.health import Health
 from exporter.sources.kube.tasks import run_steps
@@ -38,15 +40,16 @@ _LONGEST_REPLY = 60  # seconds
 
 
 class Routes:
-    """Readers take `lock` while they use the inventory, and never while they write."""
+    """Each takes `lock` just long enough to get a report, and draws it in a worker thread."""
 
     def __init__(
         self, inventory: Inventory, lock: anyio.Lock, health: Callable[[], Health]
     ) -> None:
         self._inventory = inventory
-        self._exposition = Exposition(inventory)
         self._lock = lock
         self._health = health
+        self._exposition = Exposition()
+        self._one_scrape = anyio.Lock(fast_acquire=True)
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -65,35 +68,33 @@ class Routes:
             raise web.HTTPServiceUnavailable(text="not synced yet\n")
         return web.Response(text="ok\n")
 
-    async def _metrics(self, request: web.Request) -> web.Response:
+    async def _report(self) -> Report | None:
+        if not self._health().ready:
+            return None
         async with self._lock:
-            if self._health().ready:
-                await run_steps(self._exposition.prepare_batch)
-            body = self._exposition.render(self._health())
+            await run_steps(self._inventory.refresh_batch)
+            return self._inventory.report()
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        async with self._one_scrape:
+            body = await run_sync(self._exposition.render, await self._report(), self._health())
         return await _reply(request, body, {"Content-Type": CONTENT_TYPE})
 
     async def _overview(self, request: web.Request) -> web.Response:
-        from exporter.views.page.pages import (
-            overview,  # a daemon that is only scraped needs no templates
-        )
+        from exporter.views.page import pages  # a daemon that is only scraped needs no templates
 
-        async with self._lock:
-            report = None
-            if self._health().ready:
-                await run_steps(self._inventory.refresh_batch)
-                report = self._inventory.report()
-            html = overview(report, self._health())
+        html = await run_sync(pages.overview_page, await self._report(), self._health())
         return await _reply(request, html.encode(errors="replace"), _PAGE_HEADERS)
 
     async def _node(self, request: web.Request) -> web.Response:
-        from exporter.views.page.pages import node_page
+        from exporter.views.page import pages
 
-        await self._readyz(request)
-        async with self._lock:
-            await run_steps(self._inventory.refresh_batch)
-            html = node_page(self._inventory, request.match_info["name"], self._health())
-        if html is None:
+        report, name = await self._report(), request.match_info["name"]
+        if report is None:
+            raise web.HTTPServiceUnavailable(text="not synced yet\n")
+        if name not in report.nodes:
             raise web.HTTPNotFound(text="no such node\n")
+        html = await run_sync(pages.node_page, report, name, self._health())
         return await _reply(request, html.encode(errors="replace"), _PAGE_HEADERS)
 
 
@@ -114,7 +115,7 @@ class _Reply(web.Response):
 async def _reply(request: web.Request, body: bytes, headers: dict[str, str]) -> web.Response:
     headers = headers | {"Vary": "Accept-Encoding"}
     if _GZIP_ACCEPTED.search(request.headers.get(hdrs.ACCEPT_ENCODING, "")):
-        body = await anyio.to_thread.run_sync(gzip.compress, body, 1)
+        body = await run_sync(gzip.compress, body, 1)
         headers["Content-Encoding"] = "gzip"
     return _Reply(body=body, headers=headers)
 

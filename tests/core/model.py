@@ -32,7 +32,7 @@ class Model:
         self.notices = []
         self.inventory = Inventory(settings or settings_of(config), self.notices.append)
         self.store = InventoryStore(self.inventory)
-        self.exposition = Exposition(self.inventory)
+        self.exposition = Exposition()
         self.health = Health(True, {kind: KindHealth(synced=True) for kind in KINDS})
         for kind in SOURCES:
             self.relist(kind, objects)
@@ -55,7 +55,7 @@ class Model:
             self.store.delete(*parsed(item))
 
     def text(self):
-        return self.exposition.render(self.health).decode()
+        return self.exposition.render(self.inventory.report(), self.health).decode()
 
     def metrics(self):
         return Metrics(self.text())

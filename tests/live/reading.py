@@ -15,7 +15,7 @@ from tests.support.exporter import Metrics, Server
 def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
     inventory = Inventory(Settings())
     health = anyio.run(Cluster(kubeconfig, context).read_once, InventoryStore(inventory), None)
-    return Metrics(Exposition(inventory).render(health).decode())
+    return Metrics(Exposition().render(inventory.report(), health).decode())
 
 
 def nodes_shown(server: Server) -> set[str]:

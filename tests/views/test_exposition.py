@@ -1,14 +1,18 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from structlog.testing import capture_logs
 
 from exporter.core.scheduling.fit import count_profiles
 from exporter.views.metrics import families
 from tests.core import strategies
 from tests.core.model import Model, settings_of
+from tests.support.objects import node
 from tests.views import metrics_doc
 
 SETTINGS = settings_of(strategies.CONFIG)
@@ -25,6 +29,7 @@ def by_prometheus_client(model):
         (families.CLUSTER_FAMILIES, [report]),
         (families.FIT_FAMILIES, [count_profiles(report)]),
         (families.HEALTH_FAMILIES, [(model.health, report)]),
+        ([families.FAMILY_ERRORS], [0]),
     ]:
         for family in members:
             kind = CounterMetricFamily if family.type == "counter" else GaugeMetricFamily
@@ -48,3 +53,27 @@ def test_kept_text_equals_the_library_output_after_every_change(changes):
 
 def test_the_metrics_page_is_current():
     assert metrics_doc.PATH.read_text() == metrics_doc.document(), metrics_doc.__doc__
+
+
+@pytest.mark.parametrize("label", [None, "\ud800"], ids=["not text", "not UTF-8"])
+@pytest.mark.parametrize("group", ["EVERY_NODE_FAMILIES", "CLUSTER_FAMILIES"])
+def test_a_family_that_fails_is_logged_counted_and_left_out(monkeypatch, group, label):
+    labels = {"a": "a", "b": label}
+
+    def samples(source):
+        names = [source.name] if group == "EVERY_NODE_FAMILIES" else source.nodes
+        return [((labels[name],), 1) for name in names]
+
+    members = getattr(families, group)
+    faulty = replace(members[0], name="faulty", labels="node", samples=samples)
+    monkeypatch.setattr(families, group, [faulty, *members])
+    model = Model(node("a"), node("b"))
+    for scrapes in (1, 2):
+        with capture_logs() as logs:
+            found = model.metrics()
+        assert [entry["family"] for entry in logs] == ["faulty"]
+        assert (found.value("faulty"), found.value("family_errors_total")) == (None, scrapes)
+        assert found.value("node_info") == 2
+        assert found.value("cluster_available", resource="cpu") == 16
+    labels["b"] = "b"
+    assert [model.metrics().value(name) for name in ("faulty", "family_errors_total")] == [2, 2]

@@ -77,21 +77,21 @@ def test_names_stay_text(browser, tmp_path):
 
 def test_the_page_says_when_it_has_no_figures_or_old_ones():
     waiting = Health(False, {Kind.PODS: KindHealth(error="403: may not <list> pods")})
-    html = page.overview(None, waiting)
+    html = page.overview_page(None, waiting)
     assert "no figures until" in html
     assert "may not &lt;list&gt; pods" in html
 
     model = Model(gpu_node("a"))
-    assert "out of date" not in page.overview(model.inventory.report(), model.health)
+    assert "out of date" not in page.overview_page(model.inventory.report(), model.health)
     model.health.kinds[Kind.PODS].stale = True
-    assert "out of date" in page.overview(model.inventory.report(), model.health)
-    assert "out of date" in page.node_page(model.inventory, "a", model.health)
+    assert "out of date" in page.overview_page(model.inventory.report(), model.health)
+    assert "out of date" in page.node_page(model.inventory.report(), "a", model.health)
 
 
 def test_the_page_stays_small_at_5000_troubled_nodes():
     nodes = [gpu_node(f"node-{each}", product=f"Model-{each % 200}") for each in range(5000)]
     pods = [pod(f"p{each}", {GPU: 9}, node=f"node-{each}") for each in range(5000)]
     model = Model(*nodes, *pods)
-    html = page.overview(model.inventory.report(), model.health)
+    html = page.overview_page(model.inventory.report(), model.health)
     assert len(html) < 60_000
     assert "and 4975 more" in html

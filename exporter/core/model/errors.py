@@ -8,6 +8,10 @@ class InputError(Exception):
     """Bad usage, config or input: exit code 2."""
 
 
+class NotFoundError(InputError):
+    """The node, pod or profile that was asked about does not exist."""
+
+
 class ClusterError(Exception):
     """The cluster could not be read: exit code 1."""
 

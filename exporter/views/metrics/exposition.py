@@ -1,106 +1,153 @@
-"""The Prometheus text format. A node's lines are kept, and written again only when it changes."""
+"""What /metrics serves. A node's lines are kept, and written again only when it changes."""
 
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
-from functools import lru_cache
-from typing import Generic
+from functools import cache, lru_cache, partial
+from itertools import chain
+from typing import Any
 
-from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+import structlog
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.registry import Collector
+from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
 
 from exporter.core.inventory.figures import NodeFigures
-from exporter.core.inventory.inventory import NODES_PER_BATCH, Inventory
 from exporter.core.inventory.report import Report
 from exporter.core.model.health import Health
+from exporter.core.model.settings import Settings
 from exporter.core.scheduling.fit import count_profiles
 from exporter.views.metrics import families
-from exporter.views.metrics.families import PREFIX, Family, S
+from exporter.views.metrics.families import PREFIX, Family
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
+Failed = Callable[[Family[Any], Exception], None]
 
-@lru_cache(maxsize=8192)
-def _number(value: Decimal | float) -> str:
-    text: str = floatToGoString(value)  # type: ignore[no-untyped-call]
-    return text
+
+class Exposition:
+    """Renders for one caller at a time. A family that fails is logged, counted and left out."""
+
+    def __init__(self) -> None:
+        self._nodes: _NodeText | None = None
+        self._process = ProcessCollector(registry=None)
+        self._failures = 0
+
+    def render(self, report: Report | None, health: Health) -> bytes:
+        """Without a report, as before the first sync, only the exporter's own health is served."""
+        parts: list[bytes] = []
+        groups: list[tuple[list[Family[Any]], Callable[[], Any]]] = []
+        if report:
+            if self._nodes is None or self._nodes.settings is not report.settings:
+                self._nodes = _NodeText(report.settings)
+            parts = self._nodes.parts(report.nodes, self._failed)
+            groups += [
+                (families.CLUSTER_FAMILIES, lambda: report),
+                (families.FIT_FAMILIES, cache(partial(count_profiles, report))),
+            ]
+        groups += [
+            (families.HEALTH_FAMILIES, lambda: (health, report)),
+            ([families.FAMILY_ERRORS], lambda: self._failures),
+        ]
+        registry = CollectorRegistry()
+        for members, source in groups:
+            for family in members:
+                registry.register(_FamilyCollector(family, source, self._failed))
+        registry.register(self._process)
+        return b"".join([*parts, generate_latest(registry)])
+
+    def _failed(self, family: Family[Any], error: Exception) -> None:
+        self._failures += 1
+        structlog.get_logger().error("metric family left out", family=family.name, exc_info=error)
+
+
+class _FamilyCollector(Collector):
+    def __init__(self, family: Family[Any], source: Callable[[], Any], failed: Failed) -> None:
+        self._family = family
+        self._source = source
+        self._failed = failed
+
+    def collect(self) -> Iterator[Metric]:
+        family = self._family
+        name, label_names = PREFIX + family.name, family.labels.split()
+        metric = Metric(name.removesuffix("_total"), family.help, family.type)
+        try:
+            samples = [each for each in family.samples(self._source()) if each[1] is not None]
+            # A label that cannot be written must fail here, where it costs one family.
+            "".join(chain.from_iterable(labels for labels, _ in samples)).encode()
+            metric.samples = [
+                Sample(name, dict(zip(label_names, labels, strict=True)), float(value or 0))
+                for labels, value in samples
+            ]
+        except Exception as error:
+            self._failed(family, error)
+        if metric.samples:
+            yield metric
+
+
+class _NodeText:
+    """The per-node families. They are most of a scrape, and few nodes change between two."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        optional = families.node_families(settings)
+        self._optional = len(optional)
+        self._writers = [_Writer(each) for each in optional + families.EVERY_NODE_FAMILIES]
+        self._written: dict[str, NodeFigures] = {}
+        self._lines: dict[str, list[bytes]] = {}  # by node, in order: its lines of each family
+
+    def parts(self, nodes: Mapping[str, NodeFigures], failed: Failed) -> list[bytes]:
+        if self._lines.keys() != nodes.keys():
+            self._lines = {name: self._lines.get(name, []) for name in sorted(nodes)}
+        errors: dict[_Writer, Exception] = {}
+        written, self._written = self._written, dict(nodes)
+        for name, figures in nodes.items():
+            if written.get(name) is not figures:
+                self._lines[name] = list(self._write(figures, errors))
+        parts = []
+        by_family = zip(*self._lines.values(), strict=True)
+        for writer, lines in zip(self._writers, by_family, strict=False):
+            if writer in errors:  # whole, as a sum over the other nodes would be wrong
+                failed(writer.family, errors[writer])
+            elif any(lines):
+                parts.append(writer.header)
+                parts += filter(None, lines)
+        return parts
+
+    def _write(self, figures: NodeFigures, errors: "dict[_Writer, Exception]") -> Iterator[bytes]:
+        choice = self.settings.node_series
+        wanted = choice == "all" or (choice == "gpu" and figures.has_gpus)
+        for place, writer in enumerate(self._writers):
+            try:
+                yield writer.lines(figures) if wanted or place >= self._optional else b""
+            except Exception as error:
+                errors[writer] = error
+                self._written.pop(figures.name, None)  # so that the next scrape tries again
+                yield b""
+
+
+class _Writer:
+    def __init__(self, family: Family[NodeFigures]) -> None:
+        self.family = family
+        name = PREFIX + family.name
+        self.header = f"# HELP {name} {family.help}\n# TYPE {name} {family.type}\n".encode()
+        places = sorted((label, place) for place, label in enumerate(family.labels.split(), 1))
+        pairs = ",".join(f'{label}="{{{place}}}"' for label, place in places)
+        self._line = (name + "{{" + pairs + "}} {0}\n").format
+
+    def lines(self, figures: NodeFigures) -> bytes:
+        return "".join(
+            [
+                self._line(_number(value), *map(_escape, labels))
+                for labels, value in self.family.samples(figures)
+                if value is not None
+            ]
+        ).encode()
+
+
+_number: Callable[[Decimal | float], str] = lru_cache(maxsize=8192)(floatToGoString)
 
 
 @lru_cache(maxsize=8192)
 def _escape(value: str) -> str:
     return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
-
-
-class _Writer(Generic[S]):
-    def __init__(self, family: Family[S]) -> None:
-        name = PREFIX + family.name
-        self.header = f"# HELP {name} {family.help}\n# TYPE {name} {family.type}\n".encode()
-        self._samples = family.samples
-        places = sorted((label, place) for place, label in enumerate(family.labels.split(), 1))
-        pairs = ",".join(f'{label}="{{{place}}}"' for label, place in places)
-        self._line = (name + ("{{" + pairs + "}}" if pairs else "") + " {0}\n").format
-
-    def lines(self, source: S) -> bytes:
-        return "".join(
-            [
-                self._line(_number(value), *map(_escape, labels))
-                for labels, value in self._samples(source)
-                if value is not None
-            ]
-        ).encode()
-
-    def block(self, source: S) -> bytes:
-        lines = self.lines(source)
-        return lines and self.header + lines
-
-
-class Exposition:
-    def __init__(self, inventory: Inventory) -> None:
-        self._inventory = inventory
-        self._optional = [_Writer(each) for each in families.node_families(inventory.settings)]
-        self._always = [_Writer(each) for each in families.EVERY_NODE_FAMILIES]
-        self._cluster = [_Writer(each) for each in families.CLUSTER_FAMILIES]
-        self._fit = [_Writer(each) for each in families.FIT_FAMILIES]
-        self._health = [_Writer(each) for each in families.HEALTH_FAMILIES]
-        self._written: dict[str, NodeFigures] = {}
-        self._text: dict[str, list[bytes]] = {}  # by node: its lines of each family
-        self._process = CollectorRegistry()
-        ProcessCollector(registry=self._process)
-
-    def prepare_batch(self) -> bool:
-        """Does some of the long part of `render` ahead of it. Returns whether more is left."""
-        if self._inventory.refresh_batch():
-            return True
-        nodes, written = self._inventory.nodes, self._written
-        for name in written.keys() - nodes.keys():
-            del written[name], self._text[name]
-        changed = [figures for name, figures in nodes.items() if written.get(name) is not figures]
-        for figures in changed[:NODES_PER_BATCH]:
-            written[figures.name] = figures
-            self._text[figures.name] = self._node_text(figures)
-        return len(changed) > NODES_PER_BATCH
-
-    def render(self, health: Health) -> bytes:
-        report = self._inventory.report() if health.ready else None
-        parts = self._inventory_parts(report) if report else []
-        parts += [writer.block((health, report)) for writer in self._health]
-        parts.append(generate_latest(self._process))
-        return b"".join(parts)
-
-    def _inventory_parts(self, report: Report) -> list[bytes]:
-        while self.prepare_batch():
-            pass
-        parts = []
-        by_node = [self._text[name] for name in sorted(self._text)]
-        by_family = zip(*by_node, strict=True)
-        for writer, lines in zip(self._optional + self._always, by_family, strict=False):
-            if any(lines):
-                parts.append(writer.header)
-                parts += filter(None, lines)
-        fits = count_profiles(report)
-        parts += [writer.block(report) for writer in self._cluster]
-        return parts + [writer.block(fits) for writer in self._fit]
-
-    def _node_text(self, figures: NodeFigures) -> list[bytes]:
-        choice = self._inventory.settings.node_series
-        wanted = choice == "all" or (choice == "gpu" and figures.has_gpus)
-        text = [writer.lines(figures) if wanted else b"" for writer in self._optional]
-        return text + [writer.lines(figures) for writer in self._always]

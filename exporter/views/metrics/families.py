@@ -380,3 +380,10 @@ HEALTH_FAMILIES: list[Family[Status]] = [
     _counted("watch_restarts_total", "reason", "restarts", "Watches and lists that started again."),
     Family("build_info", "version", "Always 1.", lambda status: [((__version__,), 1)]),
 ]
+
+FAMILY_ERRORS: Family[int] = Family(
+    "family_errors_total",
+    "",
+    "How many times a metric family failed and was left out of a scrape. The log names it.",
+    lambda failures: [((), failures)],
+)

@@ -1,6 +1,5 @@
 """The status page and each node's page. Every list is cut short, so any cluster's page is small."""
 
-import heapq
 import time
 from urllib.parse import quote
 
@@ -8,12 +7,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from exporter import __version__
-from exporter.core.inventory.figures import NodeFigures
-from exporter.core.inventory.inventory import Inventory
 from exporter.core.inventory.report import Report
 from exporter.core.model.health import Health
 from exporter.core.model.printable import printable
-from exporter.queries import documents
+from exporter.queries.answer import share
+from exporter.queries.explain_node import explain_node
+from exporter.queries.nodes import fullest_nodes
+from exporter.queries.overview import overview
+from exporter.queries.shapes import selected_shape
 from exporter.views import formatting
 
 _FULLEST_SHOWN = 12
@@ -35,36 +36,23 @@ _templates.globals |= {"formatting": formatting, "version": __version__, "most_r
 _templates.filters |= {
     "human": formatting.human,
     "exact": formatting.exact,
+    "share": share,
     "spaced": formatting.spaced,
     "plural": formatting.plural,
     "segment": lambda name: quote(name, safe=""),
 }
 
 
-def overview(report: Report | None, health: Health) -> str:
-    fullest = heapq.nsmallest(_FULLEST_SHOWN, report.nodes.values(), _emptiness) if report else []
+def overview_page(report: Report | None, health: Health) -> str:
     return _templates.get_template("overview.html").render(
-        cluster=report and documents.overview(report),
-        selected=report and documents.selected_shape(report),
-        fullest=[documents.node(figures) for figures in fullest],
+        cluster=report and overview(report),
+        selected=report and selected_shape(report),
+        fullest=report and fullest_nodes(report, _FULLEST_SHOWN).nodes,
         health=health,
         now=time.time(),
     )
 
 
-def _emptiness(figures: NodeFigures) -> tuple[float, float, str]:
-    """By the resource with the least left, then by all of them."""
-    left = [
-        float(line.available) / float(line.allocatable)
-        for line in figures.lines.values()
-        if line.allocatable
-    ] or [1.0]
-    return min(left), sum(left) / len(left), figures.name
-
-
-def node_page(inventory: Inventory, name: str, health: Health) -> str | None:
-    report = inventory.report()
-    if name not in report.nodes:
-        return None
-    explanation = documents.explanation(report, name)
-    return _templates.get_template("node.html").render(node=explanation, health=health)
+def node_page(report: Report, name: str, health: Health) -> str:
+    node = explain_node(report, name)
+    return _templates.get_template("node.html").render(node=node, health=health)

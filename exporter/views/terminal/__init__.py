@@ -1,1 +1,35 @@
 """Tables and text for the command line."""
+
+from collections.abc import Callable
+from typing import Any
+
+from exporter.queries.answer import Answer
+from exporter.queries.classes import Classes
+from exporter.queries.explain_node import NodeExplanation
+from exporter.queries.fit import Fit
+from exporter.queries.gpus import Gpus
+from exporter.queries.nodes import Nodes
+from exporter.queries.overview import Overview
+from exporter.queries.resources_block import ResourcesBlock
+from exporter.queries.shapes import SelectedShape, Shapes
+from exporter.queries.storage import Storage
+from exporter.views.terminal import explain_node, fit, resources_block, tables
+from exporter.views.terminal.widgets import Parts, render
+
+_DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
+    Overview: tables.overview,
+    Nodes: tables.nodes,
+    Gpus: tables.gpus,
+    Shapes: tables.shapes,
+    SelectedShape: tables.selected_shape,
+    Classes: tables.classes,
+    Storage: tables.storage,
+    NodeExplanation: explain_node.explain_node,
+    ResourcesBlock: resources_block.resources_block,
+    Fit: fit.fit,
+}
+
+
+def drawn(answer: Answer) -> str:
+    parts = _DRAW[type(answer)](answer)
+    return parts if isinstance(parts, str) else render(parts)

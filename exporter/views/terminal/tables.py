@@ -1,173 +1,175 @@
-"""What `show` and `shape` print: each function draws the document of the same name."""
+"""What `show` and `shape` print: each function draws the answer of the same name."""
 
 from collections import Counter
-from collections.abc import Iterator
 
-from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from exporter.queries.documents import Document
+from exporter.queries.answer import share
+from exporter.queries.classes import Classes
+from exporter.queries.gpus import GpuRow, Gpus, SharedCard
+from exporter.queries.nodes import FreeGpus, NodeResource, NodeRow, Nodes
+from exporter.queries.overview import Overview
+from exporter.queries.shapes import SelectedShape, Shapes
+from exporter.queries.storage import Storage
 from exporter.views import formatting
-from exporter.views.formatting import human, share
-from exporter.views.terminal.widgets import bar, lines, table, text
-
-Parts = Iterator[RenderableType]
+from exporter.views.formatting import human
+from exporter.views.terminal.widgets import Parts, bar, lines, styled, table
 
 
-def overview(document: Document) -> Parts:
-    yield text(formatting.node_states(document["node_states"]), "bold")
+def overview(answer: Overview) -> Parts:
+    yield styled(formatting.node_states(answer.node_states), "bold")
     yield table(
         ["RESOURCE", ">REQUESTED", ">ALLOCATABLE", ">AVAILABLE", ">ONE NODE", ">PENDING"],
         (
             [
-                row["resource"],
-                bar(share(row["requested"], row["allocatable"])),
+                row.resource,
+                bar(row.used),
                 *(
-                    human(row[field], row["resource"])
+                    human(getattr(row, field), row.resource)
                     for field in ("allocatable", "available", "largest_available", "pending")
                 ),
             ]
-            for row in formatting.in_cluster(document["resources"])
+            for row in answer.resources_in_use
         ),
     )
-    if document["gpus"]:
-        yield ledger(document["gpus"])
-    if document["fit"]:
+    if answer.gpus:
+        yield ledger(answer.gpus)
+    if answer.fit:
         yield table(
             ["PROFILE", ">FIT", ">PREEMPTING", "WHAT STOPS THE NEXT"],
             (
                 [
-                    row["profile"],
-                    f"{'<=' * row['upper_bound']}{row['replicas']}",
-                    human(row["replicas_after_preemption"]),
-                    formatting.limits(row["limited_nodes"]),
+                    row.profile,
+                    f"{'<=' * row.upper_bound}{row.replicas}",
+                    human(row.replicas_after_preemption),
+                    formatting.limits(row.limited_nodes),
                 ]
-                for row in document["fit"]
+                for row in answer.fit
             ),
         )
-    yield from _troubles(document)
+    yield from _warnings(answer)
 
 
-def _troubles(document: Document) -> Parts:
-    if found := formatting.troubles(document):
+def _warnings(answer: Overview | Gpus) -> Parts:
+    if found := formatting.warnings(answer):
         yield lines(
             (f"! {node}: {what}" if node else f"! {what}" for node, what in found), "yellow"
         )
 
 
-def nodes(document: Document) -> Parts:
-    def free(line: Document | None, resource: str = "") -> Text:
+def nodes(answer: Nodes) -> Parts:
+    def free(line: NodeResource | FreeGpus | None, resource: str = "") -> Text:
         if line is None:
-            return text("-")
-        return Text.assemble(human(line["available"], resource), " ", bar(formatting.used(line), 5))
+            return styled("-")
+        return Text.assemble(human(line.available, resource), " ", bar(line.used, 5))
 
-    def state(node: Document) -> Text:
-        troubled = node["clamps"] or node["problems"]
-        style = "yellow" if troubled or node["state"] != "ready" else ""
-        return text(node["state"] + "!" * bool(troubled), style)
+    def state(node: NodeRow) -> Text:
+        marked = node.clamps or node.problems
+        style = "yellow" if marked or node.state != "ready" else ""
+        return styled(node.state + "!" * bool(marked), style)
 
     yield table(
         ["NODE", ">STATE", ">FREE CPU", ">FREE MEMORY", ">FREE GPUS", ">SLOTS"],
         (
             [
-                node["node"],
+                node.node,
                 state(node),
-                free(node["resources"].get("cpu"), "cpu"),
-                free(node["resources"].get("memory"), "memory"),
-                free(formatting.main_gpus(node)),
-                human(node["resources"].get("pods", {}).get("available")),
+                free(node.resources.get("cpu"), "cpu"),
+                free(node.resources.get("memory"), "memory"),
+                free(node.free_gpus),
+                human(slots.available if (slots := node.resources.get("pods")) else None),
             ]
-            for node in document["nodes"]
+            for node in answer.nodes
         ),
     )
-    if any(node["clamps"] or node["problems"] for node in document["nodes"]):
-        yield text(
+    if any(node.clamps or node.problems for node in answer.nodes):
+        yield styled(
             "! has a clamp or a GPU problem: `kube-inventory explain NODE` says which", "dim"
         )
 
 
-def ledger(rows: list[Document]) -> Table:
-    others = [state for state in formatting.STATES if state not in ("in_use", "usable")]
-    alike = Counter((row["sku"], row["kind"]) for row in rows)
+def ledger(rows: list[GpuRow]) -> Table:
+    alike = Counter((row.sku, row.kind) for row in rows)
     return table(
         ["GPU", ">KIND", ">TOTAL", ">IN USE", ">USABLE", "THE REST"],
         (
             [
-                row["sku"] + f" ({row['resource']})" * (alike[row["sku"], row["kind"]] > 1),
-                row["kind"],
-                row["total"],
-                Text.assemble(f"{row['in_use']} ", bar(share(row["in_use"], row["total"]), 8)),
-                row["usable"],
-                lines(f"{row[state]} {state}" for state in others if row[state]),
+                row.sku + f" ({row.resource})" * (alike[row.sku, row.kind] > 1),
+                row.kind,
+                row.total,
+                Text.assemble(f"{row.in_use} ", bar(share(row.in_use, row.total), 8)),
+                row.usable,
+                lines(
+                    f"{units} {state}"
+                    for state, units in formatting.by_state(row)
+                    if units and state not in ("in_use", "usable")
+                ),
             ]
             for row in rows
         ),
     )
 
 
-def groups(rows: list[Document]) -> Table:
+def shared_cards(rows: list[SharedCard]) -> Table:
     return table(
         ["NODE", "SHARED CARD", "MODE", ">REQUESTED", ">LEFT", ">MEMORY"],
         (
             [
-                row["node"],
-                row["group"],
-                row["mode"],
-                Text.assemble(f"{human(row['requested'])} ", bar(share(row["requested"], 1), 5)),
-                human(row["available"]),
-                human(row["available_memory"], "memory"),
+                row.node,
+                row.group,
+                row.mode,
+                Text.assemble(f"{human(row.requested)} ", bar(share(row.requested, 1), 5)),
+                human(row.available),
+                human(row.available_memory, "memory"),
             ]
             for row in rows
         ),
     )
 
 
-def gpus(document: Document) -> Parts:
-    yield ledger(document["gpus"]) if document["gpus"] else text("No GPUs.")
-    if document["groups"]:
-        yield groups(document["groups"])
-    if rows := document["namespaces"]:
+def gpus(answer: Gpus) -> Parts:
+    yield ledger(answer.gpus) if answer.gpus else styled("No GPUs.")
+    if answer.groups:
+        yield shared_cards(answer.groups)
+    if rows := answer.namespaces:
         yield table(
             ["NAMESPACE", "GPU", ">KIND", ">HOLDS"],
-            ([row["namespace"], row["sku"], row["kind"], human(row["gpus"])] for row in rows),
+            ([row.namespace, row.sku, row.kind, human(row.gpus)] for row in rows),
         )
-    yield from _troubles(document)
+    yield from _warnings(answer)
 
 
-def shapes(document: Document) -> Parts:
-    if not document["shapes"]:
-        yield text("No GPUs.")
+def shapes(answer: Shapes) -> Parts:
+    if not answer.shapes:
+        yield styled("No GPUs.")
         return
     yield table(
         ["> ", "GPU", ">PER NODE", ">VRAM MiB", ">FREE NODES", ">GPUS", ">AVAILABLE"],
         (
             [
-                "*" * row["selected"],
-                text(row["sku"], "bold" if row["selected"] else ""),
-                row["gpus_per_node"],
-                human(row["vram_mib"]),
-                f"{row['free_nodes']} of {row['nodes']}",
-                row["capacity_gpus"],
-                Text.assemble(
-                    f"{row['available_gpus']} ",
-                    bar(1 - share(row["available_gpus"], row["capacity_gpus"]), 5),
-                ),
+                "*" * row.selected,
+                styled(row.sku, "bold" if row.selected else ""),
+                human(row.gpus_per_node),
+                human(row.vram_mib),
+                f"{row.free_nodes} of {row.nodes}",
+                row.capacity_gpus,
+                Text.assemble(f"{row.available_gpus} ", bar(row.used, 5)),
             ]
-            for row in document["shapes"]
+            for row in answer.shapes
         ),
     )
-    if any(row["selected"] for row in document["shapes"]):
-        yield text("* the selected shape", "dim")
+    if any(row.selected for row in answer.shapes):
+        yield styled("* the selected shape", "dim")
 
 
-def selected_shape(document: Document) -> Parts:
-    if document["sku"] is None:
-        yield text("No GPUs.")
+def selected_shape(answer: SelectedShape) -> Parts:
+    if answer.sku is None:
+        yield styled("No GPUs.")
         return
-    vram = f", {document['vram_mib']} MiB each" if document["vram_mib"] else ""
-    per_node = f"{document['gpus_per_node']} x " if document["gpus_per_node"] else ""
-    yield text(f"{per_node}{document['sku'] or 'GPU'}{vram}", "bold")
+    vram = f", {answer.vram_mib} MiB each" if answer.vram_mib else ""
+    per_node = f"{answer.gpus_per_node} x " if answer.gpus_per_node else ""
+    yield styled(f"{per_node}{answer.sku or 'GPU'}{vram}", "bold")
     meanings = {
         "inventory": "of this type, in any shape",
         "capacity": "on nodes of this shape",
@@ -176,44 +178,44 @@ def selected_shape(document: Document) -> Parts:
     }
     yield table(
         ["", ">GPUS", ""],
-        ([name, document[f"{name}_gpus"], meaning] for name, meaning in meanings.items()),
+        ([name, getattr(answer, f"{name}_gpus"), meaning] for name, meaning in meanings.items()),
     )
 
 
-def classes(document: Document) -> Parts:
-    if not document["classes"]:
-        yield text("No GPU classes.")
+def classes(answer: Classes) -> Parts:
+    if not answer.classes:
+        yield styled("No GPU classes.")
         return
     yield table(
         ["CLASS", "RESOURCE", ">ALLOCATABLE", ">AVAILABLE", ">ONE NODE"],
         (
             [
-                row["class"],
-                row["resource"] + ("" if row["active"] else " (held by another class)"),
-                row["allocatable"],
-                Text.assemble(f"{row['available']} ", bar(formatting.used(row))),
-                row["largest_available"],
+                row.name,
+                row.resource + ("" if row.active else " (held by another class)"),
+                row.allocatable,
+                Text.assemble(f"{row.available} ", bar(row.used)),
+                row.largest_available,
             ]
-            for row in document["classes"]
+            for row in answer.classes
         ),
     )
 
 
-def storage(document: Document) -> Parts:
-    if not document["storage"]:
-        yield text("No storage classes, or no access to PersistentVolumes.")
+def storage(answer: Storage) -> Parts:
+    if not answer.storage:
+        yield styled("No storage classes, or no access to PersistentVolumes.")
         return
     yield table(
         ["CLASS", ">SIZE", ">REQUESTED", ">AVAILABLE", ">OVERSOLD", "> "],
         (
             [
-                row["storage_class"],
+                row.storage_class,
                 *(
-                    human(row[field], "storage")
+                    human(getattr(row, field), "storage")
                     for field in ("allocatable", "requested", "available", "clamped")
                 ),
-                "size unknown" if row["allocatable"] is None else bar(formatting.used(row)),
+                "size unknown" if row.allocatable is None else bar(row.used),
             ]
-            for row in document["storage"]
+            for row in answer.storage
         ),
     )

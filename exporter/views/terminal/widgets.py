@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -11,10 +11,11 @@ from rich.text import Text
 from exporter.core.model.printable import printable
 
 Cell = str | int | Text
+Parts = Iterator[RenderableType]
 _UNBOUNDED_WIDTH = 1000
 
 
-def show(parts: Iterable[RenderableType]) -> None:
+def render(parts: Parts) -> str:
     """In a pipe lines do not wrap, unless COLUMNS asks for it, so that grep sees whole rows."""
     wraps = sys.stdout.isatty() or "COLUMNS" in os.environ
     console = Console(markup=False, highlight=False, width=None if wraps else _UNBOUNDED_WIDTH)
@@ -23,15 +24,15 @@ def show(parts: Iterable[RenderableType]) -> None:
             if place:
                 console.line()
             console.print(part)
-    sys.stdout.write("".join(f"{row.rstrip()}\n" for row in captured.get().splitlines()))
+    return "".join(f"{row.rstrip()}\n" for row in captured.get().splitlines())
 
 
-def text(value: Cell, style: str = "") -> Text:
+def styled(value: Cell, style: str = "") -> Text:
     return value if isinstance(value, Text) else Text(printable(str(value)), style)
 
 
 def lines(values: Iterable[Cell], style: str = "") -> Text:
-    return Text("\n").join(text(value, style) for value in values)
+    return Text("\n").join(styled(value, style) for value in values)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
@@ -39,11 +40,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
     grid = Table(box=None, pad_edge=False, header_style="bold")
     for header in headers:
         if header.startswith(">"):
-            grid.add_column(text(header[1:]), justify="right", no_wrap=True, overflow="fold")
+            grid.add_column(styled(header[1:]), justify="right", no_wrap=True, overflow="fold")
         else:
-            grid.add_column(text(header), overflow="fold")
+            grid.add_column(styled(header), overflow="fold")
     for row in rows:
-        grid.add_row(*map(text, row))
+        grid.add_row(*map(styled, row))
     return grid
 
 

@@ -2,16 +2,43 @@
 
 from collections import Counter
 
+from msgspec import UNSET, UnsetType
+
 from exporter.core.gpu.vendors import VENDORS, GpuKind
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import ClusterError, InputError, did_you_mean, excerpt
-from exporter.core.model.notices import Notice
+from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.placement import Toleration
 from exporter.core.model.records import GpuClass
 from exporter.core.scheduling.fit import most_for_one_container, taints_in_the_way
+from exporter.queries.answer import Answer
 
 
-def class_for(report: Report, name: str) -> GpuClass:
+class ResourcesBlock(Answer, frozen=True):
+    """A container's `resources`, and the tolerations that its pod needs for a GPU class."""
+
+    resources: dict[str, dict[str, str]]
+    tolerations: tuple[Toleration, ...] | UnsetType = UNSET
+
+
+def resources_block(
+    report: Report,
+    vendor: str | None,
+    gpu_class: str | None,
+    resource: str | None,
+    count: int,
+    warn: Notify,
+) -> ResourcesBlock:
+    spec = _class_for(report, gpu_class) if gpu_class else None
+    name = spec.resource if spec else _resource_for(report, vendor and vendor.lower(), resource)
+    tolerations = spec.tolerations if spec else ()
+    if obstacle := _obstacle(report, name, count, tolerations):
+        warn(obstacle)
+    resources = {side: {name: str(count)} for side in ("requests", "limits") if name}
+    return ResourcesBlock(resources, tolerations or UNSET)
+
+
+def _class_for(report: Report, name: str) -> GpuClass:
     if name not in report.classes:
         hint = did_you_mean(name, report.classes)
         raise InputError(f"--class: no GPU class {excerpt(name)}{hint}")
@@ -21,7 +48,7 @@ def class_for(report: Report, name: str) -> GpuClass:
     return spec
 
 
-def resource_for(report: Report, vendor: str | None, resource: str | None) -> str | None:
+def _resource_for(report: Report, vendor: str | None, resource: str | None) -> str | None:
     """None on a cluster that offers no GPU. Raises a question where there is a choice."""
     offered: dict[str, Counter[str]] = {}  # by vendor: each resource's allocatable units
     drivers: dict[str, str] = {}
@@ -68,21 +95,21 @@ def resource_for(report: Report, vendor: str | None, resource: str | None) -> st
     return choices[0]
 
 
-def obstacles(
+def _obstacle(
     report: Report, resource: str | None, count: int, tolerations: tuple[Toleration, ...]
-) -> list[Notice]:
+) -> Notice | None:
     """Why a pod that asks for this would still get no GPU now."""
     if resource is None:
-        return [Notice("warning", "this cluster offers no GPU")]
+        return Notice("warning", "this cluster offers no GPU")
     ready = [figures for figures in report.nodes.values() if figures.ready]
     rooms = [(most_for_one_container(each, resource), each) for each in ready]
     blocking = [taints_in_the_way(each, tolerations) for room, each in rooms if room >= count]
     if not blocking:
         most = max((room for room, _ in rooms), default=0)
         fields = {"resource": resource, "most_on_one_node": str(most)}
-        return [Notice("warning", "no ready node has that many available now", fields)]
+        return Notice("warning", "no ready node has that many available now", fields)
     if all(blocking):
         _, fewest = min((len(keys), sorted(keys)) for keys in blocking)
         fields = {"taints": ", ".join(fewest)}
-        return [Notice("warning", "every node with room is tainted: add tolerations", fields)]
-    return []
+        return Notice("warning", "every node with room is tainted: add tolerations", fields)
+    return None

@@ -1,0 +1,37 @@
+"""What all answers share. Their fields are the public JSON; their properties serve the views."""
+
+import json
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import TypeVar
+
+import msgspec
+
+from exporter.core.model.quantity import plain
+
+V = TypeVar("V")
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """A Decimal is a quantity in cores, bytes or units, and an exact string in JSON."""
+
+
+def to_json(answer: Answer, indent: int | None = None) -> str:
+    # Unlike msgspec's own encoder, this escapes the C1 controls, which can steer a terminal.
+    fields = msgspec.to_builtins(answer, builtin_types=[Decimal])
+    return json.dumps(fields, indent=indent, default=plain) + "\n"
+
+
+def by_resource(values: Mapping[str, V]) -> dict[str, V]:
+    """In the order in which people look for them: cpu, memory and pods first."""
+    names = sorted(values, key=lambda name: (name not in ("cpu", "memory", "pods"), name))
+    return {name: values[name] for name in names}
+
+
+def share(part: Decimal | int | None, whole: Decimal | int | None) -> float:
+    """From 0 to 1, for a bar or an order: never for a figure."""
+    return min(1.0, float(part) / float(whole)) if part and whole else 0.0
+
+
+def used_share(available: Decimal | int | None, whole: Decimal | int | None) -> float:
+    return 1 - share(available, whole) if whole else 0.0

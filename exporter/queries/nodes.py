@@ -1,0 +1,91 @@
+"""What has each node left?"""
+
+import heapq
+from decimal import Decimal
+from typing import NamedTuple
+
+from exporter.core.gpu.problems import Problem
+from exporter.core.gpu.vendors import GpuKind
+from exporter.core.inventory.figures import NodeFigures
+from exporter.core.inventory.report import Report
+from exporter.core.model.records import NodeState
+from exporter.queries.answer import Answer, by_resource, share, used_share
+from exporter.queries.clamps import ClampRow, clamp_rows
+from exporter.queries.gpus import GpuRow, gpu_row
+
+
+class NodeResource(Answer, frozen=True):
+    """One resource on one node. While a pod's request is unreadable, none is available."""
+
+    capacity: Decimal
+    allocatable: Decimal
+    requested: Decimal
+    available: Decimal
+    unreadable: bool
+
+    @property
+    def used(self) -> float:
+        return used_share(self.available, self.allocatable)
+
+
+class FreeGpus(NamedTuple):
+    available: int
+    used: float
+
+
+class NodeRow(Answer, frozen=True):
+    """One node. Its pool, zone and instance type are empty where no label gives them."""
+
+    node: str
+    state: NodeState
+    pool: str
+    zone: str
+    instance_type: str
+    resources: dict[str, NodeResource]
+    gpus: list[GpuRow]
+    problems: list[Problem]
+    clamps: list[ClampRow]
+
+    @property
+    def free_gpus(self) -> FreeGpus | None:
+        """Kinds are not added up, so this is of the node's cards, else of its commonest kind."""
+        if not self.gpus:
+            return None
+        kind = min(self.gpus, key=lambda row: (row.kind is not GpuKind.CARD, -row.total)).kind
+        rows = [row for row in self.gpus if row.kind is kind]
+        free = sum(row.usable + row.stranded + row.unschedulable for row in rows)
+        return FreeGpus(free, used_share(free, sum(row.total for row in rows)))
+
+
+class Nodes(Answer, frozen=True):
+    """Every node's resources and GPUs."""
+
+    nodes: list[NodeRow]
+
+
+def nodes(report: Report) -> Nodes:
+    return Nodes([node_row(report.nodes[name]) for name in sorted(report.nodes)])
+
+
+def fullest_nodes(report: Report, count: int) -> Nodes:
+    """By the resource with the least left, then by all of them."""
+
+    def emptiness(figures: NodeFigures) -> tuple[float, float, str]:
+        lines = figures.lines.values()
+        left = [share(line.available, line.allocatable) for line in lines if line.allocatable]
+        return min(left, default=1), sum(left) / len(left) if left else 1, figures.name
+
+    fullest = heapq.nsmallest(count, report.nodes.values(), emptiness)
+    return Nodes([node_row(figures) for figures in fullest])
+
+
+def node_row(figures: NodeFigures) -> NodeRow:
+    return NodeRow(
+        figures.name,
+        figures.node.state,
+        *figures.location,
+        {name: NodeResource(*line) for name, line in by_resource(figures.lines).items()},
+        [gpu_row(*row) for row in figures.ledger if any(row.states)],
+        list(figures.problems),
+        clamp_rows(figures.clamps),
+    )

@@ -1,0 +1,60 @@
+"""Which GPU shapes are there, and which one is selected?"""
+
+from exporter.core.gpu.selection import Selected
+from exporter.core.gpu.shapes import Shape
+from exporter.core.inventory.report import Report
+from exporter.queries.answer import Answer, used_share
+
+
+class ShapeRow(Answer, frozen=True):
+    """The nodes that have the same number of one GPU type."""
+
+    vendor: str
+    sku: str
+    gpus_per_node: int | None
+    vram_mib: int | None
+    nodes: int
+    free_nodes: int
+    capacity_gpus: int
+    available_gpus: int
+    selected: bool
+
+    @property
+    def used(self) -> float:
+        return used_share(self.available_gpus, self.capacity_gpus)
+
+
+class Shapes(Answer, frozen=True):
+    """Every GPU shape, the best first."""
+
+    shapes: list[ShapeRow]
+
+
+class SelectedShape(Answer, frozen=True):
+    """The shape to plan for. Without GPUs its fields are null and its figures 0."""
+
+    vendor: str | None
+    sku: str | None
+    gpus_per_node: int | None
+    vram_mib: int | None
+    inventory_gpus: int
+    capacity_gpus: int
+    budget_gpus: int
+    available_gpus: int
+
+
+def shapes(report: Report) -> Shapes:
+    selected = report.selection.shape if isinstance(report.selection, Selected) else None
+    lines = report.shapes.items()
+    return Shapes([ShapeRow(*_named(shape), *line, shape == selected) for shape, line in lines])
+
+
+def selected_shape(report: Report) -> SelectedShape:
+    if not isinstance(found := report.selection, Selected):
+        return SelectedShape(None, None, None, None, 0, 0, 0, 0)
+    figures = found.inventory, found.capacity, found.budget, found.available
+    return SelectedShape(*_named(found.shape), *figures)
+
+
+def _named(shape: Shape) -> tuple[str, str, int | None, int | None]:
+    return shape.type.vendor, shape.type.sku, shape.gpus_per_node or None, shape.type.vram_mib

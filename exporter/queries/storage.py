@@ -1,0 +1,30 @@
+"""How much of each storage class is left?"""
+
+from decimal import Decimal
+
+from exporter.core.inventory.report import Report
+from exporter.queries.answer import Answer, used_share
+
+
+class StorageRow(Answer, frozen=True):
+    """One storage class, in bytes. Null means that its size is unknown."""
+
+    storage_class: str
+    allocatable: Decimal | None
+    requested: Decimal
+    available: Decimal | None
+    clamped: Decimal
+
+    @property
+    def used(self) -> float:
+        return used_share(self.available, self.allocatable)
+
+
+class Storage(Answer, frozen=True):
+    """Every storage class, and what is left of it."""
+
+    storage: list[StorageRow]
+
+
+def storage(report: Report) -> Storage:
+    return Storage([StorageRow(name, *line) for name, line in report.storage.items()])
