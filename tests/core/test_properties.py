@@ -19,7 +19,21 @@ def key(item):
     return item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]
 
 
-def assert_adds_up(found):
+def unreadable_requests(objects):
+    """The node and resource of each request that is no quantity, in a pod that counts."""
+    return {
+        (item["spec"].get("nodeName"), resource)
+        for item in {key(each): each for each in objects}.values()
+        if item["kind"] == "Pod" and item.get("status", {}).get("phase") != "Succeeded"
+        for container in (*item["spec"]["containers"], *item["spec"]["initContainers"])
+        for resource, quantity in container["resources"]["requests"].items()
+        if quantity == "x"
+    }
+
+
+def assert_adds_up(found, objects):
+    """What holds whatever the objects are. test_arithmetic.py checks each state of the ledger."""
+    unreadable = unreadable_requests(objects)
     assert min(found.samples.values()) >= 0
     for labels, allocatable in found.series("node_allocatable"):
         requested, available = (
@@ -28,13 +42,18 @@ def assert_adds_up(found):
         clamped = found.value("node_clamped", reason="overcommitted", **labels) or 0
         excess = Fraction(str(requested)) - Fraction(str(allocatable))
         assert Fraction(str(clamped)) == max(0, excess)
-        assert Fraction(str(available)) in (0, -excess)  # 0 also after an unreadable request
+        known = (labels["node"], labels["resource"]) not in unreadable
+        assert Fraction(str(available)) == (max(0, -excess) if known else 0)
     for labels, unadvertised in found.series("node_gpus", state="unadvertised"):
         place = {"node": labels["node"], "resource": labels["resource"]}
         assert len(found.series("node_gpus", **place)) == 7
         if labels["resource"] != "gpu.nvidia.com":
             capacity = found.value("node_capacity", **place) or 0
             assert found.value("node_gpus", **place) == capacity + unadvertised
+            states = by(found, "node_gpus", "state", **place)
+            free = sum(states.get(state, 0) for state in ("unschedulable", "usable", "stranded"))
+            # Less where a claim holds a card that the device plugin offers too.
+            assert free <= (found.value("node_available", **place) or 0)
     assert by(found, "gpus", "state") == by(found, "node_gpus", "state")
     for labels, available in found.series("shape_available_gpus"):
         assert available <= found.value("shape_capacity_gpus", **labels)
@@ -95,7 +114,7 @@ class AnyHistory(RuleBasedStateMachine):
         fresh = Model(*self.truth.values(), settings=SETTINGS).metrics()
         assert found.inventory() == fresh.inventory()
         assert found.series("invalid_objects") == fresh.series("invalid_objects")
-        assert_adds_up(found)
+        assert_adds_up(found, self.truth.values())
 
     def teardown(self):
         self.catch_up_and_compare()
@@ -108,7 +127,7 @@ TestAnyHistory.settings = settings(max_examples=60, stateful_step_count=40)
 @settings(max_examples=200)
 @given(strategies.nodes, st.lists(strategies.objects, max_size=8))
 def test_the_states_add_up_on_every_node(first, others):
-    assert_adds_up(Model(first, *others, settings=SETTINGS).metrics())
+    assert_adds_up(Model(first, *others, settings=SETTINGS).metrics(), [first, *others])
 
 
 def test_100_000_adds_and_removals_leave_exactly_zero():
