@@ -142,6 +142,11 @@ async def test_headers_are_added_to_answers_and_refusals(serve):
         assert (await get(url, authorization=authorization)).headers["X-Frame-Options"] == "deny"
 
 
+async def test_a_config_that_allows_http2_is_served(serve):
+    url = await serve(HEADERS.replace("http2: false", "http2: true"))
+    assert await status(url) == 200
+
+
 async def test_a_rotated_certificate_is_served_without_a_restart(serve, authority, tmp_path):
     url = await serve(TLS)
     assert await status(url, client(authority)) == 200
@@ -239,26 +244,29 @@ async def test_min_version_turns_older_clients_away(serve, authority):
     [
         ("", "sets no TLS, user or header"),
         ("tls_server_config:\nbasic_auth_users:\n", "sets no TLS, user or header"),
-        ("- a\n", "the file must hold"),
+        ("- a\n", "line 1: expected a mapping, found a list"),
         ("basic_auth_user: {}\n", "did you mean basic_auth_users?"),
-        ("rate_limit: {burst: 1}\n", "rate_limit is not supported"),
-        ("basic_auth_users: {alice: hunter2}\n", "'alice' is not a bcrypt hash"),
-        ("basic_auth_users: [alice]\n", "basic_auth_users must hold"),
-        ("http_server_config: {http2: true}\n", "only HTTP/1.1"),
-        ("http_server_config: {headers: {Server: x}}\n", "headers.Server"),
+        ("rate_limit: {burst: 1}\n", "rate_limit: not supported"),
+        ("basic_auth_users: {alice: hunter2}\n", "basic_auth_users.alice: not a bcrypt hash"),
+        ("basic_auth_users: {'alice:hunter2': }\n", "cannot hold a colon"),
+        ("basic_auth_users: hunter2\n", "expected a mapping, found text"),
+        (TLS + "  max_version: hunter2\n", "max_version: must be one of"),
+        ("basic_auth_users: [alice]\n", "basic_auth_users: expected a mapping"),
+        ("http_server_config: {http2: hunter2}\n", "http2: must be true or false"),
+        ("http_server_config: {headers: {Server: x}}\n", "headers: unknown key 'Server'"),
         ('http_server_config: {headers: {X-Frame-Options: "a\\nb"}}\n', "one line of text"),
-        ("tls_server_config: {cert_file: server.crt}\n", "key_file is missing"),
+        ("tls_server_config: {cert_file: server.crt}\n", "key_file: needs a value"),
         (TLS.replace("server.key", "absent.key"), "absent.key: No such file"),
         (TLS.replace("server.crt", "ca.crt"), "not a PEM certificate and its key"),
         (TLS.replace("server.", "locked."), "is encrypted"),
-        (TLS + "  cipher_suites: [TLS_AES_128_GCM_SHA256]\n", "cipher_suites is not supported"),
-        (TLS + "  min_version: TLS10\n", "use one of TLS12, TLS13"),
+        (TLS + "  cipher_suites: [TLS_AES_128_GCM_SHA256]\n", "cipher_suites: not supported"),
+        (TLS + "  min_version: TLS10\n", "min_version: must be one of TLS12, TLS13"),
         (TLS + "  min_version: TLS13\n  max_version: TLS12\n", "above max_version"),
-        (TLS + "  client_auth_type: RequireAnyClientCert\n", "'RequireAnyClientCert' is not"),
-        (TLS + "  client_auth_type: RequireAndVerifyClientCert\n", "client_ca_file is missing"),
+        (TLS + "  client_auth_type: RequireAnyClientCert\n", "client_auth_type: must be one of"),
+        (TLS + "  client_auth_type: RequireAndVerifyClientCert\n", "client_ca_file: needs a value"),
         (TLS + "  client_ca_file: ca.crt\n", "client_auth_type must be"),
         (MUTUAL.replace("ca.crt", "server.key"), "holds no PEM certificate"),
-        (MUTUAL + "  client_allowed_sans: []\n", "at least one name"),
+        (MUTUAL + "  client_allowed_sans: []\n", "client_allowed_sans: needs at least one"),
     ],
 )
 def test_a_bad_config_is_one_line_that_names_the_cause(authority, tmp_path, text, cause):

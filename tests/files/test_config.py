@@ -99,13 +99,13 @@ def term(fields):
         ("hardware: {gpu_sku: t4}", "hardware: unknown key 'gpu_sku'; did you mean gpuSku?"),
         ("hardware: {zzz: 1}", "the keys here are gpuSku, numGpusPerNode"),
         ("profiles: [{nmae: p}]", "profiles[0]: unknown key 'nmae'; did you mean name?"),
-        ("- a", "expected a mapping of keys to values, found a list"),
+        ("- a", "expected a mapping, found a list"),
         ("excludeNodes: virtual-*", "excludeNodes: expected a list, found text"),
         ("hardware: {totalGpus: 0}", "hardware.totalGpus: 0 is not between 1 and"),
         ("hardware: {vramMb: 80Gi}", "hardware.vramMb: '80Gi' is not a whole number"),
         ("hardware: {budgetCap: 1.5}", "hardware.budgetCap: '1.5' is not a whole number"),
-        ("countMemoryEmptyDirs: maybe", "countMemoryEmptyDirs: 'maybe' is not true or false"),
-        ("nodeSeries: gpus", "nodeSeries: 'gpus' is not one of all, gpu, none; did you mean gpu?"),
+        ("countMemoryEmptyDirs: maybe", "countMemoryEmptyDirs: must be true or false"),
+        ("nodeSeries: gpus", "nodeSeries: must be one of all, gpu, none; did you mean gpu?"),
         ("nodeLabels: [a.b, a/b]", "nodeLabels[1]: 'a/b' and 'a.b' would both be exported"),
         ("storageClasses: {ceph: 40TB}", "storageClasses.ceph: '40TB' is not a quantity"),
         ("storageClasses: {ceph: Ti}", "storageClasses.ceph: 'Ti' has no number"),
@@ -124,8 +124,11 @@ def term(fields):
         (profile("tolerations: [{key: k, effect: NoSchedul}]"), "did you mean NoSchedule?"),
         (profile("tolerations: [{effect: NoSchedule}]"), "needs a key"),
         (profile("tolerations: [{operator: Exists, value: v}]"), "must be empty"),
-        (term(""), "needs at least one term"),
-        (term("{matchExpressions: [{key: k, operator: Equals}]}"), "is not one of In, NotIn"),
+        (term(""), "nodeSelectorTerms: needs at least one"),
+        (
+            term("{matchExpressions: [{key: k, operator: Equals}]}"),
+            "operator: must be one of In, NotIn",
+        ),
         (term("{matchExpressions: [{key: k, operator: In}]}"), "In needs at least one value"),
         (term("{matchExpressions: [{key: k, operator: Exists, values: [v]}]}"), "takes no values"),
         (term("{matchExpressions: [{key: k, operator: Gt, values: [1, 2]}]}"), "one whole number"),
@@ -140,3 +143,22 @@ def test_a_mistake_is_named_with_its_file_and_line(load, tmp_path):
     text = "profiles:\n  - name: a\n  - name: b\n    requests:\n      cpu: 1\n      memory: 1 GB\n"
     place = f"{tmp_path}/config.yaml, line 6: profiles[1].requests.memory: "
     assert refusal(load, text).startswith(place)
+
+
+def test_numbers_and_booleans_take_every_spelling_of_yaml(load):
+    text = "countMemoryEmptyDirs: On\nhardware: {totalGpus: +08, vramMb: '16.0 ', budgetCap: }\n"
+    found = load(text + profile("priority: -5., minReplicas: 0, nodeSelector: {a: no, b: }"))
+    assert found.count_memory_empty_dirs is True
+    assert found.hardware == Hardware(total_gpus=8, vram_mib=16)
+    [only] = found.profiles
+    assert (only.priority, only.min_replicas) == (-5, 0)
+    assert only.placement.node_selector == {"a": "no", "b": ""}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_name_keeps_its_accents(load, encoding):
+    assert load("profiles: [{name: café}]".encode(encoding)).profiles[0].name == "café"
+
+
+def test_a_legacy_code_page_is_named_and_not_garbled(load):
+    assert "save it as UTF-8" in refusal(load, "profiles: [{name: café}]".encode("cp1252"))

@@ -11,8 +11,8 @@ from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.sources.files.config import load_config
 from exporter.sources.files.manifest import read_manifest
-from exporter.sources.files.reading import read_text
-from exporter.sources.files.yaml_documents import load_document
+from exporter.sources.formats.reading import read_text
+from exporter.sources.formats.yaml_documents import load_document
 from tests.files.reading import read, refusal, save
 from tests.support.objects import listing, node, pod
 
@@ -86,7 +86,7 @@ def test_the_size_limit_holds_after_unpacking(tmp_path):
 
 
 def test_the_depth_limit_is_exact(tmp_path):
-    assert load_document(save(tmp_path / "f", "[" * 200 + "]" * 200))
+    assert load_document(save(tmp_path / "f", "[" * 200 + "]" * 200)).value
     assert "200 levels" in refusal(load_document, save(tmp_path / "f", "[" * 201 + "]" * 201))
 
 

@@ -5,8 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exporter.sources.files.reading import Text
-from exporter.sources.files.yaml_documents import load_document, only_document
+from exporter.sources.formats.reading import Text
+from exporter.sources.formats.yaml_documents import load_document, only_document
+from exporter.sources.formats.yaml_dumps import DumpLoader
 from tests.files.reading import refusal, save
 
 
@@ -51,7 +52,7 @@ def test_json_is_read_with_all_its_escapes():
 
 @pytest.mark.parametrize("text", ["", "# nothing yet\n", "---\n", "---\n---\n"])
 def test_an_empty_file_is_none(tmp_path, text):
-    assert load_document(save(tmp_path / "f.yaml", text)) is None
+    assert load_document(save(tmp_path / "f.yaml", text)).value is None
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_an_empty_file_is_none(tmp_path, text):
         ("a: 1\nb: *hunter2\n", 2, "no anchor"),
         ("a: &a [*a]\n", 1, "no anchor"),
         ("a: {{ .Values.a }}\n", 1, "render it first"),
-        ("<<: text\n", 1, "takes a mapping"),
+        ("<<: text\n", 1, "a mapping or list of mappings for merging"),
     ],
 )
 def test_an_error_names_the_file_and_line_and_no_value(text, line, cause):
@@ -80,3 +81,16 @@ def test_an_error_names_the_file_and_line_and_no_value(text, line, cause):
 
 def test_a_missing_file_is_named_on_one_line(tmp_path):
     assert "no\\nsuch" in refusal(load_document, tmp_path / "no\nsuch")
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "{a: ~, b: 'null', c: !!null '', d: !!str null, ~: 1, e: [[], {}, 010]}",
+        "{a: &x {b: 1, c: 1}, d: {c: 2, <<: *x}, e: {<<: [{b: 3}, *x], f: 4}, g: {'<<': *x}}",
+        "{a: &x 1, b: &x [2], c: *x, &k d: 3, e: {*k : 4}}",
+    ],
+)
+def test_a_dump_is_read_as_any_other_document(item):
+    [dump] = DumpLoader(Text("f.yaml", bytearray(f"items:\n- {item}".encode()))).documents()
+    assert [json.loads(bytes(each)) for each in dump.value["items"]] == [load(item)]

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import field
 
 from exporter.core.model.errors import excerpt
 from exporter.core.model.quantity import EXACT, ZERO, as_scheduled
@@ -14,138 +17,171 @@ from exporter.core.model.settings import (
     Settings,
     label_name,
 )
-from exporter.sources.files.constraints import (
-    pod_affinities,
-    read_placement,
-    read_tolerations,
-    resource_name,
+from exporter.sources.files.manifest import pod_affinities
+from exporter.sources.formats.schema import (
+    Closed,
+    Count,
+    FieldError,
+    Flag,
+    Int32,
+    Name,
+    Positive,
+    convert,
 )
-from exporter.sources.files.fields import Field
-from exporter.sources.files.reading import read_text
-from exporter.sources.files.yaml_documents import MAX_DOCUMENT_BYTES, only_document
+from exporter.sources.formats.yaml_documents import Document, load_document
+from exporter.sources.objects.placement import to_placement
+from exporter.sources.workloads import checks
 
-_PROFILE_KEYS = (
-    "requests",
-    "gpus",
-    "nodeSelector",
-    "tolerations",
-    "affinity",
-    "extendedResourceToleration",
-    "priority",
-    "minReplicas",
-)
+
+class _Hardware(Closed):
+    gpu_sku: str | None = None
+    num_gpus_per_node: Positive | None = None
+    vram_mb: Positive | None = None
+    total_gpus: Positive | None = None
+    budget_cap: Positive | None = None
+
+
+class _Gpus(Closed):
+    class_name: Name | None = None
+    name: Name | None = None
+    count: Positive | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.class_name) == bool(self.name):
+            raise FieldError("needs either className or name, the name of a resource")
+        if self.name:
+            checks.check_resource(self.name, "name")
+
+
+class _Profile(Closed):
+    name: Name
+    requests: checks.ResourceList = field(default_factory=checks.ResourceList)
+    gpus: list[_Gpus] | None = None
+    node_selector: Any = None
+    tolerations: list[checks.Toleration] | None = None
+    affinity: checks.Affinity | None = None
+    extended_resource_toleration: Flag | None = None
+    priority: Int32 | None = None
+    min_replicas: Count | None = None
+
+
+class _GpuClass(Closed):
+    name: Name
+    resource_name: Name
+    tolerations: list[checks.Toleration] | None = None
+
+    def __post_init__(self) -> None:
+        checks.check_resource(self.resource_name, "resourceName")
+
+
+class _StrandedBelow(Closed):
+    cpu: str | None = None
+    memory: str | None = None
+
+
+class _Config(Closed):
+    hardware: _Hardware | None = None
+    profiles: list[_Profile] | None = None
+    gpu_classes: list[_GpuClass] | None = None
+    storage_classes: dict[str, Any] | None = None
+    stranded_below: _StrandedBelow | None = None
+    count_memory_empty_dirs: Flag | None = None
+    exclude_nodes: tuple[Name, ...] | None = None
+    ignored_resources: tuple[Name, ...] | None = None
+    node_series: Literal["", "all", "gpu", "none"] | None = None
+    node_labels: tuple[Name, ...] | None = None
+    pool_labels: tuple[Name, ...] | None = None
+    gpu_resources: dict[str, Any] | None = None
 
 
 def load_config(path: Path | None) -> Settings:
     if path is None:
         return Settings()
-    text = read_text(path, MAX_DOCUMENT_BYTES)
-    config = Field.root(text, only_document(text)).only(
-        "hardware",
-        "profiles",
-        "gpuClasses",
-        "storageClasses",
-        "strandedBelow",
-        "countMemoryEmptyDirs",
-        "excludeNodes",
-        "ignoredResources",
-        "nodeSeries",
-        "nodeLabels",
-        "poolLabels",
-        "gpuResources",
-    )
-    profiles = _named(config["profiles"], *_PROFILE_KEYS)
-    gpu_classes = _named(config["gpuClasses"], "resourceName", "tolerations")
+    document = load_document(path)
+    config = convert(document, _Config)
+    for key in ("profiles", "gpuClasses"):
+        _refuse_repeated_names(document[key])
+    profiles = zip(config.profiles or (), document["profiles"], strict=True)
+    gpu_classes = zip(config.gpu_classes or (), document["gpuClasses"], strict=True)
     return Settings(
-        hardware=_hardware(config["hardware"]),
-        profiles=tuple(_profile(each) for each in profiles.values()),
-        gpu_classes={name: _gpu_class(each) for name, each in gpu_classes.items()},
+        hardware=_hardware(config.hardware or _Hardware()),
+        profiles=tuple(_profile(*each) for each in profiles),
+        gpu_classes={
+            each.name: GpuClass(each.resource_name, checks.decoded_pod(place, {}).spec.tolerations)
+            for each, place in gpu_classes
+        },
         storage_classes={
-            name: as_scheduled("storage", size.quantity())
-            for name, size in config["storageClasses"].entries().items()
+            name: as_scheduled("storage", convert(document["storageClasses"][name], checks.Size))
+            for name in config.storage_classes or ()
         },
         stranded_below=DEFAULT_STRANDED_BELOW
-        | _amounts(config["strandedBelow"].only(*DEFAULT_STRANDED_BELOW)),
-        count_memory_empty_dirs=config["countMemoryEmptyDirs"].boolean(),
-        exclude_nodes=_names(config["excludeNodes"]),
-        ignored_resources=_names(config["ignoredResources"]),
-        node_series=config["nodeSeries"].choice("all", "gpu", "none", default="all"),
-        node_labels=_node_labels(config["nodeLabels"]),
-        pool_labels=_names(config["poolLabels"]) or DEFAULT_POOL_LABELS,
+        | _rounded(convert(document["strandedBelow"], checks.ResourceList)),
+        count_memory_empty_dirs=bool(config.count_memory_empty_dirs),
+        exclude_nodes=config.exclude_nodes or (),
+        ignored_resources=config.ignored_resources or (),
+        node_series=config.node_series or "all",
+        node_labels=_node_labels(config.node_labels or (), document["nodeLabels"]),
+        pool_labels=config.pool_labels or DEFAULT_POOL_LABELS,
         gpu_resources={
-            name: vendor.name() for name, vendor in config["gpuResources"].entries().items()
+            name: convert(document["gpuResources"][name], Name)
+            for name in config.gpu_resources or ()
         },
     )
 
 
-def _names(names: Field) -> tuple[str, ...]:
-    return tuple(each.name() for each in names.items())
+def _refuse_repeated_names(entries: Document) -> None:
+    first: dict[str, Document] = {}
+    for entry in entries:
+        name = convert(entry["name"], str)
+        if first.setdefault(name, entry) is not entry:
+            raise entry["name"].error(f"{excerpt(name)} is already used on line {first[name].line}")
 
 
-def _named(entries: Field, *other_keys: str) -> dict[str, Field]:
-    named: dict[str, Field] = {}
-    for entry in entries.items():
-        name = entry.only("name", *other_keys)["name"].name()
-        if name in named:
-            raise entry["name"].error(f"{excerpt(name)} is already used on line {named[name].line}")
-        named[name] = entry
-    return named
+def _rounded(amounts: Amounts) -> Amounts:
+    return {name: as_scheduled(name, amount) for name, amount in amounts.items()}
 
 
-def _amounts(amounts: Field) -> Amounts:
-    return {
-        resource_name(name, each): as_scheduled(name, each.quantity(name))
-        for name, each in amounts.entries().items()
-    }
+def _plain(number: int | None) -> int | None:
+    return None if number is None else int(number)
 
 
-def _hardware(hardware: Field) -> Hardware:
-    hardware.only("gpuSku", "numGpusPerNode", "vramMb", "totalGpus", "budgetCap")
+def _hardware(hardware: _Hardware) -> Hardware:
     return Hardware(
-        sku=hardware["gpuSku"].text().strip() or None,
-        gpus_per_node=hardware["numGpusPerNode"].integer(1),
-        vram_mib=hardware["vramMb"].integer(1),
-        total_gpus=hardware["totalGpus"].integer(1),
-        budget_cap=hardware["budgetCap"].integer(1) or Hardware.budget_cap,
+        sku=hardware.gpu_sku or None,
+        gpus_per_node=_plain(hardware.num_gpus_per_node),
+        vram_mib=_plain(hardware.vram_mb),
+        total_gpus=_plain(hardware.total_gpus),
+        budget_cap=_plain(hardware.budget_cap) or Hardware.budget_cap,
     )
 
 
-def _profile(profile: Field) -> Profile:
-    requests = _amounts(profile["requests"])
+def _profile(profile: _Profile, place: Document) -> Profile:
+    requests = _rounded(profile.requests)
     class_counts: Counter[str] = Counter()
-    for entry in profile["gpus"].items():
-        count = entry.only("className", "name", "count")["count"].integer(1) or 1
-        if entry["className"].given == entry["name"].given:
-            raise entry.error("needs either className or name, the name of a resource")
-        if entry["className"].given:
-            class_counts[entry["className"].name()] += count
-        else:
-            resource = resource_name(entry["name"].name(), entry["name"])
-            requests[resource] = EXACT.add(requests.get(resource, ZERO), count)
+    for each in profile.gpus or ():
+        if each.class_name:
+            class_counts[each.class_name] += each.count or 1
+        elif each.name:
+            requests[each.name] = EXACT.add(requests.get(each.name, ZERO), each.count or 1)
+    spec = checks.decoded_pod(place, {}).spec
     return Profile(
-        name=profile["name"].name(),
+        name=profile.name,
         requests={name: amount for name, amount in requests.items() if amount},
         class_counts=dict(class_counts),
-        placement=read_placement(profile),
-        extended_resource_toleration=profile["extendedResourceToleration"].boolean(),
-        priority=profile["priority"].integer(-(2**31)),
-        min_replicas=profile["minReplicas"].integer(0),
-        unmodelled=pod_affinities(profile),
+        placement=to_placement(spec),
+        extended_resource_toleration=bool(profile.extended_resource_toleration),
+        priority=spec.priority,
+        min_replicas=_plain(profile.min_replicas),
+        unmodelled=pod_affinities(spec),
     )
 
 
-def _gpu_class(entry: Field) -> GpuClass:
-    resource = resource_name(entry["resourceName"].name(), entry["resourceName"])
-    return GpuClass(resource, read_tolerations(entry["tolerations"]))
-
-
-def _node_labels(labels: Field) -> tuple[str, ...]:
+def _node_labels(labels: tuple[str, ...], place: Document) -> tuple[str, ...]:
     by_exported_name: dict[str, str] = {}
-    for entry in labels.items():
-        label = entry.name()
+    for index, label in enumerate(labels):
         other = by_exported_name.setdefault(label_name(label), label)
         if other != label:
-            raise entry.error(
+            raise place[index].error(
                 f"{excerpt(label)} and {excerpt(other)} would both be exported"
                 f" as {excerpt(label_name(label))}"
             )

@@ -8,8 +8,8 @@ from msgspec import Raw
 
 from exporter.core.model.errors import InputError
 from exporter.core.model.quantity import MIB
-from exporter.sources.files.reading import Text
-from exporter.sources.files.yaml_documents import all_documents
+from exporter.sources.formats.reading import Text
+from exporter.sources.formats.yaml_dumps import DumpLoader
 
 _LOGS_START = b"==== START logs for "
 _NEWLINES_ONLY = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
@@ -50,7 +50,7 @@ def _retry_as_yaml(text: Text, error: msgspec.DecodeError) -> list[Raw]:
 
 
 def _from_yaml(text: Text) -> Iterator[Raw]:
-    for document in all_documents(text, pack=_as_json):
+    for document in DumpLoader(text).documents():
         value = document.value
         if isinstance(value, str):
             raise text.error(
@@ -59,7 +59,7 @@ def _from_yaml(text: Text) -> Iterator[Raw]:
         # kubectl prints `kind` after the items, and YAML that is cut before it still parses.
         if isinstance(value, dict) and _is_cut_list(value):
             raise text.error(document.line, "this list is cut short: it has no kind; save it again")
-        yield _as_json(value)
+        yield Raw(msgspec.json.encode(value))
 
 
 def _is_cut_list(document: dict[str, object]) -> bool:
@@ -69,10 +69,6 @@ def _is_cut_list(document: dict[str, object]) -> bool:
     return not (isinstance(kind, str) and kind.casefold().endswith("list")) and (
         list(document)[-1] in ("items", "kind")
     )
-
-
-def _as_json(value: object) -> Raw:
-    return Raw(msgspec.json.encode(value))
 
 
 def _blank_logs(text: Text) -> None:

@@ -14,7 +14,7 @@ from exporter.core.model.records import Kind
 from exporter.sources.files import snapshot
 from exporter.sources.files.dump_syntax import json_documents
 from exporter.sources.files.folders import files_of
-from exporter.sources.files.reading import Text, read_text
+from exporter.sources.formats.reading import Text, read_text
 from exporter.sources.kinds import KINDS, SourceKind
 from exporter.sources.objects import wire
 from exporter.sources.store import Store

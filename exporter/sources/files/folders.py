@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from exporter.core.model.errors import InputError
 from exporter.core.model.printable import printable
-from exporter.sources.files.reading import STDIN
+from exporter.sources.formats.reading import STDIN
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 _LOGS = "logs.txt"  # one for each pod, in the folder of a `kubectl cluster-info dump`

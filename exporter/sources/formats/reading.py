@@ -1,0 +1,99 @@
+"""The content of a file as UTF-8 with LF line ends, however it was saved."""
+
+import gzip
+import io
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from exporter.core.model.errors import InputError
+from exporter.core.model.printable import printable
+from exporter.core.model.quantity import MIB
+
+STDIN = "-"
+# Dumps of near-identical pods reach about 150 to 1, and deflate ends at about 1000.
+MAX_GZIP_RATIO = 400
+GZIP_RATIO_APPLIES_FROM = 16 * MIB
+
+
+@dataclass(frozen=True)
+class Text:
+    name: str  # as messages spell it
+    data: bytearray
+
+    def line_at(self, offset: int) -> int:
+        return self.data.count(b"\n", 0, offset) + 1
+
+    def error(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.name}, line {line}: {problem}")
+
+
+def read_text(path: Path | str, max_bytes: int, errors: str = "replace") -> Text:
+    """Reads a file, or standard input for the string `-`.
+
+    Kubernetes' names and figures are ASCII, so by default a legacy code page spoils none of them.
+    """
+    name = "standard input" if path == STDIN else printable(str(path))
+    if path == STDIN and sys.stdin is None:
+        raise InputError(f"{name} is closed")
+    data = bytearray()
+    try:
+        if path != STDIN and Path(path).stat().st_size > max_bytes:
+            raise _too_large(name, max_bytes)
+        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as stream:
+            for chunk in _chunks(stream, name, errors):
+                data += chunk
+                if len(data) > max_bytes:
+                    raise _too_large(name, max_bytes)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{name}: the gzip data is damaged or cut short") from None
+    except UnicodeError:
+        raise InputError(f"{name} is not in UTF-8 or UTF-16; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    if b"\0" in data[:1024]:
+        raise InputError(f"{name} is not a text file; if it is an archive, unpack it first")
+    return Text(name, data)
+
+
+def _too_large(name: str, max_bytes: int) -> InputError:
+    return InputError(f"{name} is larger than the limit of {max_bytes // MIB} MiB")
+
+
+class _Counted(io.RawIOBase):
+    """A pipe cannot tell how much of it was read."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.count = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any, /) -> int:
+        # Small reads: Python 3.12's gzip asks for 128 KiB ahead, which would hide the ratio.
+        data = self._stream.read(min(len(buffer), io.DEFAULT_BUFFER_SIZE))
+        buffer[: len(data)] = data
+        self.count += len(data)
+        return len(data)
+
+
+def _chunks(stream: BinaryIO, name: str, errors: str) -> Iterator[bytes]:
+    counted = _Counted(stream)
+    binary: Any = io.BufferedReader(counted)
+    if packed := binary.peek(2).startswith(b"\x1f\x8b"):
+        binary = gzip.GzipFile(fileobj=binary)
+    text = io.TextIOWrapper(binary, json.detect_encoding(binary.peek(4)), errors)
+    while chunk := text.read(MIB):
+        if packed and binary.tell() > max(GZIP_RATIO_APPLIES_FROM, MAX_GZIP_RATIO * counted.count):
+            raise InputError(
+                f"{name} unpacks to more than {MAX_GZIP_RATIO} times its size, the limit"
+                " for gzip; if you trust it, unpack it first"
+            )
+        # Files that were joined have a byte order mark at each seam.
+        yield chunk.replace("\ufeff", "").encode()

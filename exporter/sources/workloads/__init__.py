@@ -1,0 +1,1 @@
+"""Workloads as people write them: the pods that a manifest stands for."""
