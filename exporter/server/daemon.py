@@ -15,13 +15,13 @@ import structlog
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.health import Health
 from exporter.server.routes import Routes, listen, serving
-from exporter.sources.kube.cluster import Cluster
 from exporter.sources.kube.tasks import task_group
 from exporter.sources.kube.timing import Timing
 from exporter.sources.store import InventoryStore
 
 if TYPE_CHECKING:
     from exporter.server.webconfig import WebConfig
+    from exporter.sources.kube.cluster import Cluster  # only a live cluster loads the client
 
 _TICK = 3
 
@@ -44,7 +44,7 @@ class Static:
     tick: Callable[[], None] | None = None
 
 
-def serve(inventory: Inventory, source: Cluster | Static, options: ServeOptions) -> None:
+def serve(inventory: Inventory, source: "Cluster | Static", options: ServeOptions) -> None:
     """Blocks until SIGTERM or SIGINT."""
     web_config = None
     if options.web_config:
@@ -58,7 +58,7 @@ def serve(inventory: Inventory, source: Cluster | Static, options: ServeOptions)
 
 class _Daemon:
     def __init__(
-        self, inventory: Inventory, source: Cluster | Static, options: ServeOptions
+        self, inventory: Inventory, source: "Cluster | Static", options: ServeOptions
     ) -> None:
         self._inventory = inventory
         self._source = source
@@ -78,7 +78,7 @@ class _Daemon:
 
     async def _feed(self, lock: anyio.Lock) -> None:
         source = self._source
-        if isinstance(source, Cluster):
+        if not isinstance(source, Static):
             store = InventoryStore(self._inventory)
             await source.follow(store, lock, self._health, self._timing, self._become_ready)
             return
@@ -94,7 +94,7 @@ class _Daemon:
         log.info("ready")
 
     def _current_health(self) -> Health:
-        if isinstance(self._source, Cluster):
+        if not isinstance(self._source, Static):
             for kind in self._health.kinds.values():
                 age = time.time() - (kind.last_success or self._started_at)
                 kind.stale = age > self._timing.stale_after

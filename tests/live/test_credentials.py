@@ -2,29 +2,37 @@
 
 import base64
 import json
+import os
+import pty
+import subprocess
 import sys
+import textwrap
 import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psutil
 import pytest
+from structlog.testing import capture_logs
 
 from exporter.core.model.errors import ClusterError
 from exporter.sources.kube import kubeconfig as kubeconfig_module
 from tests.live.proxy import Exchange
-from tests.live.reading import read
+from tests.live.reading import read, restarts
 from tests.support.certificates import self_signed
 from tests.support.control_plane import ControlPlane
-from tests.support.exporter import eventually, serve
+from tests.support.exporter import COMMAND, ROOT, eventually, run, serve
 from tests.support.objects import node
 
 CERTIFICATE, KEY = self_signed("CN=alice,O=system:masters")
+EMPTY = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {}}
 PLUGIN = """
 import json, os, pathlib, sys
 folder = pathlib.Path(os.environ["FOLDER"])
 with open(folder / "runs", "a") as runs:
     print(os.environ["KUBERNETES_EXEC_INFO"], file=runs)
-print(json.dumps({"kind": "ExecCredential", "status": json.loads((folder / "status").read_text())}))
+reply = json.loads(os.environ["KUBERNETES_EXEC_INFO"])
+print(json.dumps(reply | {"status": json.loads((folder / "status").read_text())}))
 """
 
 
@@ -80,6 +88,35 @@ def test_certificate_files_beside_the_kubeconfig_are_read_again(cluster):
         eventually(lambda: server.get("/readyz").status == 200)
 
 
+def test_watches_go_on_under_a_rotated_certificate(cluster):
+    files = {"client-certificate": "rotating.pem", "client-key": "rotating.pem"}
+    (cluster.folder / "rotating.pem").write_text(CERTIFICATE + KEY)
+    with serve("--kubeconfig", cluster.write_kubeconfig(files), "--watch-timeout", 2) as server:
+        (cluster.folder / "rotating.pem").write_text(KEY + CERTIFICATE)
+        eventually(lambda: min(restarts(server, "timeout", k) for k in ("nodes", "pods")) >= 2)
+        assert server.metrics().value("watch_restarts_total", reason="silent") == 0
+    assert "Traceback" not in server.logs
+
+
+def test_wrapped_base64_and_a_trailing_document_marker(cluster):
+    data = {"client-certificate-data": CERTIFICATE, "client-key-data": KEY}
+    kubeconfig = cluster.write_kubeconfig({k: textwrap.fill(encoded(v)) for k, v in data.items()})
+    kubeconfig.write_text(kubeconfig.read_text() + "\n---\n")
+    assert reads_the_node(kubeconfig)
+
+
+@pytest.mark.parametrize("source", ["kubeconfig", "plugin"])
+def test_no_key_is_left_on_disk_and_the_kubeconfig_is_not_written(cluster, tmp_path, source):
+    issue(tmp_path, clientCertificateData=CERTIFICATE, clientKeyData=KEY)
+    embedded = {"client-certificate-data": encoded(CERTIFICATE), "client-key-data": encoded(KEY)}
+    kubeconfig = cluster.write_kubeconfig(plugin(tmp_path) if source == "plugin" else embedded)
+    before = kubeconfig.stat().st_mtime_ns
+    (temporary := tmp_path / "tmp").mkdir()
+    with serve("--kubeconfig", kubeconfig, env={"TMPDIR": str(temporary)}):
+        assert list(temporary.iterdir()) == []
+    assert kubeconfig.stat().st_mtime_ns == before
+
+
 def test_a_key_that_does_not_match_is_named(cluster):
     other = self_signed("CN=other")[1]
     user = {"client-certificate-data": encoded(CERTIFICATE), "client-key-data": encoded(other)}
@@ -90,6 +127,17 @@ def test_a_key_that_does_not_match_is_named(cluster):
 def test_oidc_id_token(cluster):
     provider = {"name": "oidc", "config": {"id-token": cluster.admin_token}}
     assert reads_the_node(cluster.write_kubeconfig({"auth-provider": provider}))
+
+
+@pytest.mark.parametrize(("expiry", "expected"), [(1, "id-token has expired"), (2**40, "log in")])
+def test_an_expired_id_token_is_named_and_not_refreshed(cluster, proxy, expiry, expected):
+    claims = base64.urlsafe_b64encode(json.dumps({"exp": expiry, "sub": "???>>>"}).encode())
+    token = f"e30.{claims.decode().rstrip('=')}.s3cret"
+    config = {"id-token": token, "refresh-token": "s3cret", "idp-issuer-url": proxy.url}
+    with pytest.raises(ClusterError, match=expected) as raised:
+        read(cluster.write_kubeconfig({"auth-provider": {"name": "oidc", "config": config}}))
+    assert "s3cret" not in str(raised.value)
+    assert proxy.log == []
 
 
 def test_impersonation_is_not_dropped(cluster):
@@ -125,6 +173,51 @@ def test_one_run_of_a_plugin_serves_every_kind(cluster, tmp_path):
         "server": cluster.url,
         "certificate-authority-data": encoded(cluster.ca_file.read_text()),
     }
+
+
+def test_a_slow_plugin_is_waited_for_and_its_prompt_is_logged(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("exporter.sources.kube.cluster._ONE_SHOT_TIMEOUT", 2)
+    issue(tmp_path, token=cluster.admin_token)
+    slow = "import sys, time; print('visit the page', file=sys.stderr); time.sleep(4)" + PLUGIN
+    with capture_logs() as logs:
+        assert reads_the_node(cluster.write_kubeconfig(plugin(tmp_path, slow)))
+    assert [entry["says"] for entry in logs if "says" in entry] == ["visit the page"]
+
+
+def test_a_plugin_that_never_ends_is_killed(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("exporter.sources.kube.plugin._TIMEOUT", 1)
+    before = set(psutil.Process().children())
+    with pytest.raises(ClusterError, match="did not finish within 1 s"):
+        read(cluster.write_kubeconfig(plugin(tmp_path, "import time; time.sleep(600)")))
+    eventually(lambda: set(psutil.Process().children()) == before)
+
+
+def test_a_plugin_may_ask_at_the_terminal_while_stdout_is_a_pipe(cluster, tmp_path):
+    issue(tmp_path, token=cluster.admin_token)
+    asking = "import sys; print('PIN?', file=sys.stderr); assert input() == '1234'" + PLUGIN
+    kubeconfig = cluster.write_kubeconfig(plugin(tmp_path, asking))
+    screen, terminal = pty.openpty()
+    try:
+        os.write(screen, b"1234\n")
+        command = [*COMMAND, "metrics", "--kubeconfig", kubeconfig]
+        subprocess.run(
+            command, cwd=ROOT, stdin=terminal, stdout=subprocess.PIPE, stderr=terminal, check=True
+        )
+        assert b"PIN?" in os.read(screen, 2**16)
+    finally:
+        os.close(screen)
+        os.close(terminal)
+    assert runs(tmp_path)[0]["spec"]["interactive"] is True
+
+
+def test_only_a_live_cluster_loads_the_client_library(cluster):
+    env = {"PYTHONPROFILEIMPORTTIME": "1"}
+    assert (
+        "kubernetes_asyncio" in run("metrics", "--kubeconfig", cluster.kubeconfig, env=env).stderr
+    )
+    with serve("--demo", env=env) as demo:
+        assert "aiohttp" in demo.logs
+        assert "kubernetes_asyncio" not in demo.logs
 
 
 def test_a_plugin_may_give_a_certificate(cluster, tmp_path):
@@ -169,7 +262,7 @@ def test_a_rewritten_kubeconfig_is_taken_up_after_a_401(cluster):
         ({"command": "./absent", "installHint": "Get it\nhere."}, "cannot be run: .* Get it here"),
         ({"args": ["-c", "raise SystemExit('log in first')"]}, "status 1. log in first"),
         ({"args": ["-c", "print('s3cret')"]}, "did not print an ExecCredential$"),
-        ({"args": ["-c", "print('{\"status\": {}}')"]}, "neither a token nor a certificate"),
+        ({"args": ["-c", f"print('{json.dumps(EMPTY)}')"]}, "neither a token nor a certificate"),
     ],
 )
 def test_a_failing_plugin_is_explained(cluster, tmp_path, fields, expected):

@@ -6,12 +6,14 @@ import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from exporter.core.model.errors import ClusterError
 from tests.live.proxy import Exchange, reply
 from tests.live.reading import read
+from tests.live.socks import socks5
 from tests.support.certificates import self_signed
 from tests.support.control_plane import RBAC
 from tests.support.exporter import eventually, run, serve
@@ -75,8 +77,30 @@ def test_a_host_name_is_looked_up(cluster):
     assert read(named).value("synced", kind="pods") == 1
 
 
-def test_the_kubeconfigs_proxy_is_used(cluster):
-    proxy = f"http://127.0.0.1:{free_port()}"
+def test_a_socks5_proxy_looks_the_server_up_and_tls_is_still_checked(cluster):
+    with socks5(cluster.port) as (proxy, asked):
+        through = partial(altered, cluster, server="https://api.invalid", proxy_url=proxy)
+        assert read(through(tls_server_name="kubernetes")).value("synced", kind="pods") == 1
+        with pytest.raises(ClusterError, match="Hostname mismatch"):
+            read(through())
+    assert asked == {b"api.invalid"}
+
+
+def test_a_redirect_is_not_followed(proxy, proxied):
+    moved = reply(302, "", Location=f"{proxy.url}/login")
+    with proxy.answering(moved, "nodes"), pytest.raises(ClusterError, match="HTTP 302"):
+        read(proxied[1])
+    assert proxy.count("login", "list") == 0
+
+
+def test_an_authority_that_is_no_certificate_is_named(cluster):
+    with pytest.raises(ClusterError, match="certificate authority is not a PEM file"):
+        read(altered(cluster, certificate_authority_data="bm8="))
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_the_kubeconfigs_proxy_is_used(cluster, scheme):
+    proxy = f"{scheme}://127.0.0.1:{free_port()}"
     with pytest.raises(ClusterError, match=f"through the proxy {proxy}: connection refused"):
         read(altered(cluster, proxy_url=proxy))
 

@@ -1,25 +1,37 @@
 """GET requests to the API server. Whatever goes wrong comes out as an ApiError."""
 
+import asyncio
 import os
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
 import aiohttp
+import aiohttp_socks
 import anyio
 import msgspec
 from aiohttp.http import HttpProcessingError
 
-from exporter.sources.kube.credentials import Credentials, Identity
+from exporter.sources.kube.credentials import Credentials
 from exporter.sources.kube.failures import ApiError, Reason, one_line
-from exporter.sources.kube.route import Resolver, Route
+from exporter.sources.kube.route import Route
+from exporter.sources.kube.tasks import DaemonThreads
 from exporter.sources.objects.parsing import Status
 
-_LONGEST_LINE = 64 * 2**20  # etcd stores at most 1.5 MiB an object by default
-_LONGEST_RETRY_AFTER = 120
+_MAX_LINE = 64 * 2**20  # etcd stores at most 1.5 MiB an object by default
+_MAX_RETRY_AFTER = 120
+_REJECTED = "the API server rejected the credentials (401 Unauthorized)"
+_NO_CONNECTION = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyTimeoutError,
+    EOFError,  # a SOCKS proxy that hangs up
+)
 _REASONS = {
     401: Reason.UNAUTHORIZED,
     403: Reason.FORBIDDEN,
@@ -38,7 +50,7 @@ class Collection:
 
     @property
     def path(self) -> str:
-        return f"{'apis' if '/' in self.api_version else 'api'}/{self.api_version}/{self.resource}"
+        return f"/{'apis' if '/' in self.api_version else 'api'}/{self.api_version}/{self.resource}"
 
     def __str__(self) -> str:
         """The name as `kubectl auth can-i` takes it."""
@@ -47,29 +59,21 @@ class Collection:
 
 
 class Client:
-    """`patience` is how many seconds a reply may take to begin, or pause."""
+    """`timeout` is how many seconds a reply may take to begin, or pause."""
 
-    def __init__(self, route: Route, credentials: Credentials, patience: float) -> None:
+    def __init__(self, route: Route, credentials: Credentials, timeout: float) -> None:
         self.route = route
         self.last_progress = time.monotonic()
         self._credentials = credentials
-        self._patience = patience
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=Resolver()),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers={
-                "Accept": "application/json",
-                "Accept-Encoding": "gzip" if route.compress else "identity",
-                "User-Agent": "kube-inventory",
-            },
-        )
+        self._timeout = timeout
 
     async def __aenter__(self) -> Self:
+        asyncio.get_running_loop().set_default_executor(DaemonThreads())
         return self
 
     async def __aexit__(self, *_: object) -> None:
         with anyio.move_on_after(0.5, shield=True):
-            await self._session.close()
+            await self._credentials.close()
 
     async def read_into(
         self,
@@ -80,7 +84,7 @@ class Client:
     ) -> None:
         """Overwrites `body` with a list's reply. `begun` gets the first bytes as they come."""
         size = 0
-        async with self._open("list", collection, query, self._patience) as response:
+        async with self._open("list", collection, query, self._timeout) as response:
             while chunk := await response.content.readany():
                 if begun and not size:
                     begun(chunk)
@@ -101,77 +105,72 @@ class Client:
     async def _open(
         self, verb: str, collection: Collection, query: Query, silence: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        with self._translating_errors():
-            identity = await self._credentials.current()
-            response = await self._send(collection, query, identity, silence)
-            if response.status == 401:
-                response.close()
-                self._credentials.distrust()
-                if (renewed := await self._credentials.current()) == identity:
-                    raise refusal(Status(401), verb, collection)
-                response = await self._send(collection, query, renewed, silence)
+        try:
+            for last_try in (False, True):
+                async with self._get(collection.path, query, silence) as response:
+                    if response.status == 200 and response.content_type != "text/html":
+                        yield response
+                        return
+                    if response.status != 401 or last_try:
+                        raise await self._reply_error(response, verb, collection)
+                self._credentials.invalidate()
+        except (aiohttp.ClientError, HttpProcessingError, OSError, *_NO_CONNECTION) as error:
+            raise self._connection_error(error) from None
+
+    @asynccontextmanager
+    async def _get(
+        self, path: str, query: Query, silence: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        async with self._credentials.api_client() as api:
+            with anyio.fail_after(self._timeout):
+                response = await api.call_api(
+                    path,
+                    "GET",
+                    query_params=list(query.items()),
+                    header_params={"Accept": "application/json"},
+                    auth_settings=["BearerToken"],
+                    _preload_content=False,  # the library's model objects are too slow
+                    _request_timeout=aiohttp.ClientTimeout(sock_read=silence),
+                )
             async with response:
-                if response.status != 200 or response.content_type == "text/html":
-                    raise await self._refusal(response, verb, collection)
                 yield response
 
-    async def _send(
-        self, collection: Collection, query: Query, identity: Identity, silence: float
-    ) -> aiohttp.ClientResponse:
-        route = self.route
-        with anyio.fail_after(self._patience):
-            return await self._session.get(
-                route.url / collection.path,
-                params=query,
-                headers=identity.headers if route.private else None,
-                ssl=identity.tls,
-                server_hostname=route.tls_name if route.url.scheme == "https" else None,
-                proxy=route.proxy,
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(sock_read=silence),
-            )
-
-    async def _refusal(
+    async def _reply_error(
         self, response: aiohttp.ClientResponse, verb: str, collection: Collection
     ) -> ApiError:
         asked = response.headers.get("Retry-After", "")
-        retry_after = min(float(asked), _LONGEST_RETRY_AFTER) if asked.isdecimal() else 0
+        retry_after = min(float(asked), _MAX_RETRY_AFTER) if asked.isdecimal() else 0
         if response.content_type == "text/html":
             # A gateway's 403 or 404 says nothing about RBAC, or about which kinds are served.
             message = f"{self.route} answered with a web page (HTTP {response.status}), not the API"
             return ApiError(Reason.SERVER_ERROR, message, retry_after)
+        if response.status == 401:
+            return ApiError(Reason.UNAUTHORIZED, f"{_REJECTED}: {self._credentials.advice()}")
         status = Status(response.status)
         body = b""
         while len(body) < 2**16 and (chunk := await response.content.readany()):
             body += chunk
         with suppress(ValueError):
             status.message = msgspec.json.decode(body, type=Status).message
-        return refusal(status, verb, collection, retry_after)
+        return status_error(status, verb, collection, retry_after)
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
+    def _connection_error(self, error: BaseException) -> ApiError:
         server = f"the API server at {self.route}"
-        try:
-            yield
-        except aiohttp.ClientConnectorCertificateError as error:
-            self._credentials.distrust()
-            why = getattr(error.certificate_error, "verify_message", "not trusted").rstrip(".")
-            message = f"cannot verify the certificate of {server}: {why}"
+        # aiohttp and its SOCKS connector both wrap what the socket or TLS raised.
+        cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            self._credentials.invalidate()
+            why = cause.verify_message.rstrip(".")
             hint = "check the kubeconfig's CA (certificate-authority) and server name"
-            raise ApiError(Reason.TLS, f"{message}; {hint}") from None
-        except aiohttp.ClientSSLError as error:
-            raise ApiError(Reason.TLS, f"no TLS with {server}: {_cause(error.os_error)}") from None
-        except aiohttp.ClientConnectorError as error:
-            message = f"cannot reach {server}: {_cause(error.os_error)}"
-            raise ApiError(Reason.UNREACHABLE, message) from None
-        except aiohttp.ClientHttpProxyError as error:
-            message = f"cannot reach {server}: the proxy answered HTTP {error.status}"
-            raise ApiError(Reason.UNREACHABLE, message) from None
-        except TimeoutError:
-            raise ApiError(Reason.SILENT, f"cannot reach {server}: no answer in time") from None
-        except (aiohttp.ClientError, HttpProcessingError, OSError):
-            # Their own text can hold the request's headers.
-            raise ApiError(Reason.DISCONNECTED, f"the connection to {server} broke") from None
+            return ApiError(Reason.TLS, f"cannot verify the certificate of {server}: {why}; {hint}")
+        if isinstance(error, aiohttp.ClientSSLError):
+            return ApiError(Reason.TLS, f"no TLS with {server}: {_describe(error.os_error)}")
+        if isinstance(error, _NO_CONNECTION):
+            return ApiError(Reason.UNREACHABLE, f"cannot reach {server}: {_describe(cause)}")
+        if isinstance(error, TimeoutError):
+            return ApiError(Reason.SILENT, f"cannot reach {server}: no answer in time")
+        # The error's own text can hold the request's headers.
+        return ApiError(Reason.DISCONNECTED, f"the connection to {server} broke")
 
 
 class Lines:
@@ -190,29 +189,31 @@ class Lines:
             if b"\n" in chunk:
                 *lines, self._rest = self._rest.split(b"\n")
                 return lines
-            if len(self._rest) > _LONGEST_LINE:
+            if len(self._rest) > _MAX_LINE:
                 raise ApiError(Reason.MALFORMED, "a watch event is longer than 64 MiB")
         if self._rest:
             raise ApiError(Reason.DISCONNECTED, "a watch ended in the middle of an event")
         raise StopAsyncIteration
 
 
-def refusal(status: Status, verb: str, collection: Collection, retry_after: float = 0) -> ApiError:
+def status_error(
+    status: Status, verb: str, collection: Collection, retry_after: float = 0
+) -> ApiError:
     """The error for an HTTP status, or for the Status in a watch's ERROR event."""
     reason = _REASONS.get(status.code, Reason.SERVER_ERROR)
     detail = f": {one_line(status.message)}" if status.message else ""
-    if reason is Reason.UNAUTHORIZED:
-        message = "the API server rejected the credentials (401 Unauthorized): log in again"
-    elif reason is Reason.FORBIDDEN:
+    if reason is Reason.FORBIDDEN:
         message = f"not allowed to {verb} {collection} (403 Forbidden){detail}"
     else:
         message = f"cannot {verb} {collection} (HTTP {status.code}){detail}"
     return ApiError(reason, message, retry_after)
 
 
-def _cause(error: OSError) -> str:
+def _describe(error: BaseException) -> str:
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered HTTP {error.status}"
     if isinstance(error, ssl.SSLError):
         return str(error.reason).lower().replace("_", " ")
-    if error.errno and error.errno > 0:
-        return os.strerror(error.errno).lower()
-    return one_line(error.strerror or str(error) or "the connection was closed")
+    if isinstance(error, OSError) and (error.errno or 0) > 0:
+        return os.strerror(error.errno or 0).lower()
+    return one_line(getattr(error, "strerror", "") or str(error) or "the connection was closed")

@@ -1,4 +1,8 @@
-"""Finds the cluster and the user that kubectl would use, or else the pod's own."""
+"""Finds the cluster and the user that kubectl would use, or else the pod's own.
+
+We merge the files, because kubernetes-asyncio takes the last file's current-context where kubectl
+takes the first, fails on an empty file, and quotes secrets in its errors.
+"""
 
 import os
 from dataclasses import dataclass
@@ -7,11 +11,15 @@ from typing import Any, TypeVar
 
 import msgspec
 import yaml
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.config import ConfigException, load_incluster_config
 from msgspec import Struct, field
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_OTHER_SOURCES = "read saved objects with --from, or try --demo"
+_PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 T = TypeVar("T")
 
@@ -27,16 +35,11 @@ class Server(Struct, rename="kebab"):
     extensions: list[dict[str, Any]] = []
 
 
-class Variable(Struct):
-    name: str
-    value: str = ""
-
-
 class Plugin(Struct, rename="camel"):
     command: str
     api_version: str
     args: list[str] = []
-    env: list[Variable] = []
+    env: list[dict[str, str]] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
     interactive_mode: str = "IfAvailable"
@@ -69,20 +72,13 @@ class _Context(Struct):
     user: str = ""
 
 
-class _Entry(Struct):
+class _File(Struct, rename="kebab"):
     """Only the entries in use are checked, so a broken one elsewhere does no harm."""
 
-    name: str = ""
-    context: Any = {}
-    cluster: Any = {}
-    user: Any = {}
-
-
-class _File(Struct, rename="kebab"):
     current_context: str | None = None
-    contexts: list[_Entry] | None = None
-    clusters: list[_Entry] | None = None
-    users: list[_Entry] | None = None
+    contexts: list[dict[str, Any]] | None = None
+    clusters: list[dict[str, Any]] | None = None
+    users: list[dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,13 +89,9 @@ class Access:
 
 
 def find_access(kubeconfig: Path | None, context: str | None) -> Access:
-    if kubeconfig:
-        paths = [kubeconfig]
-    else:
-        listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
-        named = [os.path.expanduser(name) for name in listed.split(os.pathsep)]  # noqa: PTH111
-        paths = [Path(name) for name in named if os.path.exists(name)]  # noqa: PTH110
-    files = {path: _read(path) for path in paths}
+    listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
+    found = filter(os.path.exists, map(os.path.expanduser, listed.split(os.pathsep)))
+    files = {path: _read(path) for path in ([kubeconfig] if kubeconfig else map(Path, found))}
 
     context = context or next((f.current_context for f in files.values() if f.current_context), "")
     if context and files:
@@ -108,30 +100,28 @@ def find_access(kubeconfig: Path | None, context: str | None) -> Access:
         return _in_cluster()
     if any(file.contexts for file in files.values()):
         raise InputError(f"{_names(files)}: no current-context is set; pass --context")
-    raise InputError(
-        (f"{_names(files)} names no cluster" if files else "no kubeconfig found")
-        + ": pass --kubeconfig, read saved objects with --from, or try --demo"
-    )
+    problem = f"{_names(files)} names no cluster" if files else "no kubeconfig found"
+    raise InputError(f"{problem}: pass --kubeconfig, {_OTHER_SOURCES}")
 
 
 def _in_cluster() -> Access:
-    host = os.environ["KUBERNETES_SERVICE_HOST"]
+    pod, token, authority = Configuration(), SERVICE_ACCOUNT / "token", SERVICE_ACCOUNT / "ca.crt"
     port = os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
-    token = SERVICE_ACCOUNT / "token"
-    if not token.exists():
+    environ = os.environ | {"KUBERNETES_SERVICE_PORT": port}
+    try:
+        load_incluster_config(pod, token_filename=token, cert_filename=authority, environ=environ)
+    except (ConfigException, OSError) as error:
         raise InputError(
-            f"no kubeconfig found, and this pod has no token at {token}: set "
-            "automountServiceAccountToken, read saved objects with --from, or try --demo"
-        )
-    url = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    authority = str(SERVICE_ACCOUNT / "ca.crt")
-    server = Server(url, certificate_authority=authority, disable_compression=True)
+            f"no kubeconfig found, and this pod has no token at {token} or no CA beside it "
+            f"({error}): set automountServiceAccountToken, {_OTHER_SOURCES}"
+        ) from None
+    server = Server(str(pod.host), certificate_authority=str(authority), disable_compression=True)
     return Access(server, User(token_file=str(token)))
 
 
 def _read(path: Path) -> _File:
     try:
-        return msgspec.convert(yaml.safe_load(path.read_bytes()) or {}, _File)
+        return msgspec.convert(next(yaml.safe_load_all(path.read_bytes()), None) or {}, _File)
     except OSError as error:
         raise InputError(f"{path}: cannot read the kubeconfig: {error.strerror}") from None
     except msgspec.ValidationError as error:
@@ -144,49 +134,38 @@ def _read(path: Path) -> _File:
 
 
 def _select(files: dict[Path, _File], name: str) -> Access:
-    context, _ = _entry(files, "context", name, _Context)
-    server, folder = _entry(files, "cluster", context.cluster, Server)
-    server.certificate_authority = _beside(folder, server.certificate_authority)
-    if not context.user:
-        return Access(server, User(), name)
-
-    user, folder = _entry(files, "user", context.user, User)
-    user.token_file = _beside(folder, user.token_file)
-    user.client_certificate = _beside(folder, user.client_certificate)
-    user.client_key = _beside(folder, user.client_key)
-    if user.plugin and os.sep in user.plugin.command:
-        user.plugin.command = _beside(folder, user.plugin.command)
+    context = _entry(files, "context", name, _Context)
+    server = _entry(files, "cluster", context.cluster, Server)
+    user = _entry(files, "user", context.user, User) if context.user else User()
     if user.auth_provider and "id-token" not in user.auth_provider.config:
-        raise InputError(
-            f"{_names(files)}: auth-provider {excerpt(user.auth_provider.name)} has no id-token; "
-            "use an exec plugin"
-        )
+        problem = f"auth-provider {excerpt(user.auth_provider.name)} has no id-token"
+        raise InputError(f"{_names(files)}: {problem}; use an exec plugin")
     return Access(server, user, name)
 
 
-def _entry(files: dict[Path, _File], section: str, name: str, shape: type[T]) -> tuple[T, Path]:
-    """The entry from the first file that has it, and that file's folder."""
+def _entry(files: dict[Path, _File], section: str, name: str, shape: type[T]) -> T:
+    """The entry from the first file that has it."""
     entries = [(p, entry) for p, f in files.items() for entry in getattr(f, f"{section}s") or ()]
     for path, entry in entries:
-        if entry.name == name:
+        if entry.get("name") == name:
             try:
-                fields = _without_nulls(getattr(entry, section) or {})
-                return msgspec.convert(fields, shape), path.absolute().parent
-            except msgspec.ValidationError as error:
+                fields = _normalized(entry.get(section) or {}, path.absolute().parent)
+                return msgspec.convert(fields, shape)
+            except (msgspec.ValidationError, RecursionError) as error:
                 raise InputError(f"{path}: {section} {excerpt(name)}: {error}") from None
-    hint = did_you_mean(name, (entry.name for _, entry in entries))
+    hint = did_you_mean(name, (str(entry.get("name")) for _, entry in entries))
     raise InputError(f"{_names(files)}: no {section} named {excerpt(name)}{hint}")
 
 
-def _without_nulls(value: Any, depth: int = 2) -> Any:
-    """kubectl writes an unset field as null, as in `env: null`."""
-    if not isinstance(value, dict) or not depth:
+def _normalized(value: Any, folder: Path, key: str = "") -> Any:
+    """As for kubectl, null means unset, base64 may be wrapped, and paths start at the file."""
+    if isinstance(value, dict) and key in ("", "exec"):
+        return {k: _normalized(v, folder, str(k)) for k, v in value.items() if v is not None}
+    if not isinstance(value, str) or not value:
         return value
-    return {key: _without_nulls(item, depth - 1) for key, item in value.items() if item is not None}
-
-
-def _beside(folder: Path, name: str) -> str:
-    return str(folder / name) if name else ""
+    if key in _PATHS or (key == "command" and os.sep in value):
+        return str(folder / value)
+    return "".join(value.split()) if key.endswith("-data") else value
 
 
 def _names(files: dict[Path, _File]) -> str:

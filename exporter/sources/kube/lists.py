@@ -1,33 +1,32 @@
 """Paged lists, and the probes that ask for one object to learn a revision."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
 
 import anyio
 import msgspec
 
 from exporter.sources.kinds import SourceKind
-from exporter.sources.kube.backoff import Backoff
 from exporter.sources.kube.client import Client, Collection, Query
-from exporter.sources.kube.failures import ApiError, Reason
+from exporter.sources.kube.consistency import is_before
+from exporter.sources.kube.failures import TRANSIENT, ApiError, Reason, retrying
 from exporter.sources.kube.tasks import task_group
 from exporter.sources.objects.parsing import ListMetadata, MalformedError
 from exporter.sources.store import Listing
 
-T = TypeVar("T")
-
 PAGE_SIZE = 500
-_RETRIES = 3
 _PAGES_IN_FLIGHT = 2
 # Unlike revision 0, this lets the cache answer in pages. A server that cannot asks etcd.
 _FROM_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
+_CACHE_AHEAD = "the API server's cache is ahead of etcd: restart the API server"
 
 
 @dataclass(frozen=True)
 class Listed:
     collection: Collection
     version: str
+    etcd_version: str  # where etcd was by the end of a list from the cache, else empty
 
 
 class _Head(msgspec.Struct):
@@ -52,6 +51,8 @@ async def read_list(
         client, source, {**query, **_FROM_CACHE} if cached else query, first
     )
     count = 0
+    # Giving up now would cost all the pages read so far.
+    retry = partial(retrying, TRANSIENT, max_backoff=1, attempts=4)
     # Fresh memory for each page would cost a page fault for every 4 KiB.
     release, buffers = anyio.create_memory_object_stream[bytearray](_PAGES_IN_FLIGHT)
 
@@ -80,8 +81,8 @@ async def read_list(
 
         body = await buffers.receive()
         page: Query = {**query, "continue": token}
-        head = await patiently(
-            lambda: _page(client, collection, page, body, lambda start: follow(_early_head(start)))
+        head: ListMetadata = await retry()(
+            _page, client, collection, page, body, lambda b: follow(_early_head(b))
         )
         follow(head)
         if followed != head.next_page:  # a second try ended elsewhere, which would leave a gap
@@ -95,35 +96,27 @@ async def read_list(
             if head.next_page:
                 tasks.start_soon(fetch, head.next_page)
             tasks.start_soon(decode, first)
-    return Listed(collection, head.resource_version)
+    in_etcd: str = await retry()(etcd_version, client, collection) if cached else ""
+    if is_before(in_etcd, head.resource_version):
+        raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
+    return Listed(collection, head.resource_version, in_etcd)
 
 
-async def stored_version(client: Client, collection: Collection) -> str:
-    """The revision that the cluster's store is at now, whichever replica answers."""
+async def etcd_version(client: Client, collection: Collection) -> str:
+    """The revision that etcd is at now, whichever replica answers."""
     return (await _probe(client, collection)).resource_version
 
 
-async def cached_version(client: Client, collection: Collection) -> str:
-    """The revision of the cache from which this replica serves watches."""
-    return (await _probe(client, collection, **_FROM_CACHE)).resource_version
+async def check_cache(client: Client, collection: Collection, listed: str) -> None:
+    """An API server that outlives a restore would replay the undone changes to a watch."""
+    cached = (await _probe(client, collection, **_FROM_CACHE)).resource_version
+    if is_before(listed, cached) and is_before(await etcd_version(client, collection), cached):
+        raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
 
 
 async def is_long(client: Client, collection: Collection) -> bool:
     """Whether a list would take more than one page."""
     return (await _probe(client, collection)).remaining_item_count >= PAGE_SIZE
-
-
-async def patiently(request: Callable[[], Awaitable[T]]) -> T:
-    """Asks again after a passing failure, where giving up would cost all the pages read so far."""
-    backoff = Backoff(longest=1)
-    for _ in range(_RETRIES):
-        try:
-            return await request()
-        except ApiError as error:
-            if not error.transient:
-                raise
-            await backoff.wait(error.retry_after)
-    return await request()
 
 
 def selector(source: SourceKind) -> dict[str, str]:

@@ -1,14 +1,9 @@
-"""The way to the API server: its URL, the proxy if any, and name lookups."""
+"""The way to the API server: its URL, and the proxy if any."""
 
-import ipaddress
-import socket
-import threading
-from asyncio import wrap_future
-from concurrent.futures import Future
 from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from urllib.request import getproxies_environment
 
-from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from exporter.core.model.errors import InputError
@@ -17,29 +12,28 @@ from exporter.sources.kube.kubeconfig import Server
 
 class Route:
     def __init__(self, server: Server) -> None:
-        self.url = _parse(server.url, "https", "the kubeconfig's server").with_user(None)
-        self.tls_name = server.tls_server_name or None
+        self.url = _parse(server.url, "the kubeconfig's server", "https", "http").with_user(None)
         host = self.url.host or ""
         local = host == "localhost" or _within(host, "127.0.0.0/8") or _within(host, "::1")
         # On a fast link, gzip costs the API server more time than it saves.
         self.compress = not (local or server.disable_compression)
         self.private = local or self.url.scheme == "https"
-        # aiohttp's own reading of the environment would also send logins from ~/.netrc.
+        # The library's own reading of the environment knows no CIDR, and takes up ~/.netrc too.
         proxy = server.proxy_url or ("" if local else _proxy_from_environment(self.url))
-        self.proxy = _parse(proxy, "http", "the proxy") if proxy else None
+        self.proxy = _parse(proxy, "the proxy", "http", "https", "socks5") if proxy else None
 
     def __str__(self) -> str:
-        return (
-            f"{self.url} through the proxy {self.proxy.origin()}" if self.proxy else str(self.url)
-        )
+        through = f" through the proxy {self.proxy.origin()}" if self.proxy else ""
+        return f"{self.url}{through}"
 
 
-def _parse(text: str, default_scheme: str, what: str) -> URL:
+def _parse(text: str, what: str, *schemes: str) -> URL:
+    """The first scheme is the default. An error never quotes the URL, which may hold a login."""
     with suppress(ValueError):
-        url = URL(text if "://" in text else f"{default_scheme}://{text}")
-        if url.scheme in ("http", "https") and url.host:
+        url = URL(text if "://" in text else f"{schemes[0]}://{text}")
+        if url.scheme in schemes and url.host:
             return url
-    raise InputError(f"{what} is not an http:// or https:// URL")  # unquoted: it may hold a login
+    raise InputError(f"{what} is not an {':// or '.join(schemes)}:// URL")
 
 
 def _proxy_from_environment(url: URL) -> str:
@@ -54,39 +48,6 @@ def _proxy_from_environment(url: URL) -> str:
 
 def _within(host: str, network: str) -> bool:
     try:
-        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
+        return ip_address(host) in ip_network(network, strict=False)
     except ValueError:
         return False
-
-
-class Resolver(AbstractResolver):
-    """Looks names up in daemon threads: asyncio's own would hold up the exit while DNS is down."""
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        answer: Future[list[ResolveResult]] = Future()
-        answer.set_running_or_notify_cancel()
-
-        def look_up() -> None:
-            try:
-                answer.set_result(_addresses(host, port, family))
-            except (OSError, ValueError) as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=look_up, daemon=True).start()
-        return await wrap_future(answer)
-
-    async def close(self) -> None:
-        pass
-
-
-def _addresses(host: str, port: int, family: socket.AddressFamily) -> list[ResolveResult]:
-    found = socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)
-    numeric = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
-    return [
-        ResolveResult(
-            hostname=host, host=str(address[0]), port=port, family=kind, proto=proto, flags=numeric
-        )
-        for kind, _, proto, _, address in found
-    ]

@@ -1,8 +1,11 @@
 """Helpers for sharing one event loop."""
 
+import threading
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from time import monotonic
+from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
@@ -27,3 +30,20 @@ async def task_group() -> AsyncIterator[TaskGroup]:
             yield tasks
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
+
+
+class DaemonThreads(ThreadPoolExecutor):
+    """For name lookups: asyncio's own threads would hold up the exit while DNS is down."""
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        result: Future[Any] = Future()
+        result.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                result.set_result(function(*args, **kwargs))
+            except Exception as error:
+                result.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return result

@@ -14,7 +14,7 @@ class Timing:
         return max(1, int(min(self.watch_timeout, 0.4 * self.stale_after)))
 
     @property
-    def proof(self) -> int:
+    def catch_up(self) -> int:
         """How long a list from the cache may stand before its watch has caught up with etcd."""
         return min(self.watch, 15)
 
@@ -24,14 +24,14 @@ class Timing:
         return max(1, self.watch / 12)
 
     @property
-    def longest_lag(self) -> float:
+    def max_lag(self) -> float:
         """Checked once a watch, so a lagging kind is listed again before `stale_after` is up."""
         return self.stale_after / 2
 
     @property
-    def longest_wait(self) -> float:
+    def max_backoff(self) -> float:
         return min(self.watch, 30)
 
     @property
-    def patience(self) -> float:
+    def request_timeout(self) -> float:
         return min(max(self.watch, 10), 60)
