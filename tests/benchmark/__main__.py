@@ -4,70 +4,98 @@ import argparse
 import signal
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from itertools import chain
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from tests.benchmark import dumps, report
-from tests.benchmark.events import events
-from tests.benchmark.loading import loaded_cluster
-from tests.benchmark.objects import PODS_PER_NODE
-from tests.benchmark.protobuf_lists import protobuf
+from tests.benchmark import dumps, events, report, serving, simulating, starting
+from tests.benchmark.checkouts import copy_of
+from tests.benchmark.loading import database, loaded_cluster, remove_scratch_pods
 from tests.benchmark.report import Figure
-from tests.benchmark.serving import ready, relist, scrape
+from tests.benchmark.run import Run
+from tests.benchmark.workloads import PODS_PER_NODE
+from tests.support.exporter import ROOT
 
-# In the order in which they run: a relist leaves a node and a pod behind.
-LIVE_PARTS = {part.__name__: part for part in (ready, protobuf, scrape, relist)}
-PARTS = ["events", *LIVE_PARTS, "dumps"]
+Section = Callable[[Run], Iterator[Figure]]
+
+# In the order in which they run: the last two leave a scheduler running.
+LIVE: list[Section] = [
+    starting.start,
+    starting.remote,
+    serving.scrape,
+    events.events,
+    serving.losses,
+    serving.relist,
+    simulating.fit,
+    simulating.check,
+]
+OFFLINE: list[Section] = [dumps.launch, dumps.pool, dumps.dumps]
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
-    add = parser.add_argument
+    add, names = parser.add_argument, [section.__name__ for section in (*LIVE, *OFFLINE)]
     add("--nodes", type=int, nargs="+", default=[1000, 5000], help="sizes; each node has 30 pods")
-    add("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run")
+    add("--only", nargs="+", choices=names, default=names, help="the sections to run")
+    add("--baseline", metavar="REF|PATH", help="a git ref or a checkout to measure beside this one")
+    add("--profiles", type=int, choices=[3, 10], default=10, help="the baseline always has 3")
     add("--rounds", type=int, default=3, help="runs of which a timing is the median")
     add("--dump-mb", type=float, default=1000, help="size of the JSON dump; YAML is a tenth of it")
-    add("--data", type=Path, help="keep etcd's data and the dumps here, and reuse them")
+    add("--keep", type=Path, metavar="DIR", help="keep etcd's databases here, and reuse them")
+    add("--prepare", action="store_true", help="only fill --keep, with dumps for a profiler too")
     add("--hold", action="store_true", help="only serve the first size, for a profiler, until ^C")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if min(options.nodes) < dumps.SMALLEST:
+        parser.error(f"--nodes: the workloads need at least {dumps.SMALLEST}")
+    if options.prepare and not options.keep:
+        parser.error("--prepare needs --keep")
+    return options
 
 
-def measure_size(options: argparse.Namespace, folder: Path, nodes: int) -> Iterator[Figure]:
-    if live := [part for name, part in LIVE_PARTS.items() if name in options.only]:
-        with loaded_cluster(folder / f"cluster-{nodes}", nodes) as cluster:
-            for part in live:
-                yield from part(cluster, nodes, options.rounds)
+def measure(sections: list[Section], run: Run, failed: list[str]) -> list[Figure]:
+    """Prints each figure as it comes. A section that fails does not cost the others' results."""
+    figures = []
+    for section in sections:
+        began = time.monotonic()
+        try:
+            for figure in section(run):
+                print(figure, flush=True)
+                figures.append(figure)
+        except Exception:
+            traceback.print_exc()
+            failed.append(section.__name__)
+        if run.cluster:
+            remove_scratch_pods(run.cluster)
+        print(f"{section.__name__} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+    return figures
 
 
-def measure_dumps(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
-    yield from dumps.dump(folder, dumps.JSON, options.dump_mb, options.rounds)
-    yield from dumps.dump(folder, dumps.YAML, options.dump_mb / 10, options.rounds)
-
-
-def with_progress(figures: Iterable[Figure]) -> Iterator[Figure]:
-    for figure in figures:
-        print(f"  {figure.label}: {figure}", file=sys.stderr)
-        yield figure
-
-
-def benchmark(options: argparse.Namespace, folder: Path) -> None:
-    print(f"A real kube-apiserver, etcd and the exporter share {report.machine()}.\n", flush=True)
-    runs = {}
-    per_event = events(options.nodes, options.rounds) if "events" in options.only else {}
-    for nodes in sorted(options.nodes):
-        figures = chain(per_event.get(nodes, ()), measure_size(options, folder, nodes))
-        runs[f"{nodes:,} nodes, {nodes * PODS_PER_NODE:,} pods"] = list(with_progress(figures))
-    if any(runs.values()):
-        print(report.table(runs), end="\n\n", flush=True)
-    if "dumps" in options.only:
-        print(report.table({"`--from`": list(with_progress(measure_dumps(options, folder)))}))
-
-
-def hold(folder: Path, nodes: int) -> None:
-    with loaded_cluster(folder / f"cluster-{nodes}", nodes) as cluster:
-        print(f"--kubeconfig {cluster.kubeconfig}", flush=True)
-        signal.pause()
+def benchmark(options: argparse.Namespace, keep: Path, scratch: Path) -> None:
+    checkouts = [copy_of(str(ROOT), scratch / "this", options.profiles)]
+    if options.baseline:
+        checkouts.append(copy_of(options.baseline, scratch / "baseline", profiles=3))
+    run = Run(checkouts, options.rounds, scratch, options.dump_mb)
+    live, offline = (
+        [section for section in sections if section.__name__ in options.only]
+        for sections in (LIVE, OFFLINE)
+    )
+    print(f"A real kube-apiserver, etcd and the exporter share {report.machine()}.", flush=True)
+    failed, smallest = [], []
+    for nodes in sorted(options.nodes) if live else ():
+        title = f"{nodes:,} nodes, {nodes * PODS_PER_NODE:,} pods"
+        print(report.heading(title, options.baseline), flush=True)
+        with loaded_cluster(keep, nodes) as cluster:
+            figures = measure(live, replace(run, nodes=nodes, cluster=cluster), failed)
+        for figure in report.growth(smallest, figures):
+            print(figure)
+        smallest = smallest or figures
+    if offline:
+        print(report.heading("no API server", options.baseline))
+        measure(offline, run, failed)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 def main() -> None:
@@ -75,12 +103,17 @@ def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(1))  # unwinds, which stops the servers
     with tempfile.TemporaryDirectory() as scratch:
-        folder = (options.data or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        if options.hold:
-            hold(folder, options.nodes[0])
+        keep = (options.keep or Path(scratch)).resolve()
+        if options.prepare:
+            for nodes in options.nodes:
+                database(keep, nodes)
+                dumps.write_slim(keep, nodes)
+        elif options.hold:
+            with loaded_cluster(keep, options.nodes[0]) as cluster:
+                print(f"--kubeconfig {cluster.kubeconfig}", flush=True)
+                signal.pause()
         else:
-            benchmark(options, folder)
+            benchmark(options, keep, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -1,57 +1,93 @@
 """A real API server that holds a large cluster."""
 
+import hashlib
 import os
+import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 import psutil
 
 from tests.benchmark import objects
+from tests.benchmark.workloads import SCRATCH
 from tests.support.control_plane import ControlPlane
 from tests.support.objects import Object
 from tests.support.processes import loopback
+from tests.support.programs import program
 
 START_TIMEOUT = 1800
-# Measurements add objects under this name, as a node and as a namespace.
-SCRATCH = "scratch"
+_FOLDERS = {"Node": "minions", "StorageClass": "storageclasses"}
+
+
+def database(keep: Path, nodes: int) -> Path:
+    """etcd's database of the cluster. It is made again only when the generator has changed."""
+    sample = hashlib.sha256(msgspec.json.encode([*objects.cluster(50)])).hexdigest()[:12]
+    path = keep / f"etcd-{nodes}" / f"{sample}.db"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            cluster = ControlPlane(Path(folder))
+            try:
+                cluster.start_etcd()
+                store(cluster, objects.cluster(nodes))
+            finally:
+                cluster.stop()
+            (cluster.etcd_data / "member/snap/db").rename(path)
+    return path
 
 
 @contextmanager
-def loaded_cluster(folder: Path, nodes: int) -> Iterator[ControlPlane]:
-    """Fills etcd unless `folder` holds a finished load, then starts the API server on it."""
+def loaded_cluster(keep: Path, nodes: int) -> Iterator[ControlPlane]:
+    """Runs on a copy of the database, so that no run changes what the next one measures."""
     # Left alone, Go lets the heap grow to twice what is live.
-    os.environ.setdefault("GOMEMLIMIT", str(psutil.virtual_memory().total // 2))
-    # Nothing changes here, so a compaction would overtake the cache, which then cannot page.
-    cluster = ControlPlane(folder, ["--etcd-compaction-interval=0"])
-    loaded = folder / "loaded"
-    try:
-        cluster.start_etcd()
-        if not loaded.exists():
-            pods = (objects.pod(index, nodes) for index in range(nodes * objects.PODS_PER_NODE))
-            store(cluster, chain(map(objects.node, range(nodes)), pods))
-            loaded.touch()
-        cluster.etcdctl("del", f"/registry/minions/{SCRATCH}")
-        cluster.etcdctl("del", "--prefix", f"/registry/pods/{SCRATCH}/")
-        cluster.start_api_server(START_TIMEOUT)
-        yield cluster
-    finally:
-        cluster.stop()
+    os.environ.setdefault("GOMEMLIMIT", str(psutil.virtual_memory().total // 3))
+    kept = database(keep, nodes)
+    with tempfile.TemporaryDirectory() as folder:
+        # Little changes here, so a compaction would overtake the cache, which then cannot page.
+        cluster = ControlPlane(Path(folder), ["--etcd-compaction-interval=0"])
+        restore = [
+            "snapshot",
+            "restore",
+            kept,
+            "--skip-hash-check",
+            "--data-dir",
+            cluster.etcd_data,
+        ]
+        subprocess.run([program("etcdctl"), *restore], check=True, capture_output=True)
+        try:
+            cluster.start_etcd()
+            cluster.start_api_server(START_TIMEOUT)
+            yield cluster
+        finally:
+            cluster.stop()
 
 
 def store(cluster: ControlPlane, items: Iterable[Object]) -> None:
-    """Writes nodes and pods straight into etcd, which is far quicker than the API."""
-    puts = map(_put, items)
-    while batch := list(islice(puts, 100)):
-        body = msgspec.json.encode({"success": batch})
+    """Writes straight into etcd, which is far quicker than the API."""
+    puts = ({"key": _key(item), "value": msgspec.json.encode(item)} for item in items)
+    _transact(cluster, ({"requestPut": put} for put in puts))
+
+
+def remove(cluster: ControlPlane, items: Iterable[Object]) -> None:
+    _transact(cluster, ({"requestDeleteRange": {"key": _key(item)}} for item in items))
+
+
+def remove_scratch_pods(cluster: ControlPlane) -> None:
+    cluster.etcdctl("del", "--prefix", f"/registry/pods/{SCRATCH}")
+
+
+def _transact(cluster: ControlPlane, operations: Iterator[Object]) -> None:
+    while batch := list(islice(operations, 100)):
+        body = msgspec.json.encode({"success": batch})  # bytes become base64
         reply = loopback.request("POST", f"{cluster.etcd_url}/v3/kv/txn", body=body)
         assert reply.status == 200, reply.data
 
 
-def _put(item: Object) -> Object:
-    metadata = item["metadata"]
-    folder = "minions" if item["kind"] == "Node" else f"pods/{metadata['namespace']}"
-    key = f"/registry/{folder}/{metadata['name']}".encode()
-    return {"requestPut": {"key": key, "value": msgspec.json.encode(item)}}  # bytes become base64
+def _key(item: Object) -> bytes:
+    kind, metadata = item["kind"], item["metadata"]
+    parts = _FOLDERS.get(kind, f"{kind.lower()}s"), metadata.get("namespace"), metadata["name"]
+    return "/".join(["/registry", *filter(None, parts)]).encode()

@@ -1,52 +1,79 @@
 """Full-size objects, as a cluster with kubelets and controllers holds them.
 
-Each is a function of its index alone. Pods are about 7.5 KB of JSON and nodes about 11 KB.
+Pods are about 7.5 KB of JSON and nodes about 11 KB.
 """
 
 import hashlib
 import uuid
+from collections.abc import Iterator
 from functools import cache
-from random import Random
 
-from tests.support.objects import GPU, Object
+from tests.benchmark import workloads
+from tests.benchmark.workloads import NAME, ZONE, Machine, Workload
+from tests.support.objects import GPU, Object, volume
 
-PODS_PER_NODE = 30
-REPLICAS = 25
-NAMESPACES = 200
 CREATED = "2025-03-01T12:00:00Z"
-GPU_MODELS = (("NVIDIA-H100-80GB-HBM3", 8, 81559), ("NVIDIA-L4", 4, 23034))
-CONFIG = {
-    "profiles": [
-        {"name": "web", "requests": {"cpu": "500m", "memory": "1Gi"}},
-        {"name": "inference", "requests": {"cpu": 4, "memory": "16Gi", GPU: 1}},
-        {"name": "training", "requests": {"cpu": 32, "memory": "128Gi", GPU: 8}, "priority": 1000},
-    ]
-}
+# Bulk that the exporter never reads.
+_PADDING = {"managedFields", "env", "images", "volumeMounts", "imageID", "containerID"}
 
 
-def node_name(index: int) -> str:
-    return f"ip-10-{index // 250}-{index % 250}-17.compute.internal"
+def cluster(nodes: int) -> Iterator[Object]:
+    """Namespaces, a storage class, nodes, running pods, and the volumes of StatefulSets."""
+    for name in sorted({each.namespace for each in workloads.running(nodes)}):
+        yield namespace(name)
+    yield {
+        "apiVersion": "storage.k8s.io/v1",
+        "kind": "StorageClass",
+        "metadata": _identity("block"),
+        "provisioner": "csi.example.com",
+        "volumeBindingMode": "WaitForFirstConsumer",
+    }
+    yield from map(node, range(nodes))
+    for workload, ordinal, machine in workloads.placements(nodes):
+        yield pod(workload, ordinal, machine)
+        if workload.kind == "StatefulSet":
+            yield from _claim_and_volume(workload, ordinal, machine)
+
+
+def unbound(wanted: list[Workload]) -> Iterator[Object]:
+    """Every pod of these workloads as its controller makes it, and their namespaces."""
+    yield from map(namespace, sorted({each.namespace for each in wanted}))
+    for workload in wanted:
+        yield from (pod(workload, ordinal) for ordinal in range(workload.replicas))
+
+
+def slim(value):
+    if isinstance(value, dict):
+        return {key: slim(inner) for key, inner in value.items() if key not in _PADDING}
+    return [*map(slim, value)] if isinstance(value, list) else value
+
+
+def namespace(name: str) -> Object:
+    metadata = _identity(name) | {"labels": {"kubernetes.io/metadata.name": name}}
+    status = {"phase": "Active"}
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata, "status": status}
 
 
 def node(index: int) -> Object:
-    """One node in five has GPUs."""
-    name = node_name(index)
+    machine = workloads.machine(index)
+    name, cores = machine.name, machine.cores
     labels = {
         "kubernetes.io/arch": "amd64",
         "kubernetes.io/hostname": name,
         "kubernetes.io/os": "linux",
         "karpenter.sh/capacity-type": "on-demand",
-        "karpenter.sh/nodepool": f"pool-{index % 10}",
-        "node.kubernetes.io/instance-type": f"m7i.{16 + index % 2 * 8}xlarge",
+        "karpenter.sh/nodepool": machine.pool,
+        "node.kubernetes.io/instance-type": f"m7i.{cores // 4}xlarge",
         "topology.kubernetes.io/region": "region-1",
-        "topology.kubernetes.io/zone": f"region-1{'abc'[index % 3]}",
+        ZONE: machine.zone,
     }
-    cores = 64 + index % 2 * 32
     memory = cores * 4 * 2**20 - index % 97 * 4  # machines of one type differ by a few pages
     capacity = {"cpu": str(cores), "memory": f"{memory}Ki", "pods": "110"}
     capacity |= {"ephemeral-storage": "524275692Ki", "hugepages-1Gi": "0", "hugepages-2Mi": "0"}
-    if index % 5 == 0:
-        product, cards, vram = GPU_MODELS[index % 2]
+    spec = {"providerID": f"cloud:///region-1/i-{_digest(name)[:17]}"}
+    if machine.gpu_model:
+        product, cards, vram = machine.gpu_model
+        spec["taints"] = [{"key": GPU, "effect": "NoSchedule"}]
         capacity[GPU] = str(cards)
         labels |= {
             f"{GPU}.product": product,
@@ -60,7 +87,6 @@ def node(index: int) -> Object:
         for kind in ("MemoryPressure", "DiskPressure", "PIDPressure", "Ready")
     ]
     metadata = {"labels": labels, "annotations": {"node.alpha.kubernetes.io/ttl": "0"}}
-    spec = {"providerID": f"cloud:///region-1/i-{_digest(name)[:17]}"}
     status = {
         "capacity": capacity,
         "allocatable": capacity | reserved,
@@ -87,37 +113,98 @@ def node(index: int) -> Object:
         {"names": [_image_id(image), _image(image)], "sizeBytes": 50_000_000 + image}
         for image in range(index, index + 39)
     ]
-    identity = {"name": name, "uid": _uid(name), "creationTimestamp": CREATED}
     return {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": identity | metadata | {"managedFields": managed},
+        "metadata": _identity(name) | metadata | {"managedFields": managed},
         "spec": spec,
         "status": status | {"images": images},
     }
 
 
-def pod(index: int, nodes: int) -> Object:
-    """A running replica of one of many workloads, spread evenly over `nodes` nodes."""
-    template = _workload(index // REPLICAS)
-    name = f"{template['metadata']['generateName']}{_digest(str(index))[:8]}"
-    address = f"10.{128 + index // 65536}.{index // 256 % 256}.{index % 256}"
+def pod(workload: Workload, ordinal: int, machine: Machine | None = None) -> Object:
+    """A replica that runs on `machine`, or else is pending."""
+    template = _template(workload)
+    metadata, spec = template["metadata"], template["spec"]
+    suffix = _digest(f"{workload.name} {ordinal}")
+    name = metadata["generateName"] + suffix[:8]
+    labels = {}
+    if workload.kind == "StatefulSet":
+        name = f"{workload.name}-{ordinal}"
+        labels["statefulset.kubernetes.io/pod-name"] = name
+        labels["apps.kubernetes.io/pod-index"] = str(ordinal)
+        data = {"name": "data", "persistentVolumeClaim": {"claimName": f"data-{name}"}}
+        spec = spec | {"hostname": name, "volumes": [*spec["volumes"], data]}
+    elif workload.kind == "Job":
+        labels["batch.kubernetes.io/job-completion-index"] = str(ordinal)
+    elif workload.kind == "DaemonSet":
+        field = {"key": "metadata.name", "operator": "In", "values": [machine.name]}
+        terms = {"nodeSelectorTerms": [{"matchFields": [field]}]}
+        pinned = {"requiredDuringSchedulingIgnoredDuringExecution": terms}
+        spec = spec | {"affinity": {"nodeAffinity": pinned}}
+    metadata = metadata | _identity(name) | {"labels": metadata["labels"] | labels}
+    if machine is None:
+        return template | {"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}
+
+    address = "10.{}.{}.{}".format(*bytes.fromhex(suffix[:6]))
     statuses = [
         status | {"containerID": f"containerd://{_digest(name + status['name'])}"}
         for status in template["status"]["containerStatuses"]
     ]
     running = {"podIP": address, "podIPs": [{"ip": address}], "containerStatuses": statuses}
     return template | {
-        "metadata": template["metadata"] | {"name": name, "uid": _uid(name)},
-        "spec": template["spec"] | {"nodeName": node_name(index % nodes)},
+        "metadata": metadata,
+        "spec": spec | {"nodeName": machine.name},
         "status": template["status"] | running,
     }
 
 
+def deployment(workload: Workload) -> Object:
+    """The manifest whose pods are those of `pod`."""
+    template = _template(workload)
+    labels = {NAME: workload.name}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": workload.name, "namespace": workload.namespace},
+        "spec": {
+            "replicas": workload.replicas,
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": template["spec"]},
+        },
+    }
+
+
+def _claim_and_volume(workload: Workload, ordinal: int, machine: Machine) -> Iterator[Object]:
+    name = f"data-{workload.name}-{ordinal}"
+    volume_name = f"pvc-{_uid(name)}"
+    claim = _identity(name) | {"namespace": workload.namespace}
+    yield {
+        "apiVersion": "v1",
+        "kind": "PersistentVolumeClaim",
+        "metadata": claim | {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+        "spec": {
+            "accessModes": ["ReadWriteOnce"],
+            "resources": {"requests": {"storage": "100Gi"}},
+            "storageClassName": "block",
+            "volumeName": volume_name,
+        },
+        "status": {"phase": "Bound"},
+    }
+    zone = {"key": ZONE, "operator": "In", "values": [machine.zone]}
+    yield volume(
+        volume_name,
+        "block",
+        "100Gi",
+        claimRef={key: claim[key] for key in ("name", "namespace", "uid")},
+        nodeAffinity={"required": {"nodeSelectorTerms": [{"matchExpressions": [zone]}]}},
+    ) | {"metadata": _identity(volume_name)}
+
+
 @cache
-def _workload(index: int) -> Object:
-    rng = Random(index)
-    name, revision = f"service-{index}", _digest(f"revision {index}")[:10]
+def _template(workload: Workload) -> Object:
+    name, revision = workload.name, _digest(f"revision {workload.name}")[:10]
+    index = int(revision, 16) % 1000
 
     def container(title: str, requests: Object, variables: int) -> Object:
         return {
@@ -134,18 +221,36 @@ def _workload(index: int) -> Object:
             "terminationMessagePolicy": "File",
         }
 
-    requests = {"cpu": f"{rng.randint(1, 39) * 50 + 5}m", "memory": f"{rng.randint(1, 60) * 100}Mi"}
+    requests = {"cpu": f"{workload.millicores}m", "memory": f"{workload.mebibytes}Mi"}
     containers = [container("app", requests, 19)]
-    if rng.random() < 0.3:
+    if workload.proxy:
         containers.append(container("proxy", {"cpu": "100m", "memory": "128Mi"}, 3))
-    if rng.random() < 0.02:
+    if index % 50 == 0:
         requests["ephemeral-storage"] = "2Gi"
-    if index % 40 == 0:
-        containers[0]["resources"]["limits"][GPU] = requests[GPU] = "1"
-    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name}-{revision}"}
+    if workload.gpus:
+        containers[0]["resources"]["limits"][GPU] = requests[GPU] = str(workload.gpus)
+    port = {"containerPort": 8080, "protocol": "TCP"}
+    containers[0]["ports"] = [
+        port | {"hostPort": workload.host_port} if workload.host_port else port
+    ]
+    owner_name = f"{name}-{revision}" if workload.kind == "ReplicaSet" else name
+    group = "batch" if workload.kind == "Job" else "apps"
+    owner = {"apiVersion": f"{group}/v1", "kind": workload.kind, "name": owner_name}
+    own_labels = {
+        "ReplicaSet": {"pod-template-hash": revision},
+        "Job": {
+            "batch.kubernetes.io/job-name": name,
+            "batch.kubernetes.io/controller-uid": _uid(name),
+        },
+    }.get(workload.kind, {"controller-revision-hash": revision})
+    labels = {
+        NAME: name,
+        "app.kubernetes.io/version": f"1.{index % 40}.0",
+        "team": workload.namespace,
+    }
     metadata = {
-        "generateName": f"{name}-{revision}-",
-        "labels": {"app.kubernetes.io/name": name, "pod-template-hash": revision},
+        "generateName": f"{owner_name}-",
+        "labels": labels | own_labels,
         "annotations": {"checksum/config": _digest(name), "prometheus.io/scrape": "true"},
         "ownerReferences": [owner | {"uid": _uid(name), "controller": True}],
     }
@@ -157,11 +262,14 @@ def _workload(index: int) -> Object:
             for key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
         ],
         "dnsPolicy": "ClusterFirst",
-        "priority": rng.choice([0, 0, 100, 1000]),
-        "restartPolicy": "Always",
+        "priority": workload.priority,
+        "restartPolicy": "Never" if workload.kind == "Job" else "Always",
         "schedulerName": "default-scheduler",
         "serviceAccountName": name,
         "terminationGracePeriodSeconds": 30,
+    }
+    spec |= workload.spec | {
+        "tolerations": spec["tolerations"] + workload.spec.get("tolerations", [])
     }
     stages = (
         "PodReadyToStartContainers",
@@ -195,14 +303,17 @@ def _workload(index: int) -> Object:
         }
         for each in containers
     ]
-    placed = {"namespace": f"team-{index % NAMESPACES}", "creationTimestamp": CREATED}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": metadata | placed | {"managedFields": managed},
+        "metadata": metadata | {"namespace": workload.namespace, "managedFields": managed},
         "spec": spec,
         "status": status,
     }
+
+
+def _identity(name: str) -> Object:
+    return {"name": name, "uid": _uid(name), "creationTimestamp": CREATED}
 
 
 def _managed(manager: str, **parts: Object) -> Object:

@@ -1,12 +1,11 @@
 """The plain client: what kubernetes-asyncio's model objects cost, measured on a sample."""
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
-from kubernetes_asyncio import client, config, watch
+from kubernetes_asyncio import client, config
 
-from tests.benchmark.objects import PODS_PER_NODE
+from tests.benchmark.workloads import PODS_PER_NODE
 
 SAMPLE = 500
 
@@ -25,14 +24,3 @@ async def cpu_to_list(kubeconfig: Path, nodes: int) -> float:
             page = await fetch(limit=SAMPLE)
             total += (time.process_time() - start) * count / len(page.items)
     return total
-
-
-async def cpu_per_event(lines: Sequence[bytes]) -> float:
-    """CPU seconds to turn one line of a pod watch into a model object."""
-    sample = lines[:SAMPLE]
-    async with watch.Watch() as stream:
-        stream.unmarshal_event(sample[0].decode(), "V1Pod")
-        start = time.process_time()
-        for line in sample:
-            stream.unmarshal_event(line.decode(), "V1Pod")
-        return (time.process_time() - start) / len(sample)

@@ -2,27 +2,61 @@
 
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import psutil
 
 MB = 1e6
+_UNITS = {"MB": MB, "ms": 1e-3, "µs": 1e-6}
 
 
 @dataclass(frozen=True)
 class Figure:
     label: str
-    value: float
     unit: str
+    value: float
+    baseline: float | None = None
     goal: str = ""
-    growth_goal: str = ""  # for the largest run's value over the smallest run's
+    growth_goal: str = ""  # for a larger cluster's value over the smallest one's
 
     def __str__(self) -> str:
-        if self.unit == "share":
-            return f"1/{1 / self.value:.1f}"
-        digits = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
-        return f"{digits} {self.unit}".strip()
+        cells = [_written(self.value, self.unit), "", ""]
+        if self.baseline is not None:
+            ratio = self.value / self.baseline
+            cells[1:] = _written(self.baseline, self.unit), _written(ratio, "x")
+        return _row(self.label, *cells, self.goal)
+
+
+def medians(label: str, unit: str, samples: Sequence[Sequence[float]], **goals: str) -> Figure:
+    """From this checkout's seconds, bytes or ratios, and then the baseline's if there is one."""
+    return Figure(label, unit, *map(median, samples), **goals)
+
+
+def _written(value: float, unit: str) -> str:
+    if unit == "share":
+        return f"1/{1 / value:,.1f}"
+    value /= _UNITS.get(unit, 1)
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(cell.strip() for cell in cells)} |"
+
+
+def heading(title: str, baseline: str | None) -> str:
+    titles = title, "this checkout", baseline or "no baseline", "ratio", "goal"
+    return f"\n{_row(*titles)}\n{_row(*['---'] * 5)}"
+
+
+def growth(smallest: Sequence[Figure], larger: Sequence[Figure]) -> Iterator[Figure]:
+    first = {figure.label: figure for figure in smallest}
+    for figure in larger:
+        if figure.growth_goal and (base := first.get(figure.label)):
+            label = f"{figure.label}, against the smallest cluster"
+            baseline = figure.baseline and figure.baseline / base.baseline
+            yield Figure(label, "x", figure.value / base.value, baseline, figure.growth_goal)
 
 
 def machine() -> str:
@@ -31,15 +65,3 @@ def machine() -> str:
         f"{os.cpu_count()} cores ({platform.machine()}), {memory:.0f} GiB, "
         f"Python {platform.python_version()}, load {os.getloadavg()[0]:.1f} at the start"
     )
-
-
-def table(runs: Mapping[str, Sequence[Figure]]) -> str:
-    """One column per run, smallest first. Every run holds the same figures in the same order."""
-    rows = [["", *runs, "goal"], ["---"] * (len(runs) + 2)]
-    for figures in zip(*runs.values(), strict=True):
-        first, last = figures[0], figures[-1]
-        rows.append([first.label, *map(str, figures), first.goal])
-        if first.growth_goal and len(figures) > 1:
-            growth = [f"{figure.value / first.value:.2f} x" for figure in figures[1:]]
-            rows.append([f"{last.label}, against the first run", "", *growth, first.growth_goal])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,129 +1,159 @@
-"""The real `serve` process on the real API server: its start, its scrapes and a relist."""
+"""A running `serve`: its scrapes, a relist, and the work on pending pods and losses."""
 
-import asyncio
-import json
-import re
-import threading
+import signal
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import count
 from statistics import median
 
-import psutil
 from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.benchmark import floor, objects, plain_client
-from tests.benchmark.loading import SCRATCH, START_TIMEOUT, store
-from tests.benchmark.report import MB, Figure
-from tests.support.control_plane import ControlPlane
-from tests.support.exporter import COMMAND, THIS_TREE, Metrics, Server
-from tests.support.objects import node, pod
+from tests.benchmark import objects, workloads
+from tests.benchmark.checkouts import Exporter, timed, value
+from tests.benchmark.loading import START_TIMEOUT, remove, store
+from tests.benchmark.report import Figure, medians
+from tests.benchmark.run import Run
+from tests.benchmark.workloads import HOSTNAME, SCRATCH, ZONE, Workload
+from tests.support.objects import node
+
+_serials = count(1)
 
 
-def ready(cluster: ControlPlane, nodes: int, rounds: int) -> Iterator[Figure]:
-    trials = {name: floor.download(cluster, way)[0] for name, way in floor.WAYS.items()}
-    for name, seconds in trials.items():
-        yield Figure(f"JSON lists, {name}", seconds, "s")
-    quickest = floor.WAYS[min(trials, key=trials.get)]
+def scrape(run: Run) -> Iterator[Figure]:
+    with _watching(run) as exporters:
+        firsts, texts = zip(*(timed(exporter.scrape) for exporter in exporters), strict=True)
+        plain = _scrapes_after_changes(run, exporters, times=3)
+        gzipped = _scrapes_after_changes(run, exporters, "gzip")
 
-    floors, floor_cpus, start_ups, times, cpus, plains = [], [], [], [], [], []
-    for _ in range(rounds):  # by turns, so that a busy spell slows both
-        used = time.process_time()
-        floors.append(floor.download(cluster, quickest)[0])
-        floor_cpus.append(time.process_time() - used)
-        start = time.perf_counter()
-        with _started(cluster) as server:
-            _await(server, "/healthz")
-            start_ups.append(time.perf_counter() - start)
-            _await(server, "/readyz")
-            times.append(time.perf_counter() - start)
-            cpus.append(sum(psutil.Process(server.pid).cpu_times()[:2]))
-            pods = _value(_scrape(server), "cluster_requested", resource="pods")
-            assert pods == nodes * objects.PODS_PER_NODE, pods
-        plains.append(asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, nodes)))
-    plain = median(plains)
-
-    yield Figure("floor: the quickest of those", median(floors), "s")
-    yield Figure("time to ready", median(times), "s")
-    yield Figure("of which start-up, until `/healthz` answers", median(start_ups), "s")
-    yield Figure("time to ready, against the floor", median(times) / median(floors), "x", "1.25 x")
-    yield Figure("floor's CPU", median(floor_cpus), "s")
-    yield Figure("plain client's CPU to list, from a sample", plain, "s")
-    yield Figure("CPU to ready", median(cpus), "s", growth_goal="5.5 x for 5 x the size")
-    yield Figure("CPU to ready, against the plain client", median(cpus) / plain, "share", "1/25")
-
-
-def scrape(cluster: ControlPlane, nodes: int, rounds: int) -> Iterator[Figure]:
-    changed = range(0, nodes, 100)
-    seconds: dict[str, list[float]] = {"identity": [], "gzip": []}
-    with _started(cluster) as server:
-        _await(server, "/readyz")
-        first = _timed(lambda: _scrape(server))
-        for turn, encoding in enumerate(list(seconds) * rounds, start=1):
-            for index in changed:
-                where = {"node": objects.node_name((index + turn) % nodes), "namespace": SCRATCH}
-                cluster.api.create(pod(f"scrape-{turn}-{index}", {"cpu": 1}, **where))
-            time.sleep(1)  # polling for the change would render it before the timed scrape
-            start = time.perf_counter()
-            text = _scrape(server, encoding)
-            seconds[encoding].append(time.perf_counter() - start)
-            seen = _value(text, "namespace_requested", namespace=SCRATCH, resource="cpu")
-            assert seen == turn * len(changed), "the scrape came before the change"
-    cluster.api.delete_all("v1", "Pod", fieldSelector=f"metadata.namespace={SCRATCH}")
-
-    same_series = _Rebuilder(text.decode())
+    same_series = _Rebuilder(texts[0].decode())
     registry = CollectorRegistry()
     registry.register(same_series)
-    full = median(_timed(lambda: generate_latest(registry)) for _ in range(rounds))
-    ours = median(seconds["identity"])
-    yield Figure("series", sum(len(family.samples) for family in same_series.families), "")
-    yield Figure("`generate_latest` of those series", full * 1000, "ms")
-    yield Figure("first scrape", first * 1000, "ms")
-    yield Figure("scrape, 1% of nodes changed", ours * 1000, "ms")
-    yield Figure("the same with gzip", median(seconds["gzip"]) * 1000, "ms")
-    yield Figure("scrape, against `generate_latest`", ours / full, "share", "1/10")
+    full = median(timed(lambda: generate_latest(registry))[0] for _ in range(run.rounds))
+    yield Figure("profiles", "", *(checkout.profiles for checkout in run.checkouts))
+    yield Figure("series", "", *(text.count(b"\nkube_inventory_") for text in texts))
+    yield Figure("first scrape", "ms", *firsts)
+    goal = "ratio 1 with 3 profiles, 2 with 10"
+    yield medians("scrape, 1% of nodes changed", "ms", plain, goal=goal)
+    yield medians("the same with gzip", "ms", gzipped)
+    yield Figure("scrape, against `generate_latest`", "share", median(plain[0]) / full, goal="1/10")
 
 
-def relist(cluster: ControlPlane, nodes: int, rounds: int) -> Iterator[Figure]:
+def relist(run: Run) -> Iterator[Figure]:
     """Changes etcd while the API server is down, which only a new list can reveal."""
+    cluster, added = run.cluster, node(SCRATCH)
+    home = workloads.Machine(SCRATCH, "", "", 8, None)
 
-    def relisted() -> bool:
-        text = _scrape(server)
-        return all(
-            _value(text, name, node=SCRATCH, resource="cpu")
-            for name in ("node_capacity", "node_requested")
-        )
+    def relisted(exporter: Exporter) -> bool:
+        text = exporter.scrape()
+        names = "node_capacity", "node_requested"
+        return all(value(text, name, node=SCRATCH, resource="cpu") for name in names)
 
-    def longest_stall() -> float:
-        longest = 0.0
-        while not over.wait(0.01):
-            longest = max(longest, _timed(lambda: server.get("/healthz")))
-        return longest
-
-    over = threading.Event()
-    with _started(cluster) as server, ThreadPoolExecutor() as threads:
-        _await(server, "/readyz")
-        assert not relisted()
-        before = _peak_memory(server.pid)
+    with _watching(run) as exporters, ExitStack() as after:
+        assert not any(map(relisted, exporters))
+        before = [exporter.peak_memory() for exporter in exporters]
+        for exporter in exporters:  # each then lists alone, and none waits out a long backoff
+            exporter.popen.send_signal(signal.SIGSTOP)
         cluster.stop_api_server()
-        store(cluster, [node(SCRATCH), pod("relist", {"cpu": 1}, node=SCRATCH, namespace=SCRATCH)])
-        stall = threads.submit(longest_stall)
-        try:
-            cluster.start_api_server(START_TIMEOUT)
-            deadline = time.monotonic() + START_TIMEOUT
-            while not relisted():
-                assert time.monotonic() < deadline, server.logs
-                time.sleep(2)
-        finally:
-            over.set()
-        peak, longest = _peak_memory(server.pid), stall.result()
+        store(cluster, [added, objects.pod(Workload("relist", SCRATCH), 0, home)])
+        after.callback(remove, cluster, [added])
+        cluster.start_api_server(START_TIMEOUT)
+        peaks, stalls = [], []
+        for exporter in exporters:
+            exporter.popen.send_signal(signal.SIGCONT)
+            with exporter.probed() as probes:
+                deadline = time.monotonic() + START_TIMEOUT
+                while not relisted(exporter):
+                    assert time.monotonic() < deadline, exporter.logs
+                    time.sleep(2)
+                time.sleep(0.2)  # for one probe at least
+            peaks.append(exporter.peak_memory())
+            stalls.append(max(probes))
 
-    yield Figure("peak memory until the first scrape", before / MB, "MB")
-    yield Figure("peak memory, a relist included", peak / MB, "MB", "125 MB; 300 MB at 5,000 nodes")
-    yield Figure("longest stall of `/healthz` during a relist", longest * 1000, "ms", "250 ms")
+    yield Figure("peak memory until the first scrape", "MB", *before)
+    yield Figure(
+        "peak memory, a relist included", "MB", *peaks, goal="165 MB; 350 MB at 5,000 nodes"
+    )
+    yield Figure("longest stall of `/healthz` during a relist", "ms", *stalls, goal="250 ms")
+
+
+def losses(run: Run) -> Iterator[Figure]:
+    """Three exporters: with neither, with pending pods, and with those and failure domains."""
+    cluster, domains = run.cluster, [ZONE, HOSTNAME]
+    with run.this.watch(cluster.kubeconfig) as plain:
+        start_cpu = plain.cpu()
+        plain.scrape()
+        [plain_scrapes] = _scrapes_after_changes(run, [plain], times=3)
+        plain_peak = plain.peak_memory()
+
+    pending = workloads.pending(run.nodes)
+    store(cluster, objects.unbound(pending))
+    with (
+        run.this.watch(cluster.kubeconfig) as waiting,
+        run.this.watch(cluster.kubeconfig, failureDomains=domains) as both,
+        both.probed() as probes,
+        waiting.probed(),
+    ):
+        # Both are probed and scraped alike, so the difference in their CPU is the losses'.
+        began, head_start = time.perf_counter(), both.cpu() - waiting.cpu()
+        while True:
+            waiting.scrape()
+            text = both.scrape()
+            if all(value(text, "loss_checked_timestamp_seconds", label=each) for each in domains):
+                break
+            assert time.perf_counter() - began < START_TIMEOUT, both.logs
+            time.sleep(1)
+        seconds, cpu = time.perf_counter() - began, both.cpu() - waiting.cpu() - head_start
+        assert value(text, "pending_pods") == sum(each.replicas for each in pending)
+        assert value(text, "loss_domains", label=HOSTNAME) == run.nodes
+        waiting_scrapes, scrapes = _scrapes_after_changes(run, [waiting, both], times=3)
+        waiting_peak, peak = waiting.peak_memory(), both.peak_memory()
+
+    survivable = value(text, "loss_domains", label=HOSTNAME, verdict="yes")
+    yield Figure("pending pods", "", value(text, "pending_pods"))
+    yield Figure("nodes whose loss is survived", "", survivable)
+    yield Figure("scrape without pending pods or losses", "ms", median(plain_scrapes))
+    yield Figure("scrape with pending pods", "ms", median(waiting_scrapes))
+    yield Figure("scrape with both", "ms", median(scrapes))
+    ratio = median(scrapes) / median(plain_scrapes)
+    yield Figure("scrape with both, against neither", "x", ratio, goal="1.5 x")
+    yield Figure("peak memory without pending pods or losses", "MB", plain_peak)
+    yield Figure("peak memory with pending pods", "MB", waiting_peak)
+    yield Figure("peak memory with both, against neither", "x", peak / plain_peak, goal="1.15 x")
+    yield Figure("longest stall of `/healthz` with both", "ms", max(probes), goal="250 ms")
+    yield Figure("a pass over all zones and nodes", "s", seconds)
+    yield Figure("its CPU, against a start's", "x", cpu / start_cpu, goal="3 x")
+
+
+def change_nodes(run: Run) -> str:
+    """Adds a pod of one core to 1% of the nodes, and returns the namespace that they are in."""
+    serial = next(_serials)
+    workload = Workload(f"added-{serial}", f"{SCRATCH}-added-{serial}", millicores=1000)
+    homes = [workloads.machine((index + serial) % run.nodes) for index in range(0, run.nodes, 100)]
+    store(run.cluster, (objects.pod(workload, *each) for each in enumerate(homes)))
+    time.sleep(1)  # polling for the change would work it out before the timed request
+    return workload.namespace
+
+
+def _scrapes_after_changes(
+    run: Run, exporters: Sequence[Exporter], encoding: str = "identity", times: int = 1
+) -> list[list[float]]:
+    seconds = {exporter: [] for exporter in exporters}
+    for turn in range(run.rounds * times):
+        namespace = change_nodes(run)
+        for exporter in exporters[:: -1 if turn % 2 else 1]:
+            took, text = timed(lambda exporter=exporter: exporter.scrape(encoding))
+            seen = value(text, "namespace_requested", namespace=namespace, resource="cpu")
+            assert seen == len(range(0, run.nodes, 100)), "the scrape came before the change"
+            seconds[exporter].append(took)
+    return [*seconds.values()]
+
+
+@contextmanager
+def _watching(run: Run) -> Iterator[list[Exporter]]:
+    with ExitStack() as stack:
+        yield [stack.enter_context(each.watch(run.cluster.kubeconfig)) for each in run.checkouts]
 
 
 class _Rebuilder:
@@ -138,42 +168,3 @@ class _Rebuilder:
             for sample in family.samples:
                 built.add_sample(sample.name, dict(sample.labels), sample.value)
             yield built
-
-
-@contextmanager
-def _started(cluster: ControlPlane) -> Iterator[Server]:
-    config = cluster.folder / "config.yaml"
-    config.write_text(json.dumps(objects.CONFIG))
-    command = [*COMMAND, "serve", "--kubeconfig", cluster.kubeconfig, "--config", config]
-    server = Server(command, THIS_TREE)
-    try:
-        yield server
-    finally:
-        server.kill()
-
-
-def _await(server: Server, path: str) -> None:
-    server.wait_until(lambda: server.get(path).status == 200, START_TIMEOUT)
-
-
-def _scrape(server: Server, encoding: str = "identity") -> bytes:
-    reply = server.get("/metrics", {"Accept-Encoding": encoding})
-    assert reply.status == 200, reply.data
-    return reply.data
-
-
-def _value(exposition: bytes, name: str, **labels: str) -> float | None:
-    """Parses only the lines that can match: parsing all would take seconds from the exporter."""
-    wanted = re.escape(next(iter(labels.values())))
-    lines = re.findall(rf'\nkube_inventory_{name}{{.*"{wanted}".*'.encode(), exposition)
-    return Metrics(b"".join(lines).decode()).value(name, **labels)
-
-
-def _timed(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-def _peak_memory(pid: int) -> int:
-    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024

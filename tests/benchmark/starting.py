@@ -1,0 +1,62 @@
+"""How long a live cluster's first answer takes: from `serve`, a command, or a running exporter."""
+
+import asyncio
+import json
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from tests.benchmark import floor, plain_client
+from tests.benchmark.checkouts import Checkout, value
+from tests.benchmark.report import Figure, medians
+from tests.benchmark.run import Run
+from tests.benchmark.workloads import PODS_PER_NODE
+
+FIT = ("fit", "--request", "cpu=500m", "--request", "memory=1Gi", "--output", "json")
+
+
+def start(run: Run) -> Iterator[Figure]:
+    cluster = run.cluster
+    trials = {name: floor.download(cluster, way)[0] for name, way in floor.WAYS.items()}
+    for name, seconds in trials.items():
+        yield Figure(f"JSON lists, {name}", "s", seconds)
+    quickest = floor.WAYS[min(trials, key=trials.get)]
+    floors = []
+
+    def measure(checkout: Checkout) -> tuple[float, ...]:
+        if checkout is run.this:
+            floors.append(floor.download(cluster, quickest)[0])
+        began = time.perf_counter()
+        with checkout.watch(cluster.kubeconfig, wait_for="/healthz") as exporter:
+            answering = time.perf_counter() - began
+            exporter.wait_for("/readyz")
+            ready, cpu = time.perf_counter() - began, exporter.cpu()
+            pods = value(exporter.scrape(), "cluster_requested", resource="pods")
+            assert pods == run.nodes * PODS_PER_NODE, pods
+        command = checkout.run(*FIT, "--kubeconfig", cluster.kubeconfig).seconds
+        return answering, ready, ready / floors[-1], cpu, command, command / ready
+
+    answering, ready, to_floor, cpu, command, to_serve = run.fields_by_turns(measure)
+    plain = asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, run.nodes))
+    yield Figure("floor: the quickest of those", "s", median(floors))
+    yield medians("time to ready", "s", ready)
+    yield medians("of which start-up, until `/healthz` answers", "s", answering)
+    goal = "1.6 x; 1.25 x at 5,000 nodes"
+    yield medians("time to ready, against the floor", "x", to_floor, goal=goal)
+    yield medians("CPU to ready", "s", cpu, growth_goal="5.5 x for 5 x the size")
+    yield Figure("CPU to ready, against the plain client", "share", median(cpu[0]) / plain)
+    yield medians("a one-shot `fit`", "s", command)
+    yield medians("a one-shot `fit`, against the time to ready", "x", to_serve, goal="1.2 x")
+
+
+def remote(run: Run) -> Iterator[Figure]:
+    with run.this.watch(run.cluster.kubeconfig) as exporter:
+        exporter.scrape()
+        sources = ("--exporter", exporter.url), ("--kubeconfig", run.cluster.kubeconfig)
+        results = run.by_turns(lambda source: run.this.run(*FIT, *source), sources)
+    counts = {json.loads(done.stdout)["replicas"] for each in results for done in each}
+    assert len(counts) == 1, counts
+    asked, listed = (median(done.seconds for done in each) for each in results)
+    yield Figure("`fit --exporter`", "s", asked)
+    yield Figure("`fit` that lists the cluster", "s", listed)
+    yield Figure("`fit --exporter`, against that", "share", asked / listed, goal="1/5")
