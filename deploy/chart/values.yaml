@@ -36,7 +36,8 @@ web:
 
 rbac:
   create: true
-  # Nodes and pods are always read. A kind switched off here is left out of the figures.
+  # Nodes and pods are always read. A kind switched off here is left out of the figures, and
+  # marks the counts that need it.
   optionalKinds:
     resourceslices: true
     resourceclaims: true
@@ -44,6 +45,16 @@ rbac:
     gpuclasses: true
     persistentvolumes: true
     csistoragecapacities: true
+    persistentvolumeclaims: true
+    storageclasses: true
+    csinodes: true
+    csidrivers: true
+    volumeattachments: true
+    namespaces: true
+    resourcequotas: true
+    limitranges: true
+    runtimeclasses: true
+    priorityclasses: true
 
 serviceAccount:
   create: true

@@ -7,7 +7,17 @@ from typing import Any
 
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
-from exporter.sources.objects import classes, dra, nodes, pods, sharing, storage, wire
+from exporter.sources.objects import (
+    classes,
+    dra,
+    nodes,
+    pods,
+    policies,
+    sharing,
+    storage,
+    volumes,
+    wire,
+)
 from exporter.sources.objects.parsing import Parser
 
 _DRA_VERSIONS = ("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
@@ -84,7 +94,7 @@ KINDS = {
             "PersistentVolume",
             ("v1",),
             wire.PersistentVolume,
-            storage.to_volume,
+            volumes.to_volume,
         ),
         SourceKind(
             Kind.STORAGE_CAPACITIES,
@@ -93,6 +103,69 @@ KINDS = {
             wire.StorageCapacity,
             storage.to_segment,
             namespaced=True,
+        ),
+        SourceKind(
+            Kind.VOLUME_CLAIMS,
+            "PersistentVolumeClaim",
+            ("v1",),
+            wire.PersistentVolumeClaim,
+            volumes.to_volume_claim,
+            namespaced=True,
+        ),
+        SourceKind(
+            Kind.STORAGE_CLASSES,
+            "StorageClass",
+            ("storage.k8s.io/v1",),
+            wire.StorageClass,
+            storage.to_storage_class,
+        ),
+        SourceKind(
+            Kind.CSI_NODES, "CSINode", ("storage.k8s.io/v1",), wire.CsiNode, storage.to_csi_node
+        ),
+        SourceKind(
+            Kind.CSI_DRIVERS,
+            "CSIDriver",
+            ("storage.k8s.io/v1",),
+            wire.CsiDriver,
+            storage.to_csi_driver,
+        ),
+        SourceKind(
+            Kind.VOLUME_ATTACHMENTS,
+            "VolumeAttachment",
+            ("storage.k8s.io/v1",),
+            wire.VolumeAttachment,
+            storage.to_attachment,
+        ),
+        SourceKind(Kind.NAMESPACES, "Namespace", ("v1",), wire.Namespace, policies.to_namespace),
+        SourceKind(
+            Kind.RESOURCE_QUOTAS,
+            "ResourceQuota",
+            ("v1",),
+            wire.ResourceQuota,
+            policies.to_quota,
+            namespaced=True,
+        ),
+        SourceKind(
+            Kind.LIMIT_RANGES,
+            "LimitRange",
+            ("v1",),
+            wire.LimitRange,
+            policies.to_limit_range,
+            namespaced=True,
+        ),
+        SourceKind(
+            Kind.RUNTIME_CLASSES,
+            "RuntimeClass",
+            ("node.k8s.io/v1",),
+            wire.RuntimeClass,
+            policies.to_runtime_class,
+        ),
+        SourceKind(
+            Kind.PRIORITY_CLASSES,
+            "PriorityClass",
+            ("scheduling.k8s.io/v1",),
+            wire.PriorityClass,
+            policies.to_priority_class,
         ),
     )
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from exporter.core.inventory.inventory import Inventory, Relist
+from exporter.core.model.records import Kind
 from exporter.sources.kinds import SourceKind
 from exporter.sources.objects import wire
 
@@ -21,6 +22,11 @@ class Store(Protocol):
 
     def listing(self, source: SourceKind) -> Listing: ...
 
+    def set_server_version(self, git_version: str) -> None: ...
+
+    def set_gaps(self, absent: frozenset[Kind], *, pod_details: bool) -> None:
+        """What files left out: whole kinds, and pods' labels, owners and constraints."""
+
 
 class InventoryStore:
     """Decodes wire objects into an inventory's records."""
@@ -30,6 +36,12 @@ class InventoryStore:
 
     def listing(self, source: SourceKind) -> "InventoryListing":
         return InventoryListing(self.inventory, source, listed=True)
+
+    def set_server_version(self, git_version: str) -> None:
+        self.inventory.set_server_version(git_version)
+
+    def set_gaps(self, absent: frozenset[Kind], *, pod_details: bool) -> None:
+        self.inventory.absent, self.inventory.pod_details = absent, pod_details
 
     def put(self, source: SourceKind, item: wire.Object) -> None:
         record = source.to_record(item, self.inventory.settings)

@@ -37,6 +37,16 @@ WATCHED = {
     "gpuclasses",
     "persistentvolumes",
     "csistoragecapacities",
+    "persistentvolumeclaims",
+    "storageclasses",
+    "csinodes",
+    "csidrivers",
+    "volumeattachments",
+    "namespaces",
+    "resourcequotas",
+    "limitranges",
+    "runtimeclasses",
+    "priorityclasses",
 }
 
 

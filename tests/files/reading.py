@@ -15,6 +15,13 @@ class Recorder:
         self.kinds = {}
         self.notices = []
         self.health = None
+        self.server_version = None
+
+    def set_server_version(self, git_version):
+        self.server_version = git_version
+
+    def set_gaps(self, absent, *, pod_details):
+        self.absent, self.pod_details = absent, pod_details
 
     def listing(self, source):
         return _Listing(self.kinds, source)

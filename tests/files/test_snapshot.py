@@ -10,12 +10,12 @@ from exporter.sources.files.dumps import read_files
 from exporter.sources.files.snapshot import Snapshot
 from tests.files.reading import read, refusal, save
 from tests.support.exporter import metrics, run
-from tests.support.objects import container, node, pod
+from tests.support.objects import container, node, pod, volume
 
 FIXTURES = Path(__file__).parent / "fixtures"
 STORED = FIXTURES / "snapshot-1.json"
 FULL_CONFIG = FIXTURES / "config-full.yaml"
-UNREAD = {Kind.RESOURCE_SLICES, Kind.RESOURCE_CLAIMS, Kind.BIND_REQUESTS}
+READ = {"nodes", "pods", "gpuclasses", "persistentvolumes", "csistoragecapacities"}
 
 
 def snapshot_of(*paths):
@@ -37,8 +37,10 @@ def test_a_stored_snapshot_and_config_keep_their_figures():
     assert found.value("invalid_objects", kind="pods") == 1
 
 
-def test_the_stored_snapshot_is_what_this_version_writes():
-    assert json.loads(snapshot_of(STORED)) == json.loads(STORED.read_bytes())
+def test_format_1_is_written_again_whole_and_still_lacks_pod_details():
+    again = json.loads(snapshot_of(STORED))
+    assert again["items"] == json.loads(STORED.read_bytes())["items"]
+    assert again["kubeInventorySnapshot"]["podDetails"] is False
 
 
 def test_the_demo_gives_the_same_series_from_its_snapshot_under_another_config():
@@ -71,13 +73,14 @@ def test_nothing_private_is_written(tmp_path):
         pod(
             "p",
             containers=[app],
-            labels=private | {"runai-gpu-group": "g1"},
+            labels={"runai-gpu-group": "g1"},
             annotations=private | {"gpu-fraction": "0.5"},
             volumes=[{"name": "hunter2", "secret": {"secretName": "hunter2"}}],
             status={"message": "hunter2"},
         ),
         pod("mistyped", containers=[app | {"name": ["hunter2"]}], priority="hunter2"),
-        {"kind": "PersistentVolume", "metadata": {"name": "v", "labels": private}},
+        {"kind": "PersistentVolumeClaim", "metadata": {"name": "c", "labels": private}},
+        volume("v", "fast", "1Gi", csi={"driver": "nfs", "volumeHandle": "hunter2"}),
         {"kind": "Secret", "metadata": {"name": "s"}, "stringData": private},
     ]
     written = snapshot_of(save(tmp_path / "dump", objects))
@@ -96,7 +99,7 @@ def test_the_order_of_the_input_leaves_no_trace(tmp_path):
 
 
 def test_unread_kinds_stay_unknown_unless_another_file_has_them(tmp_path):
-    assert set(read(STORED).kinds) == set(Kind) - UNREAD
+    assert set(read(STORED).kinds) == READ
     claim = save(tmp_path / "claim", {"kind": "ResourceClaim", "metadata": {"name": "c"}})
     assert read(STORED, claim).keys(Kind.RESOURCE_CLAIMS) == ["default/c"]
 
@@ -109,7 +112,7 @@ def test_a_snapshot_survives_being_turned_into_yaml(tmp_path):
 @pytest.mark.parametrize(
     ("header", "expected"),
     [
-        ({"format": 2, "unread": {"new": "shape"}}, "has format 2"),
+        ({"format": 3, "unread": {"new": "shape"}}, "has format 3"),
         ({"format": "one"}, "damaged"),
         ({"format": 1, "unread": 3}, "damaged"),
     ],

@@ -14,7 +14,22 @@ from tests.support.control_plane import ControlPlane
 from tests.support.exporter import Server, eventually, metrics, serve
 from tests.support.objects import node, pod
 
-BUILT_IN = ["nodes", "pods", "persistentvolumes", "csistoragecapacities"]
+BUILT_IN = [
+    "nodes",
+    "pods",
+    "persistentvolumes",
+    "csistoragecapacities",
+    "persistentvolumeclaims",
+    "storageclasses",
+    "csinodes",
+    "csidrivers",
+    "volumeattachments",
+    "namespaces",
+    "resourcequotas",
+    "limitranges",
+    "runtimeclasses",
+    "priorityclasses",
+]
 DRA = ["resourceslices", "resourceclaims"]
 
 
@@ -30,7 +45,7 @@ def test_an_idle_cluster_is_listed_once(cluster, proxy, proxied):
         eventually(lambda: restarts(server, "timeout") >= 3)
         eventually(lambda: sorted(proxy.open_watches) == sorted(BUILT_IN + DRA))
         heard = server.metrics().series("watch_last_success_timestamp_seconds")
-    assert [proxy.count(kind, "list") for kind in BUILT_IN + DRA] == [1] * 6
+    assert [proxy.count(kind, "list") for kind in BUILT_IN + DRA] == [1] * len(BUILT_IN + DRA)
     assert len(heard) == 6
     assert all(at > since for _, at in heard)
     assert '"warning"' not in server.logs

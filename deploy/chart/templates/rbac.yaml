@@ -6,6 +6,16 @@
   "gpuclasses" "cozystack.io"
   "persistentvolumes" ""
   "csistoragecapacities" "storage.k8s.io"
+  "persistentvolumeclaims" ""
+  "storageclasses" "storage.k8s.io"
+  "csinodes" "storage.k8s.io"
+  "csidrivers" "storage.k8s.io"
+  "volumeattachments" "storage.k8s.io"
+  "namespaces" ""
+  "resourcequotas" ""
+  "limitranges" ""
+  "runtimeclasses" "node.k8s.io"
+  "priorityclasses" "scheduling.k8s.io"
 }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

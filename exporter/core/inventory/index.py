@@ -59,7 +59,7 @@ class Index:
         if record.invalid:
             self.invalid[kind] += sign
         match record:
-            case Pod():
+            case Pod(gated=False):
                 self._add_pod(key, record, sign)
             case Node():
                 is_accelerator = partial(accelerator_of, settings=self.settings)
@@ -71,10 +71,10 @@ class Index:
             case BindRequest():
                 keep(self._changing(record.node).bind_requests, key, record, sign)
                 update_index(self._bind_requests_by_pod, record.pod, key, record, sign)
-            case Volume():
+            case Volume() if record.storage_class:
                 self.storage.add_volume(record, sign)
                 self.changed_storage.add(record.storage_class)
-            case StorageSegment():
+            case StorageSegment() if record.free is not None:
                 self.storage.add_segment(key, record, sign)
                 self.changed_storage.add(record.storage_class)
 

@@ -33,6 +33,9 @@ _RECORDS_PER_BATCH = 1000
 class Inventory:
     def __init__(self, settings: Settings, notify: Notify = lambda notice: None) -> None:
         self.settings = settings
+        self.absent: frozenset[Kind] = frozenset()
+        self.pod_details = True
+        self.server_version = ""
         self._notify = notify
         self._index = Index(settings)
         self._started = False
@@ -52,6 +55,9 @@ class Inventory:
     def records(self, kind: Kind) -> Mapping[str, Any]:
         """By key. An object that counts only as invalid has a bare `Record`."""
         return self._index.records[kind]
+
+    def set_server_version(self, git_version: str) -> None:
+        self.server_version = git_version
 
     def put(self, kind: Kind, key: str, record: Record | None) -> None:
         """Replaces one record, or removes it."""
@@ -91,6 +97,8 @@ class Inventory:
         return Report(
             settings=self.settings,
             listed=frozenset(index.listed),
+            absent=self.absent,
+            pod_details=self.pod_details,
             nodes=self._figures.copy(),
             resources=resources,
             namespaces={name: amounts.copy() for name, amounts in index.namespaces.items()},

@@ -49,6 +49,8 @@ class Report:
 
     settings: Settings
     listed: frozenset[Kind]  # the kinds that were read
+    absent: frozenset[Kind]  # listed as empty only because a dump has none
+    pod_details: bool  # False where a snapshot left out pods' labels, owners and constraints
     nodes: Mapping[str, NodeFigures]
     resources: dict[str, ClusterLine]
     namespaces: Mapping[str, Amounts]

@@ -60,7 +60,7 @@ class Storage:
         if name not in self._published_free:
             by_node: Amounts = {}
             for segment in self._segments[name].values():
-                by_node[segment.node] = max(by_node.get(segment.node, ZERO), segment.free)
+                by_node[segment.node] = max(by_node.get(segment.node, ZERO), segment.free or ZERO)
             shared = by_node.pop("", ZERO)
             self._published_free[name] = max(shared, reduce(EXACT.add, by_node.values(), ZERO))
         return self._published_free[name]

@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from exporter.core.model.placement import PodSelector, Taint, Toleration
+from exporter.core.model.constraints import Constraints, Owner
+from exporter.core.model.placement import PodSelector, Taint, Term, Toleration
 from exporter.core.model.quantity import ZERO
 
 Amounts = dict[str, Decimal]
@@ -21,6 +22,16 @@ class Kind(StrEnum):
     GPU_CLASSES = "gpuclasses"
     PERSISTENT_VOLUMES = "persistentvolumes"
     STORAGE_CAPACITIES = "csistoragecapacities"
+    VOLUME_CLAIMS = "persistentvolumeclaims"
+    STORAGE_CLASSES = "storageclasses"
+    CSI_NODES = "csinodes"
+    CSI_DRIVERS = "csidrivers"
+    VOLUME_ATTACHMENTS = "volumeattachments"
+    NAMESPACES = "namespaces"
+    RESOURCE_QUOTAS = "resourcequotas"
+    LIMIT_RANGES = "limitranges"
+    RUNTIME_CLASSES = "runtimeclasses"
+    PRIORITY_CLASSES = "priorityclasses"
 
     @property
     def required(self) -> bool:
@@ -69,6 +80,7 @@ class Node(Record, frozen=True):
     taints: tuple[Taint, ...] = ()
     gpu_labels: tuple[GpuLabels, ...] = ()
     hami_cards: tuple[HamiCard, ...] = ()
+    unschedulable: bool = False  # spec.unschedulable, which `state` may hide
 
 
 class EffectiveRequests(Struct, frozen=True, gc=False):
@@ -96,7 +108,7 @@ class HamiShare(Struct, frozen=True, gc=False):
 
 
 class Pod(Record, frozen=True):
-    """A pod that is bound or pending. Finished and gated pods have no record."""
+    """A pod that is bound or pending. A finished pod has no record."""
 
     namespace: str
     node: str
@@ -106,7 +118,13 @@ class Pod(Record, frozen=True):
     nominated: str = ""
     kai: KaiShare | None = None
     hami: tuple[HamiShare, ...] = ()
-    anti_affinity: tuple[PodSelector, ...] = ()  # the required terms
+    constraints: Constraints = Constraints()
+    labels: dict[str, str] = {}  # shared between pods: never change it
+    owner: Owner | None = None
+    created: float | None = None
+    gated: bool = False  # such a pod counts in no sum
+    volume_claims: tuple[str, ...] = ()  # those of its ephemeral volumes too
+    resource_claims: tuple[str, ...] = ()  # those made from its templates too, once they exist
 
 
 class BindRequest(Record, frozen=True):
@@ -158,11 +176,24 @@ class GpuClass(Record, frozen=True):
 
 
 class Volume(Record, frozen=True):
-    storage_class: str
+    storage_class: str  # may be empty
     requested: Decimal | None  # 0 while the volume is free, None if its size is unreadable
+    size: Decimal = ZERO
+    available: bool = False
+    terminating: bool = False
+    claim: str = ""  # the key of the claim that it is bound or promised to
+    labels: dict[str, str] = {}
+    node_affinity: tuple[Term, ...] | None = None  # None matches every node
+    access_modes: frozenset[str] = frozenset()
+    volume_mode: str = "Filesystem"
+    attributes_class: str = ""
+    driver: str = ""  # the CSI driver that attaches it, if any
+    handle: str = ""
 
 
 class StorageSegment(Record, frozen=True):
     storage_class: str
-    free: Decimal
+    free: Decimal | None  # None where the driver tells only `largest_volume`
     node: str = ""  # empty for a segment that nodes share
+    topology: PodSelector | None = None  # of node labels; None selects no node
+    largest_volume: Decimal = ZERO

@@ -118,9 +118,10 @@ def _fit_on(figures: NodeFigures, plan: Plan) -> NodeFit:
     fit = _count(figures, plan)
     # Anti-affinity can reach across a zone, so it matters even where nothing fits.
     unmodelled = ["anti-affinity of running pods"] * any(
-        all(each.matches(plan.profile.labels.get(each.key)) for each in selector)
+        all(each.matches(plan.profile.labels.get(each.key)) for each in term.selector)
         for pod in figures.pods.values()
-        for selector in pod.anti_affinity
+        for term in pod.constraints.anti_affinity
+        if term.selector is not None
     )
     if fit.replicas or fit.after_preemption:
         unmodelled += figures.hidden_gpu_limits(plan.requests)

@@ -110,6 +110,8 @@ def _revision(item: wire.Object) -> int | None:
 class _Reading:
     def __init__(self, store: Store, progress: Callable[[Kind, int], None] | None) -> None:
         self._listings = {kind: store.listing(source) for kind, source in KINDS.items()}
+        self._store = store
+        self._headers: list[snapshot.Header] = []
         self._progress = progress
         self._present = {kind for kind in Kind if kind.required}
         self._unread: set[Kind] = set()
@@ -133,6 +135,13 @@ class _Reading:
             yield Notice("warning", _NO_CLAIMS, {"try": "kubectl get resourceclaims -A -o json"})
 
     def commit(self) -> Health:
+        for header in self._headers:
+            if header.server_version:
+                self._store.set_server_version(header.server_version)
+        self._store.set_gaps(
+            frozenset(KINDS.keys() - self._present - self._unread),
+            pod_details=all(header.pod_details for header in self._headers),
+        )
         for kind, listing in self._listings.items():
             if kind in self._present or kind not in self._unread:
                 listing.commit()
@@ -179,9 +188,10 @@ class _Reading:
     def _read_list(self, head: _Head, place: str, depth: int) -> None:
         if head.header:
             header = snapshot.read_header(head.header, place)
+            self._headers.append(header)
             for kind in KINDS:
                 if kind not in header.absent:
-                    (self._unread if kind in header.unread else self._present).add(kind)
+                    (self._present if header.has_read(kind) else self._unread).add(kind)
         item_kind = (head.kind or "")[: -len("List")]
         source = _source_of(head.api_version, item_kind)
         if item_kind and source is None:

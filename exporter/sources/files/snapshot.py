@@ -1,30 +1,47 @@
-"""A cluster as one JSON List, cut down to what the figures are made from."""
+"""A cluster as one JSON List, cut down to what the figures and the filters read."""
 
 from collections.abc import Iterable
 from typing import BinaryIO
 
 import msgspec
 from msgspec import Raw, Struct
-from msgspec.structs import replace
 
 from exporter.core.model.errors import InputError
 from exporter.core.model.health import Health
 from exporter.core.model.records import Kind
+from exporter.sources.files.snapshot_fields import cut_down
 from exporter.sources.kinds import KINDS, SourceKind
-from exporter.sources.objects import sharing, wire
+from exporter.sources.objects import wire
 from exporter.sources.store import Listing
 
-FORMAT = 1
+FORMAT = 2
 HEADER_KEY = "kubeInventorySnapshot"
+
+_KINDS_OF_FORMAT_1 = (
+    Kind.NODES,
+    Kind.PODS,
+    Kind.RESOURCE_SLICES,
+    Kind.RESOURCE_CLAIMS,
+    Kind.BIND_REQUESTS,
+    Kind.GPU_CLASSES,
+    Kind.PERSISTENT_VOLUMES,
+    Kind.STORAGE_CAPACITIES,
+)
 
 
 class _Version(Struct):
     format: int
 
 
-class Header(_Version):
+class Header(_Version, rename="camel"):
     unread: tuple[str, ...] = ()  # kinds that were not served or were forbidden
     absent: tuple[str, ...] = ()  # kinds that the dump it was taken from did not have
+    kinds: tuple[str, ...] = _KINDS_OF_FORMAT_1  # all that the version that took it knew of
+    server_version: str = ""
+    pod_details: bool = False  # labels, owners and constraints, which format 1 left out
+
+    def has_read(self, kind: Kind) -> bool:
+        return kind in self.kinds and kind not in self.unread
 
 
 def read_header(raw: Raw, place: str) -> Header:
@@ -34,7 +51,7 @@ def read_header(raw: Raw, place: str) -> Header:
         if not 1 <= version <= FORMAT:
             raise InputError(
                 f"{place}: this snapshot has format {version}, and this kube-inventory reads"
-                f" format {FORMAT}; upgrade it"
+                f" up to format {FORMAT}; upgrade it"
             )
         return msgspec.json.decode(raw, type=Header, strict=False)
     except msgspec.DecodeError:
@@ -46,6 +63,14 @@ class Snapshot:
 
     def __init__(self) -> None:
         self._kinds: dict[Kind, dict[str, bytes]] = {}
+        self._server_version = ""
+        self._pod_details = True
+
+    def set_server_version(self, git_version: str) -> None:
+        self._server_version = git_version
+
+    def set_gaps(self, absent: frozenset[Kind], *, pod_details: bool) -> None:
+        self._pod_details = pod_details
 
     def listing(self, source: SourceKind) -> Listing:
         return _SnapshotListing(self._kinds, source)
@@ -54,7 +79,9 @@ class Snapshot:
         """One object a line, in a fixed order, so that two snapshots can be compared."""
         unread = tuple(kind for kind in KINDS if kind not in self._kinds)
         absent = tuple(kind for kind in KINDS if kind in self._kinds and kind not in health.kinds)
-        header = Header(FORMAT, unread, absent)
+        header = Header(
+            FORMAT, unread, absent, tuple(KINDS), self._server_version, self._pod_details
+        )
         out.write(
             b'{"apiVersion":"v1","kind":"List","%b":%b,"items":['
             % (HEADER_KEY.encode(), msgspec.json.encode(header))
@@ -77,22 +104,8 @@ class _SnapshotListing:
         source = self._source
         identity = {"apiVersion": source.api_versions[0], "kind": source.object_kind}
         for item in items:
-            fields = msgspec.to_builtins(_cut_down(source.kind, item), order="deterministic")
+            fields = msgspec.to_builtins(cut_down(item), order="deterministic")
             self._lines[source.key(item)] = msgspec.json.encode(identity | fields)
 
     def commit(self) -> None:
         self._kinds[self._source.kind] = self._lines
-
-
-def _cut_down(kind: Kind, item: wire.Object) -> wire.Object:
-    """The wire format has dropped every unused field, but holds all labels and annotations."""
-    metadata = item.metadata
-    labels = {
-        key: value
-        for key, value in metadata.labels.items()
-        if kind is Kind.NODES or (kind is Kind.PODS and sharing.is_used_pod_label(key, value))
-    }
-    annotations = {
-        key: value for key, value in metadata.annotations.items() if sharing.is_used_annotation(key)
-    }
-    return replace(item, metadata=replace(metadata, labels=labels, annotations=annotations))

@@ -49,5 +49,6 @@ def to_node(item: wire.Node, settings: Settings) -> Node | None:
         taints=spec.taints,
         gpu_labels=read_gpu_labels(metadata.labels, reader),
         hami_cards=read_hami_cards(metadata.annotations, reader),
+        unschedulable=spec.unschedulable,
         invalid=reader.invalid,
     )

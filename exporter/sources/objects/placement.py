@@ -1,6 +1,6 @@
-"""Where a pod may go, from the spec of a running pod, a manifest or a profile."""
+"""Selectors of nodes and of labels."""
 
-from exporter.core.model.placement import Placement, Requirement, Term
+from exporter.core.model.placement import Placement, PodSelector, Requirement, Term
 from exporter.sources.objects import wire
 
 
@@ -18,3 +18,20 @@ def to_terms(selector: wire.NodeSelector) -> tuple[Term, ...]:
 
 def to_requirements(expressions: tuple[wire.Expression, ...]) -> tuple[Requirement, ...]:
     return tuple(Requirement(each.key, each.operator, each.values) for each in expressions)
+
+
+def to_selector(selector: wire.LabelSelector | None) -> PodSelector | None:
+    if selector is None:
+        return None
+    return (
+        *(Requirement(key, "In", (value,)) for key, value in sorted(selector.match_labels.items())),
+        *to_requirements(selector.match_expressions),
+    )
+
+
+def is_valid(selector: PodSelector | None) -> bool:
+    """Whether the scheduler could parse this label selector."""
+    return all(
+        each.operator in (("In", "NotIn") if each.values else ("Exists", "DoesNotExist"))
+        for each in selector or ()
+    )

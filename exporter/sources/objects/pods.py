@@ -1,18 +1,17 @@
 """Pods."""
 
-from functools import lru_cache
 from sys import intern
 
-import msgspec
-
-from exporter.core.model.placement import PodSelector, Requirement
+from exporter.core.model.constraints import Owner
 from exporter.core.model.quantity import ZERO, as_scheduled, as_stored
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, EffectiveRequests, HamiShare, Pod
 from exporter.core.model.requests import ContainerRequests, PodRequests, effective_request
 from exporter.core.model.settings import Settings
 from exporter.core.model.sums import adjust
+from exporter.core.model.workloads import PodTemplate
 from exporter.sources.objects import sharing, wire
-from exporter.sources.objects.placement import to_requirements
+from exporter.sources.objects.caches import Cache, cache_key
+from exporter.sources.objects.constraints import stored_constraints, to_constraints
 from exporter.sources.objects.values import Reader
 
 _REQUEST_FIELDS = (
@@ -26,11 +25,13 @@ _REQUEST_FIELDS = (
     "restartPolicy",
 )
 _NEVER_PREEMPTED = 2**31
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 
-# Replicas ask alike, so most pods reuse a demand: that saves its arithmetic and its memory.
-_MAX_REMEMBERED = 8192
-_remembered: dict[bytes, EffectiveRequests] = {}
-_encode = msgspec.json.Encoder().encode
+_by_spec: Cache[EffectiveRequests] = Cache()
+_requests: Cache[EffectiveRequests] = Cache()
+_identities: Cache[tuple[dict[str, str], Owner | None]] = Cache()
+_labels: Cache[dict[str, str]] = Cache()
+_owners: Cache[Owner] = Cache()
 
 
 def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
@@ -38,18 +39,20 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
     node = spec.node_name
     if status.phase in ("Succeeded", "Failed") or settings.excludes(node):
         return None
-    if spec.scheduling_gates and not node:
-        return None
     demand = demand_of(item, settings)
-    kai, invalid = None, item.unreadable
+    reader = Reader(item)
+    kai = None
     hami: tuple[HamiShare, ...] = ()
-    if demand.unreadable or sharing.may_share(metadata):
-        reader = Reader(item)
-        for name in demand.unreadable - {EVERY_RESOURCE}:
+    for name in demand.unreadable:
+        if name != EVERY_RESOURCE:
             reader.reject(f"request for {name}")
+    if shares_gpu := sharing.may_share(metadata):
         kai = sharing.read_kai_share(metadata, reader)
         hami = sharing.read_hami_shares(metadata.annotations, reader)
-        invalid = reader.invalid
+    labels, owner = _labels_and_owner(metadata)
+    if MIRROR_ANNOTATION in metadata.annotations:
+        owner = _owners.shared(Owner("Node", node))
+    daemon = owner is not None and owner.kind == "DaemonSet"
     return Pod(
         intern(metadata.namespace or "default"),
         intern(node),
@@ -59,26 +62,60 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
         "" if node else status.nominated_node_name,
         kai,
         hami,
-        _repelled_by(spec.affinity) if spec.affinity else (),
-        invalid=invalid,
+        stored_constraints(item, settings, daemon=daemon, shares_gpu=shares_gpu),
+        labels,
+        owner,
+        reader.timestamp(metadata.creation_timestamp, "metadata.creationTimestamp"),
+        bool(spec.scheduling_gates) and not node,
+        _volume_claims(item),
+        _resource_claims(item) if spec.resource_claims else (),
+        invalid=reader.invalid,
     )
 
 
-def _repelled_by(affinity: wire.Affinity) -> tuple[PodSelector, ...]:
-    terms = affinity.pod_anti_affinity.required
-    return _shared(tuple(_selector(term.label_selector) for term in terms if term.label_selector))
-
-
-def _selector(selector: wire.LabelSelector) -> PodSelector:
-    return (
-        *(Requirement(key, "In", (value,)) for key, value in sorted(selector.match_labels.items())),
-        *to_requirements(selector.match_expressions),
+def to_template(item: wire.Pod, settings: Settings) -> PodTemplate:
+    """Of a manifest or a profile. Its namespace and labels are those of `item`."""
+    spec = item.spec
+    constraints = to_constraints(item, settings)
+    mounted = (each.persistent_volume_claim for each in spec.volumes)
+    return PodTemplate(
+        requests=demand_of(wire.Pod(spec=spec, unreadable=item.unreadable), settings).amounts,
+        constraints=constraints,
+        namespace=item.metadata.namespace,
+        labels=item.metadata.labels,
+        priority=spec.priority,
+        volume_claims=tuple(dict.fromkeys(each.claim_name for each in mounted if each)),
+        new_volumes=tuple(request for _, request in constraints.ephemeral_volumes),
+        resource_claims=constraints.shared_claims,
+        new_claims=constraints.claim_templates,
     )
 
 
-@lru_cache(maxsize=_MAX_REMEMBERED)
-def _shared(selectors: tuple[PodSelector, ...]) -> tuple[PodSelector, ...]:
-    return selectors
+def _labels_and_owner(metadata: wire.Metadata) -> tuple[dict[str, str], Owner | None]:
+    key = cache_key((metadata.labels, metadata.owner_references))
+    if (known := _identities.get(hash(key))) is not None:
+        return known
+    labels = _labels.shared({intern(name): value for name, value in metadata.labels.items()})
+    owner = None
+    for each in metadata.owner_references:
+        if each.controller:
+            owner = _owners.shared(Owner(intern(each.kind), each.name))
+    return _identities.add(key, (labels, owner))
+
+
+def _volume_claims(item: wire.Pod) -> tuple[str, ...]:
+    names = {}
+    for volume in item.spec.volumes:
+        if volume.persistent_volume_claim:
+            names[volume.persistent_volume_claim.claim_name] = True
+        elif volume.ephemeral:
+            names[f"{item.metadata.name}-{volume.name}"] = True
+    return tuple(names)
+
+
+def _resource_claims(item: wire.Pod) -> tuple[str, ...]:
+    claims = item.spec.resource_claims + item.status.resource_claim_statuses
+    return tuple(dict.fromkeys(filter(None, (each.resource_claim_name for each in claims))))
 
 
 def demand_of(item: wire.Pod, settings: Settings) -> EffectiveRequests:
@@ -96,12 +133,10 @@ def demand_of(item: wire.Pod, settings: Settings) -> EffectiveRequests:
         item.unreadable,
         settings.ignored_resources,
     )
-    key = _encode(inputs)
-    if (demand := _remembered.get(key)) is None:
-        if len(_remembered) >= _MAX_REMEMBERED:
-            _remembered.clear()
-        demand = _remembered[key] = _DemandReader(settings).read(item, statuses)
-    return demand
+    key = cache_key(inputs)
+    if (known := _by_spec.get(hash(key))) is not None:
+        return known
+    return _by_spec.add(key, _requests.shared(_DemandReader(settings).read(item, statuses)))
 
 
 def _resize_infeasible(status: wire.PodStatus) -> bool:
@@ -145,7 +180,7 @@ class _DemandReader:
                 resize_infeasible=_resize_infeasible(item.status),
             )
         )
-        if any(path.rpartition(".")[2] in _REQUEST_FIELDS for path in item.unreadable):
+        if any(map(_is_a_request, item.unreadable)):
             self._unreadable.add(EVERY_RESOURCE)
         negative = {name: as_scheduled(name, amount) for name, amount in self._negative.items()}
         return EffectiveRequests(amounts, negative, frozenset(self._unreadable), rules)
@@ -173,6 +208,10 @@ class _DemandReader:
                 adjust(self._negative, {name: as_stored(value).copy_abs()}, 1)
             amounts[intern(name)] = as_stored(max(ZERO, value or ZERO))
         return amounts
+
+
+def _is_a_request(path: str) -> bool:
+    return path.rpartition(".")[2] in _REQUEST_FIELDS and not path.startswith("spec.volumes")
 
 
 def _positive(amounts: Amounts) -> Amounts:

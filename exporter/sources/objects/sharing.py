@@ -30,10 +30,6 @@ def is_used_annotation(key: str) -> bool:
     return key in _NAMED_ANNOTATIONS or _CONTAINER_MEMORY.fullmatch(key) is not None
 
 
-def is_used_pod_label(key: str, value: str) -> bool:
-    return _is_group_label(key) or (key == "app" and value in _RESERVATION_NAMES)
-
-
 def _is_group_label(key: str) -> bool:
     return key == _GROUP_LABEL or key.startswith(f"{_GROUP_LABEL}/")
 

@@ -15,7 +15,7 @@ class Reader:
 
     @property
     def invalid(self) -> tuple[str, ...]:
-        return tuple(sorted(set(self._invalid)))
+        return tuple(sorted(set(self._invalid))) if self._invalid else ()
 
     def only_invalid(self) -> Record | None:
         """The record of an object that counts in no figure, unless as an invalid one."""
@@ -62,7 +62,7 @@ class Reader:
             return None
         try:
             moment = datetime.fromisoformat(text)
-            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
             if seconds >= 0:
                 return seconds
         except (ValueError, OverflowError):

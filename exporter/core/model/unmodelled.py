@@ -1,0 +1,35 @@
+"""The one table of what makes a count uncertain. docs/fit.md lists it."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Unmodelled(StrEnum):
+    meaning: str
+
+    def __new__(cls, name: str, meaning: str = "") -> Self:
+        cause = str.__new__(cls, name)
+        cause._value_, cause.meaning = name, meaning
+        return cause
+
+    def of(self, subject: str) -> str:
+        """The cause with the name of what has it."""
+        return f"{self} {subject}"
+
+    SCHEDULER = "another scheduler", "The pod names a scheduler whose rules are its own."
+    GATES = "scheduling gates", "Whatever lifts a gate may also narrow the pod's nodes."
+    GANG = "pod group", "The scheduler binds none of the group until its minimum fits."
+    DECLARED_FEATURES = "declared features", "The pod needs a feature that its node must declare."
+    QUEUE = "queue", "A queue such as Kueue must admit the workload first."
+    EXCLUSIVE_TOPOLOGY = "exclusive topology", "Each group wants a domain that no other group uses."
+    UNKNOWN_KIND = "unknown kind", "The object holds a pod template, and we cannot count its pods."
+    IGNORED_RESOURCE = "ignored resource", "The pod asks for a resource that is not accounted."
+    GPU_FRACTIONS = "GPU fractions", "The pod asks KAI for part of a card."
+    HAMI_CARDS = "HAMi cards", "HAMi also needs memory and cores on a card, beside the slot."
+    OTHER_NAME = (
+        "GPUs held under another name",
+        "The scheduler counts cards as free that a claim or a second resource holds.",
+    )
+    UNREAD_KIND = "unread", "We may not read that kind, or reading it fails."
+    UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
+    OLD_SNAPSHOT = "snapshot format 1", "It has no pod labels, owners, ports or claims."

@@ -1,0 +1,75 @@
+"""What is to be placed. Every kind of workload comes down to sets of like pods."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from exporter.core.model.constraints import Constraints, VolumeRequest
+from exporter.core.model.placement import PodSelector
+from exporter.core.model.records import Amounts, Kind, Record
+
+Records = Callable[[Kind], Mapping[str, Record]]  # a kind's records, by key
+
+
+@dataclass(frozen=True)
+class PodTemplate:
+    """A pod that is not bound yet."""
+
+    requests: Amounts  # effective, its slot of `pods` included
+    constraints: Constraints = field(default_factory=Constraints)
+    namespace: str = ""  # empty for a profile that names none
+    labels: Mapping[str, str] = field(default_factory=dict)
+    priority: int | None = None  # None where nothing gives it one
+    volume_claims: tuple[str, ...] = ()  # PersistentVolumeClaims that all its copies mount
+    new_volumes: tuple[VolumeRequest, ...] = ()  # each copy gets a claim of its own for these
+    resource_claims: tuple[str, ...] = ()  # ResourceClaims that all its copies use
+    new_claims: tuple[str, ...] = ()  # each copy gets a claim from these templates
+    daemon: bool = False  # a DaemonSet's: one for each node, cordoned ones too
+    rejection: str = ""  # why admission refuses it
+
+
+@dataclass(frozen=True)
+class PodSet:
+    name: str  # its role, such as worker; empty where the workload has one set
+    template: PodTemplate  # as written
+    count: int = 1  # in one replica
+    within: str = ""  # these `count` pods share one value of this node label
+    # The template as the API server would store it, given LimitRanges and classes.
+    admit: Callable[[Records], PodTemplate] | None = field(default=None, compare=False)
+    # A StatefulSet's volumeClaimTemplates, in the order in which `new_volumes` begins with them.
+    claim_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One replica is one pod, or for a kind that makes several at once, the whole group."""
+
+    kind: str
+    namespace: str
+    name: str
+    pod_sets: tuple[PodSet, ...]  # none for an unknown kind
+    replicas: int = 1
+    gang: bool = False  # a replica is placed whole or not at all
+    within: str = ""  # all its pods share one value of this node label
+    replica_within: str = ""  # the pods of each replica do
+    selector: PodSelector | None = None  # finds its running pods in the namespace
+    max_unavailable: int | None = None  # replicas that a rollout may remove first; None: all
+    side_by_side: bool = False  # the old pods stay until all new ones run, as in blue-green
+    first_ordinal: int = 0
+    unmodelled: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Release:
+    """All that `-f` named."""
+
+    workloads: tuple[Workload, ...] = ()
+    records: Mapping[Kind, Mapping[str, Record]] = field(default_factory=dict)  # quotas, claims...
+
+
+@dataclass(frozen=True)
+class Like:
+    """One more of a running pod: the one with this name, else the newest that matches."""
+
+    namespace: str
+    name: str = ""
+    selector: PodSelector = ()

@@ -1,0 +1,39 @@
+"""Replicas are alike, so most pods reuse what was made for an earlier one: time and memory."""
+
+from typing import Generic, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+_MAX_BYTES = 12 << 20
+_BYTES_PER_ENTRY = 400
+
+cache_key = msgspec.json.Encoder().encode
+
+
+class Cache(Generic[T]):
+    """Looked up with `get(hash(key))`: the keys themselves would outweigh the values.
+
+    That hash has 64 bits and a random seed. The bound is on the length of the keys, which a
+    tenant decides and the values follow.
+    """
+
+    def __init__(self) -> None:
+        self._values: dict[int, T] = {}
+        self._size = 0
+        self.get = self._values.get
+
+    def add(self, key: bytes, value: T) -> T:
+        if self._size > _MAX_BYTES:
+            self._values.clear()
+            self._size = 0
+        self._size += len(key) + _BYTES_PER_ENTRY
+        self._values[hash(key)] = value
+        return value
+
+    def shared(self, value: T) -> T:
+        """An earlier value that equals this one, if there is one."""
+        key = cache_key(value)
+        known = self.get(hash(key))
+        return self.add(key, value) if known is None else known

@@ -1,0 +1,236 @@
+"""What a pod asks of the scheduler: one conversion for running pods, manifests and profiles."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from exporter.core.model.constraints import AffinityTerm, Constraints, HostPort, SpreadConstraint
+from exporter.core.model.placement import Placement, PodSelector, Requirement
+from exporter.core.model.settings import Settings
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.sources.objects import quota_facts, sharing, wire
+from exporter.sources.objects.caches import Cache, cache_key
+from exporter.sources.objects.placement import is_valid, to_placement, to_selector
+from exporter.sources.objects.values import Reader
+from exporter.sources.objects.volumes import disks_of, to_volume_request
+
+# A path of lenient decoding with one of these in it is part of a rule.
+_RULE_FIELDS = frozenset(
+    {
+        "affinity",
+        "hostNetwork",
+        "labels",
+        "nodeSelector",
+        "ports",
+        "resourceClaims",
+        "resourceClaimStatuses",
+        "schedulerName",
+        "schedulingGates",
+        "tolerations",
+        "topologySpreadConstraints",
+        "volumes",
+    }
+)
+_NO_AFFINITY = wire.Affinity()
+
+_constraints: Cache[Constraints] = Cache()
+_placements: Cache[Placement] = Cache()
+
+
+def to_constraints(item: wire.Pod, settings: Settings) -> Constraints:
+    """For a template, which the API server has not merged matchLabelKeys into."""
+    return _convert(item, settings, stored=False)
+
+
+def stored_constraints(
+    item: wire.Pod, settings: Settings, *, daemon: bool, shares_gpu: bool
+) -> Constraints:
+    """For a pod of the cluster. The key holds all that `_convert` reads, and no more."""
+    spec = item.spec
+    affinity = spec.affinity or _NO_AFFINITY
+    # Each pod of a DaemonSet is pinned to its node, which says nothing new once it is bound.
+    unpinned = daemon and spec.node_name and _is_only_a_pin(affinity.node_affinity.required)
+    spread = spec.topology_spread_constraints
+    key = cache_key(
+        (
+            spec.containers,
+            spec.init_containers,
+            spec.resources,
+            spec.overhead,
+            spec.node_selector,
+            spec.tolerations,
+            None if unpinned else affinity.node_affinity.required,
+            affinity.pod_affinity,
+            affinity.pod_anti_affinity,
+            spread,
+            spread and [item.metadata.labels.get(k) for c in spread for k in c.match_label_keys],
+            [each for each in spec.volumes if each.ephemeral or names_a_disk(each)],
+            spec.resource_claims,
+            spec.host_network,
+            spec.host_users,
+            spec.scheduler_name,
+            spec.scheduling_gates,
+            spec.priority_class_name,
+            spec.preemption_policy,
+            spec.active_deadline_seconds is None,
+            spec.workload_ref is None and spec.scheduling_group is None,
+            shares_gpu and _asks_for_fractions(item),
+            item.unreadable,
+            settings.ignored_resources,
+        )
+    )
+    if (known := _constraints.get(hash(key))) is not None:
+        return known
+    if unpinned:
+        affinity = replace(affinity, node_affinity=wire.NodeAffinity())
+        item = replace(item, spec=replace(spec, affinity=affinity))
+    return _constraints.add(key, _convert(item, settings, stored=True))
+
+
+def names_a_disk(volume: wire.PodVolume) -> object:
+    return (
+        volume.aws_elastic_block_store
+        or volume.azure_disk
+        or volume.cinder
+        or volume.gce_persistent_disk
+        or volume.portworx_volume
+        or volume.iscsi
+        or volume.rbd
+    )
+
+
+def _is_only_a_pin(required: wire.NodeSelector | None) -> bool:
+    terms = required.node_selector_terms if required else ()
+    return len(terms) == 1 and not terms[0].match_expressions
+
+
+def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints:
+    spec, labels = item.spec, item.metadata.labels
+    affinity = spec.affinity or _NO_AFFINITY
+    # A stored term has the values that the labels had when the pod was made.
+    unmerged = {} if stored else labels
+    reader = Reader()
+    attracted = tuple(_term(each, unmerged) for each in affinity.pod_affinity.required)
+    repelled = tuple(_term(each, unmerged) for each in affinity.pod_anti_affinity.required)
+    spread = tuple(
+        _spread(each, labels)
+        for each in spec.topology_spread_constraints
+        if each.when_unsatisfiable != "ScheduleAnyway"
+    )
+    ephemeral = tuple(
+        (each.name, to_volume_request(each.ephemeral.volume_claim_template, reader))
+        for each in spec.volumes
+        if each.ephemeral
+    )
+    damaged = (
+        bool(reader.invalid)
+        or any(_is_rule(path) for path in item.unreadable)
+        or not all(is_valid(c.selector) and c.topology_key and c.max_skew > 0 for c in spread)
+        or not all(
+            # Format 1 snapshots kept no topologyKey.
+            is_valid(t.selector) and is_valid(t.namespace_selector) and (stored or t.topology_key)
+            for t in attracted + repelled
+        )
+    )
+    claims = spec.resource_claims
+    return Constraints(
+        placement=_placements.shared(to_placement(spec)),
+        host_ports=tuple(dict.fromkeys(_host_ports(spec))),
+        affinity=attracted,
+        anti_affinity=repelled,
+        spread=spread,
+        disks=tuple(disk for each in spec.volumes for disk in disks_of(each)),
+        ephemeral_volumes=ephemeral,
+        claim_templates=tuple(filter(None, (each.resource_claim_template_name for each in claims))),
+        shared_claims=tuple(filter(None, (each.resource_claim_name for each in claims))),
+        preempts=spec.preemption_policy != "Never",
+        unmodelled=tuple(_unmodelled(item, settings, damaged)),
+        priority_class=spec.priority_class_name,
+        has_deadline=spec.active_deadline_seconds is not None,
+        best_effort=quota_facts.is_best_effort(spec),
+        cross_namespace_affinity=quota_facts.crosses_namespaces(affinity),
+        limits=quota_facts.limits_of(spec),
+        unspecified=quota_facts.unspecified(spec),
+    )
+
+
+def _is_rule(path: str) -> bool:
+    return path in ("object", "metadata", "spec") or not _RULE_FIELDS.isdisjoint(path.split("."))
+
+
+def _merged(
+    selector: wire.LabelSelector | None,
+    labels: Mapping[str, str],
+    same: tuple[str, ...],
+    other: tuple[str, ...] = (),
+) -> PodSelector | None:
+    requirements = to_selector(selector)
+    if requirements is None:
+        return None
+    added = (
+        Requirement(key, operator, (labels[key],))
+        for operator, keys in (("In", same), ("NotIn", other))
+        for key in keys
+        if key in labels
+    )
+    return tuple(dict.fromkeys((*requirements, *added)))
+
+
+def _term(term: wire.AffinityTerm, labels: Mapping[str, str]) -> AffinityTerm:
+    return AffinityTerm(
+        _merged(term.label_selector, labels, term.match_label_keys, term.mismatch_label_keys),
+        term.topology_key,
+        term.namespaces,
+        to_selector(term.namespace_selector),
+    )
+
+
+def _spread(constraint: wire.SpreadConstraint, labels: Mapping[str, str]) -> SpreadConstraint:
+    """Merged for stored pods too: before 1.34 the API server left that to the scheduler."""
+    return SpreadConstraint(
+        _merged(constraint.label_selector, labels, constraint.match_label_keys),
+        constraint.topology_key,
+        constraint.max_skew,
+        constraint.min_domains or 1,
+        honors_affinity=constraint.node_affinity_policy != "Ignore",
+        honors_taints=constraint.node_taints_policy == "Honor",
+    )
+
+
+def _host_ports(spec: wire.PodSpec) -> Iterator[HostPort]:
+    sidecars = (each for each in spec.init_containers if each.restart_policy == "Always")
+    for container in (*sidecars, *spec.containers):
+        for port in container.ports:
+            number = port.host_port or (port.container_port if spec.host_network else 0)
+            if number > 0:
+                yield HostPort(number, port.protocol or "TCP", port.host_ip or "0.0.0.0")
+
+
+def _asks_for_fractions(item: wire.Pod) -> bool:
+    return any(map(sharing.is_kai_request, item.metadata.annotations))
+
+
+def _unmodelled(item: wire.Pod, settings: Settings, damaged: bool) -> Iterator[str]:
+    spec = item.spec
+    containers = spec.containers + spec.init_containers
+    present = {
+        Unmodelled.SCHEDULER: spec.scheduler_name not in ("", "default-scheduler"),
+        Unmodelled.GATES: spec.scheduling_gates,
+        Unmodelled.GANG: spec.workload_ref or spec.scheduling_group,
+        Unmodelled.DECLARED_FEATURES: (spec.host_network and spec.host_users is False)
+        or any(map(_needs_a_feature, containers)),
+        Unmodelled.GPU_FRACTIONS: _asks_for_fractions(item),
+        Unmodelled.UNREADABLE_POD: damaged,
+    }
+    yield from (cause.value for cause, found in present.items() if found)
+    asked = {
+        name for each in quota_facts.resources_of(spec) for name in each.requests | each.limits
+    }
+    for name in sorted(filter(settings.ignores, asked)):
+        yield Unmodelled.IGNORED_RESOURCE.of(name)
+
+
+def _needs_a_feature(container: wire.Container) -> bool:
+    return any(
+        rule.action == "RestartAllContainers" for rule in container.restart_policy_rules
+    ) or any(mount.bind_mount_options for mount in container.volume_mounts)
