@@ -11,7 +11,8 @@ imagePullSecrets: []
 # Replicas need no leader, and the rules and dashboards never add them together.
 replicas: 1
 
-# The exporter's config file: profiles, hardware, storageClasses and so on. A change restarts the pods.
+# The exporter's config file: profiles, hardware, storageClasses and so on. Running pods take up a
+# change within about a minute, and keep the last good config if it is bad.
 config: {}
 
 # Seconds after which a watch is renewed.
@@ -23,7 +24,16 @@ logLevel: info
 listenAddress: ""
 port: 9781
 
-# TLS and authentication for /metrics and the page. Probes stay open. Rotation needs no restart.
+# The JSON API, and simulations. Whoever can reach the port can read the names and requests of all
+# pods through it, as through the page: limit that with `web` or `networkPolicy`.
+api:
+  enabled: true
+  maxSimulations: 2
+  # Seconds after which a simulation is ended.
+  simulationTimeout: 20
+
+# TLS and authentication for /metrics, the page and the API. Probes stay open.
+# Rotation needs no restart.
 web:
   # A Secret with tls.crt and tls.key, as cert-manager writes it. Turns TLS on.
   tlsSecret: ""

@@ -202,6 +202,8 @@ spec:
         - --watch-timeout=120
         - --stale-after=300
         - --log-level=info
+        - --max-simulations=2
+        - --simulation-timeout=20
         ports:
         - name: metrics
           containerPort: 9781

@@ -8,19 +8,31 @@ from typing import NoReturn
 import typer
 
 from exporter.cli.commands import app
+from exporter.cli.completion import PROGRAM, VARIABLE, candidates_for_kubectl
 from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.printable import printable
 
 
-def main() -> None:
+def kubectl_plugin() -> None:
+    main("kubectl inventory")
+
+
+def kubectl_completion() -> None:
+    """kubectl runs this as `kubectl_complete-inventory WORD...`."""
+    print(*candidates_for_kubectl(typer.main.get_command(app), sys.argv[1:]), sep="\n")
+
+
+def main(name: str = PROGRAM) -> None:
+    if VARIABLE in os.environ:
+        from typer.completion import completion_init  # type: ignore[attr-defined]
+
+        completion_init()
     if sys.stdout is None:
         _fail("standard output is closed", 2)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code = app(
-            args=sys.argv[1:] or ["--help"], prog_name="kube-inventory", standalone_mode=False
-        )
+        code = app(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False)
         sys.stdout.flush()
     except InputError as error:
         _fail(str(error), 2)

@@ -7,14 +7,11 @@ from typing import Annotated
 
 from exporter.cli.options import flag, with_source
 from exporter.cli.source import Source
-from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.errors import InputError
 from exporter.core.model.printable import printable
 from exporter.logs import log_notice
-from exporter.sources.demo import churn
 from exporter.sources.files.snapshot import Snapshot
-from exporter.sources.store import InventoryStore
-from exporter.views.metrics.exposition import Exposition
+from exporter.sources.kube.timing import Timing
 
 
 @with_source
@@ -23,35 +20,42 @@ def serve(
     listen: Annotated[str, flag("--listen", help="host:port, or :port.")] = "127.0.0.1:9781",
     watch_timeout: Annotated[
         float, flag("--watch-timeout", help="Seconds after which a watch is renewed.")
-    ] = 120,
+    ] = Timing.watch_timeout,
     stale_after: Annotated[
         float, flag("--stale-after", help="Seconds without confirmation before figures are stale.")
-    ] = 300,
+    ] = Timing.stale_after,
     web_config: Annotated[
         Path | None, flag("--web-config", help="TLS and basic auth, in exporter-toolkit's format.")
     ] = None,
+    no_api: Annotated[bool, flag("--no-api", help="Serve no API and run no simulation.")] = False,
+    max_simulations: Annotated[
+        int, flag("--max-simulations", min=1, max=16, help="How many may run at once.")
+    ] = 2,
+    simulation_timeout: Annotated[
+        float, flag("--simulation-timeout", help="Seconds after which one is ended.")
+    ] = 20,
 ) -> None:
-    """Serve /metrics, /healthz, /readyz and the status page."""
+    """Serve /metrics, /healthz, /readyz, the status page and the JSON API."""
     from exporter.server import daemon
+    from exporter.server.simulations import Simulations
 
-    for name, seconds in (("--watch-timeout", watch_timeout), ("--stale-after", stale_after)):
+    for name, seconds in (
+        ("--watch-timeout", watch_timeout),
+        ("--stale-after", stale_after),
+        ("--simulation-timeout", simulation_timeout),
+    ):
         if not (math.isfinite(seconds) and 1 <= seconds <= 86400):
             raise InputError(f"{name}: {seconds:g} is not from 1 to 86400 seconds")
-    options = daemon.ServeOptions(listen, watch_timeout, stale_after, web_config)
-    inventory = Inventory(source.settings, log_notice)
-    if source.live:
-        daemon.serve(inventory, source.cluster(), options)
-    else:
-        store = InventoryStore(inventory)
-        health = source.read(store)
-        daemon.serve(
-            inventory, daemon.Static(health, churn(store) if source.demo else None), options
-        )
+    live = source.live_inventory(Timing(watch_timeout, stale_after), log_notice)
+    simulations = None if no_api else Simulations(max_simulations, simulation_timeout)
+    daemon.serve(live, daemon.ServeOptions(listen, source.config, web_config, simulations))
 
 
 @with_source
 def metrics(source: Source) -> None:
     """Print what /metrics would serve, once."""
+    from exporter.views.metrics.exposition import Exposition
+
     synced = source.sync(log_clamps=True)
     body = Exposition().render(synced.report, synced.health)
     if sys.stdout.isatty():  # the format has no escape for a terminal's control characters

@@ -14,7 +14,7 @@ from exporter.core.model.errors import ClusterError, InputError
 
 # Parameters that exclude each other.
 _ALTERNATIVES = (
-    (("kubeconfig", "context"), ("files",), ("demo",)),
+    (("kubeconfig", "context"), ("files",), ("demo",), ("exporter",)),
     (("manifest",), ("requests",), ("profile_name",)),
     (("vendor",), ("gpu_class",), ("resource",)),
 )
@@ -42,11 +42,26 @@ def _source(
     demo: Annotated[bool, _shared("--demo", "Use the built-in GPU cluster.")] = False,
     config: Annotated[Path | None, _shared("--config", "The YAML config file.")] = None,
     log_level: Annotated[str, _shared("--log-level", "debug, info, warning or error.")] = "info",
+    exporter: Annotated[
+        str | None, _shared("--exporter", "Ask a running exporter.", metavar="URL")
+    ] = None,
+    exporter_cert: Annotated[
+        Path | None, _shared("--exporter-cert", "A client certificate and its key, in PEM.")
+    ] = None,
 ) -> Source:
     logs.configure(log_level)
-    if sum(map(bool, (kubeconfig or context, files, demo))) > 1:
-        raise InputError("choose one cluster: --kubeconfig and --context, --from, or --demo")
-    return Source(kubeconfig, context, [str(path) for path in files or ()], demo, config)
+    if sum(map(bool, (kubeconfig or context, files, demo, exporter))) > 1:
+        raise InputError(
+            "choose one cluster: --kubeconfig and --context, --from, --demo or --exporter"
+        )
+    if exporter and config:
+        raise InputError("--config does not go with --exporter, which answers by its own config")
+    source = Source(kubeconfig, context, [str(path) for path in files or ()], demo, config)
+    if exporter:
+        from exporter.cli.remote import Exporter
+
+        source.exporter = Exporter(exporter, exporter_cert)
+    return source
 
 
 def _prefer_typed(invocation: typer.Context, arguments: dict[str, Any]) -> None:
@@ -55,7 +70,7 @@ def _prefer_typed(invocation: typer.Context, arguments: dict[str, Any]) -> None:
         typed = [any(_was_typed(invocation, name) for name in choice) for choice in choices]
         for choice, was_typed in zip(choices, typed, strict=True):
             if any(typed) and not was_typed:
-                arguments.update(dict.fromkeys(choice))
+                arguments.update({name: None for name in choice if name in arguments})
 
 
 def _was_typed(invocation: typer.Context, parameter: str) -> bool:
@@ -63,9 +78,17 @@ def _was_typed(invocation: typer.Context, parameter: str) -> bool:
     return origin is not None and origin.name == "COMMANDLINE"
 
 
-def with_source(command: Callable[..., None]) -> Callable[..., None]:
+def with_source_or_exporter(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command that the API has a route for."""
+    return with_source(command, without=())
+
+
+def with_source(
+    command: Callable[..., None], without: tuple[str, ...] = ("exporter", "exporter_cert")
+) -> Callable[..., None]:
     """Replaces a command's first parameter, a Source, with the flags that make one."""
-    shared = inspect.signature(_source).parameters
+    flags = inspect.signature(_source).parameters
+    shared = {name: each for name, each in flags.items() if name not in without}
     _, *own = inspect.signature(command).parameters.values()
 
     @wraps(command)

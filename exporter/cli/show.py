@@ -1,71 +1,81 @@
 """`show` and `explain`: what is used and what is left."""
 
-from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from exporter.cli.options import flag, with_source
+from exporter import questions
+from exporter.cli.options import flag, with_source_or_exporter
 from exporter.cli.output import Format, Output, print_answer
 from exporter.cli.source import Source
-from exporter.core.inventory.report import Report
-from exporter.core.inventory.totals import narrowed
 from exporter.core.model.errors import InputError
-from exporter.core.model.notices import Notice
-from exporter.core.model.selector import parse_selector
-from exporter.queries import classes, gpus, nodes, overview, shapes, storage
-from exporter.queries.answer import Answer
-from exporter.queries.explain_node import explain_node
-from exporter.queries.sorting import sorted_answer
+from exporter.questions.inventory import Named
+from exporter.questions.question import Question
 
-
-class Topic(StrEnum):
-    NODES = "nodes"
-    GPUS = "gpus"
-    SHAPES = "shapes"
-    CLASSES = "classes"
-    STORAGE = "storage"
-
-
-_QUERIES: dict[Topic | None, Callable[[Report], Answer]] = {
-    None: overview.overview,
-    Topic.NODES: nodes.nodes,
-    Topic.GPUS: gpus.gpus,
-    Topic.SHAPES: shapes.shapes,
-    Topic.CLASSES: classes.classes,
-    Topic.STORAGE: storage.storage,
+_TOPICS: dict[str, Question[Any, Any]] = {
+    question.path: question
+    for question in (
+        questions.NODES,
+        questions.GPUS,
+        questions.SHAPES,
+        questions.CLASSES,
+        questions.STORAGE,
+    )
 }
+Topic = StrEnum("Topic", list(_TOPICS))  # type: ignore[misc]
 
 
-@with_source
+@with_source_or_exporter
 def show(
     source: Source,
     topic: Annotated[Topic | None, typer.Argument(help="Default: an overview.")] = None,
     selector: Annotated[
         str | None, flag("--selector", "-l", help="Only nodes with these labels, as in kubectl.")
     ] = None,
+    label_columns: Annotated[
+        list[str] | None, flag("--label-columns", "-L", help="Node labels to add as columns.")
+    ] = None,
+    namespace: Annotated[
+        str | None, flag("--namespace", "-n", help="Only this one's rows.")
+    ] = None,
+    all_namespaces: Annotated[bool, flag("--all-namespaces", "-A", help="The default.")] = False,
     sort: Annotated[
         str | None, flag("--sort", help="A JSON field; for nodes also a resource, or gpu.")
     ] = None,
     reverse: Annotated[bool, flag("--reverse", help="Turn the order around.")] = False,
+    watching: Annotated[
+        bool, flag("--watch", "-w", help="Print it again when it changes.")
+    ] = False,
     output: Output = Format.TABLE,
 ) -> None:
     """Tables of what is used and what is left."""
-    term = parse_selector(selector) if selector else None
-    if term and topic is Topic.STORAGE:
-        raise InputError("--selector picks nodes, and storage classes have none")
-    report = source.sync().report
-    if term and not (report := narrowed(report, term)).nodes:
-        source.warnings.append(Notice("warning", "no node matches --selector"))
-    print_answer(sorted_answer(_QUERIES[topic](report), sort, reverse), output)
+    question = _TOPICS[topic] if topic else questions.OVERVIEW
+    fields = question.parameters.__struct_fields__
+    flags: dict[str, Any] = {
+        "selector": selector,
+        "label_columns": tuple(label_columns or ()),
+        # As in kubectl, -n is ignored for what has no namespace.
+        "namespace": namespace if "namespace" in fields and not all_namespaces else None,
+        "sort": sort,
+        "reverse": reverse,
+    }
+    given = {name: value for name, value in flags.items() if value}
+    if unused := given.keys() - fields:
+        raise InputError(f"--{min(unused).replace('_', '-')} does not apply to {question.path}")
+    if watching:
+        from exporter.cli.watch import watch
+
+        watch(source, question, question.parameters(**given), output)
+    else:
+        print_answer(source.ask(question, question.parameters(**given)), output)
 
 
-@with_source
+@with_source_or_exporter
 def explain(
     source: Source,
     node: Annotated[str, typer.Argument(help="The node's name.")],
     output: Output = Format.TABLE,
 ) -> None:
     """A node's arithmetic, from capacity to available, pod by pod."""
-    print_answer(explain_node(source.sync().report, node), output)
+    print_answer(source.ask(questions.NODE, Named(node)), output)

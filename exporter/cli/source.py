@@ -1,7 +1,8 @@
 """The cluster that a command was pointed at: live, files or the demo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,13 +18,18 @@ from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.logs import log_notice
+from exporter.questions import SHAPE
+from exporter.questions.question import A, Context, P, Question
 from exporter.sources import demo
 from exporter.sources.files.config import load_config
 from exporter.sources.files.dumps import read_files
 from exporter.sources.store import InventoryStore, Store
 
 if TYPE_CHECKING:
+    from exporter.cli.remote import Exporter
+    from exporter.server.live import LiveInventory
     from exporter.sources.kube.cluster import Cluster
+    from exporter.sources.kube.timing import Timing
 
 _NO_VOLUMES = "no PersistentVolumes in the input: what storage classes have in use is not counted"
 
@@ -41,6 +47,7 @@ class Source:
     paths: list[str]
     demo: bool
     config: Path | None
+    exporter: "Exporter | None" = None
     warnings: list[Notice] = field(default_factory=list)  # wait, so that an error stands alone
 
     @cached_property
@@ -69,14 +76,30 @@ class Source:
             notify(Notice("warning", _NO_VOLUMES, {"try": "kubectl get pv -o json"}))
         return health
 
-    def sync(self, settings: Settings | None = None, *, log_clamps: bool = False) -> Synced:
+    def sync(self, *, log_clamps: bool = False, check_hardware: bool = True) -> Synced:
         """Reads the cluster once."""
         notices: list[Notice] = []
-        inventory = Inventory(settings or self.settings, notices.append)
+        inventory = Inventory(self.settings, notices.append)
         health = self.read(InventoryStore(inventory), notices.append)
         before_clamps = len(notices)
         report = inventory.report()
-        if isinstance(report.selection, Rejected):
+        if check_hardware and isinstance(report.selection, Rejected):
             raise InputError(report.selection.why)
         self.warnings += notices if log_clamps else notices[:before_clamps]
         return Synced(health, report)
+
+    def ask(self, question: Question[P, A], given: P, manifests: Sequence[str] = ()) -> A:
+        if self.exporter:
+            return self.exporter.ask(question, given, manifests, self.warnings.append)
+        if "-" in manifests and "-" in self.paths:
+            raise InputError("-f and --from cannot both read standard input")
+        # The flags of `shape` may put right what the config's `hardware` has wrong.
+        report = cache(lambda: self.sync(check_hardware=question.path != SHAPE.path).report)
+        return question.ask(Context(self.settings, report, self.warnings.append, manifests), given)
+
+    def live_inventory(self, timing: "Timing", notify: Notify) -> "LiveInventory":
+        from exporter.server.live import LiveInventory, Static
+
+        rereadable = all(Path(each).is_file() or Path(each).is_dir() for each in self.paths)
+        static = Static(self.read, demo.churn if self.demo else None, rereadable)
+        return LiveInventory(self.settings, self.cluster() if self.live else static, timing, notify)

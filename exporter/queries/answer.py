@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import TypeVar
+from typing import ClassVar, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -15,11 +15,21 @@ V = TypeVar("V")
 class Answer(msgspec.Struct, frozen=True):
     """A Decimal is a quantity in cores, bytes or units, and an exact string in JSON."""
 
+    main_rows: ClassVar[str] = ""  # the field that is sorted, and is the CSV; default: the first
+
 
 def to_json(answer: Answer, indent: int | None = None) -> str:
     # Unlike msgspec's own encoder, this escapes the C1 controls, which can steer a terminal.
     fields = msgspec.to_builtins(answer, builtin_types=[Decimal])
     return json.dumps(fields, indent=indent, default=plain) + "\n"
+
+
+def rows_field(answer: type[Answer]) -> msgspec.structs.FieldInfo | None:
+    for field in msgspec.structs.fields(answer):
+        rows = get_origin(field.type) is list and hasattr(get_args(field.type)[0], "main_rows")
+        if rows and answer.main_rows in ("", field.name):
+            return field
+    return None
 
 
 def by_resource(values: Mapping[str, V]) -> dict[str, V]:

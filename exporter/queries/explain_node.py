@@ -55,8 +55,10 @@ class Step(NamedTuple):
     notes: Sequence[str] = ()
 
 
-class NodeExplanation(NodeRow, frozen=True):
+class NodeExplanation(NodeRow, frozen=True, kw_only=True):
     """One node, from capacity to available, pod by pod."""
+
+    main_rows = "pods"
 
     resources: dict[str, ExplainedResource]  # type: ignore[assignment]
     taints: list[TaintRow]

@@ -72,11 +72,15 @@ class Gpus(Answer, frozen=True):
     unserved: list[UnservedRequest]
 
 
-def gpus(report: Report) -> Gpus:
+def gpus(report: Report, namespace: str = "") -> Gpus:
     return Gpus(
         gpu_totals(report),
         [card for name in sorted(report.nodes) for card in shared_cards(report.nodes[name])],
-        [HeldGpus(*holder, amount) for holder, amount in report.holdings.items()],
+        [
+            HeldGpus(*holder, amount)
+            for holder, amount in report.holdings.items()
+            if namespace in ("", holder[0])
+        ],
         gpu_problems(report),
         unserved_requests(report),
     )

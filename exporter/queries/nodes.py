@@ -1,8 +1,11 @@
 """What has each node left?"""
 
 import heapq
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
+
+from msgspec import UNSET, UnsetType
 
 from exporter.core.gpu.problems import Problem
 from exporter.core.gpu.vendors import GpuKind
@@ -45,6 +48,7 @@ class NodeRow(Answer, frozen=True):
     gpus: list[GpuRow]
     problems: list[Problem]
     clamps: list[ClampRow]
+    labels: dict[str, str | None] | UnsetType = UNSET  # those that were asked for
 
     @property
     def free_gpus(self) -> FreeGpus | None:
@@ -63,8 +67,8 @@ class Nodes(Answer, frozen=True):
     nodes: list[NodeRow]
 
 
-def nodes(report: Report) -> Nodes:
-    return Nodes([node_row(report.nodes[name]) for name in sorted(report.nodes)])
+def nodes(report: Report, labels: Sequence[str] = ()) -> Nodes:
+    return Nodes([node_row(report.nodes[name], labels) for name in sorted(report.nodes)])
 
 
 def fullest_nodes(report: Report, count: int) -> Nodes:
@@ -79,7 +83,7 @@ def fullest_nodes(report: Report, count: int) -> Nodes:
     return Nodes([node_row(figures) for figures in fullest])
 
 
-def node_row(figures: NodeFigures) -> NodeRow:
+def node_row(figures: NodeFigures, labels: Sequence[str] = ()) -> NodeRow:
     return NodeRow(
         figures.name,
         figures.node.state,
@@ -88,4 +92,5 @@ def node_row(figures: NodeFigures) -> NodeRow:
         [gpu_row(*row) for row in figures.ledger if any(row.states)],
         list(figures.problems),
         clamp_rows(figures.clamps),
+        {key: figures.node.labels.get(key) for key in labels} or UNSET,
     )

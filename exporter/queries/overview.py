@@ -2,6 +2,9 @@
 
 from collections import Counter
 from decimal import Decimal
+from typing import Annotated
+
+from msgspec import UNSET, Meta, UnsetType
 
 from exporter.core.gpu.selection import Rejected
 from exporter.core.inventory.report import Report
@@ -19,6 +22,8 @@ from exporter.queries.gpus import (
     unserved_requests,
 )
 from exporter.queries.shapes import ShapeRow, shapes
+
+_NARROWED = "The figures are of the nodes that this picks, but pending demand is the cluster's."
 
 
 class ClusterResource(Answer, frozen=True):
@@ -55,6 +60,7 @@ class Overview(Answer, frozen=True):
     problems: list[GpuProblem]
     unserved: list[UnservedRequest]
     hardware_rejected: str | None
+    selector: Annotated[str, Meta(description=_NARROWED)] | UnsetType = UNSET
 
     @property
     def resources_in_use(self) -> list[ClusterResource]:

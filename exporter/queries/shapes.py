@@ -1,8 +1,10 @@
 """Which GPU shapes are there, and which one is selected?"""
 
-from exporter.core.gpu.selection import Selected
+from exporter.core.gpu.selection import Rejected, Selected, select
 from exporter.core.gpu.shapes import Shape
 from exporter.core.inventory.report import Report
+from exporter.core.model.errors import InputError
+from exporter.core.model.settings import Hardware
 from exporter.queries.answer import Answer, used_share
 
 
@@ -49,8 +51,12 @@ def shapes(report: Report) -> Shapes:
     return Shapes([ShapeRow(*_named(shape), *line, shape == selected) for shape, line in lines])
 
 
-def selected_shape(report: Report) -> SelectedShape:
-    if not isinstance(found := report.selection, Selected):
+def selected_shape(report: Report, hardware: Hardware | None = None) -> SelectedShape:
+    """By the config, or by `hardware` in its place, which is an error if it is rejected."""
+    found = select(report.shapes, hardware) if hardware else report.selection
+    if hardware and isinstance(found, Rejected):
+        raise InputError(found.why)
+    if not isinstance(found, Selected):
         return SelectedShape(None, None, None, None, 0, 0, 0, 0)
     figures = found.inventory, found.capacity, found.budget, found.available
     return SelectedShape(*_named(found.shape), *figures)

@@ -2,26 +2,21 @@
 
 from typing import Any, TypeVar
 
+from msgspec import UnsetType
 from msgspec.structs import astuple, replace
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
-from exporter.queries.answer import Answer
+from exporter.queries.answer import Answer, rows_field
 from exporter.queries.nodes import NodeRow
 
 A = TypeVar("A", bound=Answer)
 
 
-def rows_field(answer: Answer) -> str:
-    """An answer's main rows are its first list."""
-    return next(
-        name for name in answer.__struct_fields__ if isinstance(getattr(answer, name), list)
-    )
-
-
 def sorted_answer(answer: A, key: str | None, reverse: bool) -> A:
     """Text runs from A to Z, figures from the largest, and a node's resource from the fullest."""
-    field = rows_field(answer)
-    rows = getattr(answer, field)
+    field = rows_field(type(answer))
+    assert field is not None
+    rows = getattr(answer, field.name)
     if key and rows:
         known = sorted({name for row in rows for name in _columns(row)})
         if key == "name" and key not in known:
@@ -30,12 +25,14 @@ def sorted_answer(answer: A, key: str | None, reverse: bool) -> A:
             hint = did_you_mean(key, known) or f"; use one of {', '.join(known)}"
             raise InputError(f"--sort: no column {excerpt(key)}{hint}")
         rows = sorted(rows, key=lambda row: _order(_columns(row).get(key)))
-    return replace(answer, **{field: rows[::-1] if reverse else rows})
+    return replace(answer, **{field.name: rows[::-1] if reverse else rows})
 
 
 def _columns(row: Answer) -> dict[str, Any]:
     fields = zip(row.__struct_encode_fields__, astuple(row), strict=True)
-    values = {name: value for name, value in fields if not isinstance(value, dict | list)}
+    values = {
+        name: value for name, value in fields if not isinstance(value, dict | list | UnsetType)
+    }
     if isinstance(row, NodeRow):
         values |= {name: line.used for name, line in row.resources.items()}
         values["gpu"] = row.free_gpus and row.free_gpus.used

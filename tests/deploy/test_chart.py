@@ -129,8 +129,16 @@ def test_pods_restart_for_what_a_running_exporter_cannot_take_up():
         return pod_template(values)["metadata"]["annotations"]["checksum/config"]
 
     alice = checksum(web={"basicAuthUsers": {"alice": HASH}})
-    assert len({checksum(), checksum(config={"nodeSeries": "gpu"}), alice}) == 3
+    assert checksum(config={"nodeSeries": "gpu"}) == checksum() != alice
     assert checksum(web={"basicAuthUsers": {"bob": HASH}}) == alice
+
+
+def test_the_api_can_be_limited_or_switched_off():
+    def flags(**api):
+        return set(pod_template({"api": api})["spec"]["containers"][0]["args"])
+
+    assert flags(enabled=False) - flags() == {"--no-api"}
+    assert flags(maxSimulations=1) - flags() == {"--max-simulations=1"}
 
 
 def test_the_container_is_locked_down():

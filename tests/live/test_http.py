@@ -16,6 +16,7 @@ from tests.live.proxy import Exchange
 from tests.support.exporter import Metrics, eventually, run, serve
 from tests.support.objects import listing, node, pod
 from tests.support.processes import loopback
+from tests.views.in_process import live_inventory
 
 
 @pytest.fixture(scope="module")
@@ -111,10 +112,10 @@ def test_sigterm_ends_it_within_2_seconds_in_the_middle_of_a_list(cluster, proxy
 
 
 async def test_a_scraper_that_stops_reading_is_hung_up_on(monkeypatch):
-    monkeypatch.setattr("exporter.server.routes._LONGEST_REPLY", 0.2)
-    model = Model(*(node(f"{number:0200}") for number in range(3000)))  # more than buffers hold
-    routes = Routes(model.inventory, anyio.Lock(), lambda: model.health)
-    whole = len(model.text())
+    monkeypatch.setattr("exporter.server.replies._LONGEST_REPLY", 0.2)
+    objects = [node(f"{number:0200}") for number in range(3000)]  # more than buffers hold
+    routes = Routes(live_inventory(objects), None)
+    whole = len(Model(*objects).text())
     with listen("127.0.0.1:0") as listener:
         address = listener.getsockname()
         async with serving(routes, listener, None), await anyio.connect_tcp(*address) as scraper:

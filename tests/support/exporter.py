@@ -55,7 +55,8 @@ class Metrics:
         return {
             (name, labels): value
             for (name, labels), value in self.samples.items()
-            if name not in HEALTH and not name.startswith(("watch_", "process_", "python_"))
+            if name not in HEALTH
+            and not name.startswith(("watch_", "config_", "process_", "python_"))
         }
 
 

@@ -1,8 +1,8 @@
 {{- $name := include "kube-inventory.fullname" . }}
 {{- $webConfig := include "kube-inventory.webConfig" . }}
 {{- $scheme := include "kube-inventory.scheme" . | upper }}
-{{- /* A running exporter follows new users and certificates, but never turns authentication off. */}}
-{{- $restartOn := list .Values.config (empty .Values.web.basicAuthUsers) (empty .Values.web.clientAllowedSans) | toJson | sha256sum }}
+{{- /* A running exporter follows a new config, users and certificates, but never turns authentication off. */}}
+{{- $restartOn := list (empty .Values.web.basicAuthUsers) (empty .Values.web.clientAllowedSans) | toJson | sha256sum }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -55,6 +55,14 @@ spec:
             - --watch-timeout={{ int .Values.watchTimeout }}
             - --stale-after={{ int .Values.staleAfter }}
             - --log-level={{ .Values.logLevel }}
+            {{- with .Values.api }}
+            {{- if .enabled }}
+            - --max-simulations={{ int .maxSimulations }}
+            - --simulation-timeout={{ int .simulationTimeout }}
+            {{- else }}
+            - --no-api
+            {{- end }}
+            {{- end }}
             {{- if $webConfig }}
             - --web-config=/etc/kube-inventory/web/web.yaml
             {{- end }}

@@ -73,6 +73,21 @@ class Inventory:
             self._index.changed_storage.update(self._index.storage.names())
             self._check_clamps()
 
+    def pause(self) -> None:
+        """Stops tracking clamps until the next report, while records are decoded anew."""
+        self._started = False
+
+    def reconfigure(self, settings: Settings) -> None:
+        """The records stay, so `Settings.decoding` holds for them only after a relist."""
+        index = self._index
+        index.changed_storage.update(index.storage.names(), settings.storage_classes)
+        self.settings = index.settings = settings
+        index.storage.sizes = settings.storage_classes
+        for name, record in list(index.records[Kind.NODES].items()):
+            index.replace(Kind.NODES, name, record)
+        index.changed_nodes.update(self._holdings)
+        self._check_clamps()
+
     def refresh_batch(self) -> bool:
         """Computes the figures of some of the nodes that changed."""
         objects = self._index.records[Kind.GPU_CLASSES].items()

@@ -19,7 +19,7 @@ class StorageLine(NamedTuple):
 
 class Storage:
     def __init__(self, configured_sizes: Amounts) -> None:
-        self._sizes = configured_sizes
+        self.sizes = configured_sizes
         self._volumes: RowSums[str] = RowSums()
         self._segments: dict[str, dict[str, StorageSegment]] = {}
         self._published_free: Amounts = {}  # remembered until the class's segments change
@@ -38,7 +38,7 @@ class Storage:
         return [Clamp(ClampReason.STORAGE_OVERSOLD, name, clamped)]
 
     def names(self) -> list[str]:
-        return sorted({*self._sizes, *self._segments, *(name for name, _ in self._volumes)})
+        return sorted({*self.sizes, *self._segments, *(name for name, _ in self._volumes)})
 
     def lines(self) -> dict[str, StorageLine]:
         return {name: self._line(name) for name in self.names()}
@@ -48,12 +48,12 @@ class Storage:
         if name in self._segments:
             free = self._free(name)
             return StorageLine(EXACT.add(requested, free), requested, free, ZERO)
-        if name not in self._sizes:
+        if name not in self.sizes:
             return StorageLine(None, requested, None, ZERO)
-        left = EXACT.subtract(self._sizes[name], requested)
+        left = EXACT.subtract(self.sizes[name], requested)
         oversold = max(ZERO, left.copy_negate())
         available = ZERO if unreadable else max(ZERO, left)
-        return StorageLine(self._sizes[name], requested, available, oversold)
+        return StorageLine(self.sizes[name], requested, available, oversold)
 
     def _free(self, name: str) -> Decimal:
         """Segments that nodes share may all show one pool, so only per-node ones add up."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from exporter.core.model.notices import Notice
 from exporter.core.model.records import Kind
 
 
@@ -20,3 +21,5 @@ class KindHealth:
 class Health:
     ready: bool = False  # from the first full sync on
     kinds: dict[Kind, KindHealth] = field(default_factory=dict)  # without absent optional kinds
+    warnings: list[Notice] = field(default_factory=list)  # what a dump lacks
+    config_error: str | None = None  # why a changed config is not applied; None without a file

@@ -68,6 +68,11 @@ class Settings:
     pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
     gpu_resources: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def decoding(self) -> tuple[object, ...]:
+        """What records depend on. When it changes, every object must be read again."""
+        return self.exclude_nodes, self.ignored_resources, self.count_memory_empty_dirs
+
     def excludes(self, node: str) -> bool:
         return bool(self.exclude_nodes and node and self._excluded.match(node))
 

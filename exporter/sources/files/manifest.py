@@ -47,7 +47,7 @@ class _Head(Open):
     api_version: str | None = None
 
 
-def read_manifest(path: str, settings: Settings) -> Profile:
+def read_manifest(path: str | bytes, settings: Settings) -> Profile:
     workload = template = _only_workload(path)
     for key in _WORKLOADS[convert(workload, _Head).kind][1]:
         refuse_misplaced(template, *POD_KEYS)
@@ -65,7 +65,7 @@ def read_manifest(path: str, settings: Settings) -> Profile:
     )
 
 
-def _only_workload(path: str) -> Document:
+def _only_workload(path: str | bytes) -> Document:
     text = read_text(path, MAX_DOCUMENT_BYTES)
     objects = [each for document in all_documents(text) for each in _objects(document)]
     workloads = [each for each in objects if _is_workload(convert(each, _Head))]

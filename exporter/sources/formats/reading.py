@@ -6,7 +6,7 @@ import json
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -33,19 +33,23 @@ class Text:
         return InputError(f"{self.name}, line {line}: {problem}")
 
 
-def read_text(path: Path | str, max_bytes: int, errors: str = "replace") -> Text:
-    """Reads a file, or standard input for the string `-`.
+def read_text(path: Path | str | bytes, max_bytes: int, errors: str = "replace") -> Text:
+    """Reads a file, standard input for the string `-`, or the bytes of a request's body.
 
     Kubernetes' names and figures are ASCII, so by default a legacy code page spoils none of them.
     """
-    name = "standard input" if path == STDIN else printable(str(path))
+    name = (
+        "standard input"
+        if path == STDIN
+        else "the body"
+        if isinstance(path, bytes)
+        else printable(str(path))
+    )
     if path == STDIN and sys.stdin is None:
         raise InputError(f"{name} is closed")
     data = bytearray()
     try:
-        if path != STDIN and Path(path).stat().st_size > max_bytes:
-            raise _too_large(name, max_bytes)
-        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as stream:
+        with _opened(path, name, max_bytes) as stream:
             for chunk in _chunks(stream, name, errors):
                 data += chunk
                 if len(data) > max_bytes:
@@ -59,6 +63,18 @@ def read_text(path: Path | str, max_bytes: int, errors: str = "replace") -> Text
     if b"\0" in data[:1024]:
         raise InputError(f"{name} is not a text file; if it is an archive, unpack it first")
     return Text(name, data)
+
+
+def _opened(
+    path: Path | str | bytes, name: str, max_bytes: int
+) -> AbstractContextManager[BinaryIO]:
+    if isinstance(path, bytes):
+        return io.BytesIO(path)
+    if path == STDIN:
+        return nullcontext(sys.stdin.buffer)
+    if Path(path).stat().st_size > max_bytes:
+        raise _too_large(name, max_bytes)
+    return Path(path).open("rb")
 
 
 def _too_large(name: str, max_bytes: int) -> InputError:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Timing:
-    watch_timeout: float
-    stale_after: float
+    watch_timeout: float = 120
+    stale_after: float = 300
 
     @property
     def watch(self) -> int:

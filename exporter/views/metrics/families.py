@@ -378,6 +378,12 @@ HEALTH_FAMILIES: list[Family[Status]] = [
     ),
     _counted("watch_events_total", "type", "events", "Watch events received."),
     _counted("watch_restarts_total", "reason", "restarts", "Watches and lists that started again."),
+    Family(
+        "config_last_reload_successful",
+        "",
+        "0 while the config file is bad and the last good one is in use, else 1.",
+        lambda status: [((), None if (error := status[0].config_error) is None else not error)],
+    ),
     Family("build_info", "version", "Always 1.", lambda status: [((__version__,), 1)]),
 ]
 

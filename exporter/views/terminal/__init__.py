@@ -1,6 +1,7 @@
 """Tables and text for the command line."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from exporter.queries.answer import Answer
@@ -28,8 +29,10 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     ResourcesBlock: resources_block.resources_block,
     Fit: fit.fit,
 }
+_DRAW_WIDE: dict[type[Answer], Callable[[Any], Parts]] = {Nodes: partial(tables.nodes, wide=True)}
 
 
-def drawn(answer: Answer) -> str:
-    parts = _DRAW[type(answer)](answer)
+def drawn(answer: Answer, wide: bool = False) -> str:
+    draw = (wide and _DRAW_WIDE.get(type(answer))) or _DRAW[type(answer)]
+    parts = draw(answer)
     return parts if isinstance(parts, str) else render(parts)

@@ -14,13 +14,20 @@ from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
 from exporter.views import formatting
 from exporter.views.formatting import human
-from exporter.views.terminal.widgets import Parts, bar, lines, styled, table
+from exporter.views.terminal.widgets import Parts, bar, free_bar, lines, styled, table
 
 
 def overview(answer: Overview) -> Parts:
     yield styled(formatting.node_states(answer.node_states), "bold")
     yield table(
-        ["RESOURCE", ">REQUESTED", ">ALLOCATABLE", ">AVAILABLE", ">ONE NODE", ">PENDING"],
+        [
+            "RESOURCE",
+            ">REQUESTED",
+            ">ALLOCATABLE",
+            ">AVAILABLE",
+            ">ONE NODE",
+            ">PENDING" + "*" * bool(answer.selector),
+        ],
         (
             [
                 row.resource,
@@ -33,6 +40,8 @@ def overview(answer: Overview) -> Parts:
             for row in answer.resources_in_use
         ),
     )
+    if answer.selector:
+        yield styled("* in the whole cluster: a pending pod is on no node", "dim")
     if answer.gpus:
         yield ledger(answer.gpus)
     if answer.fit:
@@ -58,19 +67,28 @@ def _warnings(answer: Overview | Gpus) -> Parts:
         )
 
 
-def nodes(answer: Nodes) -> Parts:
+def nodes(answer: Nodes, wide: bool = False) -> Parts:
     def free(line: NodeResource | FreeGpus | None, resource: str = "") -> Text:
         if line is None:
             return styled("-")
-        return Text.assemble(human(line.available, resource), " ", bar(line.used, 5))
+        return Text.assemble(human(line.available, resource), " ", free_bar(line.used, 5))
 
     def state(node: NodeRow) -> Text:
         marked = node.clamps or node.problems
         style = "yellow" if marked or node.state != "ready" else ""
         return styled(node.state + "!" * bool(marked), style)
 
+    def more(node: NodeRow) -> list[tuple[str, str | None]]:
+        gpus = ", ".join(dict.fromkeys(row.sku for row in node.gpus))
+        place = {"POOL": node.pool, "ZONE": node.zone, "TYPE": node.instance_type, "GPU": gpus}
+        labels = [
+            (key.rpartition("/")[2].upper(), each) for key, each in (node.labels or {}).items()
+        ]
+        return [*(place.items() if wide else ()), *labels]
+
+    headers = [header for node in answer.nodes[:1] for header, _ in more(node)]
     yield table(
-        ["NODE", ">STATE", ">FREE CPU", ">FREE MEMORY", ">FREE GPUS", ">SLOTS"],
+        ["NODE", ">STATE", ">FREE CPU", ">FREE MEMORY", ">FREE GPUS", ">SLOTS", *headers],
         (
             [
                 node.node,
@@ -79,6 +97,7 @@ def nodes(answer: Nodes) -> Parts:
                 free(node.resources.get("memory"), "memory"),
                 free(node.free_gpus),
                 human(slots.available if (slots := node.resources.get("pods")) else None),
+                *(value or "-" for _, value in more(node)),
             ]
             for node in answer.nodes
         ),
@@ -154,7 +173,7 @@ def shapes(answer: Shapes) -> Parts:
                 human(row.vram_mib),
                 f"{row.free_nodes} of {row.nodes}",
                 row.capacity_gpus,
-                Text.assemble(f"{row.available_gpus} ", bar(row.used, 5)),
+                Text.assemble(f"{row.available_gpus} ", free_bar(row.used, 5)),
             ]
             for row in answer.shapes
         ),
@@ -193,7 +212,7 @@ def classes(answer: Classes) -> Parts:
                 row.name,
                 row.resource + ("" if row.active else " (held by another class)"),
                 row.allocatable,
-                Text.assemble(f"{row.available} ", bar(row.used)),
+                Text.assemble(f"{row.available} ", free_bar(row.used)),
                 row.largest_available,
             ]
             for row in answer.classes
@@ -206,7 +225,7 @@ def storage(answer: Storage) -> Parts:
         yield styled("No storage classes, or no access to PersistentVolumes.")
         return
     yield table(
-        ["CLASS", ">SIZE", ">REQUESTED", ">AVAILABLE", ">OVERSOLD", "> "],
+        ["CLASS", ">SIZE", ">REQUESTED", ">AVAILABLE", ">OVERSOLD", ">USED"],
         (
             [
                 row.storage_class,

@@ -49,9 +49,19 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
 
 
 def bar(used: float, width: int = 10) -> Text:
-    """Only an unused bar is empty, and only a used-up one is full."""
-    filled = round(used * width)
-    if 0 < used < 1:
+    """Filled as far as is used."""
+    return _bar(used, used, width)
+
+
+def free_bar(used: float, width: int = 10) -> Text:
+    """Filled as far as is free."""
+    return _bar(1 - used, used, width)
+
+
+def _bar(share: float, used: float, width: int) -> Text:
+    """Only none of it is empty, and only all of it is full."""
+    filled = round(share * width)
+    if 0 < share < 1:
         filled = min(max(filled, 1), width - 1)
     full, empty = "█░" if (sys.stdout.encoding or "").lower().startswith("utf") else "#."
     colour = "red" if used >= 0.95 else "yellow" if used >= 0.8 else "green"

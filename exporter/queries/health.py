@@ -1,0 +1,34 @@
+"""What should a reader know before trusting the figures?"""
+
+from exporter.core.inventory.report import Report
+from exporter.core.model.errors import nearest
+from exporter.core.model.health import Health
+from exporter.core.model.notices import Notice
+
+
+def health_warnings(health: Health) -> list[Notice]:
+    found = list(health.warnings)
+    for kind, each in health.kinds.items():
+        if each.stale or each.error:
+            event = "the figures are stale" if each.stale else "the figures are not being updated"
+            found.append(Notice("warning", event, {"kind": kind.value, "cause": each.error}))
+    if health.config_error:
+        event = "the changed config is not applied"
+        found.append(Notice("warning", event, {"cause": health.config_error}))
+    return found
+
+
+def misspelt_resources(report: Report) -> list[Notice]:
+    """A profile that asks for what no node has counts 0, which a typing slip would hide behind."""
+    most_first = sorted(report.resources.items(), key=lambda each: -each[1].capacity)
+    offered = [name for name, line in most_first if line.capacity]
+    return [
+        Notice(
+            "warning",
+            "a profile asks for a resource that no node has",
+            {"profile": profile.name, "resource": name, "nearest": nearest(name, offered) or ""},
+        )
+        for profile in report.settings.profiles
+        for name, amount in profile.requests.items()
+        if amount and name not in offered and not report.settings.ignores(name)
+    ]

@@ -1,0 +1,92 @@
+"""The OpenAPI document, generated from the table of questions and their types."""
+
+from functools import cache
+from inspect import getdoc
+from typing import Any
+
+import msgspec
+
+from exporter import __version__
+from exporter.queries.answer import Answer
+from exporter.questions import API_ROOT, QUESTIONS
+from exporter.questions.question import Question
+
+Schema = dict[str, Any]
+
+_ERRORS = {
+    "400": "Bad input.",
+    "401": "A password is needed.",
+    "403": "The client's certificate is not accepted, or a web page asked for a simulation.",
+    "404": "No such node, pod or profile.",
+    "409": "The cluster has nothing that answers this.",
+    "503": "The exporter has not synced yet.",
+}
+_SIMULATION_ERRORS = {
+    "413": "The body is too large.",
+    "429": "Too many simulations at once.",
+    "504": "The simulation took too long.",
+}
+_MANIFESTS = {
+    "description": "Manifests, in YAML or JSON.",
+    "content": {
+        "application/yaml": {"schema": {}},
+        "application/json": {"schema": {}},
+    },
+}
+_WARNING = {"description": "What a command would print on stderr.", "schema": {"type": "string"}}
+
+
+class Error(Answer, frozen=True):
+    """Why there is no answer."""
+
+    error: str
+
+
+@cache
+def openapi() -> Schema:
+    types = [Error, *(question.answer for question in QUESTIONS)]
+    (error, *answers), schemas = msgspec.json.schema_components(
+        types, ref_template="#/components/schemas/{name}"
+    )
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "kube-inventory",
+            "version": __version__,
+            "description": "Quantities are exact decimal strings, in cores, bytes or units.",
+        },
+        "paths": {
+            API_ROOT + question.path: {question.method.lower(): _operation(question, answer, error)}
+            for question, answer in zip(QUESTIONS, answers, strict=True)
+        },
+        "components": {"schemas": schemas},
+    }
+
+
+def _operation(question: Question[Any, Any], answer: Schema, error: Schema) -> Schema:
+    def response(description: str | None, schema: Schema) -> Schema:
+        return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+    summary = getdoc(question.answer)
+    errors = _ERRORS | (_SIMULATION_ERRORS if question.simulates else {})
+    (fields,) = msgspec.json.schema_components([question.parameters])[1].values()
+    operation = {
+        "operationId": question.path.replace("/{", "_by_").replace("}", ""),
+        "summary": summary,
+        "parameters": [_parameter(question, *each) for each in fields["properties"].items()],
+        "responses": {"200": response(summary, answer) | {"headers": {"Warning": _WARNING}}}
+        | {status: response(text, error) for status, text in sorted(errors.items())},
+    }
+    return operation | ({"requestBody": _MANIFESTS} if question.takes_manifests else {})
+
+
+def _parameter(question: Question[Any, Any], name: str, field: Schema) -> Schema:
+    schema = field["anyOf"][0] if "anyOf" in field else field  # a URL has no null
+    in_path = question.in_path(name)
+    return {
+        "name": name,
+        "in": "path" if in_path else "query",
+        "required": in_path,
+        "description": schema.get("description", f"As --{name}."),
+        "schema": {"type": "string", "minLength": 1} if in_path else schema,
+    }

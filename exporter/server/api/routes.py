@@ -1,0 +1,139 @@
+"""A route for each question, with errors as JSON."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import anyio
+import msgspec
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+from anyio.to_thread import run_sync
+
+from exporter.core.model.errors import (
+    ClusterError,
+    InputError,
+    NotFoundError,
+    did_you_mean,
+    excerpt,
+)
+from exporter.core.model.notices import Notice
+from exporter.queries.answer import to_json
+from exporter.queries.health import health_warnings
+from exporter.questions import API_ROOT, QUESTIONS
+from exporter.questions.question import Context, P, Question
+from exporter.server.api.openapi import openapi
+from exporter.server.live import LiveInventory
+from exporter.server.replies import reply
+from exporter.server.simulations import Checkpoint, Simulations
+
+_HEADERS = {
+    "Content-Type": "application/json",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_STATUS = {NotFoundError: 404, ClusterError: 409}
+_MOST_WARNINGS = 20
+_LONGEST_WARNING = 500
+
+
+class Api:
+    def __init__(self, live: LiveInventory, simulations: Simulations) -> None:
+        self._live = live
+        self._simulations = simulations
+        self._one_at_a_time = anyio.CapacityLimiter(1)  # a large cluster's answer takes memory
+
+    def table(self) -> Iterator[web.RouteDef]:
+        yield web.get(f"{API_ROOT}openapi.json", self._openapi)
+        for question in QUESTIONS:
+            path = API_ROOT + question.path.replace("}", ":[^/]+}")  # the default refuses braces
+            yield web.route(question.method, path, partial(self._handle, question))
+
+    async def _openapi(self, request: web.Request) -> web.Response:
+        return await reply(request, json.dumps(openapi()).encode(), _HEADERS)
+
+    async def _handle(self, question: Question[Any, Any], request: web.Request) -> web.Response:
+        try:
+            return await self._answer(question, request)
+        except (InputError, ClusterError) as error:
+            return web.Response(
+                status=_STATUS.get(type(error), 400), body=_error(error), headers=_HEADERS
+            )
+
+    async def _answer(self, question: Question[Any, Any], request: web.Request) -> web.Response:
+        # Browsers alone send this. Even our own name does not do: DNS can lend it to another site.
+        if question.simulates and hdrs.ORIGIN in request.headers:
+            raise web.HTTPForbidden(text="a web page may not ask this")
+        parameters = _parameters(question, request)
+        report = await self._live.report()
+        if report is None:
+            raise web.HTTPServiceUnavailable(text="not synced yet", headers={hdrs.RETRY_AFTER: "3"})
+        warnings = health_warnings(self._live.health())
+
+        def work(body: bytes = b"", checkpoint: Checkpoint = lambda: None) -> bytes:
+            manifests = body if question.takes_manifests else b""
+            context = Context(
+                report.settings, lambda: report, warnings.append, manifests, checkpoint
+            )
+            return to_json(question.ask(context, parameters)).encode()
+
+        if question.simulates:
+            answer = await self._simulations.run(request, work)
+        else:
+            answer = await run_sync(work, limiter=self._one_at_a_time)
+        response = await reply(request, answer, _HEADERS)
+        response.headers.extend((hdrs.WARNING, _header(each)) for each in warnings[:_MOST_WARNINGS])
+        return response
+
+
+def _parameters(question: Question[P, Any], request: web.Request) -> P:
+    fields = msgspec.structs.fields(question.parameters)
+    defaults = {
+        each.encode_name: each.default for each in fields if not question.in_path(each.name)
+    }
+    given: dict[str, Any] = dict(request.match_info)
+    for name in request.query:
+        if name not in defaults:
+            hint = (
+                did_you_mean(name, defaults) or f"; this route has {', '.join(defaults) or 'none'}"
+            )
+            raise InputError(f"no parameter {excerpt(name)}{hint}")
+        values = request.query.getall(name)
+        if isinstance(defaults[name], tuple):
+            given[name] = values
+        elif len(values) > 1:
+            raise InputError(f"{name} is given twice")
+        else:
+            given[name] = values[0]
+    try:
+        parameters = msgspec.convert(given, question.parameters, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error)) from None
+    for each in fields:
+        if each.encode_name in given and getattr(parameters, each.name) is None:
+            raise InputError(f"{each.encode_name}: give a value, or leave it out")
+    return parameters
+
+
+def _header(warning: Notice) -> str:
+    """The form in which the Kubernetes API warns."""
+    details = ", ".join(f"{name}: {value}" for name, value in warning.fields.items() if value)
+    text = f"{warning.event} ({details})" if details else warning.event
+    return f"299 - {json.dumps(text[:_LONGEST_WARNING])}"
+
+
+@web.middleware
+async def json_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if not request.path.startswith(API_ROOT):
+        return await handler(request)
+    try:
+        return await handler(request)
+    except web.HTTPException as refusal:
+        headers = refusal.headers.copy()
+        headers.update(_HEADERS)
+        return web.Response(status=refusal.status, body=_error(refusal.text), headers=headers)
+
+
+def _error(cause: object) -> bytes:
+    return json.dumps({"error": str(cause).strip()}).encode()

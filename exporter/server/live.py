@@ -1,0 +1,144 @@
+"""An inventory that follows its source, and hands out reports of it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import anyio
+from anyio.to_thread import run_sync
+
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.inventory.report import Report
+from exporter.core.model.errors import InputError
+from exporter.core.model.health import Health
+from exporter.core.model.notices import Notice, Notify
+from exporter.core.model.settings import Settings
+from exporter.queries.health import misspelt_resources
+from exporter.sources.kube.tasks import run_steps
+from exporter.sources.kube.timing import Timing
+from exporter.sources.store import InventoryStore
+
+if TYPE_CHECKING:
+    from exporter.sources.kube.cluster import Cluster  # only a live cluster loads the client
+
+_TICK = 3
+
+
+@dataclass(frozen=True)
+class Static:
+    """Files or the demo. `churn` makes a function that changes a few objects at each call."""
+
+    read: Callable[[InventoryStore, Notify], Health]
+    churn: Callable[[InventoryStore], Callable[[], None]] | None = None
+    rereadable: bool = True
+
+
+class LiveInventory:
+    def __init__(
+        self, settings: Settings, source: "Cluster | Static", timing: Timing, notify: Notify
+    ) -> None:
+        self.config_error: str | None = None
+        self._source = source
+        self._timing = timing
+        self._notify = notify
+        self._lock = anyio.Lock(fast_acquire=True)
+        self._following: anyio.CancelScope | None = None
+        self._started_at = time.time()
+        self._while_relisting: Report | None = None
+        self._inventory, self._health = self._read(settings)
+
+    @property
+    def settings(self) -> Settings:
+        return self._inventory.settings
+
+    async def run(self) -> None:
+        """Follows the source until it is cancelled."""
+        while True:
+            with anyio.CancelScope() as self._following:
+                await self._follow()
+
+    async def report(self) -> Report | None:
+        """None before the first full sync."""
+        if not self._health.ready:
+            return None
+        async with self._lock:
+            return self._while_relisting or await self._fresh_report()
+
+    def health(self) -> Health:
+        """A copy, which a worker thread may read."""
+        kinds = dict(self._health.kinds)
+        if not isinstance(self._source, Static):
+            for kind in kinds.values():
+                age = time.time() - (kind.last_success or self._started_at)
+                kind.stale = age > self._timing.stale_after
+        return replace(self._health, kinds=kinds, config_error=self.config_error)
+
+    async def reconfigure(self, settings: Settings) -> None:
+        """Raises InputError, and changes nothing, if files are needed and cannot be read again."""
+        relist = settings.decoding != self.settings.decoding
+        if relist and isinstance(self._source, Static):
+            if not self._source.rereadable:
+                raise InputError("this change needs the dump again, and a pipe is read only once")
+            read = await run_sync(self._read, settings, abandon_on_cancel=True)
+            async with self._lock:
+                self._inventory, self._health = read
+                self._follow_again()
+            return
+        async with self._lock:
+            if relist and self._health.ready:
+                # Until every kind is decoded anew, the records describe no real cluster.
+                self._while_relisting = self._while_relisting or await self._fresh_report()
+                self._inventory.pause()
+            self._inventory.reconfigure(settings)
+            if relist:
+                self._follow_again()
+            elif self._health.ready and not self._while_relisting:
+                self._log_misspelt(await self._fresh_report())
+
+    def _read(self, settings: Settings) -> tuple[Inventory, Health]:
+        inventory = Inventory(settings, self._notify)
+        if not isinstance(self._source, Static):
+            return inventory, Health()
+        warnings: list[Notice] = []
+        health = self._source.read(InventoryStore(inventory), warnings.append)
+        for warning in warnings:
+            self._notify(warning)
+        return inventory, replace(health, warnings=warnings)
+
+    def _follow_again(self) -> None:
+        if self._following:
+            self._following.cancel()
+
+    async def _follow(self) -> None:
+        source, store = self._source, InventoryStore(self._inventory)
+        if not isinstance(source, Static):
+            health = Health() if self._health.ready else self._health
+            await source.follow(
+                store, self._lock, health, self._timing, lambda: self._synced(health)
+            )
+            return
+        async with self._lock:
+            await run_steps(self._inventory.refresh_batch)
+            self._synced(self._health)
+        tick = source.churn(store) if source.churn else None
+        while tick:
+            await anyio.sleep(_TICK)
+            async with self._lock:
+                tick()
+        await anyio.sleep_forever()
+
+    def _synced(self, health: Health) -> None:
+        # The report logs what is clamped or rejected now, and not at the first scrape.
+        self._log_misspelt(self._inventory.report())
+        health.ready = True
+        self._health, self._while_relisting = health, None
+        self._notify(Notice("info", "ready"))
+
+    async def _fresh_report(self) -> Report:
+        await run_steps(self._inventory.refresh_batch)
+        return self._inventory.report()
+
+    def _log_misspelt(self, report: Report) -> None:
+        for notice in misspelt_resources(report):
+            self._notify(notice)

@@ -1,0 +1,47 @@
+"""The command line and the server inside the test's own process, which saves a start for each."""
+
+import contextlib
+import io
+import logging
+import sys
+from types import SimpleNamespace
+from unittest import mock
+
+import structlog
+
+from exporter.cli import main
+from exporter.core.model.health import Health
+from exporter.core.model.settings import Settings
+from exporter.server.live import LiveInventory, Static
+from exporter.sources.kube.timing import Timing
+from tests.core.model import SOURCES, parsed
+
+
+def command(*args, stdin=b""):
+    """As `tests.support.exporter.run`, without its process."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
+    streams = {"stdin": io.TextIOWrapper(io.BytesIO(stdin)), "stdout": out, "stderr": err}
+    with (
+        mock.patch.multiple(sys, argv=["kube-inventory", *map(str, args)], **streams),
+        mock.patch.object(logging, "basicConfig"),
+        contextlib.ExitStack() as undo,
+    ):
+        undo.callback(structlog.reset_defaults)
+        try:
+            main()
+        except SystemExit as ended:
+            code = ended.code
+    stdout, stderr = (each.buffer.getvalue().decode() for each in (out, err))
+    return SimpleNamespace(returncode=code, stdout=stdout, stderr=stderr)
+
+
+def live_inventory(objects, settings=None, ready=True, rereadable=True):
+    def read(store, notify):
+        for kind, source in SOURCES.items():
+            listing = store.listing(source)
+            listing.add(parsed(item)[1] for item in objects if item["kind"] == kind)
+            listing.commit()
+        return Health(ready)
+
+    source = Static(read, rereadable=rereadable)
+    return LiveInventory(settings or Settings(), source, Timing(), lambda notice: None)
