@@ -55,7 +55,8 @@ class Model:
             self.store.delete(*parsed(item))
 
     def text(self):
-        return self.exposition.render(self.inventory.report(), self.health).decode()
+        report = self.inventory.report() if self.health.ready else None
+        return self.exposition.render(report, self.health).decode()
 
     def metrics(self):
         return Metrics(self.text())
