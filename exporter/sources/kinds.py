@@ -18,6 +18,7 @@ from exporter.sources.objects import (
     volumes,
     wire,
 )
+from exporter.sources.objects.fallbacks import fallback
 from exporter.sources.objects.parsing import Parser
 
 _DRA_VERSIONS = ("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1beta1")
@@ -41,7 +42,10 @@ class SourceKind:
         """None for an object that counts in no figure."""
         if not item.metadata.name:
             return Record(invalid=("metadata.name",))
-        return self.decode(item, settings)
+        try:
+            return self.decode(item, settings)
+        except Exception as error:  # any tenant writes objects, and none may stop us
+            return fallback(item, error)
 
     def key(self, item: wire.Object) -> str:
         metadata = item.metadata

@@ -189,3 +189,30 @@ def test_a_report_stays_true_of_its_moment():
     assert list(model.inventory.report().nodes["a"].pods) == ["default/second"]
     assert list(report.nodes["a"].pods) == ["default/first"]
     assert repr(report) == before
+
+
+@pytest.mark.parametrize(
+    ("key", "state"),
+    [
+        ("node.kubernetes.io/out-of-service", "not_ready"),
+        ("node.cloudprovider.kubernetes.io/uninitialized", "not_ready"),
+        ("node.cloudprovider.kubernetes.io/shutdown", "not_ready"),
+        ("karpenter.sh/unregistered", "not_ready"),
+        ("readiness.k8s.io/network", "not_ready"),
+        ("karpenter.sh/disruption", "draining"),
+        ("cloud.google.com/impending-node-termination", "draining"),
+        ("health.example.com/xid-79", "not_ready"),
+        ("example.com/team", "ready"),
+        ("DeletionCandidateOfClusterAutoscaler", "ready"),
+    ],
+)
+def test_taints_of_a_node_that_is_arriving_leaving_or_in_quarantine(key, state):
+    found = figures(
+        node("a", {"amd.com/gpu": 3}, taints=[{"key": key, "effect": "NoSchedule"}]),
+        notReadyTaints=["health.example.com/*"],
+        profiles=[{"name": "p", "requests": {"cpu": 1}}],
+    )
+    ready = state == "ready"
+    assert by(found, "node_info", "state") == {state: 1}
+    assert by(found, "gpus", "state") == {"usable" if ready else "unschedulable": 3}
+    assert by(found, "fit_limited_nodes", "reason") == {"taint" if ready else "unschedulable": 1}

@@ -2,7 +2,7 @@
 
 from tests.core.model import Model, by, figures
 from tests.support.gpu_objects import gpu_class
-from tests.support.objects import node, segment, volume
+from tests.support.objects import node, pod, segment, volume
 
 A10 = "nvidia.com/GA102GL_A10"
 TAINT = {"key": "team", "value": "ml", "effect": "NoSchedule"}
@@ -66,7 +66,11 @@ def test_segments_add_up_only_per_node():
         segment(zone, "shared", free, {"topology.kubernetes.io/zone": zone})
         for zone, free in [("z1", "50"), ("z2", "60")]
     ]
-    found = figures(*per_node, *zones, segment("nowhere", "shared", "99", None))
+    nodes = [
+        node("a", labels={"kubernetes.io/hostname": "a", "topology.kubernetes.io/zone": "z1"}),
+        node("b", labels={"topology.topolvm.io/node": "b", "topology.kubernetes.io/zone": "z2"}),
+    ]
+    found = figures(*nodes, *per_node, *zones, segment("nowhere", "shared", "99", None))
     assert by(found, "storage_available_bytes", "storage_class") == {"local": 30, "shared": 60}
 
 
@@ -90,3 +94,39 @@ def test_a_volume_of_unreadable_size_leaves_nothing_of_its_class_on_offer():
     found = figures(node("a"), volume("v", "ceph", "39TB"), storageClasses={"ceph": "40Ti"})
     assert found.value("storage_available_bytes") == 0
     assert found.value("invalid_objects") == 1
+
+
+def test_a_segment_counts_while_its_topology_selects_a_node():
+    key = "openebs.io/nodename"
+    first, second = (node(f"ip-{n}.internal", labels={key: f"disk-host-{n}"}) for n in (1, 2))
+    racks = segment("racks", "lvm", "7", {})
+    racks["nodeTopology"] = {"matchExpressions": [{"key": "rack", "operator": "Exists"}]}
+    model = Model(
+        first,
+        racks,
+        segment("one", "lvm", "3", {key: "disk-host-1"}),
+        segment("two", "lvm", "2", {key: "disk-host-2"}),
+        volume("v", "lvm", "10"),
+    )
+    assert storage(model.metrics()) == (13, 10, 3, 0)
+    model.put(second)
+    assert storage(model.metrics()) == (15, 10, 5, 0)
+    model.delete(first, second)
+    assert storage(model.metrics()) == (10, 10, 0, 0)
+    model.put(node("other", labels={"rack": "r1"}))
+    assert storage(model.metrics()) == (17, 10, 7, 0)
+
+
+def test_a_class_delivers_no_card_that_is_held_under_another_name():
+    chips, cores = "aws.amazon.com/neuron", "aws.amazon.com/neuroncore"
+    found = figures(
+        node("a", {chips: 6, cores: 12}),
+        pod("p", {chips: 2}, node="a"),
+        pod("q", {cores: 3}, node="a"),
+        gpuClasses=[
+            {"name": "chip", "resourceName": chips},
+            {"name": "core", "resourceName": cores},
+        ],
+    )
+    assert by(found, "gpu_class_available", "class") == {"chip": 2, "core": 5}
+    assert by(found, "gpu_class_allocatable", "class") == {"chip": 6, "core": 12}

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.core.model import Model, by, figures
-from tests.support.gpu_objects import bind_request, gpu_node
-from tests.support.objects import GPU, node, pod
+from tests.support.gpu_objects import bind_request, gfd, gpu_node
+from tests.support.objects import GPU, deleted, node, pod
 
 MI = 2**20
 NODE = gpu_node("a", 2, "NVIDIA-A100-SXM4-40GB", 40960)  # 40900 MiB to KAI
@@ -165,3 +165,50 @@ def test_a_fraction_that_kai_never_placed_holds_nothing():
         gpu_node("a", 1), pod("p", {GPU: 1}, node="a", annotations={"gpu-fraction": "0.5"})
     )
     assert found.value("namespace_gpus") == 1
+
+
+def test_pending_fractions_are_demand_for_cards():
+    model = Model(
+        node("a", {"amd.com/gpu": 2}),
+        pod("p", annotations={"gpu-fraction": "0.2", "gpu-fraction-num-devices": "3"}),
+        pod("q", annotations={"gpu-memory": "2000"}),
+        pod("r", {GPU: 2}),
+        pod("gated", annotations={"gpu-fraction": "0.5"}, schedulingGates=[{"name": "wait"}]),
+    )
+    assert model.metrics().value("pending_requested", resource=GPU) == 2.6
+    assert by(model.metrics(), "gpu_request_unserved_pods", "resource") == {GPU: 3}
+    model.put(NODE, member("p", {"gpu-fraction": "0.2"}))
+    assert model.metrics().value("pending_requested", resource=GPU) == 2
+    assert model.metrics().value("gpu_request_unserved_pods") is None
+
+
+def test_gpushare_pods_take_the_cards_that_they_are_on():
+    memory = "aliyun.com/gpu-mem"
+
+    def sharer(name, card=None):
+        annotations = {"ALIYUN_COM_GPU_MEM_IDX": card} if card else {}
+        return pod(name, {memory: 4}, node="a", annotations=annotations)
+
+    offered = {GPU: 6, "aliyun.com/gpu-count": 6, memory: 96}
+    found = figures(
+        node("a", offered),
+        *(sharer("p", "1"), sharer("q", "1"), deleted(sharer("r", "4")), sharer("unassigned")),
+        pod("whole", {GPU: 1}, node="a"),
+        profiles=[{"name": "card", "requests": {GPU: 1}}],
+    )
+    assert by(found, "node_gpus", "state") == {"in_use": 3, "terminating": 1, "usable": 2}
+    assert found.value("namespace_gpus") == 2
+    assert (found.value("fit_replicas"), found.value("fit_upper_bound")) == (5, 1)
+
+
+@pytest.mark.parametrize(("strategy", "most"), [("mps", 1), ("time-slicing", 15)])
+def test_mps_gives_a_container_one_slot(strategy, most):
+    name = f"{GPU}.shared"
+    labels = gfd("NVIDIA-A30", 3, replicas=5, sharing_strategy=strategy)
+    model = Model(
+        node("a", {name: 15}, labels=labels),
+        profiles=[{"name": f"p{count}", "requests": {name: count}} for count in (1, 3)],
+    )
+    assert by(model.metrics(), "fit_replicas", "profile") == {"p1": 15, "p3": 5}
+    assert by(model.metrics(), "fit_upper_bound", "profile") == ({"p3": 1} if most == 1 else {})
+    assert model.inventory.report().nodes["a"].most_for_one_container(name) == most

@@ -15,7 +15,7 @@ from tests.live.churn import Churn, assert_whole
 from tests.live.proxy import Answer, Exchange, Proxy, error_event, reply, say
 from tests.support.control_plane import RBAC, ControlPlane
 from tests.support.exporter import Server, eventually
-from tests.support.objects import container, pod
+from tests.support.objects import Object, container, pod
 
 READER = "soak"  # the ServiceAccount, and its ClusterRole
 HALF_AN_EVENT = b'{"type":"DELETED","object":{"metadata":{"name":"a-first","resourceVersion":"9'
@@ -246,6 +246,30 @@ def undecodable_object(scene):
     scene.until(lambda: scene.server.metrics().value("invalid_objects", kind="pods") == 1)
     scene.cluster.api.delete(odd)
     scene.until(lambda: scene.server.metrics().value("invalid_objects", kind="pods") == 0)
+
+
+def _while_a_pod_is_invalid(scene: Scene, item: Object, cores: int) -> None:
+    scene.cluster.api.create(item)
+    scene.until(lambda: scene.value("invalid_objects", kind="pods") == 1)
+    scrape = scene.server.metrics()
+    assert scrape.value("namespace_requested", namespace="tenant", resource="cpu") == cores
+    assert len(scrape.series("namespace_requested", namespace="tenant")) < 50
+    scene.cluster.api.delete(item)
+    scene.until(lambda: scene.value("invalid_objects", kind="pods") == 0)
+
+
+@fault(weight=5)
+def control_character_in_an_annotation(scene):
+    place = {"node": "nowhere", "namespace": "tenant"}
+    item = pod("control", {"cpu": 2}, annotations={"gpu-memory": "\x1c5"}, **place)
+    _while_a_pod_is_invalid(scene, item, cores=2)
+
+
+@fault(weight=2)
+def made_up_resources(scene):
+    requests = {f"example.com/{index}": 1 for index in range(20_000)} | {"cpu": 3}
+    item = pod("made-up", requests, node="nowhere", namespace="tenant")
+    _while_a_pod_is_invalid(scene, item, cores=3)
 
 
 @fault(weight=5)

@@ -17,10 +17,6 @@ class States(NamedTuple):
     usable: int = 0
     stranded: int = 0
 
-    @property
-    def available(self) -> int:
-        return self.unschedulable + self.usable + self.stranded
-
 
 class LedgerRow(NamedTuple):
     vendor: str

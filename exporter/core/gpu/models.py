@@ -27,6 +27,10 @@ KNOWN_MODELS = (
     KnownModel("nvidia", ("l4",), "l4"),
     KnownModel("nvidia", ("v100",), "v100_sxm", "v100_pcie"),
     KnownModel("nvidia", ("t4",), "t4"),
+    KnownModel("amd", ("mi355", "mi355x"), "instinct_mi355x"),
+    KnownModel("amd", ("mi350", "mi350x"), "instinct_mi350x"),
+    KnownModel("amd", ("mi325", "mi325x"), "instinct_mi325x"),
+    KnownModel("amd", ("mi308", "mi308x"), "instinct_mi308x"),
     KnownModel("amd", ("mi300", "mi300x", "mi300a"), "mi300"),
     KnownModel("amd", ("mi200", "mi210", "mi250", "mi250x"), "mi200"),
 )

@@ -1,9 +1,13 @@
 """Where a node's labels and its offers contradict each other."""
 
+import re
 from enum import StrEnum
+from fractions import Fraction
+from math import ceil
 
+from exporter.core.gpu.models import sku_of
 from exporter.core.gpu.offers import Offer, identify
-from exporter.core.gpu.vendors import VENDORS, Accelerator, GpuKind
+from exporter.core.gpu.vendors import NEURON_CORES, VENDORS, Accelerator, GpuKind, accelerator_of
 from exporter.core.model.records import GpuLabels, Node
 from exporter.core.model.settings import Settings
 
@@ -21,7 +25,9 @@ def reconcile(
     """Names the contradictions, and adds to `offers` the cards that only the labels show."""
     problems = set()
     offered = [offer for offer in offers if offer.capacity]
-    if any(not offer.line.allocatable for offer in offered):
+    # One model among HAMi's cards may be closed while the resource still works.
+    working = {each.resource for each in offered if each.hami_cards and each.line.allocatable}
+    if any(not (offer.line.allocatable or offer.resource in working) for offer in offered):
         problems.add(Problem.NOTHING_ALLOCATABLE)
     labelled = {labels.vendor for labels in node.gpu_labels}
     for labels in node.gpu_labels:
@@ -30,8 +36,12 @@ def reconcile(
         if ignored or labels.vendor in dra_vendors or labels.count == 0:
             continue
         if own:
-            if not _count_agrees(node, labels, own, offers):
+            left_over = _withdraw_partitioned(labels, own, settings)
+            if left_over or not _count_agrees(node, labels, own, offers):
                 problems.add(Problem.COUNT_MISMATCH)
+            continue
+        uncounted = VENDORS[labels.vendor].uncounted
+        if any(re.fullmatch(uncounted, name) for name, size in node.capacity.items() if size > 0):
             continue
         foreign = {offer.type.vendor for offer in offered} | dra_vendors
         problems.add(Problem.VENDOR_MISMATCH if foreign - labelled else Problem.NOT_ADVERTISED)
@@ -39,8 +49,28 @@ def reconcile(
     return tuple(sorted(problems))
 
 
+def _withdraw_partitioned(labels: GpuLabels, own: list[Offer], settings: Settings) -> bool:
+    """Whole cards beyond those that the MIG slices leave are left over, and fail the pod."""
+    compute_slices = 0
+    for offer in own:
+        accelerator = accelerator_of(offer.resource, settings)
+        size = re.match(r"([1-7])[cg]\.", accelerator.partition) if accelerator else None
+        if size and offer.line.allocatable:
+            compute_slices += int(size[1]) * offer.gpus
+    plain_resource = VENDORS[labels.vendor].resource
+    whole = next((each for each in own if each.resource == plain_resource), None)
+    if not (compute_slices and labels.count and whole and whole.kind is GpuKind.CARD):
+        return False
+    per_card = 4 if sku_of(labels.product) == "a30" else 7
+    left_whole = max(0, labels.count - ceil(Fraction(compute_slices, per_card)))
+    whole.partitioned = max(0, int(whole.line.allocatable) - left_whole)
+    whole.add(allocatable=-whole.partitioned)
+    whole.gpus -= whole.partitioned
+    return whole.partitioned > 0
+
+
 def _count_agrees(node: Node, labels: GpuLabels, own: list[Offer], offers: list[Offer]) -> bool:
-    if labels.count is None or labels.partitions:
+    if labels.count is None or labels.partitions or own[0].resource == NEURON_CORES:
         return True
     if shared := [offer for offer in own if offer.kind is GpuKind.SHARED]:
         cards = sum(offer.gpus for offer in own)

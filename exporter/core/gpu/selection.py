@@ -1,5 +1,6 @@
 """The selected shape: the one that a deployment should plan for, and its budget."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -66,6 +67,7 @@ def _spelling(wanted: str, shapes: Mapping[Shape, ShapeLine]) -> str:
     if any(shape.type.sku == wanted for shape in shapes):
         return wanted
     folded = wanted.lower().replace("-", "_").replace(" ", "_")
+    folded = re.sub("x?_oam$", "x", folded)  # AMD's other spelling
     known = folded in SKU_VENDORS or any(shape.type.sku == folded for shape in shapes)
     return folded if known else wanted
 

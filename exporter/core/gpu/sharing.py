@@ -7,10 +7,12 @@ from math import floor
 from typing import NamedTuple
 
 from exporter.core.gpu.offers import labels_of
+from exporter.core.gpu.vendors import VENDORS
 from exporter.core.model.node_info import NodeInfo
 from exporter.core.model.quantity import MIB, from_fraction
-from exporter.core.model.records import HamiCard, HamiShare, KaiShare, Node, Pod
+from exporter.core.model.records import Amounts, HamiCard, HamiShare, KaiShare, Node, Pod
 
+KAI_RESOURCE = VENDORS["nvidia"].resource
 UNKNOWN_MODE = "unknown"
 
 
@@ -64,6 +66,11 @@ def kai_placements(info: NodeInfo, pods: Mapping[str, Pod]) -> list[KaiPlacement
     return list(placed.values())
 
 
+def pending_share(share: KaiShare) -> Amounts:
+    """As KAI reports it. A share in memory has no size in cards until a node is chosen."""
+    return {KAI_RESOURCE: from_fraction(Fraction(share.portion) * share.cards, up=True)}
+
+
 def groups_on(info: NodeInfo, pods: Mapping[str, Pod]) -> list[Group]:
     node = info.node
     if node is None or not (info.sharing_pods or info.bind_requests or node.hami_cards):
@@ -111,7 +118,7 @@ def _hami_group(card: HamiCard, shares: list[HamiShare]) -> Group:
     requested = max(
         Fraction(memory_mib, card.memory_mib), Fraction(cores, card.cores) if card.cores else 0
     )
-    open_to_more = card.healthy and len(shares) < card.slots
+    open_to_more = card.open and sum(share.slots for share in shares) < card.slots
     free_bytes = max(0, card.memory_mib - memory_mib) * MIB * open_to_more
     return _group(card.uuid, UNKNOWN_MODE, Fraction(requested), open_to_more, free_bytes)
 

@@ -7,6 +7,9 @@ from functools import lru_cache
 
 from exporter.core.model.settings import Settings
 
+GPUSHARE_MEMORY, GPUSHARE_CARDS = "aliyun.com/gpu-mem", "aliyun.com/gpu-count"
+NEURON_CORES = "aws.amazon.com/neuroncore"
+
 
 class GpuKind(StrEnum):
     CARD = "card"
@@ -22,7 +25,8 @@ class Vendor:
     resource: str  # what a pod asks for to get a whole card
     others: tuple[tuple[str, GpuKind], ...] = ()  # patterns; may capture `model` and `partition`
     drivers: tuple[str, ...] = ()
-    cores: str = ""  # a second view of the same cards, in finer units
+    second_names: tuple[str, ...] = ()  # of the same cards; the larger unit comes first
+    uncounted: str = "(?!)"  # a pattern of names that offer its cards in a unit we cannot count
 
 
 VENDORS = {
@@ -32,7 +36,8 @@ VENDORS = {
             "nvidia",
             "nvidia.com/gpu",
             (
-                (r"nvidia\.com/gpu\.shared", GpuKind.SHARED),
+                (r"nvidia\.com/(gpu\.shared|vgpu)", GpuKind.SHARED),
+                (r"nvidia\.com/pgpu", GpuKind.CARD),
                 (r"nvidia\.com/mig-(?P<partition>.+)\.shared", GpuKind.SHARED),
                 (r"nvidia\.com/mig-(?P<partition>.+)", GpuKind.MIG),
                 (r"nvidia\.com/(?P<model>.+[-_][0-9]+[ABCQ])", GpuKind.VGPU),
@@ -44,6 +49,9 @@ VENDORS = {
                 ),
             ),
             drivers=("gpu.nvidia.com",),
+            second_names=(GPUSHARE_MEMORY,),
+            # A passthrough device with no known name has its PCI id, and may be a card or a switch.
+            uncounted=r"aliyun\.com/gpu-mem|nvidia\.com/[0-9a-fA-F]{4}",
         ),
         Vendor(
             "amd",
@@ -59,13 +67,18 @@ VENDORS = {
             "gpu.intel.com/i915",
             ((r"gpu\.intel\.com/xe|habana\.ai/gaudi", GpuKind.CARD),),
         ),
-        Vendor("aws", "aws.amazon.com/neuron", cores="aws.amazon.com/neuroncore"),
+        Vendor(
+            "aws",
+            "aws.amazon.com/neuron",
+            ((r"aws\.amazon\.com/neuron(device|core)", GpuKind.CARD),),
+            second_names=("aws.amazon.com/neurondevice", NEURON_CORES),
+        ),
         Vendor("google", "google.com/tpu"),
         Vendor(
             "huawei",
             "huawei.com/Ascend910",
             (
-                (r"huawei\.com/Ascend[0-9]+[A-Za-z0-9]*", GpuKind.CARD),
+                (r"huawei\.com/Ascend[0-9]+[A-Za-z0-9]*(-[0-9]+)?", GpuKind.CARD),
                 (r"huawei\.com/Ascend[0-9]+[A-Za-z0-9]*-[0-9]+c(\..+)?", GpuKind.VGPU),
             ),
         ),
@@ -85,7 +98,7 @@ class Accelerator:
 @lru_cache(maxsize=1024)
 def _from_table(resource: str) -> Accelerator | None:
     for vendor in VENDORS.values():
-        if resource and resource in (vendor.resource, vendor.cores):
+        if resource == vendor.resource:
             return Accelerator(vendor.name)
         for pattern, kind in vendor.others:
             if match := re.fullmatch(pattern, resource):

@@ -6,16 +6,16 @@ from decimal import Decimal
 
 from exporter.core.gpu import dra
 from exporter.core.gpu.classes import ClassOffer, classes_on
-from exporter.core.gpu.hidden_limits import hidden_limits
+from exporter.core.gpu.hidden_limits import HiddenLimit, causes, deliverable, hidden_limits_on
 from exporter.core.gpu.holdings import Holder, holdings_on
 from exporter.core.gpu.ledger import LedgerRow, ledger_row
-from exporter.core.gpu.offers import plugin_offers
+from exporter.core.gpu.plugins import plugin_offers
 from exporter.core.gpu.problems import Problem, reconcile
 from exporter.core.gpu.shapes import Shape, ShapeLine, shapes_on
 from exporter.core.gpu.sharing import Group, groups_on
 from exporter.core.inventory.index import Index
 from exporter.core.model.clamps import Clamp
-from exporter.core.model.node_info import Lines, NodeInfo
+from exporter.core.model.node_info import Line, Lines, NodeInfo
 from exporter.core.model.nodes import Location, location_of
 from exporter.core.model.records import Amounts, Kind, Node, NodeState, Pod
 
@@ -33,6 +33,7 @@ class NodeFigures:
     clamps: tuple[Clamp, ...]
     ledger: tuple[LedgerRow, ...]
     problems: tuple[Problem, ...]
+    hidden_limits: tuple[HiddenLimit, ...]
     groups: tuple[Group, ...]
     shapes: Mapping[Shape, ShapeLine]
     classes: Lines  # by GPU class
@@ -47,7 +48,14 @@ class NodeFigures:
         return bool(self.problems) or any(any(row.states) for row in self.ledger)
 
     def hidden_gpu_limits(self, requests: Amounts) -> tuple[str, ...]:
-        return tuple(hidden_limits(self.node, self.lines, self.ledger, requests))
+        """Why a pod with these requests may not get its GPUs here, though it is bound."""
+        return causes(self.hidden_limits, requests)
+
+    def most_for_one_container(self, resource: str) -> int:
+        limits = [each for each in self.hidden_limits if each.resource == resource]
+        available = int(deliverable(self.lines, limits).get(resource, Line()).available)
+        sizes = (each.per_container for each in limits if each.per_container is not None)
+        return min([available, *sizes])
 
 
 def node_figures(
@@ -67,6 +75,7 @@ def node_figures(
 
     dra_vendors = {dra.type_of(unit, settings).vendor for unit in units}
     problems = reconcile(node, offers, dra_vendors, settings)
+    hidden_limits = tuple(hidden_limits_on(node, lines, offers, settings))
     ready = node.state is NodeState.READY
     figures = NodeFigures(
         name=name,
@@ -78,9 +87,10 @@ def node_figures(
         clamps=tuple(sorted(info.clamps())),
         ledger=tuple(sorted(ledger_row(offer, ready, lines, settings) for offer in offers)),
         problems=problems,
+        hidden_limits=hidden_limits,
         groups=tuple(groups_on(info, pods)),
         shapes=shapes_on(offers, ready),
-        classes=classes_on(node, lines, classes),
+        classes=classes_on(node, deliverable(lines, hidden_limits), classes),
         holdings=holdings,
     )
     return figures, holdings

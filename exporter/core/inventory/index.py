@@ -5,9 +5,12 @@ from functools import partial
 from typing import Any
 
 from exporter.core.gpu.devices import Pools
+from exporter.core.gpu.sharing import pending_share
 from exporter.core.gpu.vendors import accelerator_of
+from exporter.core.inventory.counted_requests import CountedRequests
 from exporter.core.inventory.storage import Storage
 from exporter.core.model.node_info import NodeInfo
+from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.records import (
     Amounts,
     BindRequest,
@@ -22,13 +25,16 @@ from exporter.core.model.records import (
 )
 from exporter.core.model.settings import Settings
 from exporter.core.model.sums import Sign, adjust, count, keep, update_index
+from exporter.core.model.version import Version
 
 
 class Index:
     """A change takes back the stored record and adds the new one, so order cannot matter."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, notify: Notify) -> None:
         self.settings = settings
+        self._notify = notify
+        self.requests = CountedRequests()
         self.records: dict[Kind, dict[str, Any]] = {kind: {} for kind in Kind}
         self.listed: set[Kind] = set()  # of any other kind, "none" is not known to be true
         self.invalid: Counter[Kind] = Counter()
@@ -44,10 +50,36 @@ class Index:
         self.changed_nodes: set[str] = set()
         self.changed_storage: set[str] = set()
 
+    @property
+    def version(self) -> Version:
+        return self.requests.version
+
+    def as_given(self, kind: Kind, key: str) -> Record | None:
+        """`records` has each pod as it is counted."""
+        return (kind is Kind.PODS and self.requests.as_given(key)) or self.records[kind].get(key)
+
     def replace(self, kind: Kind, key: str, record: Record | None) -> None:
+        if kind is Kind.PODS:
+            record = self.requests.put(key, record if isinstance(record, Pod) else None) or record
+        self._store(kind, key, record)
+
+    def recount(self) -> None:
+        """Applies what the last changes mean for other objects. Call it after them."""
+        version = self.version
+        for key, pod in self.requests.recount().items():
+            if pod != self.records[Kind.PODS][key]:
+                self._store(Kind.PODS, key, pod)
+        if version != self.version:
+            self.changed_nodes.update(self.nodes)
+
+    def _store(self, kind: Kind, key: str, record: Record | None) -> None:
         records = self.records[kind]
         if (old := records.get(key)) is not None:
             self._add(kind, key, old, -1)
+        for value in record.invalid if record else ():
+            if old is None or value not in old.invalid:
+                fields = {"kind": kind.value, "object": key, "value": value}
+                self._notify(Notice("warning", "unreadable value", fields))
         if record is None:
             records.pop(key, None)
         else:
@@ -64,6 +96,8 @@ class Index:
             case Node():
                 is_accelerator = partial(accelerator_of, settings=self.settings)
                 self._changing(key).set_node(record if sign > 0 else None, is_accelerator)
+                self.requests.add_node(record, sign)
+                self.storage.add_node(key, record, sign)
             case ResourceSlice():
                 self.changed_nodes |= self.pools.add_slice(key, record, sign)
             case ResourceClaim():
@@ -93,7 +127,9 @@ class Index:
             if not held:
                 del self.namespaces[pod.namespace]
         else:
-            adjust(self.pending, amounts, sign)
+            if pod.kai and not pod.kai.reservation:
+                amounts = pending_share(pod.kai) | amounts
+            adjust(self.pending, {name: size for name, size in amounts.items() if size}, sign)
             for resource in amounts:
                 count(self.pending_pods, resource, sign)
             if pod.nominated:

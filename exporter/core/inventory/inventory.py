@@ -24,6 +24,7 @@ from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.quantity import EXACT
 from exporter.core.model.records import GpuClass, Kind, Record
 from exporter.core.model.settings import Settings
+from exporter.core.model.version import parse_version
 
 NODES_PER_BATCH = 40
 _NODE_RECORDS_PER_BATCH = 200
@@ -35,9 +36,8 @@ class Inventory:
         self.settings = settings
         self.absent: frozenset[Kind] = frozenset()
         self.pod_details = True
-        self.server_version = ""
         self._notify = notify
-        self._index = Index(settings)
+        self._index = Index(settings, notify)
         self._started = False
         self._clamps = ClampLog(notify)
         self._outdated: set[str] = set()
@@ -56,14 +56,16 @@ class Inventory:
         """By key. An object that counts only as invalid has a bare `Record`."""
         return self._index.records[kind]
 
-    def set_server_version(self, git_version: str) -> None:
-        self.server_version = git_version
-
     def put(self, kind: Kind, key: str, record: Record | None) -> None:
         """Replaces one record, or removes it."""
-        if self._index.records[kind].get(key) != record:
-            self._replace(kind, key, record)
+        if self._index.as_given(kind, key) != record:
+            self._index.replace(kind, key, record)
             self._check_clamps()
+
+    def set_server_version(self, git_version: str) -> None:
+        """Without it, the version is that of the newest kubelet."""
+        self._index.requests.set_server_version(parse_version(git_version))
+        self._check_clamps()
 
     def start(self) -> None:
         """Begins to track clamps. Before the first full sync they would be false alarms."""
@@ -111,6 +113,7 @@ class Inventory:
         resources, shapes = totals.resources(), totals.shapes()
         return Report(
             settings=self.settings,
+            version=index.version,
             listed=frozenset(index.listed),
             absent=self.absent,
             pod_details=self.pod_details,
@@ -135,18 +138,10 @@ class Inventory:
             invalid=index.invalid.copy(),
         )
 
-    def _replace(self, kind: Kind, key: str, record: Record | None) -> None:
-        if record is not None and record.invalid:
-            old = self._index.records[kind].get(key)
-            for value in record.invalid:
-                if old is None or value not in old.invalid:
-                    fields = {"kind": kind.value, "object": key, "value": value}
-                    self._notify(Notice("warning", "unreadable value", fields))
-        self._index.replace(kind, key, record)
-
     def _finish_list_batch(self, kind: Kind, listed: bool) -> bool:
         """Clamps are checked only now: half a list is a state that the cluster was never in."""
         index = self._index
+        index.recount()
         if listed != (kind in index.listed):
             index.listed ^= {kind}
             index.changed_nodes.update(index.pools.nodes)
@@ -160,6 +155,7 @@ class Inventory:
 
     def _check_clamps(self) -> None:
         index = self._index
+        index.recount()
         for name in index.changed_nodes:
             self._check_node(name)
         index.changed_nodes.clear()  # popping would leave its table as large as the last list
@@ -220,12 +216,12 @@ class Relist:
         self._inventory = inventory
         self._kind = kind
         self._listed = listed
-        self._current = inventory.records(kind)
-        self._changes: dict[str, Record | None] = dict.fromkeys(self._current)
+        self._index = inventory._index
+        self._changes: dict[str, Record | None] = dict.fromkeys(inventory.records(kind))
         self._to_apply: list[str] | None = None
 
     def add(self, key: str, record: Record | None) -> None:
-        if self._current.get(key) == record:
+        if self._index.as_given(self._kind, key) == record:
             self._changes.pop(key, None)
         else:
             self._changes[key] = record
@@ -240,5 +236,5 @@ class Relist:
         size = _NODE_RECORDS_PER_BATCH if self._kind is Kind.NODES else _RECORDS_PER_BATCH
         for _ in range(min(size, len(self._to_apply))):
             key = self._to_apply.pop()
-            self._inventory._replace(self._kind, key, self._changes[key])
+            self._index.replace(self._kind, key, self._changes[key])
         return True

@@ -16,6 +16,7 @@ from exporter.core.inventory.storage import StorageLine
 from exporter.core.model.clamps import Clamp, ClampReason
 from exporter.core.model.records import Amounts, Kind
 from exporter.core.model.settings import Settings
+from exporter.core.model.version import Version
 
 
 class ClusterLine(NamedTuple):
@@ -48,6 +49,7 @@ class Report:
     """It shares nothing that changes with the inventory, so it stays true of its moment."""
 
     settings: Settings
+    version: Version
     listed: frozenset[Kind]  # the kinds that were read
     absent: frozenset[Kind]  # listed as empty only because a dump has none
     pod_details: bool  # False where a snapshot left out pods' labels, owners and constraints

@@ -1,13 +1,15 @@
 """How much of each storage class is left."""
 
+from collections.abc import Collection
 from decimal import Decimal
 from functools import reduce
 from typing import NamedTuple
 
 from exporter.core.model.clamps import Clamp, ClampReason
+from exporter.core.model.placement import PodSelector
 from exporter.core.model.quantity import EXACT, ZERO
-from exporter.core.model.records import Amounts, StorageSegment, Volume
-from exporter.core.model.sums import RowSums, Sign, update_index
+from exporter.core.model.records import Amounts, Node, StorageSegment, Volume
+from exporter.core.model.sums import RowSums, Sign, keep, update_index
 
 
 class StorageLine(NamedTuple):
@@ -22,7 +24,14 @@ class Storage:
         self.sizes = configured_sizes
         self._volumes: RowSums[str] = RowSums()
         self._segments: dict[str, dict[str, StorageSegment]] = {}
-        self._published_free: Amounts = {}  # remembered until the class's segments change
+        self._published_free: Amounts = {}  # remembered until segments or nodes change
+        self._node_labels: dict[str, dict[str, str]] = {}
+        self._nodes_by_label: dict[str, dict[str, list[dict[str, str]]]] = {}  # made when needed
+
+    def add_node(self, name: str, node: Node, sign: Sign) -> None:
+        keep(self._node_labels, name, node.labels, sign)
+        self._nodes_by_label.clear()
+        self._published_free.clear()
 
     def add_volume(self, volume: Volume, sign: Sign) -> None:
         unreadable = volume.requested is None
@@ -60,7 +69,27 @@ class Storage:
         if name not in self._published_free:
             by_node: Amounts = {}
             for segment in self._segments[name].values():
-                by_node[segment.node] = max(by_node.get(segment.node, ZERO), segment.free or ZERO)
+                if segment.free and self._selects_a_node(segment.topology):
+                    by_node[segment.node] = max(by_node.get(segment.node, ZERO), segment.free)
             shared = by_node.pop("", ZERO)
             self._published_free[name] = max(shared, reduce(EXACT.add, by_node.values(), ZERO))
         return self._published_free[name]
+
+    def _selects_a_node(self, topology: PodSelector | None) -> bool:
+        """A segment often outlives its node."""
+        if not topology:
+            return topology is not None
+        candidates: Collection[dict[str, str]] = self._node_labels.values()
+        for each in topology:
+            if each.operator == "In" and len(each.values) == 1:
+                nodes = self._by_value(each.key)
+                candidates = min(candidates, nodes.get(each.values[0], []), key=len)
+        return any(all(e.matches(labels.get(e.key)) for e in topology) for labels in candidates)
+
+    def _by_value(self, key: str) -> dict[str, list[dict[str, str]]]:
+        if key not in self._nodes_by_label:
+            nodes = self._nodes_by_label[key] = {}
+            for labels in self._node_labels.values():
+                if key in labels:
+                    nodes.setdefault(labels[key], []).append(labels)
+        return self._nodes_by_label[key]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from exporter.core.model.clamps import Clamp, ClampReason
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, BindRequest, Node, Pod
+from exporter.core.model.settings import is_hami_parameter
 from exporter.core.model.sums import Sign, adjust, keep
 
 
@@ -91,7 +92,7 @@ class NodeInfo:
         clamps = self._node_clamps.copy()
         for resource, requested in self.requested.items():
             allocatable = self._allocatable.get(resource, ZERO)
-            if requested > allocatable:
+            if requested > allocatable and self._is_resource(resource):
                 excess = EXACT.subtract(requested, allocatable)
                 clamps.append(Clamp(ClampReason.OVERCOMMITTED, resource, excess, self.name))
         for resource, amount in self._negative_requests.items():
@@ -111,4 +112,8 @@ class NodeInfo:
                 name in unreadable or EVERY_RESOURCE in unreadable,
             )
             for name in sorted(names - {EVERY_RESOURCE})
+            if self._is_resource(name)
         }
+
+    def _is_resource(self, name: str) -> bool:
+        return name in self._capacity or not is_hami_parameter(name)

@@ -5,27 +5,48 @@ from typing import NamedTuple
 
 from exporter.core.model.placement import Taint
 from exporter.core.model.records import NodeState
+from exporter.core.model.settings import Settings, any_of
 
-_NOT_READY_TAINTS = frozenset(
-    f"node.kubernetes.io/{name}"
-    for name in ("not-ready", "unreachable", "disk-pressure", "pid-pressure", "network-unavailable")
+_NOT_READY_TAINTS = (
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "karpenter.sh/unregistered",
+    "readiness.k8s.io/*",
 )
-_DRAINING_TAINTS = frozenset({"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"})
-STATE_TAINTS = _NOT_READY_TAINTS | _DRAINING_TAINTS | {"node.kubernetes.io/unschedulable"}
+_DRAINING_TAINTS = (
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+    "cloud.google.com/impending-node-termination",
+)
+_CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 _ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
 _INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 
 
 def node_state(
-    *, ready: bool, deleting: bool, unschedulable: bool, taints: Iterable[Taint]
-) -> NodeState:
-    keys = {taint.key for taint in taints}
-    if not ready or keys & _NOT_READY_TAINTS:
-        return NodeState.NOT_READY
-    if deleting or keys & _DRAINING_TAINTS:
-        return NodeState.DRAINING
-    return NodeState.CORDONED if unschedulable else NodeState.READY
+    *, ready: bool, deleting: bool, unschedulable: bool, taints: Iterable[Taint], settings: Settings
+) -> tuple[NodeState, tuple[str, ...]]:
+    """The state, and the keys of the taints that say no more than it does."""
+    keys = [taint.key for taint in taints]
+    not_ready = [*filter(any_of(_NOT_READY_TAINTS + settings.not_ready_taints).match, keys)]
+    draining = [key for key in keys if key in _DRAINING_TAINTS]
+    if not ready or not_ready:
+        state = NodeState.NOT_READY
+    elif deleting or draining:
+        state = NodeState.DRAINING
+    elif unschedulable:
+        state = NodeState.CORDONED
+    else:
+        return NodeState.READY, ()
+    return state, (*not_ready, *draining, _CORDON_TAINT)
 
 
 class Location(NamedTuple):

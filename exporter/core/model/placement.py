@@ -24,6 +24,11 @@ class Toleration(Struct, frozen=True, gc=False, omit_defaults=True):
             return False
         if self.operator in ("", "Equal"):
             return self.value == taint.value
+        if self.operator in ("Gt", "Lt"):
+            found, bound = plain_integer(taint.value), plain_integer(self.value)
+            if found is None or bound is None:
+                return False
+            return found > bound if self.operator == "Gt" else found < bound
         return self.operator == "Exists"
 
 
@@ -43,6 +48,12 @@ def _int64(text: str | None) -> int | None:
     if text is None or not re.fullmatch(r"[+-]?[0-9]{1,63}", text):
         return None
     return int(text) if -(2**63) <= int(text) < 2**63 else None
+
+
+def plain_integer(text: str) -> int | None:
+    """As a toleration compares it: unlike in node affinity, with no plus and no leading zero."""
+    number = _int64(text)
+    return number if str(number) == text else None
 
 
 class Requirement(Struct, frozen=True):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from exporter.core.model.constraints import Constraints, Owner
 from exporter.core.model.placement import PodSelector, Taint, Term, Toleration
 from exporter.core.model.quantity import ZERO
+from exporter.core.model.version import Version
 
 Amounts = dict[str, Decimal]
 EVERY_RESOURCE = "*"
@@ -58,6 +59,7 @@ class GpuLabels(Struct, frozen=True, gc=False):
     vram_mib: int | None = None
     replicas: int = 1
     shared: bool = False
+    mps: bool = False
     partition: str = ""  # set when the vendor's plain resource counts slices
     partitions: "dict[str, GpuLabels]" = {}  # slices with a resource of their own, by profile
 
@@ -68,7 +70,8 @@ class HamiCard(Struct, frozen=True, gc=False):
     slots: int
     memory_mib: int
     cores: int
-    healthy: bool
+    open: bool  # healthy, and not cordoned
+    resource: str = ""  # the name under which the node offers its slots
 
 
 class Node(Record, frozen=True):
@@ -81,6 +84,8 @@ class Node(Record, frozen=True):
     gpu_labels: tuple[GpuLabels, ...] = ()
     hami_cards: tuple[HamiCard, ...] = ()
     unschedulable: bool = False  # spec.unschedulable, which `state` may hide
+    state_taints: tuple[str, ...] = ()  # the keys of the taints that `state` stands for
+    kubelet_version: Version | None = None
 
 
 class EffectiveRequests(Struct, frozen=True, gc=False):
@@ -90,6 +95,8 @@ class EffectiveRequests(Struct, frozen=True, gc=False):
     negative: Amounts = {}  # what reading negative requests as 0 removed
     unreadable: frozenset[str] = frozenset()  # resource names, or EVERY_RESOURCE
     rules: tuple[str, ...] = ()  # why the amounts are not just the containers' sum
+    since_1_37: "EffectiveRequests | None" = None  # set where that version counts otherwise
+    uncounted: int = 0  # how many made-up resource names were left out
 
 
 class KaiShare(Struct, frozen=True, gc=False):
@@ -99,12 +106,16 @@ class KaiShare(Struct, frozen=True, gc=False):
     portion: Decimal = ZERO
     memory_bytes: Decimal = ZERO
     reservation: bool = False  # this pod holds the whole card on its group's behalf
+    cards: int = 1  # how many it asks for
 
 
 class HamiShare(Struct, frozen=True, gc=False):
+    """All that one pod holds of one card."""
+
     uuid: str
     memory_mib: int
     cores: int
+    slots: int
 
 
 class Pod(Record, frozen=True):
@@ -125,6 +136,7 @@ class Pod(Record, frozen=True):
     gated: bool = False  # such a pod counts in no sum
     volume_claims: tuple[str, ...] = ()  # those of its ephemeral volumes too
     resource_claims: tuple[str, ...] = ()  # those made from its templates too, once they exist
+    gpushare_card: int | None = None  # the index of the card that its aliyun.com/gpu-mem is on
 
 
 class BindRequest(Record, frozen=True):

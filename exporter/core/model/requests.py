@@ -1,17 +1,27 @@
-"""A pod's effective request, by the rules of kube-scheduler 1.34."""
+"""A pod's effective requests, by the rules of kube-scheduler 1.34 to 1.37."""
 
-from decimal import localcontext
+from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from exporter.core.model.quantity import EXACT, ONE, ZERO, as_scheduled
 from exporter.core.model.records import Amounts
+
+_NAMES_IN_A_RULE = 8
+
+
+class Status(Struct, frozen=True):
+    """What the kubelet says that a container or a pod has. None where it says nothing."""
+
+    running: Amounts | None = None
+    allocated: Amounts | None = None
 
 
 class ContainerRequests(Struct, frozen=True):
     spec: Amounts
     sidecar: bool = False
-    held: tuple[Amounts, Amounts] | None = None  # what its status says is running and allocated
+    status: Status = Status()
 
 
 class PodRequests(Struct, frozen=True):
@@ -22,14 +32,16 @@ class PodRequests(Struct, frozen=True):
     overhead: Amounts = {}
     memory_empty_dirs: Amounts = {}
     resize_infeasible: bool = False
+    status: Status = Status()
+    claims: Amounts = {}  # the node's own CPU or memory that DRA drivers handed to it
 
 
-def _sum(*lists: Amounts) -> Amounts:
-    total: Amounts = {}
+def total(*lists: Amounts) -> Amounts:
+    sums: Amounts = {}
     for amounts in lists:
         for name, amount in amounts.items():
-            total[name] = total.get(name, ZERO) + amount
-    return total
+            sums[name] = EXACT.add(sums.get(name, ZERO), amount)
+    return sums
 
 
 def _max(*lists: Amounts) -> Amounts:
@@ -40,14 +52,82 @@ def _max(*lists: Amounts) -> Amounts:
     return most
 
 
-def _changed(before: Amounts, after: Amounts) -> list[str]:
-    return sorted(name for name in before | after if before.get(name, 0) != after.get(name, 0))
+class _Steps:
+    """Amounts, and each rule that changed them."""
+
+    def __init__(self, amounts: Amounts) -> None:
+        self.amounts = amounts
+        self.rules: list[str] = []
+
+    def set(self, rule: str, after: Amounts) -> None:
+        before, self.amounts = self.amounts, after
+        if before == after:
+            return
+        names = sorted(name for name in before | after if before.get(name, 0) != after.get(name, 0))
+        if len(names) > _NAMES_IN_A_RULE:
+            names[_NAMES_IN_A_RULE:] = ["..."]
+        if names:
+            self.rules.append(f"{rule} ({', '.join(names)})")
+
+    def add(self, rule: str, more: Amounts) -> None:
+        if more:
+            self.set(rule, total(self.amounts, more))
 
 
-def _during_resize(container: ContainerRequests, infeasible: bool) -> Amounts:
-    if container.held is None:
-        return container.spec
-    return _max(*container.held) if infeasible else _max(container.spec, *container.held)
+def _resize_rule(pod: PodRequests) -> str:
+    return "infeasible resize" if pod.resize_infeasible else "resize under way"
+
+
+def _during_resize(pod: PodRequests, spec: Amounts, status: Status) -> Amounts:
+    if status.running is None:
+        return spec
+    return _max({} if pod.resize_infeasible else spec, status.running, status.allocated or {})
+
+
+def _containers(pod: PodRequests, request_of: Callable[[ContainerRequests], Amounts]) -> _Steps:
+    steps = _Steps(total(*(each.spec for each in pod.containers)))
+    steps.set(_resize_rule(pod), total(*map(request_of, pod.containers)))
+    sidecars: Amounts = {}
+    init_peak: Amounts = {}
+    for container in pod.init_containers:
+        if container.sidecar:
+            sidecars = total(sidecars, request_of(container))
+        else:
+            init_peak = _max(init_peak, total(sidecars, request_of(container)))
+    steps.add("sidecars added", sidecars)
+    steps.set("an init container needs more", _max(steps.amounts, init_peak))
+    steps.add("resource claims added", pod.claims)
+    return steps
+
+
+def _sum_of_largest(pod: PodRequests) -> _Steps:
+    """Up to 1.36, each container counts as its own largest. Plain init containers are as asked."""
+    init = (each if each.sidecar else ContainerRequests(each.spec) for each in pod.init_containers)
+    return _containers(
+        replace(pod, init_containers=tuple(init)),
+        lambda each: _during_resize(pod, each.spec, each.status),
+    )
+
+
+def _largest_of_sums(pod: PodRequests) -> _Steps:
+    """From 1.37, the pod counts as the largest of what it asks for, is allocated and runs with."""
+
+    def allocated(each: ContainerRequests) -> Amounts:
+        return each.status.allocated or ({} if pod.resize_infeasible else each.spec)
+
+    status = pod.status
+    if not (status.running and status.allocated):
+        status = Status(
+            _containers(pod, lambda each: each.status.running or allocated(each)).amounts,
+            _containers(pod, allocated).amounts,
+        )
+    steps = _containers(pod, lambda each: each.spec)
+    steps.set(_resize_rule(pod), _during_resize(pod, steps.amounts, status))
+    return steps
+
+
+def _is_pod_level(name: str) -> bool:
+    return name in ("cpu", "memory") or name.startswith("hugepages-")
 
 
 def _pod_level(pod: PodRequests, containers: Amounts) -> Amounts:
@@ -60,37 +140,36 @@ def _pod_level(pod: PodRequests, containers: Amounts) -> Amounts:
     return {
         name: amount
         for name, amount in (defaults | pod.pod_requests).items()
-        if name in ("cpu", "memory") or name.startswith("hugepages-")
+        if _is_pod_level(name)
     }
 
 
-def effective_request(pod: PodRequests) -> tuple[Amounts, tuple[str, ...]]:
+def may_depend_on_version(pod: PodRequests) -> bool:
+    """A quick test that spares most pods the second formula."""
+    return (
+        pod.resize_infeasible
+        or pod.status != Status()
+        or any(
+            held and held != each.spec
+            for each in pod.containers + pod.init_containers
+            for held in (each.status.running, each.status.allocated)
+        )
+    )
+
+
+def effective_request(
+    pod: PodRequests, *, since_1_37: bool = False
+) -> tuple[Amounts, tuple[str, ...]]:
     """The amounts above zero, and each rule that moved them from the app containers' sum."""
-    rules: list[str] = []
+    steps = _largest_of_sums(pod) if since_1_37 else _sum_of_largest(pod)
+    if asked := _pod_level(pod, steps.amounts):
+        held = _during_resize(pod, asked, pod.status)
+        names = filter(_is_pod_level, held) if since_1_37 else asked
+        resized = steps.amounts | {name: held.get(name, ZERO) for name in names}
+        steps.set("pod-level request", steps.amounts | asked)
+        steps.set(f"pod-level {_resize_rule(pod)}", resized)
+    steps.add("overhead added", pod.overhead)
+    steps.add("memory emptyDir added", pod.memory_empty_dirs)
 
-    def step(rule: str, before: Amounts, after: Amounts) -> Amounts:
-        if names := _changed(before, after):
-            rules.append(f"{rule} ({', '.join(names)})")
-        return after
-
-    with localcontext(EXACT):
-        infeasible = pod.resize_infeasible
-        total = _sum(*(each.spec for each in pod.containers))
-        running = _sum(*(_during_resize(each, infeasible) for each in pod.containers))
-        total = step("infeasible resize" if infeasible else "resize under way", total, running)
-
-        sidecars: Amounts = {}
-        init_peak: Amounts = {}
-        for container in pod.init_containers:
-            if container.sidecar:
-                sidecars = _sum(sidecars, _during_resize(container, infeasible))
-            else:
-                init_peak = _max(init_peak, _sum(sidecars, container.spec))
-        total = step("sidecars added", total, _sum(total, sidecars))
-        total = step("an init container needs more", total, _max(total, init_peak))
-        total = step("pod-level request", total, total | _pod_level(pod, total))
-        total = step("overhead added", total, _sum(total, pod.overhead))
-        total = step("memory emptyDir added", total, _sum(total, pod.memory_empty_dirs))
-
-    amounts = {name: as_scheduled(name, amount) for name, amount in total.items() if amount}
-    return amounts | {"pods": ONE}, tuple(rules)
+    amounts = {name: as_scheduled(name, amount) for name, amount in steps.amounts.items() if amount}
+    return amounts | {"pods": ONE}, tuple(steps.rules)

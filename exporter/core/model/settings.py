@@ -4,12 +4,19 @@ import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fnmatch import translate
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from exporter.core.model.placement import Placement
 from exporter.core.model.records import Amounts, GpuClass
 
-HAMI_RESOURCES = ("nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores")
+# A pod passes these to HAMi as if they were resources. Those of NVIDIA's cards are never accounted,
+# and the others only on a node that lists them.
+_NVIDIA_PARAMETERS = tuple(
+    f"nvidia.com/{name}" for name in ("gpumem", "gpumem-percentage", "gpucores", "priority")
+)
+is_hami_parameter = re.compile(
+    r"huawei\.com/Ascend.+-(memory|core)|amd\.com/gpu(mem|cores)|hygon\.com/dcu(mem|cores)"
+).fullmatch
 DEFAULT_STRANDED_BELOW = {"cpu": Decimal("0.5"), "memory": Decimal(1 << 30)}
 DEFAULT_POOL_LABELS = (
     "karpenter.sh/nodepool",
@@ -49,7 +56,8 @@ def label_name(node_label: str) -> str:
     return "label_" + re.sub(r"[^a-zA-Z0-9_]", "_", node_label)
 
 
-def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
+@lru_cache
+def any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, globs)) or "(?!)")
 
 
@@ -63,6 +71,7 @@ class Settings:
     count_memory_empty_dirs: bool = False
     exclude_nodes: tuple[str, ...] = ()
     ignored_resources: tuple[str, ...] = ()
+    not_ready_taints: tuple[str, ...] = ()
     node_series: str = "all"
     node_labels: tuple[str, ...] = ()
     pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
@@ -71,7 +80,13 @@ class Settings:
     @property
     def decoding(self) -> tuple[object, ...]:
         """What records depend on. When it changes, every object must be read again."""
-        return self.exclude_nodes, self.ignored_resources, self.count_memory_empty_dirs
+        return (
+            self.exclude_nodes,
+            self.ignored_resources,
+            self.count_memory_empty_dirs,
+            self.not_ready_taints,
+            self.gpu_resources,
+        )
 
     def excludes(self, node: str) -> bool:
         return bool(self.exclude_nodes and node and self._excluded.match(node))
@@ -80,10 +95,13 @@ class Settings:
         # Pod slots bound every fit, so they are always accounted.
         return resource != "pods" and self._ignored.match(resource) is not None
 
+    def scheduler_ignores(self, resource: str) -> bool:
+        return self.ignores(resource) or is_hami_parameter(resource) is not None
+
     @cached_property
     def _excluded(self) -> re.Pattern[str]:
-        return _any_of(self.exclude_nodes)
+        return any_of(self.exclude_nodes)
 
     @cached_property
     def _ignored(self) -> re.Pattern[str]:
-        return _any_of(self.ignored_resources + HAMI_RESOURCES)
+        return any_of(self.ignored_resources + _NVIDIA_PARAMETERS)

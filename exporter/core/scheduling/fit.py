@@ -7,11 +7,9 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from exporter.core.gpu.classes import ClassOffer
-from exporter.core.gpu.offers import hami_cards_behind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.node_info import Line
-from exporter.core.model.nodes import STATE_TAINTS
 from exporter.core.model.placement import Placement, Toleration, tolerated, untolerated
 from exporter.core.model.quantity import EXACT, ONE, ZERO, as_scheduled, is_extended
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, NodeState, Pod
@@ -70,9 +68,11 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
     counted = {
         name: as_scheduled(name, amount)
         for name, amount in requests.items()
-        if amount > 0 and not settings.ignores(name)
+        if amount > 0 and not settings.scheduler_ignores(name)
     }
-    ignored = [f"ignored resource {name}" for name in sorted(requests) if settings.ignores(name)]
+    ignored = [
+        f"ignored resource {name}" for name in sorted(requests) if settings.scheduler_ignores(name)
+    ]
     unmodelled = tuple(dict.fromkeys((*profile.unmodelled, *ignored)))
     return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled)
 
@@ -132,13 +132,6 @@ def taints_in_the_way(figures: NodeFigures, tolerations: tuple[Toleration, ...])
     return untolerated(figures.node.taints, tolerations)
 
 
-def most_for_one_container(figures: NodeFigures, resource: str) -> int:
-    available = int(figures.lines.get(resource, Line()).available)
-    if hami := hami_cards_behind(figures.node, resource):
-        return min(available, len(hami))  # a container gets one slot of a card
-    return available
-
-
 def _count(figures: NodeFigures, plan: Plan) -> NodeFit:
     lines = figures.lines
     free = {name: lines.get(name, Line()).available for name in plan.requests}
@@ -181,11 +174,7 @@ def _barriers(name: str, node: Node, plan: Plan) -> tuple[str, ...]:
     if node.state is not NodeState.READY:
         barriers.append("unschedulable")
     # A taint that gives the node its state is already reported, as `unschedulable`.
-    taints = [
-        taint
-        for taint in node.taints
-        if node.state is NodeState.READY or taint.key not in STATE_TAINTS
-    ]
+    taints = [taint for taint in node.taints if taint.key not in node.state_taints]
     if not tolerated(taints, plan.placement.tolerations):
         barriers.append("taint")
     if not plan.placement.selects(name, node.labels):

@@ -88,6 +88,7 @@ class _Config(Closed):
     count_memory_empty_dirs: Flag | None = None
     exclude_nodes: tuple[Name, ...] | None = None
     ignored_resources: tuple[Name, ...] | None = None
+    not_ready_taints: tuple[Name, ...] | None = None
     node_series: Literal["", "all", "gpu", "none"] | None = None
     node_labels: tuple[Name, ...] | None = None
     pool_labels: tuple[Name, ...] | None = None
@@ -119,6 +120,7 @@ def load_config(path: Path | None) -> Settings:
         count_memory_empty_dirs=bool(config.count_memory_empty_dirs),
         exclude_nodes=config.exclude_nodes or (),
         ignored_resources=config.ignored_resources or (),
+        not_ready_taints=config.not_ready_taints or (),
         node_series=config.node_series or "all",
         node_labels=_node_labels(config.node_labels or (), document["nodeLabels"]),
         pool_labels=config.pool_labels or DEFAULT_POOL_LABELS,

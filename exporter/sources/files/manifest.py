@@ -13,7 +13,7 @@ from exporter.sources.formats.schema import Count, Flag, Name, Open, convert
 from exporter.sources.formats.yaml_documents import MAX_DOCUMENT_BYTES, Document, all_documents
 from exporter.sources.objects import wire
 from exporter.sources.objects.placement import to_placement
-from exporter.sources.objects.pods import demand_of
+from exporter.sources.objects.requests import to_requests
 from exporter.sources.objects.sharing import is_kai_request
 from exporter.sources.workloads.checks import POD_KEYS, checked_pod, refuse_misplaced
 
@@ -53,7 +53,7 @@ def read_manifest(path: str | bytes, settings: Settings) -> Profile:
         refuse_misplaced(template, *POD_KEYS)
         template = template[key]
     pod = checked_pod(template)
-    amounts = demand_of(pod, settings).amounts
+    amounts = to_requests(pod, settings).amounts
     return Profile(
         name=_title(workload),
         requests={name: amount for name, amount in amounts.items() if name != "pods"},
@@ -144,4 +144,6 @@ def _ignored(spec: wire.PodSpec, settings: Settings) -> list[str]:
     asked = [each.resources for each in spec.containers + spec.init_containers]
     asked += [spec.resources] if spec.resources else []
     names = {name for each in asked for name in each.requests | each.limits}
-    return [f"ignored resource {name}" for name in sorted(names) if settings.ignores(name)]
+    return [
+        f"ignored resource {name}" for name in sorted(names) if settings.scheduler_ignores(name)
+    ]

@@ -226,7 +226,7 @@ def _unmodelled(item: wire.Pod, settings: Settings, damaged: bool) -> Iterator[s
     asked = {
         name for each in quota_facts.resources_of(spec) for name in each.requests | each.limits
     }
-    for name in sorted(filter(settings.ignores, asked)):
+    for name in sorted(filter(settings.scheduler_ignores, asked)):
         yield Unmodelled.IGNORED_RESOURCE.of(name)
 
 

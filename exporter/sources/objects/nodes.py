@@ -2,13 +2,15 @@
 
 from sys import intern
 
+from exporter.core.gpu.hami import offered_cards
 from exporter.core.model.nodes import node_state
 from exporter.core.model.quantity import ZERO, as_scheduled
 from exporter.core.model.records import Amounts, Node
 from exporter.core.model.settings import Settings
+from exporter.core.model.version import parse_version
 from exporter.sources.objects import wire
 from exporter.sources.objects.gpu_labels import read_gpu_labels
-from exporter.sources.objects.sharing import read_hami_cards
+from exporter.sources.objects.hami import read_hami_cards
 from exporter.sources.objects.values import Reader
 
 
@@ -35,20 +37,28 @@ def to_node(item: wire.Node, settings: Settings) -> Node | None:
     ready &= all(
         each.status.lower() == "true" for each in status.conditions if each.type == "Ready"
     )
+    state, state_taints = node_state(
+        ready=ready,
+        deleting=bool(metadata.deletion_timestamp),
+        unschedulable=spec.unschedulable,
+        taints=spec.taints,
+        settings=settings,
+    )
     return Node(
-        state=node_state(
-            ready=ready,
-            deleting=bool(metadata.deletion_timestamp),
-            unschedulable=spec.unschedulable,
-            taints=spec.taints,
-        ),
+        state=state,
         capacity=capacity,
         allocatable=allocatable,
         created=reader.timestamp(metadata.creation_timestamp, "metadata.creationTimestamp"),
         labels={intern(key): intern(value) for key, value in metadata.labels.items()},
         taints=spec.taints,
-        gpu_labels=read_gpu_labels(metadata.labels, reader),
-        hami_cards=read_hami_cards(metadata.annotations, reader),
+        gpu_labels=read_gpu_labels(metadata.labels, capacity, reader),
+        hami_cards=tuple(
+            card
+            for cards in read_hami_cards(metadata.annotations, reader)
+            for card in offered_cards(cards, capacity, allocatable, settings)
+        ),
+        state_taints=state_taints,
+        kubelet_version=parse_version(status.node_info.kubelet_version),
         unschedulable=spec.unschedulable,
         invalid=reader.invalid,
     )

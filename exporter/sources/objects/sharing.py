@@ -1,25 +1,22 @@
-"""KAI's and HAMi's annotations, labels and BindRequests."""
+"""KAI's annotations, labels and BindRequests, and gpushare's annotation."""
 
 import re
-from collections.abc import Mapping
 from decimal import Decimal
 
-import msgspec
-
 from exporter.core.model.quantity import MIB, ZERO
-from exporter.core.model.records import BindRequest, HamiCard, HamiShare, KaiShare, Record
+from exporter.core.model.records import BindRequest, KaiShare, Record
 from exporter.core.model.settings import Settings
-from exporter.sources.objects import wire
+from exporter.sources.objects import hami, wire
 from exporter.sources.objects.values import Reader
 
 _GROUP_LABEL = "runai-gpu-group"
 _RESERVATION_NAMES = ("kai-resource-reservation", "runai-reservation")
 _CONTAINER_MEMORY = re.compile(r"nvidia\.com/container\..+\.gpu-memory\.request")
 _FRACTION, _MEMORY, _CARDS = "gpu-fraction", "gpu-memory", "gpu-fraction-num-devices"
-_HAMI_CARDS = "hami.io/node-nvidia-register"
-_HAMI_SHARES = "hami.io/vgpu-devices-allocated"
-_NAMED_ANNOTATIONS = {_FRACTION, _MEMORY, _CARDS, _HAMI_CARDS, _HAMI_SHARES}
+_GPUSHARE_CARD = "ALIYUN_COM_GPU_MEM_IDX"
+_NAMED_ANNOTATIONS = {_FRACTION, _MEMORY, _CARDS, _GPUSHARE_CARD}
 _DEFAULT_MODE = "time-slicing"
+_MOST_GROUPS = 64  # of one pod; each is a card, and becomes series
 
 
 def is_kai_request(key: str) -> bool:
@@ -27,7 +24,7 @@ def is_kai_request(key: str) -> bool:
 
 
 def is_used_annotation(key: str) -> bool:
-    return key in _NAMED_ANNOTATIONS or _CONTAINER_MEMORY.fullmatch(key) is not None
+    return key in _NAMED_ANNOTATIONS or hami.is_read(key) or bool(_CONTAINER_MEMORY.fullmatch(key))
 
 
 def _is_group_label(key: str) -> bool:
@@ -42,6 +39,9 @@ def may_share(metadata: wire.Metadata) -> bool:
 def read_kai_share(metadata: wire.Metadata, reader: Reader) -> KaiShare | None:
     labels, annotations = metadata.labels, metadata.annotations
     groups = tuple(sorted({labels[key] for key in labels if _is_group_label(key) and labels[key]}))
+    if len(groups) > _MOST_GROUPS:
+        reader.reject(f"labels for more than {_MOST_GROUPS} groups")
+        groups = groups[:_MOST_GROUPS]
     if groups and {metadata.namespace, labels.get("app")}.intersection(_RESERVATION_NAMES):
         return KaiShare(groups, reservation=True)
 
@@ -53,14 +53,18 @@ def read_kai_share(metadata: wire.Metadata, reader: Reader) -> KaiShare | None:
     ]
     portion = reader.portion(annotations.get(_FRACTION), f"annotation {_FRACTION}")
     mebibytes = reader.whole(annotations.get(_MEMORY), f"annotation {_MEMORY}")
-    reader.whole(annotations.get(_CARDS), f"annotation {_CARDS}")  # `groups` names the cards
+    cards = reader.whole(annotations.get(_CARDS), f"annotation {_CARDS}") or 1
     if size := next(filter(None, sizes), None):
         return KaiShare(groups, memory_bytes=size)
     if portion:
-        return KaiShare(groups, portion=portion)
+        return KaiShare(groups, portion=portion, cards=cards)
     if mebibytes:
         return KaiShare(groups, memory_bytes=Decimal(mebibytes * MIB))
     return None
+
+
+def read_gpushare_card(metadata: wire.Metadata, reader: Reader) -> int | None:
+    return reader.whole(metadata.annotations.get(_GPUSHARE_CARD), f"annotation {_GPUSHARE_CARD}")
 
 
 def to_bind_request(item: wire.BindRequest, settings: Settings) -> Record | None:
@@ -87,49 +91,3 @@ def to_bind_request(item: wire.BindRequest, settings: Settings) -> Record | None
         succeeded=status.phase == "Succeeded",
         invalid=reader.invalid,
     )
-
-
-class _RegisteredCard(msgspec.Struct):
-    id: str
-    count: int
-    devmem: int
-    devcore: int = 0
-    type: str = ""
-    health: bool = False  # HAMi leaves false out
-
-
-def _from_commas(entry: str) -> _RegisteredCard:
-    uuid, slots, memory, cores, model, _numa, health, *_ = entry.split(",")
-    return _RegisteredCard(uuid, int(slots), int(memory), int(cores), model, health == "true")
-
-
-def read_hami_cards(annotations: Mapping[str, str], reader: Reader) -> tuple[HamiCard, ...]:
-    text = annotations.get(_HAMI_CARDS, "").strip()
-    try:
-        if text.startswith("["):
-            cards = msgspec.json.decode(text, type=list[_RegisteredCard])
-        else:
-            cards = [_from_commas(entry) for entry in text.split(":") if entry]
-        if all(
-            0 < card.devmem < 2**40 and 0 <= card.devcore < 2**40 and card.count >= 0
-            for card in cards
-        ):
-            return tuple(
-                HamiCard(card.id, card.type, card.count, card.devmem, card.devcore, card.health)
-                for card in {card.id: card for card in cards}.values()
-            )
-    except (ValueError, RecursionError):
-        pass
-    reader.reject(f"annotation {_HAMI_CARDS}")
-    return ()
-
-
-def read_hami_shares(annotations: Mapping[str, str], reader: Reader) -> tuple[HamiShare, ...]:
-    entries = filter(None, re.split("[:;]", annotations.get(_HAMI_SHARES, "").strip()))
-    shares = []
-    for entry in entries:
-        if match := re.fullmatch(r"([^,]+),[^,]*,([0-9]{1,12}),([0-9]{1,12})(?:,.*)?", entry):
-            shares.append(HamiShare(match[1], int(match[2]), int(match[3])))
-        elif not entry.startswith(","):  # HAMi writes ",,0,0" for a container without a GPU
-            reader.reject(f"annotation {_HAMI_SHARES}")
-    return tuple(shares)

@@ -8,6 +8,12 @@ from exporter.core.model.quantity import QuantityError, parse_quantity
 from exporter.core.model.records import Record
 from exporter.sources.objects import wire
 
+_MOST_NAMED = 20
+_WHOLE = re.compile(r"\s*([0-9]{1,18})\s*", re.ASCII)
+_DECIMAL = re.compile(
+    r"\s*\+?(([0-9]{1,20}\.?[0-9]{0,40}|\.[0-9]{1,40})([eE][+-]?[0-9]{1,2})?)\s*", re.ASCII
+)
+
 
 class Reader:
     def __init__(self, item: wire.Object | None = None) -> None:
@@ -15,7 +21,12 @@ class Reader:
 
     @property
     def invalid(self) -> tuple[str, ...]:
-        return tuple(sorted(set(self._invalid))) if self._invalid else ()
+        if not self._invalid:
+            return ()
+        places = sorted(set(self._invalid))
+        if len(places) > _MOST_NAMED:  # each is logged, and a tenant decides how many there are
+            places[_MOST_NAMED:] = [f"{len(places) - _MOST_NAMED} more"]
+        return tuple(places)
 
     def only_invalid(self) -> Record | None:
         """The record of an object that counts in no figure, unless as an invalid one."""
@@ -42,8 +53,8 @@ class Reader:
     def whole(self, text: str | None, place: str) -> int | None:
         if not text:
             return None
-        if re.fullmatch(r"[0-9]{1,18}", text.strip()):
-            return int(text)
+        if match := _WHOLE.fullmatch(text):
+            return int(match[1])
         self.reject(place)
         return None
 
@@ -51,9 +62,8 @@ class Reader:
         """A decimal from 0 to 1."""
         if not text:
             return None
-        number = r"\+?([0-9]{1,20}\.?[0-9]{0,40}|\.[0-9]{1,40})([eE][+-]?[0-9]{1,2})?"
-        if re.fullmatch(number, text.strip()) and Decimal(text) <= 1:
-            return Decimal(text)
+        if (match := _DECIMAL.fullmatch(text)) and Decimal(match[1]) <= 1:
+            return Decimal(match[1])
         self.reject(place)
         return None
 

@@ -13,6 +13,7 @@ from msgspec import Meta, field
 
 from exporter.core.gpu.vendors import VENDORS
 from exporter.core.model.errors import did_you_mean, excerpt
+from exporter.core.model.placement import plain_integer
 from exporter.core.model.quantity import QuantityError, is_extended, parse_request, plain
 from exporter.sources.formats.schema import Closed, FieldError, Int32, Name, Open, convert
 from exporter.sources.formats.yaml_documents import Document
@@ -57,7 +58,7 @@ class ResourceList(dict[str, Decimal]):
 
 class Toleration(Closed):
     key: str | None = None
-    operator: Literal["", "Equal", "Exists"] | None = None
+    operator: Literal["", "Equal", "Exists", "Gt", "Lt"] | None = None
     value: str | None = None
     effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
     toleration_seconds: Any = None
@@ -65,6 +66,10 @@ class Toleration(Closed):
     def __post_init__(self) -> None:
         if self.operator == "Exists" and self.value:
             raise FieldError("must be empty when the operator is Exists", "value")
+        if self.operator in ("Gt", "Lt") and plain_integer(self.value or "") is None:
+            raise FieldError(
+                f"must be a whole number when the operator is {self.operator}", "value"
+            )
         if self.operator != "Exists" and not self.key:
             raise FieldError("needs a key, or the operator Exists to tolerate every taint")
 

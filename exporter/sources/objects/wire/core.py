@@ -14,10 +14,15 @@ class NodeSpec(Wire, frozen=True):
     taints: tuple[Taint, ...] = ()
 
 
+class NodeSystemInfo(Wire, frozen=True):
+    kubelet_version: str = ""
+
+
 class NodeStatus(Wire, frozen=True):
     capacity: Quantities = {}
     allocatable: Quantities | None = None
     conditions: tuple[NodeCondition, ...] = ()
+    node_info: NodeSystemInfo = NodeSystemInfo()
 
 
 class Node(Object, frozen=True):

@@ -9,6 +9,7 @@ from exporter.sources.objects.wire.meta import (
     NodeSelector,
     Object,
     Quantities,
+    Quantity,
     Requirements,
     Wire,
 )
@@ -125,6 +126,32 @@ class ContainerStatus(Wire, frozen=True):
     allocated_resources: Quantities | None = None
 
 
+class Terminated(Wire, frozen=True):
+    exit_code: int | None = None
+
+
+class ContainerState(Wire, frozen=True):
+    terminated: Terminated | None = None
+
+
+class InitContainerStatus(ContainerStatus, frozen=True):
+    state: ContainerState = ContainerState()
+
+
+class ClaimedResource(Wire, frozen=True):
+    name: str = ""
+    quantity: Quantity = "0"
+    per_pod: Quantity = "0"
+    per_container: Quantity = "0"
+
+
+class NodeAllocatableClaim(Wire, frozen=True):
+    containers: tuple[str, ...] = ()
+    resources: Quantities = {}  # 1.36's form of the next two
+    mapping: tuple[ClaimedResource, ...] = ()
+    overhead: tuple[ClaimedResource, ...] = ()
+
+
 class PodCondition(Wire, frozen=True):
     type: str = ""
     reason: str | None = None
@@ -135,7 +162,10 @@ class PodStatus(Wire, frozen=True):
     nominated_node_name: str = ""
     conditions: tuple[PodCondition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
-    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[InitContainerStatus, ...] = ()
+    resources: Requirements | None = None
+    allocated_resources: Quantities | None = None
+    node_allocatable_resource_claim_statuses: tuple[NodeAllocatableClaim, ...] = ()
     resource_claim_statuses: tuple[PodResourceClaim, ...] = ()
 
 
