@@ -16,6 +16,7 @@ from tests.support.exporter import COMMAND, ROOT, THIS_TREE, eventually
 from tests.support.gpu_objects import gpu_node
 from tests.support.objects import GPU, listing, node, pod
 from tests.support.processes import Process
+from tests.support.programs import program
 from tests.views.hostile import OBJECTS, SHOWN, TEXT
 from tests.views.in_process import command
 
@@ -164,7 +165,10 @@ def test_bash_completes_by_the_printed_script(installed):
     assert output(installed, "bash", "-c", script) == "storage\n"
 
 
-def test_the_scripts_that_kubectl_looks_for(installed):
-    assert "kubectl inventory show" in output(installed, "kubectl-inventory", "show", "--help")
-    assert output(installed, "kubectl_complete-inventory", "show", "-o", "y") == "yaml\n:4\n"
-    assert output(installed, "kubectl_complete-inventory", "fit", "-f", "") == ":0\n"
+def test_kubectl_runs_it_and_completes_it_as_a_plugin(installed):
+    def kubectl(*words):
+        return output(installed, program("kubectl"), *words)
+
+    assert "kubectl inventory show" in kubectl("inventory", "--demo", "show", "--help")
+    assert kubectl("__complete", "inventory", "show", "-o", "y") == "yaml\n:4\n"
+    assert kubectl("__complete", "inventory", "fit", "-f", "") == ":0\n"
