@@ -1,12 +1,12 @@
 """Large replies: compressed on request, and given up on if the client stops reading."""
 
-import gzip
 import re
 
 import anyio
 from aiohttp import hdrs, web
 from aiohttp.abc import AbstractStreamWriter
 from anyio.to_thread import run_sync
+from isal import igzip
 
 _GZIP_ACCEPTED = re.compile(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))", re.IGNORECASE)
 _LONGEST_REPLY = 60  # seconds
@@ -29,6 +29,6 @@ class _Reply(web.Response):
 async def reply(request: web.Request, body: bytes, headers: dict[str, str]) -> web.Response:
     headers = headers | {"Vary": "Accept-Encoding"}
     if _GZIP_ACCEPTED.search(request.headers.get(hdrs.ACCEPT_ENCODING, "")):
-        body = await run_sync(gzip.compress, body, 1)
+        body = await run_sync(igzip.compress, body, 1)
         headers["Content-Encoding"] = "gzip"
     return _Reply(body=body, headers=headers)
