@@ -150,6 +150,7 @@ alerts:
   KubeInventoryDown: {enabled: true, for: 10m, severity: critical}
   KubeInventoryNotSynced: {enabled: true, for: 15m, severity: warning}
   KubeInventoryStale: {enabled: true, for: 5m, severity: warning}
+  KubeInventoryForbidden: {enabled: true, for: 15m, severity: warning}
   KubeInventoryInvalidObjects: {enabled: true, for: 30m, severity: info}
 
 # One ConfigMap per dashboard, for Grafana's sidecar.

@@ -362,6 +362,14 @@ groups:
     for: 5m
     labels:
       severity: warning
+  - alert: KubeInventoryForbidden
+    annotations:
+      runbook: docs/alerts.md#kubeinventoryforbidden
+      summary: kube-inventory may not read {{ $labels.kind }}, so some figures are missing or uncertain{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: min by (cluster, kind) (kube_inventory_forbidden{kind!~""}) == 1
+    for: 15m
+    labels:
+      severity: warning
   - alert: KubeInventoryInvalidObjects
     annotations:
       runbook: docs/alerts.md#kubeinventoryinvalidobjects

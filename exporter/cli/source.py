@@ -18,6 +18,7 @@ from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.logs import log_notice
+from exporter.queries.health import unread_warnings
 from exporter.questions import SHAPE
 from exporter.questions.question import A, Context, P, Question
 from exporter.sources import demo
@@ -69,8 +70,13 @@ class Source:
         cluster = self.cluster() if self.live else None
         with progress() as counted:
             if cluster:
-                return anyio.run(cluster.read_once, store, counted)
-            health = read_files(self.paths, store, notify, counted)
+                health = anyio.run(cluster.read_once, store, counted)
+            else:
+                health = read_files(self.paths, store, notify, counted)
+        for warning in unread_warnings(health):
+            notify(warning)
+        if cluster:
+            return health
         has_classes = self.settings.storage_classes or Kind.STORAGE_CAPACITIES in health.kinds
         if has_classes and Kind.PERSISTENT_VOLUMES not in health.kinds:
             notify(Notice("warning", _NO_VOLUMES, {"try": "kubectl get pv -o json"}))

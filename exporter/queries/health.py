@@ -4,18 +4,34 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import nearest
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice
+from exporter.core.model.records import Kind
+
+_UNREAD = "some kinds were not read: counts that they could lower are marked"
 
 
 def health_warnings(health: Health) -> list[Notice]:
     found = list(health.warnings)
+    found += [warning for warning in unread_warnings(health) if warning not in found]
     for kind, each in health.kinds.items():
-        if each.stale or each.error:
+        if each.stale or (each.error and kind not in health.unread):
             event = "the figures are stale" if each.stale else "the figures are not being updated"
             found.append(Notice("warning", event, {"kind": kind.value, "cause": each.error}))
     if health.config_error:
         event = "the changed config is not applied"
         found.append(Notice("warning", event, {"cause": health.config_error}))
     return found
+
+
+def unread_warnings(health: Health) -> list[Notice]:
+    """One for each cause, so that a narrow role costs one line and not a dozen."""
+    kinds: dict[str, list[Kind]] = {}
+    for kind, why in health.unread.items():
+        cause = "not allowed to list them (403 Forbidden)" if kind in health.forbidden else why
+        kinds.setdefault(cause, []).append(kind)
+    return [
+        Notice("warning", _UNREAD, {"kinds": ", ".join(names), "cause": cause})
+        for cause, names in kinds.items()
+    ]
 
 
 def misspelt_resources(report: Report) -> list[Notice]:

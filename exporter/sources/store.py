@@ -27,6 +27,9 @@ class Store(Protocol):
     def set_gaps(self, absent: frozenset[Kind], *, pod_details: bool) -> None:
         """What files left out: whole kinds, and pods' labels, owners and constraints."""
 
+    def set_unread(self, kinds: frozenset[Kind]) -> None:
+        """These may have objects that we cannot see. Any other unlisted kind is not installed."""
+
 
 class InventoryStore:
     """Decodes wire objects into an inventory's records."""
@@ -42,6 +45,9 @@ class InventoryStore:
 
     def set_gaps(self, absent: frozenset[Kind], *, pod_details: bool) -> None:
         self.inventory.absent, self.inventory.pod_details = absent, pod_details
+
+    def set_unread(self, kinds: frozenset[Kind]) -> None:
+        self.inventory.set_unread(kinds)
 
     def put(self, source: SourceKind, item: wire.Object) -> None:
         record = source.to_record(item, self.inventory.settings)

@@ -36,6 +36,7 @@ CLAIMED = 'storage_requested_bytes{storage_class="ceph"}'
 SIZE = 'storage_allocatable_bytes{storage_class="ceph"}'
 HEARD = 'watch_last_success_timestamp_seconds{kind="pods"}'
 INVALID = 'invalid_objects{kind="pods"}'
+FORBIDDEN = 'forbidden{kind="resourceclaims"}'
 CORDONED = 'node_info{node="n1",state="cordoned"}'
 GONE = held((30, 1), (91, None))
 UNSYNCED = {'synced{kind="nodes"}': 0, 'synced{kind="pods"}': 0}
@@ -178,6 +179,13 @@ CASES = {
         "kube-inventory has figures that the API server last confirmed 5m 0s ago",
         [{'stale{kind="pods"}': held((4, 1), (117, 0)), HEARD: 0}],
     ),
+    "Forbidden": Case(
+        {FORBIDDEN: 1},
+        15,
+        {"kind": "resourceclaims"},
+        "kube-inventory may not read resourceclaims, so some figures are missing or uncertain",
+        [{FORBIDDEN: 0}, {FORBIDDEN: held((14, 1), (107, 0))}],
+    ),
     "InvalidObjects": Case(
         {INVALID: 2},
         30,
@@ -186,7 +194,7 @@ CASES = {
         [{INVALID: 0}],
     ),
 }
-ABOUT_THE_EXPORTER = ("Down", "NotSynced", "Stale")
+ABOUT_THE_EXPORTER = ("Down", "NotSynced", "Stale", "Forbidden")
 
 
 def announces(name, case, *clusters):
@@ -433,3 +441,14 @@ def test_wait_severity_threshold_and_links_come_from_values(render_rules, tmp_pa
     expected = [{"alertname": name, "eval_time": "2m", "exp_alerts": [alert]}]
     inputs = replica({CLAIMED: 60, SIZE: 100})
     check(rules, tmp_path, {"input_series": inputs, "alert_rule_test": expected})
+
+
+def test_a_kind_that_the_chart_switches_off_raises_no_alert(render_rules, tmp_path):
+    rules = render_rules(rbac={"optionalKinds": {"resourceclaims": False, "namespaces": False}})
+    other = replica({'forbidden{kind="bindrequests"}': 1})
+    check(
+        rules,
+        tmp_path,
+        {"input_series": replica({FORBIDDEN: 1}), "promql_expr_test": [ever_fired(20)]},
+        {"input_series": other, "promql_expr_test": [ever_fired(20, "Forbidden")]},
+    )

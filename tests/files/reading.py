@@ -23,6 +23,9 @@ class Recorder:
     def set_gaps(self, absent, *, pod_details):
         self.absent, self.pod_details = absent, pod_details
 
+    def set_unread(self, kinds):
+        self.unread = kinds
+
     def listing(self, source):
         return _Listing(self.kinds, source)
 

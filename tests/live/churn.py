@@ -1,4 +1,4 @@
-"""Steady, seeded changes to nodes and pods, around a few that never change."""
+"""Steady, seeded changes to nodes, pods, claims and volumes, around a few that never change."""
 
 import threading
 from collections.abc import Iterator
@@ -9,9 +9,10 @@ import urllib3
 
 from tests.support.api import Api, ApiError
 from tests.support.exporter import Metrics, eventually
-from tests.support.objects import GPU, node, pod
+from tests.support.gpu_objects import claim, devices, resource_slice
+from tests.support.objects import GPU, node, pod, segment, volume
 
-NODES, PODS = 12, 40
+NODES, PODS, CARDS = 12, 40, 4
 # Few enough that the cache of requests is soon full, so that growth after that is a leak.
 CPUS = [f"{1 + 200 * step}m" for step in range(20)]
 # They sort before and after all the rest, so any half of a list lacks one of them.
@@ -21,6 +22,9 @@ ANCHORS = ("a-first", "z-last")
 def create_anchors(api: Api) -> None:
     for name in ANCHORS:
         api.create(node(name), pod(name, {"cpu": 3}, node=name))
+    api.create(
+        resource_slice("cards", ANCHORS[0], devices(CARDS)), segment("all", "fast", "1Ti", {})
+    )
 
 
 def assert_whole(scrape: Metrics) -> None:
@@ -64,7 +68,10 @@ class Churn:
 
     def _change(self) -> None:
         api, random = self._api, self._random
-        if random.random() < 0.35:
+        dice = random.random()
+        if dice < 0.2:
+            item, edits = self._claim_or_volume(random.randrange(CARDS)), []
+        elif dice < 0.5:
             item = self._node(random.randrange(NODES))
             edits = [
                 lambda: api.set_status(item, item["status"]),
@@ -83,6 +90,11 @@ class Churn:
             if error.status != 409:
                 raise
             random.choice([*edits, *2 * [lambda: api.delete(item)]])()
+
+    def _claim_or_volume(self, number: int):
+        if self._random.random() < 0.5:
+            return claim(f"claim-{number}", ANCHORS[0], f"gpu-{number}")
+        return volume(f"volume-{number}", "fast", f"{1 + number}Gi")
 
     def _node(self, number: int):
         resources = {"cpu": self._random.randint(2, 64), GPU: self._random.choice([0, 4, 8])}

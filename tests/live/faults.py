@@ -11,8 +11,9 @@ from pathlib import Path
 from random import Random
 
 from tests.live import backups
-from tests.live.churn import Churn, assert_whole
+from tests.live.churn import ANCHORS, Churn, assert_whole
 from tests.live.proxy import Answer, Exchange, Proxy, error_event, reply, say
+from tests.live.reading import sync
 from tests.support.control_plane import RBAC, ControlPlane
 from tests.support.exporter import Server, eventually
 from tests.support.objects import Object, container, pod
@@ -34,6 +35,9 @@ class Scene:
     def until(self, check: Callable[[], bool]) -> None:
         eventually(check, timeout=60, interval=0.03)
 
+    def value(self, name: str, /, **labels: str) -> float | None:
+        return self.server.metrics().value(name, **labels)
+
     @contextmanager
     def restarting_for(self, *reasons: str) -> Iterator[None]:
         """Waits at the end of the block until the exporter has counted one of these reasons."""
@@ -41,7 +45,7 @@ class Scene:
         def counted() -> float:
             scrape = self.server.metrics()
             return sum(
-                scrape.value("watch_restarts_total", kind=self.kind, reason=r) for r in reasons
+                scrape.value("watch_restarts_total", kind=self.kind, reason=r) or 0 for r in reasons
             )
 
         before = counted()
@@ -176,8 +180,8 @@ def token_rotated(scene):
     renewed.replace(scene.token_file)
 
 
-@fault()
-def rbac_revoked(scene):
+@contextmanager
+def forbidding(scene: Scene) -> Iterator[None]:
     api = scene.cluster.api
     role = api.get(
         {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": READER}}
@@ -186,7 +190,37 @@ def rbac_revoked(scene):
     with scene.restarting_for("forbidden"):
         api.patch(role, {"rules": others})
         scene.proxy.interrupt(scene.kind, Exchange.reset)
+    assert scene.value("forbidden", kind=scene.kind) == 1
+    yield
     api.patch(role, {"rules": role["rules"]})
+    scene.until(lambda: scene.value("forbidden", kind=scene.kind) == 0)
+
+
+@fault()
+def rbac_revoked(scene):
+    with forbidding(scene):
+        pass
+
+
+@fault(weight=3)
+def claims_stay_forbidden(scene):
+    """Any card may then be claimed, so none is promised."""
+    scene.kind = "resourceclaims"
+    with forbidding(scene):
+        scene.until(lambda: scene.value("synced", kind=scene.kind) is None)
+        assert not scene.value("node_gpus", node=ANCHORS[0], state="usable")
+
+
+@fault(weight=2)
+def optional_kind_down(scene):
+    """A command answers meanwhile, and names the kind."""
+    scene.kind = scene.random.choice(["persistentvolumes", "resourceclaims"])
+    answer, reason = scene.random.choice([(reply(500), "server_error"), (Exchange.hang, "silent")])
+    admin = scene.cluster.write_kubeconfig({"token": scene.cluster.admin_token}, scene.proxy.url)
+    with scene.proxy.answering(answer, scene.kind), scene.restarting_for(reason):
+        report, _ = sync(admin)
+    assert report.unread == {scene.kind}
+    assert report.nodes[ANCHORS[0]].lines["cpu"].available == 5
 
 
 @fault(weight=1)
@@ -233,7 +267,7 @@ def huge_object(scene):
     huge = pod("huge", node="nowhere", namespace="huge", containers=[app])
     scene.cluster.api.create(huge)
     requested = {"namespace": "huge", "resource": "cpu"}
-    scene.until(lambda: scene.server.metrics().value("namespace_requested", **requested) == 7)
+    scene.until(lambda: scene.value("namespace_requested", **requested) == 7)
     scene.cluster.api.delete(huge)
 
 
@@ -243,9 +277,9 @@ def undecodable_object(scene):
     odd = pod("odd", node="nowhere", containers=[container("undecodable", {"cpu": 1})])
     scene.proxy.rewrite = lambda data: data.replace(b'"name":"undecodable"', b'"name":[7]')
     scene.cluster.api.create(odd)
-    scene.until(lambda: scene.server.metrics().value("invalid_objects", kind="pods") == 1)
+    scene.until(lambda: scene.value("invalid_objects", kind="pods") == 1)
     scene.cluster.api.delete(odd)
-    scene.until(lambda: scene.server.metrics().value("invalid_objects", kind="pods") == 0)
+    scene.until(lambda: scene.value("invalid_objects", kind="pods") == 0)
 
 
 def _while_a_pod_is_invalid(scene: Scene, item: Object, cores: int) -> None:

@@ -1,10 +1,13 @@
 """Reads a cluster afresh as `metrics` does, but without the second that a new process takes."""
 
+import json
 from pathlib import Path
 
 import anyio
 
 from exporter.core.inventory.inventory import Inventory
+from exporter.core.inventory.report import Report
+from exporter.core.model.health import Health
 from exporter.core.model.settings import Settings
 from exporter.sources.kube.cluster import Cluster
 from exporter.sources.store import InventoryStore
@@ -12,10 +15,19 @@ from exporter.views.metrics.exposition import Exposition
 from tests.support.exporter import Metrics, Server
 
 
-def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
+def sync(kubeconfig: Path | None, context: str | None = None) -> tuple[Report, Health]:
     inventory = Inventory(Settings())
     health = anyio.run(Cluster(kubeconfig, context).read_once, InventoryStore(inventory), None)
-    return Metrics(Exposition().render(inventory.report(), health).decode())
+    return inventory.report(), health
+
+
+def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
+    return Metrics(Exposition().render(*sync(kubeconfig, context)).decode())
+
+
+def logged(server: Server, **fields: str) -> list[dict]:
+    entries = map(json.loads, server.logs.splitlines())
+    return [entry for entry in entries if entry.items() >= fields.items()]
 
 
 def nodes_shown(server: Server) -> set[str]:

@@ -147,14 +147,14 @@ def test_passing_failures_are_retried(cluster, proxy, proxied):
 @pytest.mark.parametrize(
     ("answer", "expected"),
     [
-        (reply(500), r"cannot list persistentvolumes \(HTTP 500\): injected"),
+        (reply(500), r"cannot list pods \(HTTP 500\): injected"),
         (reply(404, "<html>", "text/html"), r"a web page \(HTTP 404\)"),
         (reply(200, "{}"), "not a Kubernetes list"),
     ],
     ids=["500", "gateway", "other JSON"],
 )
-def test_a_broken_optional_kind_is_an_error_not_a_smaller_figure(proxy, proxied, answer, expected):
-    with proxy.answering(answer, "persistentvolumes"), pytest.raises(ClusterError, match=expected):
+def test_a_broken_required_kind_is_an_error_not_a_smaller_figure(proxy, proxied, answer, expected):
+    with proxy.answering(answer, "pods"), pytest.raises(ClusterError, match=expected):
         read(proxied[1])
 
 

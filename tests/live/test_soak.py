@@ -30,7 +30,16 @@ from tests.support.processes import loopback
 
 TOTAL = int(os.environ.get("SOAK_FAULTS", 0))
 SEED = int(os.environ.get("SOAK_SEED", 1))
-WATCHED = ["nodes", "persistentvolumes", "pods"]
+READ = [
+    "csistoragecapacities.storage.k8s.io",
+    "nodes",
+    "persistentvolumes",
+    "pods",
+    "resourceclaims.resource.k8s.io",
+    "resourceslices.resource.k8s.io",
+]
+WATCHED = [name.partition(".")[0] for name in READ]
+TARGETS = ["nodes", "pods", "pods", "persistentvolumes", "resourceclaims"]
 # With this --stale-after, no routine list comes in time to cover up a lost event.
 TIMING = ("--watch-timeout", 2, "--stale-after", 600)
 RECOVERY_DEADLINE = 45
@@ -103,7 +112,7 @@ def test_it_converges_after_every_fault(tmp_path):
         cluster = stack.enter_context(ControlPlane(tmp_path))
         proxy = stack.enter_context(Proxy(cluster).running())
         token_file = tmp_path / "token"
-        token_file.write_text(cluster.reader_token(*WATCHED, name=READER))
+        token_file.write_text(cluster.reader_token(*READ, name=READER))
         kubeconfig = cluster.write_kubeconfig({"tokenFile": str(token_file)}, proxy.url)
         create_anchors(cluster.api)
         churn = Churn(cluster.api, SEED)
@@ -125,8 +134,11 @@ def test_it_converges_after_every_fault(tmp_path):
         footprints = {0: footprint(server)}
         start, recoveries = time.monotonic(), []
         for number, fault in enumerate(plan, start=1):
-            scene.kind = random.choice(["nodes", "pods"])
-            print(f"{time.monotonic() - start:7.1f} s  {number:3}  {fault.__name__}", flush=True)
+            scene.kind = random.choice(TARGETS)
+            print(
+                f"{time.monotonic() - start:7.1f} s  {number:3}  {fault.__name__}, {scene.kind}",
+                flush=True,
+            )
             fault(scene)
             recoveries.append(settle(scene))
             for thread in (churning, scraping):

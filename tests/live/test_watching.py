@@ -9,9 +9,9 @@ import pytest
 
 from tests.live import backups
 from tests.live.proxy import Exchange, Proxy, error_event, reply, say
-from tests.live.reading import nodes_shown, restarts
+from tests.live.reading import logged, nodes_shown, restarts
 from tests.support.control_plane import ControlPlane
-from tests.support.exporter import Server, eventually, metrics, serve
+from tests.support.exporter import eventually, metrics, serve
 from tests.support.objects import node, pod
 
 BUILT_IN = [
@@ -31,11 +31,6 @@ BUILT_IN = [
     "priorityclasses",
 ]
 DRA = ["resourceslices", "resourceclaims"]
-
-
-def logged(server: Server, event: str, **fields: str) -> list[dict]:
-    entries = map(json.loads, server.logs.splitlines())
-    return [entry for entry in entries if entry.items() >= (fields | {"event": event}).items()]
 
 
 def test_an_idle_cluster_is_listed_once(cluster, proxy, proxied):
@@ -155,7 +150,7 @@ def test_an_optional_kind_is_dropped_only_when_it_stays_forbidden(cluster, proxy
     with serve(*proxied, "--watch-timeout", 1) as server:
         with proxy.answering(reply(403), kind, times=2) as denials:
             eventually(lambda: len(denials.hits) == 2 and kind in proxy.streams)
-        assert not logged(server, "optional kind left out", kind=kind)
+        assert not logged(server, event="optional kind left out", kind=kind)
 
         with proxy.answering(reply(403), kind) as denials:
             eventually(lambda: server.metrics().value("synced", kind=kind) is None)
@@ -163,7 +158,7 @@ def test_an_optional_kind_is_dropped_only_when_it_stays_forbidden(cluster, proxy
             eventually(lambda: len(denials.hits) >= asked + 2)
         eventually(lambda: server.metrics().value("synced", kind=kind) == 1)
         for left_out in (kind, "gpuclasses"):
-            assert len(logged(server, "optional kind left out", kind=left_out)) == 1
+            assert len(logged(server, event="optional kind left out", kind=left_out)) == 1
 
 
 def test_a_long_list_never_lets_a_scrape_see_half(cluster, proxy, proxied):

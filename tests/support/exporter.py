@@ -19,7 +19,15 @@ PREFIX = "kube_inventory_"
 COMMAND = (sys.executable, "-m", "exporter")
 # The code under test is that of this tree, wherever the installed package points.
 THIS_TREE = {"PYTHONPATH": str(ROOT)}
-HEALTH = {"synced", "stale", "invalid_objects", "build_info", "clamps_total", "family_errors_total"}
+HEALTH = {
+    "synced",
+    "stale",
+    "forbidden",
+    "invalid_objects",
+    "build_info",
+    "clamps_total",
+    "family_errors_total",
+}
 
 Series = tuple[str, tuple[tuple[str, str], ...]]
 

@@ -218,6 +218,13 @@
   summary: >-
     kube-inventory has figures that the API server last confirmed {{ $value | humanizeDuration }} ago
 
+# A kind that rbac.optionalKinds switches off is forbidden on purpose.
+- alert: KubeInventoryForbidden
+  expr: |
+    min by (cluster, kind) (kube_inventory_forbidden{kind!~"${kindsSwitchedOff}"}) == 1
+  summary: >-
+    kube-inventory may not read {{ $labels.kind }}, so some figures are missing or uncertain
+
 - alert: KubeInventoryInvalidObjects
   expr: |
     max by (cluster, kind) (

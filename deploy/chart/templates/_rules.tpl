@@ -25,12 +25,19 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
 {{- define "kube-inventory.alertRules" -}}
 {{- $rules := list }}
 {{- $above := list }}
+{{- $off := list }}
+{{- range $kind, $enabled := .Values.rbac.optionalKinds }}
+{{- if not $enabled }}
+{{- $off = append $off $kind }}
+{{- end }}
+{{- end }}
 {{- range $source := .Files.Get "rules/alerts.yaml" | fromYamlArray }}
 {{- $values := get $.Values.alerts .alert }}
 {{- if $values.enabled }}
 {{- $firing := printf "alertstate=\"firing\", alertname=~\"%s\"" (join "|" $above) }}
 {{- $expr := include "kube-inventory.expression" .expr
   | replace "${threshold}" (toString $values.threshold)
+  | replace "${kindsSwitchedOff}" (join "|" $off)
   | replace "${reportedAbove}" (printf "ALERTS{%s}" $firing)
   | replace "${deviceReportedAbove}" (printf "ALERTS{%s, resource=~\".+/.+\"}" $firing)
 }}

@@ -13,6 +13,7 @@ from exporter.core.gpu.plugins import plugin_offers
 from exporter.core.gpu.problems import Problem, reconcile
 from exporter.core.gpu.shapes import Shape, ShapeLine, shapes_on
 from exporter.core.gpu.sharing import Group, groups_on
+from exporter.core.gpu.unread import close_groups, close_offers
 from exporter.core.inventory.index import Index
 from exporter.core.model.clamps import Clamp
 from exporter.core.model.node_info import Line, Lines, NodeInfo
@@ -74,6 +75,8 @@ def node_figures(
         return None, holdings
 
     dra_vendors = {dra.type_of(unit, settings).vendor for unit in units}
+    unknown = index.unread - index.listed  # the last figures of a stale kind stand
+    close_offers(offers, info, dra_vendors, unknown)
     problems = reconcile(node, offers, dra_vendors, settings)
     hidden_limits = tuple(hidden_limits_on(node, lines, offers, settings))
     ready = node.state is NodeState.READY
@@ -88,7 +91,7 @@ def node_figures(
         ledger=tuple(sorted(ledger_row(offer, ready, lines, settings) for offer in offers)),
         problems=problems,
         hidden_limits=hidden_limits,
-        groups=tuple(groups_on(info, pods)),
+        groups=tuple(close_groups(groups_on(info, pods), info, unknown)),
         shapes=shapes_on(offers, ready),
         classes=classes_on(node, deliverable(lines, hidden_limits), classes),
         holdings=holdings,

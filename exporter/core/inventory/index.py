@@ -37,6 +37,7 @@ class Index:
         self.requests = CountedRequests()
         self.records: dict[Kind, dict[str, Any]] = {kind: {} for kind in Kind}
         self.listed: set[Kind] = set()  # of any other kind, "none" is not known to be true
+        self.unread: frozenset[Kind] = frozenset()
         self.invalid: Counter[Kind] = Counter()
         self.nodes: dict[str, NodeInfo] = {}
         self.namespaces: dict[str, Amounts] = {}

@@ -14,6 +14,7 @@ from exporter.core.gpu.classes import ClassOffer, resolve_classes
 from exporter.core.gpu.holdings import Holder
 from exporter.core.gpu.selection import Rejected, Selected, select
 from exporter.core.gpu.sharing import groups_on
+from exporter.core.gpu.unread import GPU_HOLDERS
 from exporter.core.gpu.vendors import accelerator_of
 from exporter.core.inventory.figures import NodeFigures, node_figures
 from exporter.core.inventory.index import Index
@@ -67,6 +68,11 @@ class Inventory:
         self._index.requests.set_server_version(parse_version(git_version))
         self._check_clamps()
 
+    def set_unread(self, kinds: frozenset[Kind]) -> None:
+        if (kinds ^ self._index.unread) & GPU_HOLDERS:
+            self._outdated.update(self._figures)
+        self._index.unread = kinds
+
     def start(self) -> None:
         """Begins to track clamps. Before the first full sync they would be false alarms."""
         if not self._started:
@@ -116,6 +122,7 @@ class Inventory:
             version=index.version,
             listed=frozenset(index.listed),
             absent=self.absent,
+            unread=index.unread,
             pod_details=self.pod_details,
             nodes=self._figures.copy(),
             resources=resources,
@@ -144,6 +151,8 @@ class Inventory:
         index.recount()
         if listed != (kind in index.listed):
             index.listed ^= {kind}
+            if kind in GPU_HOLDERS & index.unread:
+                self._outdated.update(self._figures)
             index.changed_nodes.update(index.pools.nodes)
             index.changed_storage.update(self.settings.storage_classes)
         if len(index.changed_nodes) <= NODES_PER_BATCH:

@@ -52,6 +52,7 @@ class Report:
     version: Version
     listed: frozenset[Kind]  # the kinds that were read
     absent: frozenset[Kind]  # listed as empty only because a dump has none
+    unread: frozenset[Kind]  # forbidden, failing or stale. Any other unlisted kind is not installed
     pod_details: bool  # False where a snapshot left out pods' labels, owners and constraints
     nodes: Mapping[str, NodeFigures]
     resources: dict[str, ClusterLine]

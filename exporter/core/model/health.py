@@ -1,6 +1,7 @@
 """How well each kind is being followed. Sources write it and views read it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from exporter.core.model.notices import Notice
@@ -19,7 +20,20 @@ class KindHealth:
 
 @dataclass
 class Health:
+    """`unread` and `forbidden` are replaced, never changed, so another thread may read them."""
+
     ready: bool = False  # from the first full sync on
-    kinds: dict[Kind, KindHealth] = field(default_factory=dict)  # without absent optional kinds
+    # Without the optional kinds that are not installed, or forbidden.
+    kinds: dict[Kind, KindHealth] = field(default_factory=dict)
+    # Optional kinds that may have objects which we cannot see, and why.
+    unread: Mapping[Kind, str] = field(default_factory=dict)
+    forbidden: frozenset[Kind] = frozenset()  # served, and refused to us
     warnings: list[Notice] = field(default_factory=list)  # what a dump lacks
     config_error: str | None = None  # why a changed config is not applied; None without a file
+
+    def set_unread(self, kind: Kind, why: str | None) -> None:
+        changed = {**self.unread, kind: why}
+        self.unread = {each: reason for each, reason in sorted(changed.items()) if reason}
+
+    def set_forbidden(self, kind: Kind, forbidden: bool) -> None:
+        self.forbidden = self.forbidden | {kind} if forbidden else self.forbidden - {kind}

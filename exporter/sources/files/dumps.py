@@ -148,7 +148,13 @@ class _Reading:
             if self._progress and self.seen[kind]:
                 self._progress(kind, len(self.seen[kind]))
         kinds = {kind: KindHealth(synced=True) for kind in KINDS if kind in self._present}
-        return Health(ready=True, kinds=kinds)
+        health = Health(ready=True, kinds=kinds)
+        for kind in self._unread - self._present:
+            if not any(kind in header.not_installed for header in self._headers):
+                health.set_forbidden(kind, any(kind in each.forbidden for each in self._headers))
+                health.set_unread(kind, "the snapshot does not have them")
+        self._store.set_unread(frozenset(health.unread))
+        return health
 
     def _doubt(self, event: str, place: str) -> None:
         count, first = self.doubts.get(event, (0, place))

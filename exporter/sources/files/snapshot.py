@@ -34,11 +34,13 @@ class _Version(Struct):
 
 
 class Header(_Version, rename="camel"):
-    unread: tuple[str, ...] = ()  # kinds that were not served or were forbidden
+    unread: tuple[str, ...] = ()  # kinds that were not listed, for whatever reason
     absent: tuple[str, ...] = ()  # kinds that the dump it was taken from did not have
     kinds: tuple[str, ...] = _KINDS_OF_FORMAT_1  # all that the version that took it knew of
     server_version: str = ""
     pod_details: bool = False  # labels, owners and constraints, which format 1 left out
+    not_installed: tuple[str, ...] = ()  # of `unread`: these count as empty
+    forbidden: tuple[str, ...] = ()  # of `unread`
 
     def has_read(self, kind: Kind) -> bool:
         return kind in self.kinds and kind not in self.unread
@@ -65,12 +67,16 @@ class Snapshot:
         self._kinds: dict[Kind, dict[str, bytes]] = {}
         self._server_version = ""
         self._pod_details = True
+        self._unread: frozenset[Kind] = frozenset()
 
     def set_server_version(self, git_version: str) -> None:
         self._server_version = git_version
 
     def set_gaps(self, absent: frozenset[Kind], *, pod_details: bool) -> None:
         self._pod_details = pod_details
+
+    def set_unread(self, kinds: frozenset[Kind]) -> None:
+        self._unread = kinds
 
     def listing(self, source: SourceKind) -> Listing:
         return _SnapshotListing(self._kinds, source)
@@ -80,7 +86,14 @@ class Snapshot:
         unread = tuple(kind for kind in KINDS if kind not in self._kinds)
         absent = tuple(kind for kind in KINDS if kind in self._kinds and kind not in health.kinds)
         header = Header(
-            FORMAT, unread, absent, tuple(KINDS), self._server_version, self._pod_details
+            FORMAT,
+            unread,
+            absent,
+            tuple(KINDS),
+            self._server_version,
+            self._pod_details,
+            not_installed=tuple(kind for kind in unread if kind not in self._unread),
+            forbidden=tuple(sorted(health.forbidden)),
         )
         out.write(
             b'{"apiVersion":"v1","kind":"List","%b":%b,"items":['

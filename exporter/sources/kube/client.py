@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import aiohttp
 import aiohttp_socks
@@ -40,6 +40,7 @@ _REASONS = {
     429: Reason.THROTTLED,
 }
 
+T = TypeVar("T")
 Query = Mapping[str, str | int]
 
 
@@ -65,7 +66,7 @@ class Client:
         self.route = route
         self.last_progress = time.monotonic()
         self._credentials = credentials
-        self._timeout = timeout
+        self.timeout = timeout
 
     async def __aenter__(self) -> Self:
         asyncio.get_running_loop().set_default_executor(DaemonThreads())
@@ -74,6 +75,13 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         with anyio.move_on_after(0.5, shield=True):
             await self._credentials.close()
+
+    async def get(self, path: str, shape: type[T]) -> T:
+        async with self._open(path, f"get {path}", {}, self.timeout) as response:
+            try:
+                return msgspec.json.decode(await response.read(), type=shape)
+            except ValueError:
+                raise ApiError(Reason.MALFORMED, f"the reply to {path} is not the API's") from None
 
     async def read_into(
         self,
@@ -84,7 +92,9 @@ class Client:
     ) -> None:
         """Overwrites `body` with a list's reply. `begun` gets the first bytes as they come."""
         size = 0
-        async with self._open("list", collection, query, self._timeout) as response:
+        async with self._open(
+            collection.path, f"list {collection}", query, self.timeout
+        ) as response:
             while chunk := await response.content.readany():
                 if begun and not size:
                     begun(chunk)
@@ -98,31 +108,32 @@ class Client:
         self, collection: Collection, query: Query, silence: float
     ) -> AsyncIterator["Lines"]:
         """Leaving the block closes the stream. One that says nothing for `silence` s is dead."""
-        async with self._open("watch", collection, {"watch": "true", **query}, silence) as response:
+        query = {"watch": "true", **query}
+        async with self._open(collection.path, f"watch {collection}", query, silence) as response:
             yield Lines(response.content)
 
     @asynccontextmanager
     async def _open(
-        self, verb: str, collection: Collection, query: Query, silence: float
+        self, path: str, action: str, query: Query, silence: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
             for last_try in (False, True):
-                async with self._get(collection.path, query, silence) as response:
+                async with self._request(path, query, silence) as response:
                     if response.status == 200 and response.content_type != "text/html":
                         yield response
                         return
                     if response.status != 401 or last_try:
-                        raise await self._reply_error(response, verb, collection)
+                        raise await self._reply_error(response, action)
                 self._credentials.invalidate()
         except (aiohttp.ClientError, HttpProcessingError, OSError, *_NO_CONNECTION) as error:
             raise self._connection_error(error) from None
 
     @asynccontextmanager
-    async def _get(
+    async def _request(
         self, path: str, query: Query, silence: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         async with self._credentials.api_client() as api:
-            with anyio.fail_after(self._timeout):
+            with anyio.fail_after(self.timeout):
                 response = await api.call_api(
                     path,
                     "GET",
@@ -135,9 +146,7 @@ class Client:
             async with response:
                 yield response
 
-    async def _reply_error(
-        self, response: aiohttp.ClientResponse, verb: str, collection: Collection
-    ) -> ApiError:
+    async def _reply_error(self, response: aiohttp.ClientResponse, action: str) -> ApiError:
         asked = response.headers.get("Retry-After", "")
         retry_after = min(float(asked), _MAX_RETRY_AFTER) if asked.isdecimal() else 0
         if response.content_type == "text/html":
@@ -152,7 +161,7 @@ class Client:
             body += chunk
         with suppress(ValueError):
             status.message = msgspec.json.decode(body, type=Status).message
-        return status_error(status, verb, collection, retry_after)
+        return status_error(status, action, retry_after)
 
     def _connection_error(self, error: BaseException) -> ApiError:
         server = f"the API server at {self.route}"
@@ -196,16 +205,14 @@ class Lines:
         raise StopAsyncIteration
 
 
-def status_error(
-    status: Status, verb: str, collection: Collection, retry_after: float = 0
-) -> ApiError:
+def status_error(status: Status, action: str, retry_after: float = 0) -> ApiError:
     """The error for an HTTP status, or for the Status in a watch's ERROR event."""
     reason = _REASONS.get(status.code, Reason.SERVER_ERROR)
     detail = f": {one_line(status.message)}" if status.message else ""
     if reason is Reason.FORBIDDEN:
-        message = f"not allowed to {verb} {collection} (403 Forbidden){detail}"
+        message = f"not allowed to {action} (403 Forbidden){detail}"
     else:
-        message = f"cannot {verb} {collection} (HTTP {status.code}){detail}"
+        message = f"cannot {action} (HTTP {status.code}){detail}"
     return ApiError(reason, message, retry_after)
 
 

@@ -10,7 +10,8 @@ import msgspec
 from exporter.sources.kinds import SourceKind
 from exporter.sources.kube.client import Client, Collection, Query
 from exporter.sources.kube.consistency import is_before
-from exporter.sources.kube.failures import TRANSIENT, ApiError, Reason, retrying
+from exporter.sources.kube.discovery import is_served
+from exporter.sources.kube.failures import DENIED, TRANSIENT, ApiError, Reason, retrying
 from exporter.sources.kube.tasks import task_group
 from exporter.sources.objects.parsing import ListMetadata, MalformedError
 from exporter.sources.store import Listing
@@ -130,14 +131,16 @@ async def _probe(client: Client, collection: Collection, **query: str) -> ListMe
 async def _first_page(
     client: Client, source: SourceKind, query: Query, body: bytearray
 ) -> tuple[Collection, ListMetadata]:
-    *better, last = (Collection(version, source.kind) for version in source.api_versions)
-    for collection in better:
+    for version in source.api_versions:
+        collection = Collection(version, source.kind)
         try:
             return collection, await _page(client, collection, query, body)
         except ApiError as error:
-            if error.reason is not Reason.NOT_FOUND:
+            if error.reason not in DENIED or source.kind.required:
                 raise
-    return last, await _page(client, last, query, body)
+            if error.reason is Reason.FORBIDDEN and await is_served(client, collection):
+                raise
+    raise ApiError(Reason.NOT_FOUND, f"the API server does not serve {collection}")
 
 
 async def _page(

@@ -1,5 +1,6 @@
 """The list-and-watch loop, the same for every kind."""
 
+import asyncio
 import math
 import random
 import time
@@ -55,6 +56,7 @@ class Shared:
     health: Health
     timing: Timing
     suspends: SuspendDetector = field(default_factory=SuspendDetector)
+    relisting: asyncio.Event = field(default_factory=asyncio.Event)  # nodes or pods
 
 
 class Reflector:
@@ -71,6 +73,7 @@ class Reflector:
         self._health = shared.health.kinds[source.kind] = KindHealth()
         self._health.events.update(dict.fromkeys([*_EVENT_TYPES.values(), "error"], 0))
         self._health.restarts.update(dict.fromkeys(map(str, Reason), 0))
+        self._set_unread(f"cannot list {source.kind}: no answer yet")
 
     async def run(self) -> None:
         while True:
@@ -98,6 +101,9 @@ class Reflector:
             if error.reason in DENIED and persists and not self._source.kind.required:
                 return await self._leave_out(error)
             self._report(error)
+            if self._is_out_of_sight():
+                async with self._shared.lock:
+                    self._set_unread(str(error))
             if not lasted or error.retry_after:
                 raise
 
@@ -106,6 +112,8 @@ class Reflector:
         self._suspends_at_list = shared.suspends.count()
         listing = shared.store.listing(source)
         starting, self._state = self._state is State.START, State.LIST
+        if source.kind.required and not starting:
+            shared.relisting.set()
         cached = starting and await is_long(shared.client, self._collection)
         listed = await read_list(shared.client, source, listing, cached=cached)
         async with shared.lock:
@@ -139,7 +147,7 @@ class Reflector:
                     async with shared.lock:
                         for line in filter(None, lines):
                             self._apply(line)
-                    self._confirm()
+                        self._confirm()
             finally:
                 if monotonic() - opened_at >= min(seconds / 2, 10):
                     self._state = State.RENEW
@@ -159,7 +167,7 @@ class Reflector:
             raise ApiError(Reason.MALFORMED, message) from None
         if isinstance(event, Status):
             self._health.events["error"] += 1
-            raise status_error(event, "watch", self._collection)
+            raise status_error(event, f"watch {self._collection}")
         if event.type in ("ADDED", "MODIFIED"):
             store.put(source, event.object)
         elif event.type == "DELETED":
@@ -188,29 +196,55 @@ class Reflector:
             report = log.warning if reason is Reason.REWOUND else log.debug
             report("listing again", kind=self._source.kind, reason=reason)
         elif self._state is State.RENEW:
-            self._confirm()
+            async with self._shared.lock:
+                self._confirm()
         self._state = State.LIST if reason else State.WATCH
 
     def _confirm(self) -> None:
         self._health.last_success = time.time()
         self._health.error = ""
+        health, kind = self._shared.health, self._source.kind
+        if kind in health.unread or kind in health.forbidden:
+            health.set_forbidden(kind, False)
+            self._set_unread(None)
+
+    def _is_out_of_sight(self) -> bool:
+        if self._health.synced:
+            return time.time() - (self._health.last_success or 0) > self._shared.timing.stale_after
+        # A kind that was not installed may be by now, but a short failure does not suggest it.
+        return (
+            not self.answered.is_set() or monotonic() - min(self._failing_since.values()) > MAX_GAP
+        )
+
+    def _set_unread(self, why: str | None) -> None:
+        if not self._source.kind.required:
+            self._shared.health.set_unread(self._source.kind, why)
+            self._shared.store.set_unread(frozenset(self._shared.health.unread))
 
     def _report(self, error: ApiError) -> None:
         kind, reason = self._source.kind, error.reason
         self._health.error = str(error)
         self._health.restarts[reason] += 1
+        if reason is Reason.FORBIDDEN:
+            self._shared.health.set_forbidden(kind, True)
         report = log.debug if reason in self._logged else log.warning
         report("watch failed, retrying", kind=kind, reason=reason, cause=str(error))
         self._logged.add(reason)
 
     async def _leave_out(self, error: ApiError) -> None:
         shared, source = self._shared, self._source
-        if self._health.synced or not self.answered.is_set():
-            log.info("optional kind left out", kind=source.kind, cause=str(error))
+        forbidden = error.reason is Reason.FORBIDDEN
+        changed = forbidden != (source.kind in shared.health.forbidden)
+        if changed or source.kind in shared.health.kinds:
+            report = log.warning if forbidden else log.info
+            report("optional kind left out", kind=source.kind, cause=str(error))
         async with shared.lock:
             if self._health.synced:
                 await run_steps(shared.store.forget(source).commit_batch)
             self._health.synced = False
             shared.health.kinds.pop(source.kind, None)
+            shared.health.set_forbidden(source.kind, forbidden)
+            self._set_unread(str(error) if forbidden else None)
+        self._failing_since.clear()
         self.answered.set()
         await anyio.sleep(shared.timing.max_backoff)

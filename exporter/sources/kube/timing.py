@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+OPTIONAL_GRACE = 5  # how long an optional kind may hold up an answer, after nodes and pods
+
 
 @dataclass(frozen=True)
 class Timing:

@@ -14,6 +14,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.clamps import ClampReason
 from exporter.core.model.health import Health
 from exporter.core.model.quantity import unit_of
+from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings, label_name
 from exporter.core.scheduling.fit import FitLine
 
@@ -370,6 +371,12 @@ def _invalid_objects(status: Status) -> list[Sample]:
 HEALTH_FAMILIES: list[Family[Status]] = [
     _per_kind("synced", "synced", "1 once the kind has been listed in full."),
     _per_kind("stale", "stale", "1 while the kind was last confirmed over --stale-after ago."),
+    Family(
+        "forbidden",
+        "kind",
+        "1 while the API server serves the kind and refuses it to us.",
+        lambda status: [((kind.value,), kind in status[0].forbidden) for kind in sorted(Kind)],
+    ),
     Family("invalid_objects", "kind", "Objects that have an unreadable value.", _invalid_objects),
     _per_kind(
         "watch_last_success_timestamp_seconds",
