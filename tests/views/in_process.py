@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import os
 import sys
 from types import SimpleNamespace
 from unittest import mock
@@ -17,12 +18,13 @@ from exporter.sources.kube.timing import Timing
 from tests.core.model import SOURCES, parsed
 
 
-def command(*args, stdin=b""):
+def command(*args, stdin=b"", columns="1000"):
     """As `tests.support.exporter.run`, without its process."""
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
     streams = {"stdin": io.TextIOWrapper(io.BytesIO(stdin)), "stdout": out, "stderr": err}
     with (
         mock.patch.multiple(sys, argv=["kube-inventory", *map(str, args)], **streams),
+        mock.patch.dict(os.environ, {"COLUMNS": columns}),
         mock.patch.object(logging, "basicConfig"),
         contextlib.ExitStack() as undo,
     ):

@@ -10,6 +10,7 @@ from exporter import __version__
 from tests.support.exporter import run
 from tests.support.gpu_objects import device, gpu_class, gpu_node, resource_slice
 from tests.support.objects import GPU, listing, node, pod, segment, sidecar
+from tests.views import in_process
 
 TAINT = {"key": "team", "effect": "NoSchedule"}
 CLUSTER = [
@@ -22,7 +23,8 @@ CLUSTER = [
 
 
 def on(objects, *args, **options):
-    return run(*args, "--from", "-", stdin=json.dumps(listing(objects)), **options)
+    start = run if options else in_process.command  # an environment needs a process
+    return start(*args, "--from", "-", stdin=json.dumps(listing(objects)).encode(), **options)
 
 
 def answer(objects, *args):
@@ -43,7 +45,7 @@ def test_version():
     ],
 )
 def test_tables_fit_80_columns_and_have_no_colour_in_a_pipe(command):
-    done = run(*command.split(), "--demo", env={"COLUMNS": "80"})
+    done = in_process.command(*command.split(), "--demo", columns="80")
     assert (done.returncode, done.stderr) == (0, "")
     assert 30 < max(map(len, done.stdout.splitlines())) <= 80
     assert "\x1b" not in done.stdout
@@ -249,7 +251,7 @@ def test_a_snapshot_of_a_dump_keeps_the_warnings_about_what_the_dump_lacks():
     ],
 )
 def test_an_empty_answer_comes_with_a_hint(command, hint):
-    done = run(*command.split(), "--demo")
+    done = in_process.command(*command.split(), "--demo")
     assert hint in done.stdout + done.stderr
 
 
