@@ -16,10 +16,9 @@ from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.notices import Notice, Notify
 from exporter.questions import API_ROOT
 from exporter.questions.question import A, P, Question
-from exporter.sources.formats.reading import read_text
+from exporter.sources.workloads.release import manifest_texts
 
 _TIMEOUT = 120
-_MAX_MANIFEST_BYTES = 64 << 20  # the exporter has a lower limit, and says so
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _BAD_INPUT = (400, 404, 413)
 
@@ -50,9 +49,7 @@ class Exporter:
         if self._login:
             request.add_unredirected_header("Authorization", f"Basic {self._login}")
         if question.takes_manifests:
-            request.data = b"\n---\n".join(
-                read_text(each, _MAX_MANIFEST_BYTES).data for each in paths
-            )
+            request.data = b"\n---\n".join(each.data for each in manifest_texts(paths))
             request.add_header("Content-Type", "application/yaml")
         try:
             with self._open(request, timeout=_TIMEOUT) as response:

@@ -45,6 +45,7 @@ def misspelt_resources(report: Report) -> list[Notice]:
             {"profile": profile.name, "resource": name, "nearest": nearest(name, offered) or ""},
         )
         for profile in report.settings.profiles
-        for name, amount in profile.requests.items()
-        if amount and name not in offered and not report.settings.ignores(name)
+        for pod_set in (profile.workload.pod_sets if profile.workload else ())
+        for name in pod_set.template.requests
+        if name not in (*offered, "pods") and not report.settings.ignores(name)
     ]

@@ -13,7 +13,8 @@ from exporter.core.model.records import Amounts
 from exporter.core.model.settings import Profile
 from exporter.queries.fit import Fit, fit
 from exporter.questions.question import Context, Parameters
-from exporter.sources.files.manifest import read_manifest
+from exporter.sources.workloads.profiles import profile_of, request_profile
+from exporter.sources.workloads.release import read_release
 
 
 class FitParameters(Parameters, frozen=True):
@@ -38,11 +39,9 @@ def _chosen_profile(context: Context, given: FitParameters) -> Profile:
     if sum(map(bool, (manifests, given.request, name))) != 1:
         raise InputError("fit needs exactly one of -f MANIFEST, --request NAME=QTY, --profile NAME")
     if manifests:
-        return read_manifest(
-            manifests if isinstance(manifests, bytes) else manifests[0], context.settings
-        )
+        return profile_of(read_release(context.manifests, "default", context.settings))
     if given.request:
-        return Profile("request", _amounts(given.request))
+        return request_profile(_amounts(given.request), context.settings)
     profiles = {profile.name: profile for profile in context.settings.profiles}
     if name not in profiles:
         hint = did_you_mean(name or "", profiles) or f"; it has {', '.join(profiles) or 'none'}"
@@ -54,8 +53,8 @@ def _tolerating(profile: Profile, keys: Sequence[str]) -> Profile:
     for key in keys:
         if not key or "=" in key or ":" in key:
             raise InputError(f"--tolerate: give a taint's key alone, not {excerpt(key)}")
-    placement = profile.placement.tolerating(Toleration(key, "Exists") for key in keys)
-    return replace(profile, placement=placement)
+    added = (Toleration(key, "Exists") for key in keys)
+    return replace(profile, tolerations=(*profile.tolerations, *added))
 
 
 def _amounts(flags: Sequence[str]) -> Amounts:

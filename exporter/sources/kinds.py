@@ -173,3 +173,15 @@ KINDS = {
         ),
     )
 }
+_BY_OBJECT_KIND = {source.object_kind.casefold(): source for source in KINDS.values()}
+
+
+def source_of(api_version: str | None, object_kind: str) -> SourceKind | None:
+    source = _BY_OBJECT_KIND.get(object_kind.casefold())
+    if source and api_version and api_group(api_version) != api_group(source.api_versions[0]):
+        return None
+    return source
+
+
+def api_group(api_version: str) -> str:
+    return api_version.strip().rpartition("/")[0]

@@ -6,6 +6,8 @@ import pytest
 
 from exporter.core.model.errors import InputError
 from exporter.sources.files.dumps import read_files
+from exporter.sources.workloads.profiles import profile_of
+from exporter.sources.workloads.release import read_release
 
 
 class Recorder:
@@ -48,6 +50,15 @@ def read(*paths):
     recorder = Recorder()
     recorder.health = read_files(list(map(str, paths)), recorder, recorder.notices.append)
     return recorder
+
+
+def read_manifest(path, settings):
+    return profile_of(read_release([str(path)], "default", settings))
+
+
+def only_pod(profile):
+    [pod_set] = profile.workload.pod_sets
+    return pod_set.template
 
 
 def save(path, content):

@@ -1,18 +1,22 @@
 import re
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
+from exporter.core.model.constraints import AffinityTerm, SpreadConstraint
 from exporter.core.model.placement import Placement, Requirement, Term, Toleration
-from exporter.core.model.records import GpuClass
+from exporter.core.model.records import GpuClass, Kind
 from exporter.core.model.settings import Hardware, Profile, Settings
+from exporter.core.model.workloads import Like
 from exporter.sources.files.config import load_config
-from tests.files.reading import refusal, save
+from tests.files.reading import only_pod, refusal, save
 from tests.support.exporter import ROOT
 
 FULL = Path(__file__).parent / "fixtures/config-full.yaml"
 GI = 2**30
+LLM = (Requirement("app", "In", ("llm",)),)
 
 
 @pytest.fixture
@@ -26,19 +30,18 @@ def test_a_stored_config_keeps_its_meaning():
         (Requirement("nvidia.com/gpu.memory", "Gt", ("80000",)),),
         (Requirement("metadata.name", "NotIn", ("spare",)),),
     )
-    assert load_config(FULL) == Settings(
+    settings = load_config(FULL)
+    llm, worker = settings.profiles
+    assert [replace(each, workload=None) for each in settings.profiles] == [
+        Profile("llm", extended_resource_toleration=True, priority=1000, min_replicas=1),
+        Profile("vm-worker", class_counts={"a10": 3}),
+    ]
+    assert only_pod(llm).requests == {"cpu": 32, "memory": 256 * GI, "nvidia.com/gpu": 4, "pods": 1}
+    assert only_pod(llm).constraints.placement == Placement({"pool": "training"}, (term,), team)
+    assert only_pod(worker).requests == {"cpu": Decimal("0.5"), "example.com/fpga": 5, "pods": 1}
+    assert only_pod(worker).constraints.placement == Placement()
+    assert replace(settings, profiles=()) == Settings(
         hardware=Hardware("h100_sxm", 8, 81920, 64, 16),
-        profiles=(
-            Profile(
-                "llm",
-                {"cpu": 32, "memory": 256 * GI, "nvidia.com/gpu": 4},
-                placement=Placement({"pool": "training"}, (term,), team),
-                extended_resource_toleration=True,
-                priority=1000,
-                min_replicas=1,
-            ),
-            Profile("vm-worker", {"cpu": Decimal("0.5"), "example.com/fpga": 5}, {"a10": 3}),
-        ),
         gpu_classes={"a10": GpuClass("nvidia.com/GA102GL_A10", team)},
         storage_classes={"ceph": 40 * 1024 * GI},
         stranded_below={"cpu": 2, "memory": 8 * GI},
@@ -52,7 +55,8 @@ def test_a_stored_config_keeps_its_meaning():
     )
 
 
-def test_the_manual_has_examples_that_load(load):
+def test_the_manual_has_examples_that_load(load, tmp_path):
+    save(tmp_path / "llm.yaml", "kind: Pod\nspec: {containers: [{name: a}]}")
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/config.md").read_text(), re.DOTALL)
     assert examples
     assert all(load(example) != Settings() for example in examples)
@@ -69,10 +73,14 @@ def test_stranded_below_overrides_one_key_at_a_time(load):
 
 def test_requests_are_rounded_up_as_the_scheduler_does(load):
     text = "profiles: [{name: p, requests: {cpu: 0.0001, memory: 1500m, nvidia.com/gpu: 0}}]"
-    assert load(text).profiles[0].requests == {"cpu": Decimal("0.001"), "memory": 2}
+    assert only_pod(load(text).profiles[0]).requests == {
+        "cpu": Decimal("0.001"),
+        "memory": 2,
+        "pods": 1,
+    }
 
 
-def test_only_required_pod_affinity_makes_an_upper_bound(load):
+def test_only_required_pod_affinity_is_a_rule(load):
     text = """
     profiles:
       - name: p
@@ -80,7 +88,60 @@ def test_only_required_pod_affinity_makes_an_upper_bound(load):
           podAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1}]}
           podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: k}]}
     """
-    assert load(text).profiles[0].unmodelled == ("pod anti-affinity",)
+    rules = only_pod(load(text).profiles[0]).constraints
+    assert (rules.affinity, rules.anti_affinity) == ((), (AffinityTerm(None, "k"),))
+
+
+@pytest.mark.parametrize("term", ["{topologyKey: k, labelselector: {}}", "{}", "text"])
+def test_a_broken_pod_affinity_term_still_loads_and_marks_the_count(load, term):
+    rules = f"{{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
+    [found] = load(profile(f"affinity: {rules}")).profiles
+    [cause] = found.workload.unmodelled
+    assert cause.startswith("unreadable constraints (profiles[0].affinity.podAffinity.required")
+
+
+def test_a_profile_has_labels_a_namespace_and_spread(load):
+    spread = (
+        "{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {},"
+        " matchLabelKeys: [app]}"
+    )
+    text = profile(f"namespace: ml, labels: {{app: llm}}, topologySpreadConstraints: [{spread}]")
+    found = only_pod(load(text).profiles[0])
+    assert (found.namespace, found.labels) == ("ml", {"app": "llm"})
+    assert found.constraints.spread == (SpreadConstraint(LLM, "zone", 1),)
+
+
+def test_a_profile_may_be_a_manifest_beside_the_config(load, tmp_path):
+    quota = {"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {"pods": 3}}}
+    pod = {"kind": "Pod", "spec": {"containers": [{"resources": {"limits": {"cpu": 2}}}]}}
+    save(tmp_path / "apps/llm.json", [pod, quota])
+    text = profile("manifest: apps/llm.json, namespace: ml, tolerations: [{operator: Exists}]")
+    [found] = load(text).profiles
+    assert (found.name, found.tolerations) == ("p", (Toleration(operator="Exists"),))
+    assert (only_pod(found).namespace, only_pod(found).requests["cpu"]) == ("ml", 2)
+    assert found.records[Kind.RESOURCE_QUOTAS]["ml/q"].hard == {"pods": 3}
+
+
+def test_settings_are_equal_until_a_manifest_changes(load, tmp_path):
+    """That is how `serve` knows when to reload."""
+
+    def with_class(name):
+        save(
+            tmp_path / "a.yaml",
+            f"kind: Pod\nspec: {{containers: [{{}}], runtimeClassName: {name}}}",
+        )
+        return load(profile("manifest: a.yaml"))
+
+    assert with_class("kata") == with_class("kata") != with_class("runc")
+
+
+def test_a_profile_may_be_like_a_running_pod(load):
+    [found] = load(profile("like: {namespace: ml, selector: app=llm}, minReplicas: 2")).profiles
+    assert found == Profile("p", like=Like("ml", selector=LLM), min_replicas=2)
+
+
+def test_failure_domains(load):
+    assert load("failureDomains: [zone, rack, zone]").failure_domains == ("zone", "rack")
 
 
 def profile(fields):
@@ -124,6 +185,12 @@ def term(fields):
         (profile("tolerations: [{key: k, effect: NoSchedul}]"), "did you mean NoSchedule?"),
         (profile("tolerations: [{effect: NoSchedule}]"), "needs a key"),
         (profile("tolerations: [{operator: Exists, value: v}]"), "must be empty"),
+        (profile("manifest: absent.yaml"), "profiles[0].manifest: cannot read"),
+        (profile("manifest: a.yaml, requests: {cpu: 1}"), "requests: does not go with manifest"),
+        (profile("like: {namespace: a, selector: b}, manifest: c"), "does not go with like"),
+        (profile("like: {selector: a=b}"), "like.namespace: needs a value"),
+        (profile("like: {namespace: a, selector: a b}"), "like.selector: 'a b' is not key=value"),
+        (profile("topologySpreadConstraints: [{maxSkew: 1}]"), "[0].topologyKey: needs a value"),
         (term(""), "nodeSelectorTerms: needs at least one"),
         (
             term("{matchExpressions: [{key: k, operator: Equals}]}"),
@@ -152,7 +219,7 @@ def test_numbers_and_booleans_take_every_spelling_of_yaml(load):
     assert found.hardware == Hardware(total_gpus=8, vram_mib=16)
     [only] = found.profiles
     assert (only.priority, only.min_replicas) == (-5, 0)
-    assert only.placement.node_selector == {"a": "no", "b": ""}
+    assert only_pod(only).constraints.placement.node_selector == {"a": "no", "b": ""}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -20,9 +20,8 @@ from exporter.sources.demo import read_demo
 from exporter.sources.demo.cluster import standing_objects
 from exporter.sources.files.config import load_config
 from exporter.sources.files.dumps import read_files
-from exporter.sources.files.manifest import read_manifest
 from exporter.sources.store import InventoryStore
-from tests.files.reading import save
+from tests.files.reading import read_manifest, save
 from tests.support.objects import container, listing, pod, sidecar
 
 ROUNDS = 400

@@ -10,10 +10,9 @@ import pytest
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.sources.files.config import load_config
-from exporter.sources.files.manifest import read_manifest
 from exporter.sources.formats.reading import read_text
 from exporter.sources.formats.yaml_documents import load_document
-from tests.files.reading import read, refusal, save
+from tests.files.reading import read, read_manifest, refusal, save
 from tests.support.objects import listing, node, pod
 
 MIB = 2**20

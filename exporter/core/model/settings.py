@@ -1,13 +1,15 @@
 """The configuration, as the core uses it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fnmatch import translate
 from functools import cached_property, lru_cache
 
-from exporter.core.model.placement import Placement
-from exporter.core.model.records import Amounts, GpuClass
+from exporter.core.model.placement import Toleration
+from exporter.core.model.records import Amounts, GpuClass, Kind, Record
+from exporter.core.model.workloads import Like, Workload
 
 # A pod passes these to HAMi as if they were resources. Those of NVIDIA's cards are never accounted,
 # and the others only on a node that lists them.
@@ -40,15 +42,15 @@ class Profile:
     """One replica of a workload whose fit is wanted."""
 
     name: str
-    requests: Amounts = field(default_factory=dict)  # GPUs asked for by resource name included
+    workload: Workload | None = None  # of the kind "" where only requests and rules were given
+    like: Like | None = None  # in place of a workload
+    records: Mapping[Kind, Mapping[str, Record]] = field(default_factory=dict)  # of its manifest
     class_counts: dict[str, int] = field(default_factory=dict)  # GPUs asked for by class name
-    placement: Placement = field(default_factory=Placement)
     extended_resource_toleration: bool = False
-    labels: dict[str, str] = field(default_factory=dict)
-    priority: int | None = None
-    preempts: bool = True
     min_replicas: int | None = None
-    unmodelled: tuple[str, ...] = ()  # constraints that make the count an upper bound
+    # These two apply after admission.
+    tolerations: tuple[Toleration, ...] = ()
+    priority: int | None = None
 
 
 def label_name(node_label: str) -> str:
@@ -76,6 +78,7 @@ class Settings:
     node_labels: tuple[str, ...] = ()
     pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
     gpu_resources: dict[str, str] = field(default_factory=dict)
+    failure_domains: tuple[str, ...] = ()
 
     @property
     def decoding(self) -> tuple[object, ...]:

@@ -1,6 +1,6 @@
 """What is to be placed. Every kind of workload comes down to sets of like pods."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from exporter.core.model.constraints import Constraints, VolumeRequest
@@ -27,14 +27,18 @@ class PodTemplate:
     rejection: str = ""  # why admission refuses it
 
 
+# A template as the API server would store it, given LimitRanges and classes, the kinds that are
+# unread, and those that a dump lacks.
+Admit = Callable[[Records, Collection[Kind], Collection[Kind]], PodTemplate]
+
+
 @dataclass(frozen=True)
 class PodSet:
     name: str  # its role, such as worker; empty where the workload has one set
     template: PodTemplate  # as written
     count: int = 1  # in one replica
     within: str = ""  # these `count` pods share one value of this node label
-    # The template as the API server would store it, given LimitRanges and classes.
-    admit: Callable[[Records], PodTemplate] | None = field(default=None, compare=False)
+    admit: Admit | None = None  # None: admission changes nothing
     # A StatefulSet's volumeClaimTemplates, in the order in which `new_volumes` begins with them.
     claim_names: tuple[str, ...] = ()
 
@@ -64,6 +68,8 @@ class Release:
 
     workloads: tuple[Workload, ...] = ()
     records: Mapping[Kind, Mapping[str, Record]] = field(default_factory=dict)  # quotas, claims...
+    source: str = ""  # its files, as a message names them
+    others: tuple[str, ...] = ()  # the first few of its other objects, as KIND/NAME
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal, localcontext
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -9,11 +10,13 @@ from weakref import WeakKeyDictionary
 from exporter.core.gpu.classes import ClassOffer
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
+from exporter.core.model.errors import InputError
 from exporter.core.model.node_info import Line
 from exporter.core.model.placement import Placement, Toleration, tolerated, untolerated
 from exporter.core.model.quantity import EXACT, ONE, ZERO, as_scheduled, is_extended
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, NodeState, Pod
 from exporter.core.model.settings import Profile, Settings
+from exporter.core.model.workloads import PodTemplate
 
 
 class Plan(NamedTuple):
@@ -24,6 +27,7 @@ class Plan(NamedTuple):
     placement: Placement
     missing_classes: tuple[str, ...]
     unmodelled: tuple[str, ...]
+    template: PodTemplate
 
 
 class NodeFit(NamedTuple):
@@ -49,8 +53,24 @@ class FitLine(NamedTuple):
 
 
 def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Settings) -> Plan:
-    requests = dict(profile.requests)
-    placement = profile.placement
+    workload = profile.workload
+    if workload is None or [each.count for each in workload.pod_sets] != [1]:
+        raise InputError(f"{profile.name}: only a workload whose replica is one pod is counted")
+    template = workload.pod_sets[0].template
+    rules = template.constraints
+    if profile.priority is None:
+        profile = replace(profile, priority=template.priority)
+    requests = dict(template.requests)
+    placement = rules.placement.tolerating(profile.tolerations)
+    present = {
+        "pod affinity": rules.affinity,
+        "pod anti-affinity": rules.anti_affinity,
+        "topology spread": rules.spread or workload.within,
+        "host ports": rules.host_ports,
+        "volumes": rules.disks or template.volume_claims or template.new_volumes,
+        "resource claims": template.resource_claims or template.new_claims,
+    }
+    causes = (*(name for name in present if present[name]), *rules.unmodelled, *workload.unmodelled)
     missing = []
     for name, count in profile.class_counts.items():
         offer = classes.get(name)
@@ -73,8 +93,8 @@ def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Setti
     ignored = [
         f"ignored resource {name}" for name in sorted(requests) if settings.scheduler_ignores(name)
     ]
-    unmodelled = tuple(dict.fromkeys((*profile.unmodelled, *ignored)))
-    return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled)
+    unmodelled = tuple(dict.fromkeys((*causes, *ignored)))
+    return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled, template)
 
 
 def count_profiles(report: Report) -> dict[str, FitLine]:
@@ -91,7 +111,7 @@ def count_profile(report: Report, profile: Profile) -> FitLine:
     return FitLine(
         plan,
         sum(fit.replicas for fit in fits),
-        None if profile.priority is None else after_preemption,
+        None if plan.profile.priority is None else after_preemption,
         _most_first(reason for fit in fits for reason in fit.limited_by),
         (*plan.unmodelled, *sorted({cause for fit in fits for cause in fit.unmodelled})),
         _most_first(key for fit in fits for key in fit.blocking_taints),
@@ -118,7 +138,7 @@ def _fit_on(figures: NodeFigures, plan: Plan) -> NodeFit:
     fit = _count(figures, plan)
     # Anti-affinity can reach across a zone, so it matters even where nothing fits.
     unmodelled = ["anti-affinity of running pods"] * any(
-        all(each.matches(plan.profile.labels.get(each.key)) for each in term.selector)
+        all(each.matches(plan.template.labels.get(each.key)) for each in term.selector)
         for pod in figures.pods.values()
         for term in pod.constraints.anti_affinity
         if term.selector is not None
@@ -148,7 +168,7 @@ def _count(figures: NodeFigures, plan: Plan) -> NodeFit:
     limits = _copies(plan, free, ahead)
     replicas = min(limits.values())
     limited_by = tuple(sorted(name for name, limit in limits.items() if limit == replicas))
-    if priority is None or not plan.profile.preempts:
+    if priority is None or not plan.template.constraints.preempts:
         return NodeFit(replicas, replicas, limited_by)
 
     whole = {name: lines[name].allocatable if name in lines else ZERO for name in plan.requests}

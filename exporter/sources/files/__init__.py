@@ -1,1 +1,1 @@
-"""Dumps, manifests, snapshots and the config."""
+"""Dumps, snapshots and the config."""

@@ -1,35 +1,28 @@
 """Reads and checks the config file."""
 
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import field
-
 from exporter.core.model.errors import excerpt
-from exporter.core.model.quantity import EXACT, ZERO, as_scheduled
-from exporter.core.model.records import Amounts, GpuClass
+from exporter.core.model.quantity import as_scheduled
+from exporter.core.model.records import GpuClass
 from exporter.core.model.settings import (
     DEFAULT_POOL_LABELS,
     DEFAULT_STRANDED_BELOW,
     Hardware,
-    Profile,
     Settings,
     label_name,
 )
-from exporter.sources.files.manifest import pod_affinities
+from exporter.sources.files.config_profiles import ProfileEntry, to_profile
 from exporter.sources.formats.schema import (
     Closed,
-    Count,
-    FieldError,
     Flag,
-    Int32,
     Name,
     Positive,
     convert,
 )
 from exporter.sources.formats.yaml_documents import Document, load_document
-from exporter.sources.objects.placement import to_placement
 from exporter.sources.workloads import checks
 
 
@@ -39,30 +32,6 @@ class _Hardware(Closed):
     vram_mb: Positive | None = None
     total_gpus: Positive | None = None
     budget_cap: Positive | None = None
-
-
-class _Gpus(Closed):
-    class_name: Name | None = None
-    name: Name | None = None
-    count: Positive | None = None
-
-    def __post_init__(self) -> None:
-        if bool(self.class_name) == bool(self.name):
-            raise FieldError("needs either className or name, the name of a resource")
-        if self.name:
-            checks.check_resource(self.name, "name")
-
-
-class _Profile(Closed):
-    name: Name
-    requests: checks.ResourceList = field(default_factory=checks.ResourceList)
-    gpus: list[_Gpus] | None = None
-    node_selector: Any = None
-    tolerations: list[checks.Toleration] | None = None
-    affinity: checks.Affinity | None = None
-    extended_resource_toleration: Flag | None = None
-    priority: Int32 | None = None
-    min_replicas: Count | None = None
 
 
 class _GpuClass(Closed):
@@ -81,7 +50,7 @@ class _StrandedBelow(Closed):
 
 class _Config(Closed):
     hardware: _Hardware | None = None
-    profiles: list[_Profile] | None = None
+    profiles: list[ProfileEntry] | None = None
     gpu_classes: list[_GpuClass] | None = None
     storage_classes: dict[str, Any] | None = None
     stranded_below: _StrandedBelow | None = None
@@ -93,6 +62,7 @@ class _Config(Closed):
     node_labels: tuple[Name, ...] | None = None
     pool_labels: tuple[Name, ...] | None = None
     gpu_resources: dict[str, Any] | None = None
+    failure_domains: tuple[Name, ...] | None = None
 
 
 def load_config(path: Path | None) -> Settings:
@@ -104,11 +74,10 @@ def load_config(path: Path | None) -> Settings:
         _refuse_repeated_names(document[key])
     profiles = zip(config.profiles or (), document["profiles"], strict=True)
     gpu_classes = zip(config.gpu_classes or (), document["gpuClasses"], strict=True)
-    return Settings(
+    settings = Settings(
         hardware=_hardware(config.hardware or _Hardware()),
-        profiles=tuple(_profile(*each) for each in profiles),
         gpu_classes={
-            each.name: GpuClass(each.resource_name, checks.decoded_pod(place, {}).spec.tolerations)
+            each.name: GpuClass(each.resource_name, checks.decode_spec(place).tolerations)
             for each, place in gpu_classes
         },
         storage_classes={
@@ -116,7 +85,7 @@ def load_config(path: Path | None) -> Settings:
             for name in config.storage_classes or ()
         },
         stranded_below=DEFAULT_STRANDED_BELOW
-        | _rounded(convert(document["strandedBelow"], checks.ResourceList)),
+        | convert(document["strandedBelow"], checks.ResourceList).as_scheduled(),
         count_memory_empty_dirs=bool(config.count_memory_empty_dirs),
         exclude_nodes=config.exclude_nodes or (),
         ignored_resources=config.ignored_resources or (),
@@ -128,6 +97,10 @@ def load_config(path: Path | None) -> Settings:
             name: convert(document["gpuResources"][name], Name)
             for name in config.gpu_resources or ()
         },
+        failure_domains=tuple(dict.fromkeys(config.failure_domains or ())),
+    )
+    return replace(
+        settings, profiles=tuple(to_profile(*each, path.parent, settings) for each in profiles)
     )
 
 
@@ -137,10 +110,6 @@ def _refuse_repeated_names(entries: Document) -> None:
         name = convert(entry["name"], str)
         if first.setdefault(name, entry) is not entry:
             raise entry["name"].error(f"{excerpt(name)} is already used on line {first[name].line}")
-
-
-def _rounded(amounts: Amounts) -> Amounts:
-    return {name: as_scheduled(name, amount) for name, amount in amounts.items()}
 
 
 def _plain(number: int | None) -> int | None:
@@ -154,27 +123,6 @@ def _hardware(hardware: _Hardware) -> Hardware:
         vram_mib=_plain(hardware.vram_mb),
         total_gpus=_plain(hardware.total_gpus),
         budget_cap=_plain(hardware.budget_cap) or Hardware.budget_cap,
-    )
-
-
-def _profile(profile: _Profile, place: Document) -> Profile:
-    requests = _rounded(profile.requests)
-    class_counts: Counter[str] = Counter()
-    for each in profile.gpus or ():
-        if each.class_name:
-            class_counts[each.class_name] += each.count or 1
-        elif each.name:
-            requests[each.name] = EXACT.add(requests.get(each.name, ZERO), each.count or 1)
-    spec = checks.decoded_pod(place, {}).spec
-    return Profile(
-        name=profile.name,
-        requests={name: amount for name, amount in requests.items() if amount},
-        class_counts=dict(class_counts),
-        placement=to_placement(spec),
-        extended_resource_toleration=bool(profile.extended_resource_toleration),
-        priority=spec.priority,
-        min_replicas=_plain(profile.min_replicas),
-        unmodelled=pod_affinities(spec),
     )
 
 

@@ -13,9 +13,9 @@ from exporter.core.model.quantity import MIB
 from exporter.core.model.records import Kind
 from exporter.sources.files import snapshot
 from exporter.sources.files.dump_syntax import json_documents
-from exporter.sources.files.folders import files_of
+from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import Text, read_text
-from exporter.sources.kinds import KINDS, SourceKind
+from exporter.sources.kinds import KINDS, SourceKind, source_of
 from exporter.sources.objects import wire
 from exporter.sources.store import Store
 
@@ -23,7 +23,6 @@ MAX_DUMP_BYTES = 8192 * MIB
 MAX_NESTED_LISTS = 8
 
 _PROGRESS_EVERY = 500
-_BY_OBJECT_KIND = {source.object_kind.casefold(): source for source in KINDS.values()}
 
 _NO_PODS = "the input has no pods, so everything looks free"
 _NO_CLAIMS = "the input has ResourceSlices but no ResourceClaims, so every device looks free"
@@ -79,17 +78,6 @@ def _no_nodes(paths: Sequence[str], doubts: dict[str, tuple[int, str]]) -> str:
     names = ", ".join("standard input" if path == "-" else printable(path) for path in paths)
     causes = "".join(f" ({event}: {first})" for event, (_, first) in list(doubts.items())[:1])
     return f"no node in {names}{causes}; save them with: kubectl get nodes,pods -A -o json"
-
-
-def _source_of(api_version: str | None, object_kind: str) -> SourceKind | None:
-    source = _BY_OBJECT_KIND.get(object_kind.casefold())
-    if source and api_version and _group(api_version) != _group(source.api_versions[0]):
-        return None
-    return source
-
-
-def _group(api_version: str) -> str:
-    return api_version.strip().rpartition("/")[0]
 
 
 def _guess_source(raw: Raw) -> SourceKind | None:
@@ -188,7 +176,7 @@ class _Reading:
                 self._add(source, raw, place)
             else:
                 self._doubt(_NO_KIND, place)
-        elif source := _source_of(head.api_version or implied.api_version, kind):
+        elif source := source_of(head.api_version or implied.api_version, kind):
             self._add(source, raw, place)
 
     def _read_list(self, head: _Head, place: str, depth: int) -> None:
@@ -199,7 +187,7 @@ class _Reading:
                 if kind not in header.absent:
                     (self._present if header.has_read(kind) else self._unread).add(kind)
         item_kind = (head.kind or "")[: -len("List")]
-        source = _source_of(head.api_version, item_kind)
+        source = source_of(head.api_version, item_kind)
         if item_kind and source is None:
             return
         if source:

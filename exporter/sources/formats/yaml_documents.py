@@ -65,7 +65,9 @@ class Document:
 
     def __iter__(self) -> Iterator["Document"]:
         """The items of a list."""
-        return (self[n] for n in range(len(self.value) if isinstance(self.value, list) else 0))
+        if not isinstance(self.value, list | None):
+            raise self.error("expected a list")
+        return (self[index] for index in range(len(self.value or ())))
 
     def error(self, problem: str) -> InputError:
         return self.source.error(self.line, f"{self.path}: {problem}" if self.path else problem)

@@ -14,14 +14,19 @@ from msgspec import Meta, field
 from exporter.core.gpu.vendors import VENDORS
 from exporter.core.model.errors import did_you_mean, excerpt
 from exporter.core.model.placement import plain_integer
-from exporter.core.model.quantity import QuantityError, is_extended, parse_request, plain
-from exporter.sources.formats.schema import Closed, FieldError, Int32, Name, Open, convert
+from exporter.core.model.quantity import (
+    QuantityError,
+    as_scheduled,
+    is_extended,
+    parse_request,
+    plain,
+)
+from exporter.sources.formats.schema import Closed, FieldError, Int32, Name, Open, Positive, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
-from exporter.sources.objects.lenient import decode_leniently
+from exporter.sources.objects.lenient import ObjectT, decode_leniently
 
 POD_KEYS = ("containers", "initContainers", "resources", "nodeSelector", "affinity", "tolerations")
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _PLAIN_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _OTHER_RESOURCE = re.compile(r"[^\s/]+/[^\s/]+|(hugepages|attachable-volumes)-\S+")
 
@@ -54,6 +59,9 @@ class ResourceList(dict[str, Decimal]):
         for name, text in (value or {}).items():
             check_resource(name, name)
             self[name] = _quantity(text, name, name)
+
+    def as_scheduled(self) -> dict[str, Decimal]:
+        return {name: as_scheduled(name, amount) for name, amount in self.items()}
 
 
 class Toleration(Closed):
@@ -110,18 +118,47 @@ class _NodeSelector(Closed):
 
 class _NodeAffinity(Closed):
     required: _NodeSelector | None = field(default=None, name=wire.REQUIRED)
-    preferred: Any = field(default=None, name=_PREFERRED)
+    preferred: Any = field(default=None, name=wire.PREFERRED)
 
 
 class _PodAffinity(Closed):
-    required: list[Any] | None = field(default=None, name=wire.REQUIRED)
-    preferred: Any = field(default=None, name=_PREFERRED)
+    required: list[Any] | None = field(default=None, name=wire.REQUIRED)  # see check_pod_terms
+    preferred: Any = field(default=None, name=wire.PREFERRED)
 
 
 class Affinity(Closed):
     node_affinity: _NodeAffinity | None = None
     pod_affinity: _PodAffinity | None = None
     pod_anti_affinity: _PodAffinity | None = None
+
+
+class _LabelExpression(_Expression):
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+
+
+class LabelSelector(Closed):
+    match_labels: dict[str, str | None] | None = None
+    match_expressions: list[_LabelExpression] | None = None
+
+
+class _PodTerm(Closed):
+    topology_key: Name
+    label_selector: LabelSelector | None = None
+    namespace_selector: LabelSelector | None = None
+    namespaces: list[str] | None = None
+    match_label_keys: list[str] | None = None
+    mismatch_label_keys: list[str] | None = None
+
+
+class Spread(Closed):
+    max_skew: Positive
+    topology_key: Name
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    label_selector: LabelSelector | None = None
+    min_domains: Positive | None = None
+    node_affinity_policy: Literal["Honor", "Ignore"] | None = None
+    node_taints_policy: Literal["Honor", "Ignore"] | None = None
+    match_label_keys: list[str] | None = None
 
 
 class _Resources(Closed):
@@ -172,24 +209,47 @@ class _PodSpec(Open):
 
 def checked_pod(template: Document) -> wire.Pod:
     spec = template["spec"]
-    refuse_misplaced(template, *POD_KEYS)
-    _refuse_misspelt(spec, *POD_KEYS, "topologySpreadConstraints")
+    refuse_misplaced(template, *POD_KEYS, "replicas")
+    refuse_misspelt(spec, *POD_KEYS, "topologySpreadConstraints")
     refuse_misplaced(spec, "nodeAffinity", "podAffinity", "podAntiAffinity", "requests", "limits")
+    refuse_misplaced(spec, "replicas")
     for each in (*spec["containers"], *spec["initContainers"]):
-        _refuse_misspelt(each, "resources")
+        refuse_misspelt(each, "resources")
         refuse_misplaced(each, "requests", "limits", "nodeSelector", "affinity", "tolerations")
     convert(spec, _PodSpec)
-    return decoded_pod(spec, convert(template["metadata"], dict[str, Any]))
+    check_pod_terms(spec)
+    for each in spec["topologySpreadConstraints"]:
+        if each["whenUnsatisfiable"].value != "ScheduleAnyway":
+            convert(each, Spread)
+    return wire.Pod(decode(template, wire.Object).metadata, spec=decode_spec(spec))
 
 
-def decoded_pod(spec: Document, metadata: dict[str, Any]) -> wire.Pod:
-    """By the decoder of running pods, but nothing in the spec may be unreadable."""
-    fields = {"metadata": metadata, "spec": convert(spec, dict[str, Any])}
-    pod = decode_leniently(msgspec.json.encode(fields), wire.Pod)
-    for path in pod.unreadable:
-        if not path.startswith("metadata.annotations"):
-            raise spec.error(f"{path.removeprefix('spec.')} has a value of the wrong type")
-    return msgspec.structs.replace(pod, unreadable=())
+def check_pod_terms(spec: Document) -> None:
+    for key in ("podAffinity", "podAntiAffinity"):
+        for term in spec["affinity"][key][wire.REQUIRED]:
+            convert(term, _PodTerm)
+
+
+def resources(found: Document) -> wire.Requirements:
+    convert(found, _Resources)
+    return convert(found, wire.Requirements)
+
+
+def decode_spec(spec: Document) -> wire.PodSpec:
+    return _decode({"spec": convert(spec, dict[str, Any])}, wire.Pod, spec, "spec.").spec
+
+
+def decode(found: Document, shape: type[ObjectT]) -> ObjectT:
+    return _decode(convert(found, dict[str, Any]), shape, found)
+
+
+def _decode(value: object, shape: type[ObjectT], place: Document, prefix: str = "") -> ObjectT:
+    """As an object of the cluster is decoded, but nothing that a count needs may be unreadable."""
+    item = decode_leniently(msgspec.json.encode(value), shape)
+    for path in item.unreadable:
+        if not path.startswith("metadata.annotations") and wire.PREFERRED not in path:
+            raise place.error(f"{path.removeprefix(prefix)} has a value of the wrong type")
+    return msgspec.structs.replace(item, unreadable=())
 
 
 def refuse_misplaced(parent: Document, *keys: str) -> None:
@@ -198,7 +258,7 @@ def refuse_misplaced(parent: Document, *keys: str) -> None:
             raise parent[key].error("does not belong at this level; check its indentation")
 
 
-def _refuse_misspelt(parent: Document, *keys: str) -> None:
+def refuse_misspelt(parent: Document, *keys: str) -> None:
     """Other unknown keys pass, since each Kubernetes release adds some."""
     folded = {key.casefold(): key for key in keys}
     for key in parent.value if isinstance(parent.value, dict) else ():

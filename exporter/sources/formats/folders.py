@@ -1,4 +1,4 @@
-"""The files that a `--from` path stands for."""
+"""The files that a path after `--from` or `-f` stands for."""
 
 import os
 from collections.abc import Callable, Iterator

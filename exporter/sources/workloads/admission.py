@@ -1,0 +1,171 @@
+"""What the API server makes of a pod before the scheduler sees it. Quota is the core's."""
+
+import dataclasses
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from exporter.core.model.constraints import VolumeRequest
+from exporter.core.model.errors import excerpt
+from exporter.core.model.placement import Toleration
+from exporter.core.model.policies import LimitRange, PriorityClass, RuntimeClass
+from exporter.core.model.quantity import as_stored, parse_quantity, plain
+from exporter.core.model.records import Kind
+from exporter.core.model.settings import Settings
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import PodTemplate, Records
+from exporter.sources.objects import wire
+from exporter.sources.objects.pods import to_template
+from exporter.sources.workloads import limit_ranger
+
+_SYSTEM_CLASSES = {
+    "system-cluster-critical": PriorityClass(2_000_000_000),
+    "system-node-critical": PriorityClass(2_000_001_000),
+}
+NODE_LOSS_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+@dataclass(frozen=True)
+class Submitted:
+    """A pod as its controller hands it to the API server."""
+
+    pod: wire.Pod
+    settings: Settings
+    claims: tuple[VolumeRequest, ...] = ()  # those that the controller makes for each pod
+    unmodelled: tuple[str, ...] = ()
+    daemon: bool = False
+
+    def as_written(self) -> PodTemplate:
+        return self._template(self.pod.spec, ())
+
+    def __call__(
+        self, records: Records, unread: Collection[Kind], absent: Collection[Kind]
+    ) -> PodTemplate:
+        """Admits it. A kind that a dump lacks counts as empty, unless the pod names one of it."""
+        admission = _Admission(self.pod, records, unread, absent)
+        admission.limit_ranger(self.as_written().new_volumes)
+        admission.priority()
+        admission.default_tolerations()
+        admission.runtime_class()
+        template = self._template(admission.spec, admission.unmodelled)
+        return dataclasses.replace(template, rejection=next(iter(admission.rejections), ""))
+
+    def _template(self, spec: wire.PodSpec, unmodelled: Collection[str]) -> PodTemplate:
+        template = to_template(replace(self.pod, spec=spec), self.settings)
+        causes = (*template.constraints.unmodelled, *self.unmodelled, *unmodelled)
+        return dataclasses.replace(
+            template,
+            constraints=replace(template.constraints, unmodelled=causes),
+            new_volumes=self.claims + template.new_volumes,
+            daemon=self.daemon,
+        )
+
+
+class _Admission:
+    """One method for each of the API server's plugins, under its name."""
+
+    def __init__(
+        self, pod: wire.Pod, records: Records, unread: Collection[Kind], absent: Collection[Kind]
+    ) -> None:
+        self.spec = pod.spec
+        self.rejections: list[str] = []
+        self.unmodelled: list[str] = []
+        self._namespace = pod.metadata.namespace
+        self._records = records
+        self._unread = unread
+        self._absent = absent
+
+    def limit_ranger(self, claims: tuple[VolumeRequest, ...]) -> None:
+        if not self._namespace:  # a profile that names none
+            return
+        ranges = [
+            each
+            for _, each in sorted(self._records(Kind.LIMIT_RANGES).items())
+            if isinstance(each, LimitRange) and each.namespace == self._namespace
+        ]
+        if Kind.LIMIT_RANGES in self._unread or any(each.invalid for each in ranges):
+            self.unmodelled.append(Unmodelled.UNREAD_KIND.of(Kind.LIMIT_RANGES))
+        if not ranges:
+            return
+        for claim in claims:
+            self.rejections += limit_ranger.claim_violations(claim.size, ranges)
+        self.spec, certain = limit_ranger.with_defaults(self.spec, ranges)
+        if certain:
+            self.rejections += limit_ranger.violations(self.spec, ranges)
+        else:
+            self.unmodelled.append(Unmodelled.LIMIT_RANGES.value)
+
+    def priority(self) -> None:
+        spec, kind = self.spec, Kind.PRIORITY_CLASSES
+        name = spec.priority_class_name
+        if not name:
+            defaults = [
+                (each.value, key)
+                for key, each in self._records(kind).items()
+                if isinstance(each, PriorityClass) and each.global_default
+            ]
+            name = min(defaults)[1] if defaults else ""
+        if name:
+            found = _SYSTEM_CLASSES.get(name) or self._named(kind, "PriorityClass", name)
+        else:
+            found = None if kind in self._unread or kind in self._absent else PriorityClass(0)
+        if found is None:
+            return
+        policy = "PreemptLowerPriority" if found.preempts else "Never"
+        if spec.priority not in (None, found.value):
+            self.rejections.append(
+                f"priority must be {found.value} or left out; name a priorityClassName instead"
+            )
+        if spec.preemption_policy not in (None, policy):
+            self.rejections.append(
+                f"preemptionPolicy must be {policy} or left out; it comes from the PriorityClass"
+            )
+        if name:
+            self.spec = replace(
+                spec, priority_class_name=name, priority=found.value, preemption_policy=policy
+            )
+
+    def default_tolerations(self) -> None:
+        given = self.spec.tolerations
+        added = (
+            Toleration(key, "Exists", effect="NoExecute")
+            for key in NODE_LOSS_TAINTS
+            if not any(each.key in ("", key) and each.effect in ("", "NoExecute") for each in given)
+        )
+        self.spec = replace(self.spec, tolerations=(*given, *added))
+
+    def runtime_class(self) -> None:
+        spec = self.spec
+        found = RuntimeClass({}, {}, ())
+        if spec.runtime_class_name:
+            found = self._named(Kind.RUNTIME_CLASSES, "RuntimeClass", spec.runtime_class_name)
+            if found is None:
+                return
+        given = {
+            key: as_stored(parse_quantity(text)) for key, text in (spec.overhead or {}).items()
+        }
+        if given and given != found.overhead:
+            self.rejections.append("overhead must be left out; it comes from the RuntimeClass")
+        for key, value in found.node_selector.items():
+            if spec.node_selector.get(key, value) != value:
+                self.rejections.append(
+                    f"nodeSelector {excerpt(key)} differs from the RuntimeClass's"
+                )
+        self.spec = replace(
+            spec,
+            overhead={name: plain(size) for name, size in found.overhead.items()} or spec.overhead,
+            node_selector=spec.node_selector | found.node_selector,
+            tolerations=tuple(dict.fromkeys((*spec.tolerations, *found.tolerations))),
+        )
+
+    def _named(self, kind: Kind, object_kind: str, name: str) -> Any:
+        found = self._records(kind).get(name)
+        if found is not None and not found.invalid:
+            return found
+        if found is not None or kind in self._unread or kind in self._absent:
+            self.unmodelled.append(Unmodelled.UNREAD_KIND.of(kind))
+        else:
+            self.rejections.append(f"{object_kind} {excerpt(name)} not found")
+        return None

@@ -1,0 +1,154 @@
+"""The kinds that keep a number of like pods running."""
+
+import re
+
+from msgspec.structs import replace
+
+from exporter.core.model.placement import PodSelector, Toleration
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import Workload
+from exporter.sources.formats.schema import Flag, convert
+from exporter.sources.formats.yaml_documents import Document
+from exporter.sources.objects import wire
+from exporter.sources.objects.placement import to_selector
+from exporter.sources.workloads import checks
+from exporter.sources.workloads.admission import NODE_LOSS_TAINTS
+from exporter.sources.workloads.manifest import (
+    Manifest,
+    count,
+    having,
+    text,
+    with_container,
+)
+
+STATEFUL_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index")
+_DAEMON_TAINTS = ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
+_KNATIVE_PROXY = wire.Requirements({"cpu": "25m"})
+
+
+class _Selected(wire.Object, frozen=True):
+    selector: wire.LabelSelector | None = None
+
+
+def pod(found: Manifest) -> Workload:
+    return found.replicated(found.pod_set(checks.checked_pod(found.document), labels={}), 1)
+
+
+def replica_set(found: Manifest) -> Workload:
+    template = found.pod(found.spec)
+    return found.replicated(
+        found.pod_set(template, labels={}), _replicas(found), selector=_selector(found, template)
+    )
+
+
+def deployment(found: Manifest) -> Workload:
+    template, replicas, strategy = found.pod(found.spec), _replicas(found), found.spec["strategy"]
+    recreate = text(strategy["type"]) == "Recreate"
+    return found.replicated(
+        found.pod_set(template, labels={"pod-template-hash": found.revision}),
+        replicas,
+        selector=_selector(found, template),
+        max_unavailable=None if recreate else _rolling(strategy["rollingUpdate"], replicas),
+    )
+
+
+def stateful_set(found: Manifest) -> Workload:
+    template = found.pod(found.spec)
+    pod_set = found.pod_set(
+        template,
+        labels={"controller-revision-hash": found.revision},
+        replica_labels=STATEFUL_LABELS,
+        claims=found.spec["volumeClaimTemplates"],
+    )
+    return found.replicated(
+        pod_set,
+        _replicas(found),
+        selector=_selector(found, template),
+        max_unavailable=1,
+        first_ordinal=count(found.spec["ordinals"]["start"], 0),
+    )
+
+
+def daemon_set(found: Manifest) -> Workload:
+    template = found.pod(found.spec)
+    taints = (*_DAEMON_TAINTS, *(["network-unavailable"] if template.spec.host_network else []))
+    tolerations = (
+        *template.spec.tolerations,
+        *(Toleration(key, "Exists", effect="NoExecute") for key in NODE_LOSS_TAINTS),
+        *(Toleration(f"node.kubernetes.io/{key}", "Exists", effect="NoSchedule") for key in taints),
+    )
+    template = replace(template, spec=replace(template.spec, tolerations=tolerations))
+    surges = portion(found.spec["updateStrategy"]["rollingUpdate"]["maxSurge"], "0", 100)
+    return found.replicated(
+        found.pod_set(template, labels={"controller-revision-hash": found.revision}, daemon=True),
+        1,
+        selector=_selector(found, template),
+        max_unavailable=0 if surges else None,  # each new pod needs only its own node's room
+    )
+
+
+def rollout(found: Manifest) -> Workload:
+    """With a `workloadRef` it has no pods until it meets its Deployment."""
+    replicas, strategy = _replicas(found), found.spec["strategy"]
+    canary = strategy["canary"]
+    side_by_side = strategy["blueGreen"].value is not None or (
+        canary["trafficRouting"].value is not None
+        and not convert(canary["dynamicStableScale"], Flag)
+    )
+    update = {
+        "side_by_side": side_by_side,
+        "max_unavailable": 0 if side_by_side else _rolling(canary, replicas),
+    }
+    if found.spec["workloadRef"].value:
+        return found.workload(replicas=replicas, unmodelled=[Unmodelled.NO_TEMPLATE], **update)
+    template = found.pod(found.spec)
+    pod_set = found.pod_set(template, labels={"rollouts-pod-template-hash": found.revision})
+    return found.replicated(pod_set, replicas, selector=_selector(found, template), **update)
+
+
+def knative_service(found: Manifest) -> Workload:
+    def scale(name: str, default: int) -> int:
+        annotations = found.spec["template"]["metadata"]["annotations"]
+        old_spelling = count(annotations[f"autoscaling.knative.dev/{name}Scale"], default)
+        return count(annotations[f"autoscaling.knative.dev/{name}-scale"], old_spelling)
+
+    label = "serving.knative.dev/service"
+    template = with_container(found.pod(found.spec), "queue-proxy", _KNATIVE_PROXY)
+    replicas = max(scale("initial", 1), scale("min", 0))
+    return found.replicated(
+        found.pod_set(
+            template, labels={label: found.name, "serving.knative.dev/revision": found.revision}
+        ),
+        min(replicas, scale("max", 0) or replicas),
+        selector=having(label, found.name),
+        side_by_side=True,
+        max_unavailable=0,
+    )
+
+
+def _replicas(found: Manifest) -> int:
+    return count(found.spec["replicas"], 1)
+
+
+def _selector(found: Manifest, template: wire.Pod) -> PodSelector | None:
+    given = found.spec["selector"]
+    if found.kind == "ReplicationController":
+        labels = {key: value or "" for key, value in convert(given, dict[str, str | None]).items()}
+        selector = to_selector(wire.LabelSelector(labels))
+    else:
+        convert(given, checks.LabelSelector)
+        selector = to_selector(checks.decode(found.spec, _Selected).selector)
+    return selector or to_selector(wire.LabelSelector(template.metadata.labels)) or None
+
+
+def portion(found: Document, default: str, whole: int, *, up: bool = False) -> int:
+    """A number, or a percentage of `whole`."""
+    if percent := re.fullmatch(r"([0-9]{1,9})%", text(found) or default):
+        return (int(percent[1]) * whole + (99 if up else 0)) // 100
+    return int(default) if found.value is None else count(found, 0)
+
+
+def _rolling(update: Document, replicas: int) -> int:
+    """The replicas that may go before any new one has come."""
+    unavailable = portion(update["maxUnavailable"], "25%", replicas)
+    return unavailable or int(not portion(update["maxSurge"], "25%", replicas, up=True))

@@ -1,0 +1,169 @@
+"""One object of the input, and what every kind of workload does with its pod templates."""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from exporter.core.model.placement import PodSelector, Requirement
+from exporter.core.model.settings import Settings
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import PodSet, Workload
+from exporter.sources.formats.schema import Count, Flag, convert
+from exporter.sources.formats.yaml_documents import Document
+from exporter.sources.objects import wire
+from exporter.sources.objects.placement import to_selector
+from exporter.sources.objects.values import Reader
+from exporter.sources.objects.volumes import to_volume_request
+from exporter.sources.workloads import checks
+from exporter.sources.workloads.admission import Submitted
+
+_QUEUE = "kueue.x-k8s.io/queue-name"
+_REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
+
+
+def count(found: Document, default: int) -> int:
+    return default if found.value is None else int(convert(found, Count))
+
+
+def text(found: Document) -> str:
+    return "" if found.value is None else convert(found, str)
+
+
+def annotation(found: Document, key: str) -> str:
+    return text(found["metadata"]["annotations"][key])
+
+
+def having(key: str, value: str) -> PodSelector:
+    return (Requirement(key, "In", (value,)),)
+
+
+def with_container(pod: wire.Pod, name: str, resources: wire.Requirements) -> wire.Pod:
+    containers = (*pod.spec.containers, wire.Container(name, resources))
+    return replace(pod, spec=replace(pod.spec, containers=containers))
+
+
+@dataclass(frozen=True)
+class Manifest:
+    document: Document
+    kind: str
+    namespace: str
+    name: str
+    settings: Settings
+
+    @property
+    def spec(self) -> Document:
+        return self.document["spec"]
+
+    @property
+    def revision(self) -> str:
+        """Stands for a hash or UID that its controller has yet to make, and no running pod has."""
+        return f"{self.name}-new"
+
+    @property
+    def queued(self) -> bool:
+        return bool(text(self.document["metadata"]["labels"][_QUEUE]))
+
+    def suspended(self, spec: Document) -> bool:
+        """Kueue keeps what it queues suspended, and starts it once there is quota."""
+        return bool(convert(spec["suspend"], Flag)) and not self.queued
+
+    def pod(self, parent: Document, key: str = "template") -> wire.Pod:
+        checks.refuse_misplaced(parent, *checks.POD_KEYS)
+        for each in (self.spec, parent):
+            checks.refuse_misspelt(each, "replicas", "parallelism", "volumeClaimTemplates")
+        return checks.checked_pod(parent[key])
+
+    def pod_set(
+        self,
+        pod: wire.Pod,
+        name: str = "",
+        count: int = 1,
+        *,
+        labels: Mapping[str, str],
+        replica_labels: Collection[str] = (),
+        claims: Document | None = None,
+        daemon: bool = False,
+    ) -> PodSet:
+        """The controller adds `labels`, and `replica_labels` with values that differ by replica."""
+        made = [checks.decode(each, wire.PersistentVolumeClaim) for each in claims or ()]
+        names = tuple(each.metadata.name for each in made)
+        reader = Reader()
+        requests = tuple(to_volume_request(each, reader) for each in made)
+        if claims and (reader.invalid or not all(each.size for each in requests)):
+            field = next(iter(reader.invalid), "spec.resources.requests[storage]")
+            raise claims.error(f"{field} is missing or not valid")
+        metadata = replace(
+            pod.metadata, namespace=self.namespace, labels={**pod.metadata.labels, **labels}
+        )
+        volumes = tuple(each for each in pod.spec.volumes if each.name not in names)
+        pod = wire.Pod(metadata, spec=_pinned(replace(pod.spec, volumes=volumes)))
+        differing = tuple(
+            Unmodelled.REPLICA_LABELS.of(key) for key in replica_labels if key in _label_keys(pod)
+        )
+        submitted = Submitted(pod, self.settings, requests, differing, daemon)
+        return PodSet(
+            name,
+            submitted.as_written(),
+            count,
+            within=metadata.annotations.get(_REQUIRED_TOPOLOGY, ""),
+            admit=submitted,
+            claim_names=names,
+        )
+
+    def workload(
+        self, *pod_sets: PodSet, unmodelled: Collection[str] = (), **more: Any
+    ) -> Workload:
+        queued = self.queued or any(_QUEUE in each.template.labels for each in pod_sets)
+        return Workload(
+            self.kind,
+            self.namespace,
+            self.name,
+            tuple(each for each in pod_sets if each.count),
+            unmodelled=(*map(str, unmodelled), *([Unmodelled.QUEUE.value] if queued else [])),
+            **more,
+        )
+
+    def replicated(self, pod_set: PodSet, replicas: int, **more: Any) -> Workload:
+        """For the kinds whose replica is one pod."""
+        alone = dataclasses.replace(pod_set, within="")
+        return self.workload(alone, replicas=replicas, within=pod_set.within, **more)
+
+    def group(self, pod_sets: list[PodSet], place: Document, **more: Any) -> Workload:
+        """For the kinds whose replica is several pods, which are described at `place`."""
+        if not any(each.count for each in pod_sets):
+            raise place.error("needs at least one pod")
+        return self.workload(*pod_sets, **{"gang": True, **more})
+
+
+def _label_keys(pod: wire.Pod) -> set[str]:
+    """The pod labels that its hard rules go by."""
+    affinity = pod.spec.affinity or wire.Affinity()
+    terms = affinity.pod_affinity.required + affinity.pod_anti_affinity.required
+    spread = pod.spec.topology_spread_constraints
+    rules: list[wire.AffinityTerm | wire.SpreadConstraint] = [
+        *terms,
+        *(each for each in spread if each.when_unsatisfiable != "ScheduleAnyway"),
+    ]
+    keys = {key for each in terms for key in each.mismatch_label_keys}
+    for rule in rules:
+        keys.update(rule.match_label_keys)
+        keys.update(each.key for each in to_selector(rule.label_selector) or ())
+    return keys
+
+
+def _pinned(spec: wire.PodSpec) -> wire.PodSpec:
+    """`nodeName` becomes node affinity, so that the pod is judged as one that is not bound."""
+    if not spec.node_name:
+        return spec
+    pin = wire.Expression("metadata.name", "In", (spec.node_name,))
+    affinity = spec.affinity or wire.Affinity()
+    if required := affinity.node_affinity.required:
+        given = (t for t in required.node_selector_terms if t.match_expressions or t.match_fields)
+        pinned = tuple(replace(t, match_fields=(*t.match_fields, pin)) for t in given)
+    else:
+        pinned = (wire.NodeSelectorTerm(match_fields=(pin,)),)
+    node_affinity = wire.NodeAffinity(wire.NodeSelector(pinned))
+    return replace(spec, node_name="", affinity=replace(affinity, node_affinity=node_affinity))

@@ -1,0 +1,74 @@
+"""KubeRay's kinds."""
+
+from collections.abc import Iterator
+
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import PodSet, Workload
+from exporter.sources.formats.schema import Flag, convert
+from exporter.sources.formats.yaml_documents import Document
+from exporter.sources.objects import wire
+from exporter.sources.workloads import checks
+from exporter.sources.workloads.manifest import Manifest, count, having, text, with_container
+
+_CLUSTER = "ray.io/cluster"
+_AUTOSCALER = wire.Requirements(limits={"cpu": "500m", "memory": "512Mi"})
+_SUBMITTER = wire.Requirements({"cpu": "500m", "memory": "200Mi"}, {"cpu": "1", "memory": "1Gi"})
+
+
+def cluster(found: Manifest) -> Workload:
+    return found.group(
+        list(_pod_sets(found, found.spec, found.name)),
+        found.spec,
+        replicas=int(not found.suspended(found.spec)),
+        selector=having(_CLUSTER, found.name),
+    )
+
+
+def service(found: Manifest) -> Workload:
+    """An upgrade starts a second cluster, so the running one gives up nothing."""
+    spec = found.spec["rayClusterConfig"]
+    return found.group(list(_pod_sets(found, spec, found.revision)), spec)
+
+
+def job(found: Manifest) -> Workload:
+    spec, mode = found.spec, text(found.spec["submissionMode"]) or "K8sJobMode"
+    pod_sets: list[PodSet] = []
+    if not spec["clusterSelector"].value:
+        pod_sets += _pod_sets(found, spec["rayClusterSpec"], found.revision, mode == "SidecarMode")
+    if mode == "K8sJobMode":
+        if spec["submitterPodTemplate"].value:
+            submitter = found.pod(spec, "submitterPodTemplate")
+        else:
+            submitter = with_container(wire.Pod(), "ray-job-submitter", _SUBMITTER)
+        pod_sets.append(found.pod_set(submitter, "submitter", labels={"job-name": found.name}))
+    if not pod_sets:
+        return found.workload(unmodelled=[Unmodelled.NO_TEMPLATE])
+    return found.group(pod_sets, spec, replicas=int(not found.suspended(spec)))
+
+
+def _pod_sets(
+    found: Manifest, spec: Document, cluster_name: str, submits: bool = False
+) -> Iterator[PodSet]:
+    def labels(node_type: str, group: str) -> dict[str, str]:
+        return {
+            _CLUSTER: cluster_name,
+            "ray.io/is-ray-node": "yes",
+            "ray.io/node-type": node_type,
+            "ray.io/group": group,
+        }
+
+    head = found.pod(spec["headGroupSpec"])
+    if convert(spec["enableInTreeAutoscaling"], Flag):
+        own = spec["autoscalerOptions"]["resources"]
+        head = with_container(
+            head, "autoscaler", checks.resources(own) if own.value else _AUTOSCALER
+        )
+    if submits:
+        head = with_container(head, "ray-job-submitter", _SUBMITTER)
+    yield found.pod_set(head, "head", labels=labels("head", "headgroup"))
+    for group in spec["workerGroupSpecs"]:
+        name = text(group["groupName"])
+        wanted = max(count(group["replicas"], 0), count(group["minReplicas"], 0))
+        pods = min(wanted, count(group["maxReplicas"], wanted)) * count(group["numOfHosts"], 1)
+        if not convert(group["suspend"], Flag):
+            yield found.pod_set(found.pod(group), name, pods, labels=labels("worker", name))
