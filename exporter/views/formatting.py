@@ -19,7 +19,7 @@ _THREE_DIGITS = Context(prec=3, rounding=ROUND_DOWN)
 PROBLEMS = {
     "not_advertised": "its labels show GPUs that nothing offers",
     "nothing_allocatable": "it has GPU capacity, but none of it is allocatable",
-    "count_mismatch": "its GPU count label differs from its capacity",
+    "count_mismatch": "its GPU count label differs from what it offers",
     "vendor_mismatch": "it has one vendor's labels and another's resource",
 }
 _CLAMPS = {

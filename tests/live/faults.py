@@ -301,7 +301,7 @@ def control_character_in_an_annotation(scene):
 
 @fault(weight=2)
 def made_up_resources(scene):
-    requests = {f"example.com/{index}": 1 for index in range(20_000)} | {"cpu": 3}
+    requests = {f"example.com/{index}": 1 for index in range(2000)} | {"cpu": 3}
     item = pod("made-up", requests, node="nowhere", namespace="tenant")
     _while_a_pod_is_invalid(scene, item, cores=3)
 

@@ -377,7 +377,12 @@ HEALTH_FAMILIES: list[Family[Status]] = [
         "1 while the API server serves the kind and refuses it to us.",
         lambda status: [((kind.value,), kind in status[0].forbidden) for kind in sorted(Kind)],
     ),
-    Family("invalid_objects", "kind", "Objects that have an unreadable value.", _invalid_objects),
+    Family(
+        "invalid_objects",
+        "kind",
+        "Objects that have an unreadable value, or request too many made-up resources.",
+        _invalid_objects,
+    ),
     _per_kind(
         "watch_last_success_timestamp_seconds",
         "last_success",
