@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from exporter import __version__
+from exporter.cli.check import check
 from exporter.cli.completion import completion
 from exporter.cli.export import metrics, serve, snapshot
 from exporter.cli.fit import fit
@@ -59,5 +60,5 @@ def kube_inventory(
     """What can still be scheduled on a Kubernetes cluster, and if less than it seems, why."""
 
 
-for command in (serve, metrics, show, shape, fit, explain, request, snapshot, completion):
+for command in (serve, metrics, show, shape, fit, check, explain, request, snapshot, completion):
     app.command()(command)

@@ -15,7 +15,7 @@ from exporter.core.model.errors import ClusterError, InputError
 # Parameters that exclude each other.
 _ALTERNATIVES = (
     (("kubeconfig", "context"), ("files",), ("demo",), ("exporter",)),
-    (("manifest",), ("requests",), ("profile_name",)),
+    (("manifests",), ("requests",), ("profile_name",), ("like",)),
     (("vendor",), ("gpu_class",), ("resource",)),
 )
 

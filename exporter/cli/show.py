@@ -12,6 +12,7 @@ from exporter.cli.source import Source
 from exporter.core.model.errors import InputError
 from exporter.questions.inventory import Named
 from exporter.questions.question import Question
+from exporter.questions.scheduling import PodParameters
 
 _TOPICS: dict[str, Question[Any, Any]] = {
     question.path: question
@@ -21,6 +22,8 @@ _TOPICS: dict[str, Question[Any, Any]] = {
         questions.SHAPES,
         questions.CLASSES,
         questions.STORAGE,
+        questions.PENDING,
+        questions.LOSSES,
     )
 }
 Topic = StrEnum("Topic", list(_TOPICS))  # type: ignore[misc]
@@ -74,8 +77,14 @@ def show(
 @with_source_or_exporter
 def explain(
     source: Source,
-    node: Annotated[str, typer.Argument(help="The node's name.")],
+    node: Annotated[str, typer.Argument(help="A node's name, or pod/NAMESPACE/NAME.")],
+    namespace: Annotated[str | None, flag("--namespace", "-n", help="For pod/NAME.")] = None,
     output: Output = Format.TABLE,
 ) -> None:
-    """A node's arithmetic, from capacity to available, pod by pod."""
-    print_answer(source.ask(questions.NODE, Named(node)), output)
+    """A node's arithmetic, pod by pod; or why a pod waits, and what would get it bound."""
+    match node.split("/"):
+        case ["pod" | "pods" | "po", *namespaces, name] if len(namespaces) < 2:
+            given = PodParameters(next(iter(namespaces), namespace or source.namespace()), name)
+            print_answer(source.ask(questions.POD, given), output)
+        case _:
+            print_answer(source.ask(questions.NODE, Named(node)), output)

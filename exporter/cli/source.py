@@ -64,6 +64,10 @@ class Source:
 
         return Cluster(self.kubeconfig, self.context)
 
+    def namespace(self) -> str:
+        """kubectl's, where the cluster is."""
+        return self.cluster().namespace if self.live and not self.exporter else "default"
+
     def read(self, store: Store, notify: Notify = log_notice) -> Health:
         if self.demo:
             return demo.read_demo(store)
@@ -101,7 +105,10 @@ class Source:
             raise InputError("-f and --from cannot both read standard input")
         # The flags of `shape` may put right what the config's `hardware` has wrong.
         report = cache(lambda: self.sync(check_hardware=question.path != SHAPE.path).report)
-        return question.ask(Context(self.settings, report, self.warnings.append, manifests), given)
+        context = Context(
+            self.settings, report, self.warnings.append, manifests, namespace=self.namespace
+        )
+        return question.ask(context, given)
 
     def live_inventory(self, timing: "Timing", notify: Notify) -> "LiveInventory":
         from exporter.server.live import LiveInventory, Static

@@ -1,13 +1,19 @@
 """How many more of a workload fit, where, and what stops the next?"""
 
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 
+from msgspec import field
 from msgspec.structs import asdict
 
 from exporter.core.inventory.report import Report
-from exporter.core.model.errors import nearest
+from exporter.core.model.errors import InputError, NotFoundError, excerpt, nearest
 from exporter.core.model.settings import Profile
-from exporter.core.scheduling.fit import FitLine, count_profile, count_profiles
+from exporter.core.scheduling import moves
+from exporter.core.scheduling.changes import Changes, add_like, nodes_named, take_out
+from exporter.core.scheduling.check import Replacements
+from exporter.core.scheduling.fit import FitLine, PreparedProfile, ProfileCounter, prepare_profile
+from exporter.core.scheduling.fork import Fork
 from exporter.queries.answer import Answer, by_resource
 
 
@@ -17,15 +23,35 @@ class FitSummary(Answer, frozen=True):
     profile: str
     requests: dict[str, Decimal]
     replicas: int
+    replicas_at_least: int | None
     replicas_after_preemption: int | None
+    quota_replicas: int | None
+    quota_refusal: str | None
     wanted_replicas: int | None
     upper_bound: bool
     unmodelled: list[str]
     limited_nodes: dict[str, int]
 
+    @property
+    def limited_by_quota(self) -> bool:
+        return self.quota_replicas is not None and self.quota_replicas < self.replicas
+
+    @property
+    def most(self) -> int:
+        """The smaller of the scheduler's count and the quota's."""
+        return min(
+            self.replicas, self.replicas if self.quota_replicas is None else self.quota_replicas
+        )
+
+    @property
+    def least(self) -> int | None:
+        if self.replicas_at_least is None:
+            return None
+        return min(self.replicas_at_least, self.most)
+
 
 class NodeReplicas(Answer, frozen=True):
-    """The replicas that fit on one node, and what then stops the next."""
+    """The replicas on one node, or pods where a replica has several, and what stops the next."""
 
     node: str
     replicas: int
@@ -40,56 +66,107 @@ class ProfileReplicas(Answer, frozen=True):
     limited_by: list[str]
 
 
+class Move(Answer, frozen=True):
+    """A pod to evict, and a node that has room for its replacement."""
+
+    pod: str
+    source: str = field(name="from")
+    to: str
+
+
 class Fit(FitSummary, frozen=True):
     """How many more replicas fit, where, and what stops the next."""
 
+    pods_per_replica: int
     nodes: list[NodeReplicas]
     unknown_resources: dict[str, str | None]  # each with the nearest name
     unknown_classes: list[str]
     blocking_taints: dict[str, int]
+    moves: list[Move] | None = None  # with make-room; null if none were found
+    make_room: bool = False
 
 
-def fit(report: Report, profile: Profile) -> Fit:
-    line = count_profile(report, profile)
-    fits = line.nodes
+def fit(
+    report: Report,
+    profile: Profile,
+    changes: Changes = Changes(),  # noqa: B008 - it is frozen
+    make_room: bool = False,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Fit:
+    fork = Fork(report, checkpoint)
+    lost = nodes_named(fork, changes.without)
+    for name, number in changes.add_like:
+        add_like(fork, name, number or 0)
+    rivals = Replacements(fork).batches(fork, take_out(fork, lost)) if lost else []
+    prepared = prepare_profile(fork, profile, changes.within, rivals)
+    if prepared is None:
+        assert profile.like
+        which = excerpt(profile.like.name) if profile.like.name else "with those labels"
+        raise NotFoundError(f"no pod {which} in the namespace {excerpt(profile.like.namespace)}")
+    line = prepared.count(fork)
+    by_node = prepared.by_node(fork, line.replicas)
     most_first = sorted(report.resources.items(), key=lambda each: -each[1].capacity)
     offered = [name for name, totals in most_first if totals.capacity]
+    asked = {name for pod in prepared.pods for name in pod.resources.never_from_dra}
     return Fit(
         **asdict(_summary(line)),
+        pods_per_replica=int(line.requests["pods"]),
         nodes=[
-            NodeReplicas(name, each.replicas, list(each.limited_by))
-            for name, each in sorted(fits.items(), key=lambda each: (-each[1].replicas, each[0]))
-            if each.replicas
+            NodeReplicas(name, each.pods, list(each.limited_by))
+            for name, each in sorted(by_node.items(), key=lambda each: (-each[1].pods, each[0]))
+            if each.pods
         ],
         unknown_resources={
-            name: nearest(name, offered)
-            for name in line.plan.requests
-            if name not in offered and name != "pods"
+            name: nearest(name, offered) for name in sorted(asked - {*offered, "pods"})
         },
-        unknown_classes=list(line.plan.missing_classes),
-        blocking_taints=line.blocking_taints,
+        unknown_classes=list(line.missing_classes),
+        blocking_taints=prepared.blocking_taints(fork),
+        moves=_moves(fork, prepared, line) if make_room else None,
+        make_room=make_room,
     )
 
 
+def _moves(fork: Fork, prepared: PreparedProfile, line: FitLine) -> list[Move] | None:
+    """For one replica more than fit now."""
+    batches = prepared.batches(line.replicas + 1)
+    if any(each.groups for each in batches):
+        raise InputError("--make-room does not work for pods that must share a topology domain")
+    return move_rows(moves.make_room(fork, [(each.pod, each.count) for each in batches]))
+
+
+def move_rows(found: list[moves.Move] | None) -> list[Move] | None:
+    return None if found is None else [Move(*each) for each in found]
+
+
 def fit_summaries(report: Report) -> list[FitSummary]:
-    return [_summary(line) for line in count_profiles(report).values()]
+    return [_summary(line) for line in ProfileCounter().count(report).values()]
 
 
 def fits_on_node(report: Report, node: str) -> list[ProfileReplicas]:
-    fits = [(name, line.nodes[node]) for name, line in count_profiles(report).items()]
-    return [ProfileReplicas(name, each.replicas, list(each.limited_by)) for name, each in fits]
+    """What the node would take if replicas went nowhere else."""
+
+    def rows() -> Iterator[ProfileReplicas]:
+        base = Fork(report)
+        for profile in report.settings.profiles:
+            if prepared := prepare_profile(fork := base.fork(), profile):
+                pods, limited_by = prepared.on_node(fork, node)
+                yield ProfileReplicas(profile.name, pods, list(limited_by))
+
+    return list(rows())
 
 
 def _summary(line: FitLine) -> FitSummary:
-    plan = line.plan
     return FitSummary(
-        profile=plan.profile.name,
+        profile=line.profile.name,
         requests=by_resource(
-            {name: size for name, size in plan.requests.items() if name != "pods"}
+            {name: size for name, size in line.requests.items() if name != "pods"}
         ),
         replicas=line.replicas,
+        replicas_at_least=line.at_least,
         replicas_after_preemption=line.after_preemption,
-        wanted_replicas=plan.profile.min_replicas,
+        quota_replicas=line.quota_replicas,
+        quota_refusal=line.quota.refusal if line.quota else None,
+        wanted_replicas=line.profile.min_replicas,
         upper_bound=line.upper_bound,
         unmodelled=list(line.unmodelled),
         limited_nodes=line.limited_nodes,

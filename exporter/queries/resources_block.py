@@ -10,7 +10,7 @@ from exporter.core.model.errors import ClusterError, InputError, did_you_mean, e
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.placement import Toleration
 from exporter.core.model.records import GpuClass
-from exporter.core.scheduling.fit import taints_in_the_way
+from exporter.core.scheduling.filters.taint_toleration import taints_in_the_way
 from exporter.queries.answer import Answer
 
 
@@ -103,7 +103,7 @@ def _obstacle(
         return Notice("warning", "this cluster offers no GPU")
     ready = [figures for figures in report.nodes.values() if figures.ready]
     rooms = [(each.most_for_one_container(resource), each) for each in ready]
-    blocking = [taints_in_the_way(each, tolerations) for room, each in rooms if room >= count]
+    blocking = [taints_in_the_way(each.node, tolerations) for room, each in rooms if room >= count]
     if not blocking:
         most = max((room for room, _ in rooms), default=0)
         fields = {"resource": resource, "most_on_one_node": str(most)}

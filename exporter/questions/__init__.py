@@ -2,16 +2,21 @@
 
 from typing import Any
 
+from exporter.queries.check import ReleaseCheck
 from exporter.queries.classes import Classes, classes
 from exporter.queries.explain_node import NodeExplanation
+from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.fit import Fit
 from exporter.queries.gpus import Gpus
+from exporter.queries.losses import Losses
 from exporter.queries.nodes import Nodes
 from exporter.queries.overview import Overview
+from exporter.queries.pending import Pending
 from exporter.queries.resources_block import ResourcesBlock
 from exporter.queries.shapes import SelectedShape, Shapes, shapes
 from exporter.queries.storage import Storage
-from exporter.questions import fit, inventory
+from exporter.questions import fit, inventory, scheduling
+from exporter.questions.changes import WhatIf
 from exporter.questions.inventory import OfNodes, of_nodes
 from exporter.questions.question import Question
 
@@ -33,4 +38,18 @@ QUESTIONS: list[Question[Any, Any]] = [
     FIT := Question(
         "fit", fit.FitParameters, Fit, fit.ask_fit, simulates=True, takes_manifests=True
     ),
+    CHECK := Question(
+        "check", WhatIf, ReleaseCheck, scheduling.ask_check, simulates=True, takes_manifests=True
+    ),
+    PENDING := Question(
+        "pending", scheduling.PendingParameters, Pending, scheduling.ask_pending, simulates=True
+    ),
+    POD := Question(
+        "pods/{namespace}/{name}",
+        scheduling.PodParameters,
+        PodExplanation,
+        scheduling.ask_pod,
+        simulates=True,
+    ),
+    LOSSES := Question("losses", inventory.Sorted, Losses, scheduling.ask_losses, simulates=True),
 ]

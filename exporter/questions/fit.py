@@ -11,18 +11,21 @@ from exporter.core.model.placement import Toleration
 from exporter.core.model.quantity import QuantityError, parse_request
 from exporter.core.model.records import Amounts
 from exporter.core.model.settings import Profile
+from exporter.core.model.workloads import Like
 from exporter.queries.fit import Fit, fit
-from exporter.questions.question import Context, Parameters
+from exporter.questions.changes import WhatIf, changes_of, release_of
+from exporter.questions.question import Context
 from exporter.sources.workloads.profiles import profile_of, request_profile
-from exporter.sources.workloads.release import read_release
 
 
-class FitParameters(Parameters, frozen=True):
+class FitParameters(WhatIf, frozen=True):
     profile: str | None = None
     request: tuple[str, ...] = ()
+    like: str | None = None
     tolerate: tuple[str, ...] = ()
     priority: int | None = None
     replicas: Annotated[int, Meta(ge=0)] | None = None
+    make_room: bool = False
 
 
 def ask_fit(context: Context, given: FitParameters) -> Fit:
@@ -31,17 +34,27 @@ def ask_fit(context: Context, given: FitParameters) -> Fit:
         profile = replace(profile, priority=given.priority)
     if given.replicas is not None:
         profile = replace(profile, min_replicas=given.replicas)
-    return fit(context.report(), profile)
+    changes = changes_of(given)
+    if any(number is None for _, number in changes.add_like):
+        raise InputError("--add-like: fit needs NODE=N; `check` finds the number")
+    return fit(context.report(), profile, changes, given.make_room, context.checkpoint)
 
 
 def _chosen_profile(context: Context, given: FitParameters) -> Profile:
     manifests, name = context.manifests, given.profile
-    if sum(map(bool, (manifests, given.request, name))) != 1:
-        raise InputError("fit needs exactly one of -f MANIFEST, --request NAME=QTY, --profile NAME")
+    if sum(map(bool, (manifests, given.request, name, given.like))) != 1:
+        raise InputError(
+            "fit needs exactly one of -f MANIFEST, --request NAME=QTY, --profile NAME,"
+            " --like NAMESPACE/POD"
+        )
     if manifests:
-        return profile_of(read_release(context.manifests, "default", context.settings))
+        return profile_of(release_of(context, given))
     if given.request:
-        return request_profile(_amounts(given.request), context.settings)
+        return request_profile(_amounts(given.request), context.settings, given.namespace or "")
+    if given.like:
+        *_, namespace, pod = [given.namespace or "", *given.like.split("/")]
+        like = Like(namespace or context.namespace(), pod)
+        return Profile(f"Pod/{pod}", like=like)
     profiles = {profile.name: profile for profile in context.settings.profiles}
     if name not in profiles:
         hint = did_you_mean(name or "", profiles) or f"; it has {', '.join(profiles) or 'none'}"

@@ -29,6 +29,7 @@ class Context:
     warn: Notify
     manifests: Sequence[str] | bytes = ()  # the paths after -f, or a request's body
     checkpoint: Callable[[], None] = lambda: None  # long work calls it often; it may raise
+    namespace: Callable[[], str] = lambda: "default"  # for what names none
 
 
 @dataclass(frozen=True)

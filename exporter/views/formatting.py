@@ -73,6 +73,13 @@ def plural(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def age(seconds: float) -> str:
+    """In the largest unit that has at least two."""
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    unit, size = next((each for each in units if seconds >= 2 * each[1]), ("s", 1))
+    return f"{max(0, int(seconds // size))}{unit}"
+
+
 def spaced(name: str) -> str:
     return name.replace("_", " ")
 

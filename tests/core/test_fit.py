@@ -2,7 +2,7 @@
 
 import pytest
 
-from exporter.core.scheduling.fit import count_profiles
+from exporter.queries.fit import fits_on_node
 from tests.core.model import Model, by, figures
 from tests.support.gpu_objects import claim, device, gpu_class, gpu_node, resource_slice
 from tests.support.objects import GPU, deleted, node, pod
@@ -118,7 +118,7 @@ def test_only_changed_nodes_are_worked_out_again():
     model.put(node("b"), pod("p", {"cpu": 2}, node="a"))
     after = model.inventory.report().nodes
     assert after["b"] is before["b"]
-    assert count_profiles(model.inventory.report())["p"].nodes["a"].replicas == 3
+    assert fits_on_node(model.inventory.report(), "a")[0].replicas == 3
 
 
 def repelling(name, selector):

@@ -9,8 +9,7 @@ from exporter.core.gpu.vendors import GpuKind, accelerator_of
 from exporter.core.model.node_info import Line, Lines
 from exporter.core.model.records import Amounts, Node
 from exporter.core.model.settings import Settings
-
-_OTHER_NAME = "GPUs held under another name"
+from exporter.core.model.unmodelled import Unmodelled
 
 
 class HiddenLimit(NamedTuple):
@@ -47,13 +46,13 @@ def hidden_limits_on(
         if offer.hami_cards:
             # A container gets one slot of a card.
             cards = sum(card.open for each in alike for card in each.hami_cards)
-            yield HiddenLimit(resource, "HAMi cards", available, cards)
+            yield HiddenLimit(resource, Unmodelled.HAMI_CARDS, available, cards)
         elif available < lines[resource].available:
-            cause = "cards that were partitioned" if offer.partitioned else _OTHER_NAME
+            cause = Unmodelled.PARTITIONED if offer.partitioned else Unmodelled.OTHER_NAME
             yield HiddenLimit(resource, cause, available)
         accelerator = accelerator_of(resource, settings)
         if accelerator and offer.kind is GpuKind.SHARED and labels_for(accelerator, node).mps:
-            yield HiddenLimit(resource, "MPS slots, one to a container", available, 1, harmless=1)
+            yield HiddenLimit(resource, Unmodelled.MPS, available, 1, harmless=1)
         yield from _of_second_names(offer, lines)
 
 
@@ -68,4 +67,4 @@ def _of_second_names(offer: Offer, lines: Lines) -> Iterator[HiddenLimit]:
             cards.unreadable,
         )
         if left.available < line.available:
-            yield HiddenLimit(name, _OTHER_NAME, left.available)
+            yield HiddenLimit(name, Unmodelled.OTHER_NAME, left.available)

@@ -47,6 +47,9 @@ class Index:
         self.storage = Storage(settings.storage_classes)
         self._bind_requests_by_pod: dict[str, dict[str, BindRequest]] = {}
 
+        self.unbound_pods: dict[str, Pod] = {}
+        self._copies: dict[Kind, dict[str, Record]] = {}
+
         # The inventory empties these.
         self.changed_nodes: set[str] = set()
         self.changed_storage: set[str] = set()
@@ -75,6 +78,7 @@ class Index:
 
     def _store(self, kind: Kind, key: str, record: Record | None) -> None:
         records = self.records[kind]
+        self._copies.pop(kind, None)
         if (old := records.get(key)) is not None:
             self._add(kind, key, old, -1)
         for value in record.invalid if record else ():
@@ -87,10 +91,19 @@ class Index:
             records[key] = record
             self._add(kind, key, record, 1)
 
+    def copies(self) -> dict[Kind, dict[str, Record]]:
+        """Of the optional kinds' records. Each is made again only after a change to its kind."""
+        for kind, records in self.records.items():
+            if not kind.required and kind not in self._copies:
+                self._copies[kind] = records.copy()
+        return self._copies.copy()
+
     def _add(self, kind: Kind, key: str, record: Record, sign: Sign) -> None:
         """A type of record that is in no running sum needs no case here."""
         if record.invalid:
             self.invalid[kind] += sign
+        if isinstance(record, Pod) and not record.node:
+            keep(self.unbound_pods, key, record, sign)
         match record:
             case Pod(gated=False):
                 self._add_pod(key, record, sign)

@@ -125,6 +125,8 @@ class Inventory:
             unread=index.unread,
             pod_details=self.pod_details,
             nodes=self._figures.copy(),
+            pending_pods=index.unbound_pods.copy(),
+            records=index.copies(),
             resources=resources,
             namespaces={name: amounts.copy() for name, amounts in index.namespaces.items()},
             pending=index.pending.copy(),

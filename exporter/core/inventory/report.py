@@ -14,7 +14,7 @@ from exporter.core.gpu.shapes import Shape, ShapeLine
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.storage import StorageLine
 from exporter.core.model.clamps import Clamp, ClampReason
-from exporter.core.model.records import Amounts, Kind
+from exporter.core.model.records import Amounts, Kind, Pod, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.version import Version
 
@@ -55,6 +55,8 @@ class Report:
     unread: frozenset[Kind]  # forbidden, failing or stale. Any other unlisted kind is not installed
     pod_details: bool  # False where a snapshot left out pods' labels, owners and constraints
     nodes: Mapping[str, NodeFigures]
+    pending_pods: Mapping[str, Pod]  # gated ones too
+    records: Mapping[Kind, Mapping[str, Record]]  # of the other kinds; a new mapping once changed
     resources: dict[str, ClusterLine]
     namespaces: Mapping[str, Amounts]
     pending: Amounts

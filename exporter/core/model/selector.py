@@ -21,12 +21,12 @@ _OPERATORS = {
 }
 
 
-def parse_selector(text: str) -> Term:
+def parse_selector(text: str, flag: str = "--selector") -> Term:
     parts = re.split(r",(?![^()]*\))", text)  # commas outside brackets
-    return Term(tuple(_requirement(part.strip()) for part in parts))
+    return Term(tuple(_requirement(part.strip(), flag) for part in parts))
 
 
-def _requirement(text: str) -> Requirement:
+def _requirement(text: str, flag: str) -> Requirement:
     if match := _PRESENCE.fullmatch(text):
         return Requirement(match["key"], "DoesNotExist" if match["absent"] else "Exists")
     if match := _COMPARISON.fullmatch(text) or _MEMBERSHIP.fullmatch(text):
@@ -34,5 +34,5 @@ def _requirement(text: str) -> Requirement:
         if match["operator"] not in "<>" or values[0].isdigit():
             return Requirement(match["key"], _OPERATORS[match["operator"]], values)
     raise InputError(
-        f"--selector: {excerpt(text)} is not key=value, key!=value, key in (a,b), key or !key"
+        f"{flag}: {excerpt(text)} is not key=value, key!=value, key in (a,b), key or !key"
     )

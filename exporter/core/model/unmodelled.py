@@ -34,6 +34,15 @@ class Unmodelled(StrEnum):
         "GPUs held under another name",
         "The scheduler counts cards as free that a claim or a second resource holds.",
     )
+    PARTITIONED = "cards that were partitioned", "A node offers whole cards that are cut in slices."
+    MPS = "MPS slots, one to a container", "NVIDIA's plugin fails a container that asks for more."
     UNREAD_KIND = "unread", "We may not read that kind, or reading it fails."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
     OLD_SNAPSHOT = "snapshot format 1", "It has no pod labels, owners, ports or claims."
+    NO_NAMESPACE = "no namespace", "The profile names none, and its rules may select running pods."
+    RUNNING_ANTI_AFFINITY = (
+        "anti-affinity of running pods",
+        "A running pod may keep this one away, if it is in that pod's namespace.",
+    )
+    REFUSED = "refused:", "No node is tried until this is mended, so there is no count yet."
+    LEFTOVER_CLAIMS = "leftover claims", "Claims of earlier replicas hold the next ones in place."

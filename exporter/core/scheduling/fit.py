@@ -1,204 +1,275 @@
-"""How many more replicas of a profile fit on one node, and what stops the next."""
+"""How many more replicas of a profile fit, and what stops the next."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from decimal import Decimal, localcontext
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from exporter.core.gpu.classes import ClassOffer
-from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
-from exporter.core.model.errors import InputError
-from exporter.core.model.node_info import Line
-from exporter.core.model.placement import Placement, Toleration, tolerated, untolerated
-from exporter.core.model.quantity import EXACT, ONE, ZERO, as_scheduled, is_extended
-from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, NodeState, Pod
-from exporter.core.model.settings import Profile, Settings
-from exporter.core.model.workloads import PodTemplate
+from exporter.core.model.quantity import EXACT
+from exporter.core.model.records import Amounts, Kind
+from exporter.core.model.settings import Profile
+from exporter.core.model.sums import adjust
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.scheduling.batches import Batch, batches_of, largest
+from exporter.core.scheduling.capacity import Capacity, capacity
+from exporter.core.scheduling.certainty import Certainty
+from exporter.core.scheduling.domains import at_most
+from exporter.core.scheduling.filters.interface import Refusal
+from exporter.core.scheduling.filters.taint_toleration import taints_in_the_way
+from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.framework import PreparedPod
+from exporter.core.scheduling.placing import choose_nodes
+from exporter.core.scheduling.profiles import Resolved, resolve
+from exporter.core.scheduling.quota import Admitted, admitted_by_quotas
+from exporter.core.scheduling.shortage import is_short
+from exporter.core.scheduling.witness import find_witness
+
+_NO_CLASS = Refusal("gpu_class", "no such GPU class is on offer")
 
 
-class Plan(NamedTuple):
-    """A profile with its GPU classes resolved: the pod that the scheduler would see."""
-
+@dataclass(frozen=True)
+class FitLine:
     profile: Profile
-    requests: Amounts
-    placement: Placement
-    missing_classes: tuple[str, ...]
-    unmodelled: tuple[str, ...]
-    template: PodTemplate
-
-
-class NodeFit(NamedTuple):
-    replicas: int
-    after_preemption: int
-    limited_by: tuple[str, ...]
-    unmodelled: tuple[str, ...] = ()  # what this node has that makes the count an upper bound
-    blocking_taints: tuple[str, ...] = ()  # set where there is room, and only taints are in the way
-
-
-class FitLine(NamedTuple):
-    plan: Plan
-    replicas: int
-    after_preemption: int | None  # None for a profile without a priority
+    requests: Amounts  # of one replica
+    replicas: int  # the most that the scheduler could place
+    at_least: int | None  # None where something is not modelled
+    after_preemption: int | None  # None without a priority
+    quota: Admitted | None
     limited_nodes: dict[str, int]
     unmodelled: tuple[str, ...]
-    blocking_taints: dict[str, int]  # nodes, by the taint's key
-    nodes: dict[str, NodeFit]
+    missing_classes: tuple[str, ...]
 
     @property
     def upper_bound(self) -> bool:
-        return bool(self.unmodelled)
+        return self.at_least != self.replicas
+
+    @property
+    def quota_replicas(self) -> int | None:
+        return self.quota.times if self.quota else None
 
 
-def plan_of(profile: Profile, classes: Mapping[str, ClassOffer], settings: Settings) -> Plan:
-    workload = profile.workload
-    if workload is None or [each.count for each in workload.pod_sets] != [1]:
-        raise InputError(f"{profile.name}: only a workload whose replica is one pod is counted")
-    template = workload.pod_sets[0].template
-    rules = template.constraints
-    if profile.priority is None:
-        profile = replace(profile, priority=template.priority)
-    requests = dict(template.requests)
-    placement = rules.placement.tolerating(profile.tolerations)
-    present = {
-        "pod affinity": rules.affinity,
-        "pod anti-affinity": rules.anti_affinity,
-        "topology spread": rules.spread or workload.within,
-        "host ports": rules.host_ports,
-        "volumes": rules.disks or template.volume_claims or template.new_volumes,
-        "resource claims": template.resource_claims or template.new_claims,
-    }
-    causes = (*(name for name in present if present[name]), *rules.unmodelled, *workload.unmodelled)
-    missing = []
-    for name, count in profile.class_counts.items():
-        offer = classes.get(name)
-        if offer is None or not offer.active:
-            missing.append(name)
-            continue
-        requests[offer.spec.resource] = requests.get(offer.spec.resource, ZERO) + count
-        placement = placement.tolerating(offer.spec.tolerations)
-    if profile.extended_resource_toleration:
-        placement = placement.tolerating(
-            Toleration(name, "Exists", effect="NoSchedule")
-            for name in requests
-            if is_extended(name)
+class NodeFit(NamedTuple):
+    pods: int
+    limited_by: tuple[str, ...]
+
+
+class PreparedProfile:
+    """A profile, prepared. `rivals` are pods that must be placed too, as those of a lost node."""
+
+    def __init__(
+        self,
+        fork: Fork,
+        profile: Profile,
+        resolved: Resolved,
+        within: str = "",
+        rivals: Sequence[Batch] = (),
+    ) -> None:
+        self._profile, self._resolved, self._rivals = profile, resolved, rivals
+        self._workload = resolved.workload
+        self._within = within or self._workload.within
+        self.pods = self._prepare(fork)
+        self._preempting = self._prepare(fork)  # apart, so that each keeps its rooms cached
+        self._records = self._read_from(fork)
+
+    def serves(self, fork: Fork, resolved: Resolved) -> bool:
+        """Whether it still holds for a later fork."""
+        return resolved == self._resolved and self._read_from(fork) == self._records
+
+    def count(self, fork: Fork) -> FitLine:
+        workload = self._workload
+        most, least, tightest = self._count(fork, self.pods)
+        causes = [*workload.unmodelled, *(cause for each in tightest for cause in each.unmodelled)]
+        after_preemption = None
+        priorities = [each.template.priority for each in workload.pod_sets]
+        if None not in priorities:
+            after_preemption = most
+            outranks = min((each.outranks for each in self.batches(1)), default=0)
+            if outranks > fork.lowest_priority():
+                evicted = fork.after_preemption(outranks)
+                after_preemption, _, then = self._count(evicted, self._preempting, certain=False)
+                after_preemption = max(most, after_preemption)
+                causes += (cause for each in then for cause in each.unmodelled)
+        for pod in self.pods:
+            if pod.refusal and pod.refusal is not _NO_CLASS:
+                causes.append(Unmodelled.REFUSED.of(pod.refusal.explanation))
+        requests: Amounts = {}
+        for each in workload.pod_sets:
+            adjust(
+                requests,
+                {name: EXACT.multiply(n, each.count) for name, n in each.template.requests.items()},
+                1,
+            )
+        quota = None
+        if workload.namespace:
+            one_replica = [(each.template, each.count) for each in workload.pod_sets]
+            quota = admitted_by_quotas(fork, workload.namespace, one_replica)
+            if Kind.RESOURCE_QUOTAS in fork.unread:
+                causes.append(Unmodelled.UNREAD_KIND.of(Kind.RESOURCE_QUOTAS))
+        return FitLine(
+            self._profile,
+            requests,
+            most,
+            None if causes else least,
+            after_preemption,
+            quota,
+            _most_first(tightest[0].limited_nodes),
+            tuple(dict.fromkeys(map(str, causes))),
+            self._resolved.missing_classes,
         )
-    counted = {
-        name: as_scheduled(name, amount)
-        for name, amount in requests.items()
-        if amount > 0 and not settings.scheduler_ignores(name)
-    }
-    ignored = [
-        f"ignored resource {name}" for name in sorted(requests) if settings.scheduler_ignores(name)
-    ]
-    unmodelled = tuple(dict.fromkeys((*causes, *ignored)))
-    return Plan(profile, counted | {"pods": ONE}, placement, tuple(missing), unmodelled, template)
+
+    def batches(self, replicas: int, pods: Sequence[PreparedPod] = ()) -> list[Batch]:
+        return batches_of(self._workload, pods or self.pods, replicas, self._within)
+
+    def by_node(self, fork: Fork, replicas: int) -> dict[str, NodeFit]:
+        """One way to place that many replicas, and what then stops the next on each node."""
+        [tightest, *_], pod = self._capacities(fork, self.pods)
+        if len(self.pods) == 1 and not (self._within or self._is_grouped or self._rivals):
+            pods = replicas * self._workload.pod_sets[0].count
+            placed = choose_nodes(fork, pod, pods, pod.open_rooms(fork))
+        else:
+            batches = self.batches(replicas)
+            witness = find_witness(fork, [*self._rivals, *batches], {})
+            placed = sum((witness.nodes.get(each, Counter()) for each in batches), Counter())
+        return {
+            name: NodeFit(
+                placed[name],
+                _reasons([tightest.stopped[name]] if name in tightest.stopped else room.refusals),
+            )
+            for name, room in pod.rooms(fork).by_node.items()
+        }
+
+    def on_node(self, fork: Fork, name: str) -> NodeFit:
+        """The pods of its first set that one node would take, if none went anywhere else."""
+        pod = self.pods[0]
+        room = pod.room(fork, fork.node(name))
+        most = at_most({name: room.copies}, pod.limits(fork), pod.template)
+        stopped = most.stopped.get(name) if room.copies else None
+        return NodeFit(most.copies, _reasons([stopped] if stopped else room.refusals))
+
+    def blocking_taints(self, fork: Fork) -> dict[str, int]:
+        """By key: the nodes that have room for a pod, and that only taints close."""
+        keys: Counter[str] = Counter()
+        for pod in self.pods:
+            tolerations = pod.template.constraints.placement.tolerations
+            for name, refusals in () if pod.refusal else pod.ineligible(fork).items():
+                node = fork.node(name)
+                if _reasons(refusals) == ("taint",) and pod.room_if_eligible(fork, node).copies:
+                    keys.update(taints_in_the_way(node.node, tolerations))
+            if keys:
+                break
+        return _most_first(keys)
+
+    def _prepare(self, fork: Fork) -> list[PreparedPod]:
+        refusal = _NO_CLASS if self._resolved.missing_classes else None
+        return [PreparedPod(fork, each.template, refusal) for each in self._workload.pod_sets]
+
+    def _read_from(self, fork: Fork) -> list[object]:
+        kinds = {kind for pod in self.pods for each in pod.filters for kind in each.kinds}
+        if any(pod.refusal for pod in self.pods):  # any object may be the one that it lacks
+            kinds = set(Kind)
+        return [
+            fork.unread,
+            fork.report.version,
+            *(_Same(fork.records(kind)) for kind in sorted(kinds)),
+        ]
+
+    @property
+    def _is_grouped(self) -> bool:
+        return any(each.groups and each.groups.number > 1 for each in self.batches(2))
+
+    def _capacities(
+        self, fork: Fork, pods: Sequence[PreparedPod]
+    ) -> tuple[list[Capacity], PreparedPod]:
+        """Of each pod set alone, that which allows the fewest replicas first; and its pod."""
+        found = [
+            (capacity(fork, pod, self._within), pod, pod_set.count)
+            for pod, pod_set in zip(pods, self._workload.pod_sets, strict=True)
+        ]
+        found.sort(key=lambda each: each[0].at_most // each[2])
+        return [each for each, _, _ in found], found[0][1]
+
+    def _count(
+        self, fork: Fork, pods: Sequence[PreparedPod], *, certain: bool = True
+    ) -> tuple[int, int, list[Capacity]]:
+        capacities, tightest = self._capacities(fork, pods)
+        size = self._workload.pod_sets[pods.index(tightest)].count
+        most = capacities[0].at_most // size
+        if len(pods) == 1 and not (self._is_grouped or self._rivals):
+            return most, capacities[0].at_least // size, capacities
+
+        # One set may be another's partner, or even out its spread, so alone it is no bound.
+        if any(
+            pod.template.constraints.affinity or pod.template.constraints.spread for pod in pods
+        ):
+            rooms = zip(pods, self._workload.pod_sets, strict=True)
+            most = min(
+                sum(r.copies for r in pod.open_rooms(fork).values()) // s.count for pod, s in rooms
+            )
+        rivals = [each for each in self._rivals if not is_short(fork, [each], self._rivals)]
+        if is_short(fork, rivals, self._rivals):
+            rivals = []  # which of them are left out is not known
+
+        def may_fit(replicas: int) -> bool:
+            own = self.batches(replicas, pods)
+            return not is_short(fork, [*own, *rivals], [*own, *self._rivals])
+
+        def must_fit(replicas: int) -> bool:
+            own = self.batches(replicas, pods)
+            return not any(Certainty(fork).doubtful(own, self._rivals))
+
+        most = largest(most, may_fit)
+        return most, largest(most, must_fit) if certain else 0, capacities
 
 
-def count_profiles(report: Report) -> dict[str, FitLine]:
-    return {profile.name: count_profile(report, profile) for profile in report.settings.profiles}
+class _Same:
+    """Compares by identity, since records are replaced whole and can be many."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other._value is self._value
 
 
-def count_profile(report: Report, profile: Profile) -> FitLine:
-    with localcontext(EXACT):
-        classes = {name: line.offer for name, line in report.classes.items()}
-        plan = plan_of(profile, classes, report.settings)
-        nodes = {name: _cached_fit(figures, plan) for name, figures in report.nodes.items()}
-    fits = nodes.values()
-    after_preemption = sum(fit.after_preemption for fit in fits)
-    return FitLine(
-        plan,
-        sum(fit.replicas for fit in fits),
-        None if plan.profile.priority is None else after_preemption,
-        _most_first(reason for fit in fits for reason in fit.limited_by),
-        (*plan.unmodelled, *sorted({cause for fit in fits for cause in fit.unmodelled})),
-        _most_first(key for fit in fits for key in fit.blocking_taints),
-        nodes,
-    )
+def _reasons(refusals: Iterable[Refusal]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.reason for each in refusals))
 
 
-def _most_first(names: Iterable[str]) -> dict[str, int]:
-    return dict(sorted(Counter(names).items(), key=lambda each: (-each[1], each[0])))
+def _most_first(counts: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda each: (-each[1], each[0])))
 
 
-_fits: WeakKeyDictionary[NodeFigures, dict[str, tuple[Plan, NodeFit]]] = WeakKeyDictionary()
+def prepare_profile(
+    fork: Fork, profile: Profile, within: str = "", rivals: Sequence[Batch] = ()
+) -> PreparedProfile | None:
+    """Adds the objects of the profile's manifest to the fork. None as for `resolve`."""
+    fork.add_records(profile.records)
+    resolved = resolve(fork, profile)
+    return resolved and PreparedProfile(fork, profile, resolved, within, rivals)
 
 
-def _cached_fit(figures: NodeFigures, plan: Plan) -> NodeFit:
-    by_profile = _fits.setdefault(figures, {})
-    cached = by_profile.get(plan.profile.name)
-    if cached is None or cached[0] != plan:
-        cached = by_profile[plan.profile.name] = plan, _fit_on(figures, plan)
-    return cached[1]
+class ProfileCounter:
+    """Counts the config's profiles again and again, each time only on the nodes that changed."""
 
+    def __init__(self) -> None:
+        self._fork: Fork | None = None
+        self._fits: dict[str, PreparedProfile] = {}
 
-def _fit_on(figures: NodeFigures, plan: Plan) -> NodeFit:
-    fit = _count(figures, plan)
-    # Anti-affinity can reach across a zone, so it matters even where nothing fits.
-    unmodelled = ["anti-affinity of running pods"] * any(
-        all(each.matches(plan.template.labels.get(each.key)) for each in term.selector)
-        for pod in figures.pods.values()
-        for term in pod.constraints.anti_affinity
-        if term.selector is not None
-    )
-    if fit.replicas or fit.after_preemption:
-        unmodelled += figures.hidden_gpu_limits(plan.requests)
-    return fit._replace(unmodelled=tuple(unmodelled))
-
-
-def taints_in_the_way(figures: NodeFigures, tolerations: tuple[Toleration, ...]) -> set[str]:
-    return untolerated(figures.node.taints, tolerations)
-
-
-def _count(figures: NodeFigures, plan: Plan) -> NodeFit:
-    lines = figures.lines
-    free = {name: lines.get(name, Line()).available for name in plan.requests}
-    # As in the scheduler's own message, resources are not blamed where a pod cannot go at all.
-    if barriers := _barriers(figures.name, figures.node, plan):
-        only_taints = barriers == ("taint",) and all(_copies(plan, free, []).values())
-        taints = taints_in_the_way(figures, plan.placement.tolerations) if only_taints else ()
-        return NodeFit(0, 0, barriers, blocking_taints=tuple(taints))
-    priority = plan.profile.priority
-    # The scheduler keeps a nominated pod's room from every pod that does not outrank it.
-    ahead = [
-        pod for pod in figures.nominated.values() if priority is None or pod.priority >= priority
-    ]
-    limits = _copies(plan, free, ahead)
-    replicas = min(limits.values())
-    limited_by = tuple(sorted(name for name, limit in limits.items() if limit == replicas))
-    if priority is None or not plan.template.constraints.preempts:
-        return NodeFit(replicas, replicas, limited_by)
-
-    whole = {name: lines[name].allocatable if name in lines else ZERO for name in plan.requests}
-    staying = [pod for pod in figures.pods.values() if pod.priority >= priority]
-    return NodeFit(replicas, min(_copies(plan, whole, staying + ahead).values()), limited_by)
-
-
-def _copies(plan: Plan, room: Amounts, occupants: list[Pod]) -> dict[str, int]:
-    """For each resource, the replicas that it would allow if it were the only one."""
-    copies = {}
-    for name, request in plan.requests.items():
-        left: Decimal = room[name]
-        for pod in occupants:
-            unreadable = pod.requests.unreadable
-            unknown = unreadable and (name in unreadable or EVERY_RESOURCE in unreadable)
-            left -= room[name] if unknown else pod.requests.amounts.get(name, ZERO)
-        copies[name] = max(0, int(left // request))
-    return copies
-
-
-def _barriers(name: str, node: Node, plan: Plan) -> tuple[str, ...]:
-    barriers = []
-    if node.state is not NodeState.READY:
-        barriers.append("unschedulable")
-    # A taint that gives the node its state is already reported, as `unschedulable`.
-    taints = [taint for taint in node.taints if taint.key not in node.state_taints]
-    if not tolerated(taints, plan.placement.tolerations):
-        barriers.append("taint")
-    if not plan.placement.selects(name, node.labels):
-        barriers.append("selector")
-    if plan.missing_classes:
-        barriers.append("gpu_class")
-    return tuple(barriers)
+    def count(self, report: Report) -> dict[str, FitLine]:
+        if not report.settings.profiles:
+            return {}
+        if self._fork and self._fork.settings is not report.settings:
+            self._fork, self._fits = None, {}
+        self._fork = Fork(report, previous=self._fork)
+        lines = {}
+        for profile in report.settings.profiles:
+            fork = self._fork.fork()
+            fork.add_records(profile.records)
+            if resolved := resolve(fork, profile):
+                fit = self._fits.get(profile.name)
+                if fit is None or not fit.serves(fork, resolved):
+                    fit = self._fits[profile.name] = PreparedProfile(fork, profile, resolved)
+                lines[profile.name] = fit.count(fork)
+        self._fork.drop_unused()
+        return lines

@@ -40,6 +40,7 @@ class Pool:
         name = f"{self.name}-{number}"
         labels = self.labels | {
             "kubernetes.io/hostname": name,
+            "kubernetes.io/os": "linux",
             "karpenter.sh/nodepool": self.name,
             "topology.kubernetes.io/zone": _ZONES[(number - 1) % len(_ZONES)],
             "node.kubernetes.io/instance-type": f"c{self.cores}-m{self.memory_gib}",

@@ -26,6 +26,7 @@ _ONE_SHOT_TIMEOUT = 10
 class Cluster:
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
         access = find_access(kubeconfig, context)
+        self.namespace = access.namespace
         self._route = Route(access.server)
         # Naming the context keeps a later `kubectl config use-context` from switching clusters.
         reread = partial(find_access, kubeconfig, access.context)

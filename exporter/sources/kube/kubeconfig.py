@@ -68,6 +68,7 @@ class User(Struct, rename="kebab"):
 
 
 class _Context(Struct):
+    namespace: str = ""
     cluster: str = ""
     user: str = ""
 
@@ -86,6 +87,7 @@ class Access:
     server: Server
     user: User
     context: str | None = None
+    namespace: str = "default"
 
 
 def find_access(kubeconfig: Path | None, context: str | None) -> Access:
@@ -116,7 +118,9 @@ def _in_cluster() -> Access:
             f"({error}): set automountServiceAccountToken, {_OTHER_SOURCES}"
         ) from None
     server = Server(str(pod.host), certificate_authority=str(authority), disable_compression=True)
-    return Access(server, User(token_file=str(token)))
+    own = SERVICE_ACCOUNT / "namespace"
+    namespace = own.read_text().strip() if own.exists() else "default"
+    return Access(server, User(token_file=str(token)), namespace=namespace)
 
 
 def _read(path: Path) -> _File:
@@ -140,7 +144,7 @@ def _select(files: dict[Path, _File], name: str) -> Access:
     if user.auth_provider and "id-token" not in user.auth_provider.config:
         problem = f"auth-provider {excerpt(user.auth_provider.name)} has no id-token"
         raise InputError(f"{_names(files)}: {problem}; use an exec plugin")
-    return Access(server, user, name)
+    return Access(server, user, name, context.namespace or "default")
 
 
 def _entry(files: dict[Path, _File], section: str, name: str, shape: type[T]) -> T:

@@ -16,7 +16,7 @@ from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.health import Health
 from exporter.core.model.settings import Settings
-from exporter.core.scheduling.fit import count_profiles
+from exporter.core.scheduling.fit import ProfileCounter
 from exporter.views.metrics import families
 from exporter.views.metrics.families import PREFIX, Family
 
@@ -31,6 +31,7 @@ class Exposition:
     def __init__(self) -> None:
         self._nodes: _NodeText | None = None
         self._process = ProcessCollector(registry=None)
+        self._profiles = ProfileCounter()
         self._failures = 0
 
     def render(self, report: Report | None, health: Health) -> bytes:
@@ -43,7 +44,7 @@ class Exposition:
             parts = self._nodes.parts(report.nodes, self._failed)
             groups += [
                 (families.CLUSTER_FAMILIES, lambda: report),
-                (families.FIT_FAMILIES, cache(partial(count_profiles, report))),
+                (families.FIT_FAMILIES, cache(partial(self._profiles.count, report))),
             ]
         groups += [
             (families.HEALTH_FAMILIES, lambda: (health, report)),

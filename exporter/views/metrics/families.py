@@ -305,6 +305,8 @@ def _fit(name: str, field: str, help_text: str) -> Family[Fits]:
 
 FIT_FAMILIES: list[Family[Fits]] = [
     _fit("replicas", "replicas", "How many more fit on ready nodes."),
+    _fit("replicas_at_least", "at_least", "How many more fit in any order. Absent while unknown."),
+    _fit("quota_replicas", "quota_replicas", "How many more the namespace's ResourceQuotas admit."),
     _fit(
         "replicas_after_preemption",
         "after_preemption",
@@ -313,13 +315,13 @@ FIT_FAMILIES: list[Family[Fits]] = [
     _fit(
         "upper_bound",
         "upper_bound",
-        "1 while a constraint that is not modelled may let fewer fit, else 0.",
+        "1 while the order of placement or something not modelled may let fewer fit, else 0.",
     ),
     Family(
         "fit_wanted_replicas",
         "profile",
         "The profile's minReplicas.",
-        lambda fits: [((name,), line.plan.profile.min_replicas) for name, line in fits.items()],
+        lambda fits: [((name,), line.profile.min_replicas) for name, line in fits.items()],
     ),
     Family(
         "fit_limited_nodes",

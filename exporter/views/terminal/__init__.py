@@ -5,16 +5,20 @@ from functools import partial
 from typing import Any
 
 from exporter.queries.answer import Answer
+from exporter.queries.check import ReleaseCheck
 from exporter.queries.classes import Classes
 from exporter.queries.explain_node import NodeExplanation
+from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.fit import Fit
 from exporter.queries.gpus import Gpus
+from exporter.queries.losses import Losses
 from exporter.queries.nodes import Nodes
 from exporter.queries.overview import Overview
+from exporter.queries.pending import Pending
 from exporter.queries.resources_block import ResourcesBlock
 from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
-from exporter.views.terminal import explain_node, fit, resources_block, tables
+from exporter.views.terminal import check, explain_node, fit, pending, resources_block, tables
 from exporter.views.terminal.widgets import Parts, render
 
 _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
@@ -28,8 +32,15 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     NodeExplanation: explain_node.explain_node,
     ResourcesBlock: resources_block.resources_block,
     Fit: fit.fit,
+    ReleaseCheck: check.check,
+    Losses: check.losses,
+    Pending: pending.pending,
+    PodExplanation: pending.explain_pod,
 }
-_DRAW_WIDE: dict[type[Answer], Callable[[Any], Parts]] = {Nodes: partial(tables.nodes, wide=True)}
+_DRAW_WIDE: dict[type[Answer], Callable[[Any], Parts]] = {
+    Nodes: partial(tables.nodes, wide=True),
+    Losses: partial(check.losses, wide=True),
+}
 
 
 def drawn(answer: Answer, wide: bool = False) -> str:

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from exporter.queries.fit import Fit
-from exporter.views import formatting
+from exporter.views import formatting, scheduling_text
 from exporter.views.formatting import plural
 from exporter.views.terminal.widgets import Cell, Parts, lines, styled, table
 
@@ -12,14 +12,16 @@ _TAINTS_SHOWN = 5
 
 
 def fit(answer: Fit) -> Parts:
-    replicas = answer.replicas
-    headline = f"{replicas} more {'fits' if replicas == 1 else 'fit'}"
-    if answer.upper_bound:
-        headline = f"At most {headline} (an upper bound)"
+    grouped = answer.pods_per_replica > 1
+    each = f"Each is {answer.pods_per_replica} pods, which ask for" if grouped else "Each asks for"
     summary: list[Cell] = [
-        styled(f"{headline}: {answer.profile}", "bold"),
-        f"Each asks for: {formatting.amounts(answer.requests)}",
+        styled(f"{scheduling_text.headline(answer)}: {answer.profile}", "bold"),
+        f"{each}: {formatting.amounts(answer.requests)}",
     ]
+    if answer.limited_by_quota:
+        summary.append(f"The nodes have room for {answer.replicas}, but: {answer.quota_refusal}")
+    elif answer.quota_replicas is not None:
+        summary.append(f"The namespace's quota admits {answer.quota_replicas}")
     if answer.limited_nodes:
         summary.append(f"What stops the next: {formatting.limits(answer.limited_nodes)}")
     if taints := dict(islice(answer.blocking_taints.items(), _TAINTS_SHOWN)):
@@ -37,9 +39,14 @@ def fit(answer: Fit) -> Parts:
 
     if nodes := answer.nodes:
         yield table(
-            ["NODE", ">REPLICAS", "THEN STOPPED BY"],
+            ["NODE", ">PODS" if grouped else ">REPLICAS", "THEN STOPPED BY"],
             ([row.node, row.replicas, ", ".join(row.limited_by)] for row in nodes[:_NODES_SHOWN]),
         )
     if rest := nodes[_NODES_SHOWN:]:
         more = sum(row.replicas for row in rest)
         yield styled(f"and {more} on {plural(len(rest), 'other node')}: -o json lists them", "dim")
+    if answer.moves:
+        yield styled(f"One more fits after moving {plural(len(answer.moves), 'pod')}:", "bold")
+        yield table(["POD", "FROM", "TO"], ([m.pod, m.source, m.to] for m in answer.moves))
+    elif answer.make_room:
+        yield styled("No moves were found that make room for one more.", "yellow")

@@ -1,0 +1,137 @@
+"""InterPodAffinity: the pod's own required terms, and the anti-affinity of pods that run."""
+
+from collections.abc import Callable, Iterator
+
+from exporter.core.model.constraints import AffinityTerm
+from exporter.core.model.records import Kind
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Refusal, SameDomain
+from exporter.core.scheduling.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.scheduling.matching import PodMatcher, by_domain, labels_match
+
+_AFFINITY = Refusal("pod_affinity", "node(s) didn't match pod affinity rules")
+_ANTI_AFFINITY = Refusal("pod_anti_affinity", "node(s) didn't match pod anti-affinity rules")
+_EXISTING = Refusal("pod_anti_affinity", "node(s) didn't satisfy existing pods anti-affinity rules")
+
+HeldTerm = tuple[str, AffinityTerm]  # with the namespace of the running pod that has it
+
+
+def _never(pod: PodTemplate) -> bool:
+    return False
+
+
+def held_terms(fork: Fork) -> NodeValues[frozenset[HeldTerm]]:
+    def on(node: SimulatedNode) -> frozenset[HeldTerm] | None:
+        pods = node.pods.values()
+        terms = [(pod.namespace, term) for pod in pods for term in pod.constraints.anti_affinity]
+        return frozenset(terms) if terms else None
+
+    return fork.per_node("anti-affinity", on)
+
+
+class InterPodAffinity(Filter):
+    def __init__(self, pod: PodTemplate) -> None:
+        self._pod = pod
+        self._affinity = pod.constraints.affinity
+        self._anti_affinity = pod.constraints.anti_affinity
+        self._matches_labels: dict[AffinityTerm, bool] = {}
+        self.reads_pod_details = bool(self._affinity or self._anti_affinity)
+
+    def limits(self, fork: Fork) -> list[DomainLimit]:
+        return [*self._own_affinity(fork), *self._own_anti_affinity(fork), *self._existing(fork)]
+
+    def same_domain(self, fork: Fork) -> SameDomain | None:
+        if not self._affinity or not self._is_first(fork):
+            return None
+        keys = tuple(term.topology_key for term in self._affinity)
+        return SameDomain(_AFFINITY, fork.per_node(("all of", keys), _joined(keys)).by_node)
+
+    def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:
+        pod = self._pod
+        own = [self._affinity, *((term,) for term in self._anti_affinity)]
+        causes = [
+            cause
+            for terms in filter(None, own)
+            for cause in PodMatcher(fork, pod.namespace, terms).unmodelled()
+        ]
+        for namespace, term in self._held_against_labels(fork):
+            if not term.topology_key:  # all that format 1 kept of a term is its selector
+                causes.append(Unmodelled.RUNNING_ANTI_AFFINITY)
+            elif term.namespace_selector and Kind.NAMESPACES in fork.unread:
+                causes.append(Unmodelled.UNREAD_KIND.of(Kind.NAMESPACES))
+            elif not pod.namespace and not PodMatcher(fork, namespace, (term,)).selects(pod):
+                causes.append(Unmodelled.RUNNING_ANTI_AFFINITY)
+        return tuple(causes)
+
+    def _partners(self, fork: Fork) -> PodMatcher:
+        """A running pod is a partner only if it matches all the terms at once."""
+        return PodMatcher(fork, self._pod.namespace, self._affinity)
+
+    def _is_first(self, fork: Fork) -> bool:
+        """With no partner yet, a pod that would be its own may go to any domain."""
+        partners = self._partners(fork)
+        nodes = partners.pods_by_node()
+        return partners.selects(self._pod) and not any(
+            by_domain(nodes, fork.domains(term.topology_key).by_node) for term in self._affinity
+        )
+
+    def _own_affinity(self, fork: Fork) -> Iterator[DomainLimit]:
+        for term in self._affinity:
+            partners, domains = self._partners(fork), fork.domains(term.topology_key)
+            joined = by_domain(partners.pods_by_node(), domains.by_node)
+            closed = () if self._is_first(fork) else domains.counts.keys() - joined.keys()
+            yield DomainLimit(
+                _AFFINITY,
+                domains.by_node,
+                have=dict.fromkeys(closed, 1),
+                most=1,
+                counts=_never,
+                without_domain=_AFFINITY,
+                opened_by=partners.selects,
+            )
+
+    def _own_anti_affinity(self, fork: Fork) -> Iterator[DomainLimit]:
+        for term in self._anti_affinity:
+            matcher = PodMatcher(fork, self._pod.namespace, (term,))
+            domain_of = fork.domains(term.topology_key).by_node
+            have = by_domain(matcher.pods_by_node(), domain_of)
+            yield DomainLimit(_ANTI_AFFINITY, domain_of, have, 1, matcher.selects, mutual=True)
+
+    def _existing(self, fork: Fork) -> Iterator[DomainLimit]:
+        for held in self._held_against_labels(fork):
+            namespace, term = held
+            if PodMatcher(fork, namespace, (term,)).selects(self._pod):
+                domain_of = fork.domains(term.topology_key).by_node
+                have = by_domain(_holders(fork, held), domain_of)
+                yield DomainLimit(_EXISTING, domain_of, have, 1, _never)
+
+    def _held_against_labels(self, fork: Fork) -> list[HeldTerm]:
+        known, labels = self._matches_labels, self._pod.labels
+        found = []
+        for held in held_terms(fork).counts:
+            term = held[1]
+            if (matches := known.get(term)) is None:
+                matches = known[term] = labels_match(term.selector, labels)
+            if matches:
+                found.append(held)
+        return found
+
+
+def _holders(fork: Fork, held: HeldTerm) -> dict[str, int]:
+    terms = held_terms(fork).by_node
+    return fork.per_node(
+        ("holders", held), lambda node: 1 if held in terms.get(node.name, ()) else None
+    ).by_node
+
+
+def _joined(keys: tuple[str, ...]) -> Callable[[SimulatedNode], str | None]:
+    def domain(node: SimulatedNode) -> str | None:
+        labels = node.node.labels
+        return "/".join(labels[key] for key in keys) if labels.keys() >= set(keys) else None
+
+    return domain
+
+
+def prepare(fork: Fork, pod: PodTemplate) -> Filter:
+    return InterPodAffinity(pod)

@@ -1,0 +1,71 @@
+"""NodeResourcesFit."""
+
+from collections.abc import Collection
+
+from exporter.core.model.records import EVERY_RESOURCE
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.filters.interface import UNLIMITED, Filter, Refusal, Room
+from exporter.core.scheduling.fork import Fork, SimulatedNode
+from exporter.core.scheduling.nodes import Millis, in_millis, millis
+
+
+class NodeResourcesFit(Filter):
+    def __init__(self, fork: Fork, pod: PodTemplate) -> None:
+        self.requests = in_millis(dict(sorted(pod.requests.items())))
+        self._pod = pod
+        self.never_from_dra = self.requests
+        self._extended = {name: amount for name, amount in pod.requests.items() if "/" in name}
+        self._refusals = {
+            name: Refusal(name, "Too many pods" if name == "pods" else f"Insufficient {name}")
+            for name in pod.requests
+        }
+
+    def requests_on(self, fork: Fork, node: SimulatedNode) -> Millis:
+        """What one copy takes of the node's own resources."""
+        return self.requests
+
+    def limited_nodes(self, fork: Fork) -> Collection[str]:
+        """Where a pod that the scheduler binds may still not get its GPUs."""
+        if not self._extended:
+            return ()
+        return fork.per_node(
+            ("GPU limits", *sorted(self._extended.items())),
+            lambda node: node.figures.hidden_gpu_limits(self._extended) or None,
+        ).by_node.keys()
+
+    def free_on(self, node: SimulatedNode) -> Millis:
+        """The scheduler keeps a nominated pod's room from every pod that does not outrank it."""
+        if not node.nominated:
+            return node.free
+        free, priority = node.free.copy(), self._pod.priority
+        for pod in node.nominated.values():
+            if priority is None or pod.priority >= priority:
+                amounts, unreadable = pod.requests.amounts, pod.requests.unreadable
+                for name, left in free.items():
+                    if name in unreadable or EVERY_RESOURCE in unreadable:
+                        free[name] = 0
+                    elif name in amounts:
+                        free[name] = max(0, left - millis(amounts[name]))
+        return free
+
+    def fits(self, fork: Fork, node: SimulatedNode) -> bool:
+        free = self.free_on(node)
+        return all(free.get(name, 0) >= n for name, n in self.requests_on(fork, node).items())
+
+    def room(self, fork: Fork, node: SimulatedNode) -> Room:
+        free = self.free_on(node)
+        least = UNLIMITED
+        refusals: tuple[Refusal, ...] = ()
+        for name, request in self.requests_on(fork, node).items():
+            copies = free.get(name, 0) // request
+            if copies < least:
+                least, refusals = copies, (self._refusals[name],)
+            elif copies == least:
+                refusals += (self._refusals[name],)
+        if least and self._extended:
+            return Room(least, refusals, None, node.figures.hidden_gpu_limits(self._extended))
+        return Room(least, refusals)
+
+
+def prepare(fork: Fork, pod: PodTemplate) -> Filter:
+    return NodeResourcesFit(fork, pod)

@@ -1,0 +1,34 @@
+"""Whether the cluster survives the loss of each failure domain."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from exporter.core.scheduling.check import Check, Replacements, Verdict
+from exporter.core.scheduling.fork import Fork
+
+
+class Loss(NamedTuple):
+    value: str
+    verdict: Verdict
+    nodes: int
+    pods: int  # that must be placed again
+    unplaced: int
+
+
+def losses_by(fork: Fork, labels: Iterable[str]) -> dict[str, list[Loss]]:
+    """One for each value of each node label."""
+    replacements = Replacements(fork)
+    return {label: _losses(fork, label, replacements) for label in labels}
+
+
+def _losses(fork: Fork, label: str, replacements: Replacements) -> list[Loss]:
+    found = []
+    for value, nodes in sorted(fork.nodes_by_domain(label).items()):
+        fork.checkpoint()
+        check = Check(fork, without=nodes, replacements=replacements)
+        pods = sum(each.count for each in check.batches)
+        unplaced = 0
+        if check.verdict is not Verdict.YES:
+            unplaced = sum(check.unplaced(*each) for each in check.workloads)
+        found.append(Loss(value, check.verdict, len(nodes), pods, unplaced))
+    return found

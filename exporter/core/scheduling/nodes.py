@@ -1,0 +1,76 @@
+"""A node as a simulation sees it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+
+from exporter.core.inventory.figures import NodeFigures
+from exporter.core.model.node_info import Line, Lines
+from exporter.core.model.quantity import EXACT, ZERO
+from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, Pod
+
+Millis = dict[str, int]  # thousandths: the scheduler's own finest unit, so these are exact
+
+
+def millis(amount: Decimal) -> int:
+    return int(EXACT.multiply(amount, 1000))
+
+
+def in_millis(amounts: Amounts) -> Millis:
+    return {name: millis(amount) for name, amount in amounts.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedNode:
+    """Immutable, so what was computed for it holds for as long as it is in a fork."""
+
+    name: str
+    node: Node
+    pods: Mapping[str, Pod]
+    nominated: Mapping[str, Pod]
+    lines: Lines
+    figures: NodeFigures  # as the inventory has it; for an added node, of the one that it copies
+
+    @classmethod
+    def of(cls, figures: NodeFigures) -> "SimulatedNode":
+        return cls(
+            figures.name, figures.node, figures.pods, figures.nominated, figures.lines, figures
+        )
+
+    @property
+    def added(self) -> bool:
+        return self.name != self.figures.name
+
+    @cached_property
+    def free(self) -> Millis:
+        return {name: millis(line.available) for name, line in self.lines.items() if line.available}
+
+    def with_copies(self, keys: Collection[str], pod: Pod) -> "SimulatedNode":
+        lines = self._lines_after([pod], len(keys))
+        return replace(self, pods={**self.pods, **dict.fromkeys(keys, pod)}, lines=lines)
+
+    def without(self, keys: Collection[str]) -> "SimulatedNode":
+        if not keys:
+            return self
+        pods = {key: pod for key, pod in self.pods.items() if key not in keys}
+        lines = self._lines_after((self.pods[key] for key in keys), -1)
+        if any(line.unreadable for line in lines.values()):
+            unknown = {name for pod in pods.values() for name in pod.requests.unreadable}
+            lines = {
+                name: Line.of(*line[:3], name in unknown or EVERY_RESOURCE in unknown)
+                for name, line in lines.items()
+            }
+        return replace(self, pods=pods, lines=lines)
+
+    def _lines_after(self, pods: Iterable[Pod], times: int) -> Lines:
+        change: Amounts = {}
+        for pod in pods:
+            for name, amount in pod.requests.amounts.items():
+                change[name] = EXACT.add(change.get(name, ZERO), amount)
+        lines = dict(self.lines)
+        for name in change.keys() & lines.keys():
+            line = lines[name]
+            requested = max(ZERO, EXACT.fma(change[name], times, line.requested))
+            lines[name] = Line.of(line.capacity, line.allocatable, requested, line.unreadable)
+        return lines

@@ -1,0 +1,80 @@
+"""What would get a pending pod bound. Each remedy is tried on a fork before it is given."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from decimal import Decimal
+from heapq import nsmallest
+
+from exporter.core.model.placement import Toleration, tolerated
+from exporter.core.model.quantity import EXACT, ZERO
+from exporter.core.model.records import Amounts
+from exporter.core.scheduling.changes import add_like
+from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.framework import PreparedPod
+from exporter.core.scheduling.templates import tolerating
+
+_NODES_TRIED = 20
+
+
+def nearest_misses(fork: Fork, pod: PreparedPod, number: int) -> dict[str, Amounts]:
+    """The eligible nodes that lack the least, and what each lacks."""
+    ineligible, resources = pod.ineligible(fork), pod.resources
+    misses = []
+    for name, node in fork.nodes().items():
+        if name not in ineligible:
+            free, requests = resources.free_on(node), resources.requests_on(fork, node)
+            lacks = {
+                n: lack for n, asked in requests.items() if (lack := asked - free.get(n, 0)) > 0
+            }
+            if lacks:
+                misses.append((sum(lack / requests[n] for n, lack in lacks.items()), name, lacks))
+    return {
+        name: {resource: EXACT.divide(lack, 1000) for resource, lack in lacks.items()}
+        for _, name, lacks in nsmallest(number, misses)
+    }
+
+
+def tolerations_needed(fork: Fork, pod: PreparedPod) -> tuple[Toleration, ...]:
+    held = pod.template.constraints.placement.tolerations
+    choices = {
+        tuple(
+            Toleration(taint.key, "Exists", effect=taint.effect)
+            for taint in fork.node(name).node.taints
+            if not tolerated([taint], held)
+        )
+        for name, refusals in pod.ineligible(fork).items()
+        if all(each.reason == "taint" for each in refusals)
+        and pod.room_if_eligible(fork, fork.node(name)).copies
+    }
+    for choice in nsmallest(_NODES_TRIED, choices, key=lambda each: (len(each), repr(each))):
+        if PreparedPod(fork, tolerating(pod.template, choice)).takers(fork, fork.nodes()):
+            return choice
+    return ()
+
+
+def smaller_requests(fork: Fork, pod: PreparedPod) -> Amounts:
+    """The requests that must shrink, and to what. None may go to 0."""
+    requests = pod.template.requests
+    for node, lacks in nearest_misses(fork, pod, _NODES_TRIED).items():
+        smaller = {name: EXACT.subtract(requests[name], lack) for name, lack in lacks.items()}
+        if all(smaller.values()):
+            shrunk = PreparedPod(fork, replace(pod.template, requests=requests | smaller))
+            if shrunk.takers(fork, [node]):
+                return smaller
+    return {}
+
+
+def node_to_copy(fork: Fork, pod: PreparedPod) -> str | None:
+    """The smallest node of which one more would take the pod."""
+    ineligible = pod.ineligible(fork)
+    kinds: dict[Hashable, tuple[list[Decimal], str]] = {}
+    for name, node in sorted(fork.nodes().items()):
+        if all(each.reason == "unschedulable" for each in ineligible.get(name, ())):
+            size = [node.node.allocatable.get(each, ZERO) for each in sorted(pod.template.requests)]
+            labels = frozenset(each for each in node.node.labels.items() if each[1] != name)
+            kinds.setdefault((*size, labels), (size, name))
+    for _, name in sorted(kinds.values())[: 5 * _NODES_TRIED]:
+        grown = fork.fork()
+        if pod.takers(grown, add_like(grown, name, 1)):
+            return name
+    return None

@@ -1,0 +1,141 @@
+"""Would this whole release be placed, and if not, what must be added?"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from exporter.core.inventory.report import Report
+from exporter.core.model.workloads import Release, Workload
+from exporter.core.scheduling.batches import Batch
+from exporter.core.scheduling.changes import Changes, add_like, nodes_named
+from exporter.core.scheduling.check import Check, Verdict, nodes_to_add
+from exporter.core.scheduling.fork import Fork
+from exporter.queries.answer import Answer
+
+_EXPLAINED_WORKLOADS = 200  # each explanation looks at every node
+
+
+class CheckedWorkload(Answer, frozen=True):
+    """One workload: its pods to place, those left over, and why, in the scheduler's words."""
+
+    kind: str
+    namespace: str
+    name: str
+    pods: int
+    unplaced: int
+    reasons: list[str]
+
+
+class PlacedPods(Answer, frozen=True):
+    """Pods of one workload on one node."""
+
+    workload: str  # KIND/NAMESPACE/NAME
+    node: str
+    pods: int
+
+
+class ReleaseCheck(Answer, frozen=True):
+    """Whether the scheduler would place every pod. `placement` is the best that was found."""
+
+    verdict: Verdict
+    pods: int
+    unplaced: int
+    workloads: list[CheckedWorkload]
+    placement: list[PlacedPods]
+    unmodelled: list[str]
+    depends_on: list[str]  # for a maybe
+    without: list[str]
+    like: str | None  # the node of which the fewest copies were sought
+    nodes_to_add: int | None  # null unless sought and found
+
+
+def check(
+    report: Report,
+    release: Release,
+    changes: Changes,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> ReleaseCheck:
+    """With a number of nodes to find, the verdict is still that of the cluster without them."""
+    fork = Fork(report, checkpoint)
+    fork.add_records(release.records)
+    lost = nodes_named(fork, changes.without)
+    for name, number in changes.add_like:
+        add_like(fork, name, number or 0)
+
+    def checked(cluster: Fork) -> Check:
+        return Check(cluster, release.workloads, lost, changes.within)
+
+    result = checked(fork)
+    workloads = list(_workloads(result))
+    placed = Counter[tuple[str, str]]()
+    for batch, nodes in result.witness.nodes.items():
+        placed.update({(_title(batch.workload), node): pods for node, pods in nodes.items()})
+    verdict, unmodelled, depends_on = result.verdict, result.unmodelled, list(_depends_on(result))
+    like = next((name for name, number in changes.add_like if number is None), None)
+    return ReleaseCheck(
+        verdict=verdict,
+        pods=sum(each.pods for each in workloads),
+        unplaced=sum(each.unplaced for each in workloads),
+        workloads=workloads,
+        placement=[PlacedPods(*key, pods) for key, pods in sorted(placed.items())],
+        unmodelled=list(map(str, unmodelled)),
+        depends_on=depends_on,
+        without=lost,
+        like=like,
+        nodes_to_add=nodes_to_add(fork, like, checked) if like else None,
+    )
+
+
+def _title(workload: Workload) -> str:
+    return f"{workload.kind}/{workload.namespace}/{workload.name}"
+
+
+def _workloads(result: Check) -> Iterator[CheckedWorkload]:
+    explained = 0
+    for workload, batches in result.workloads:
+        unplaced = result.unplaced(workload, batches)
+        explained += bool(unplaced)
+        yield CheckedWorkload(
+            workload.kind,
+            workload.namespace,
+            workload.name,
+            sum(each.count for each in batches),
+            unplaced,
+            _reasons(result, workload, batches)
+            if unplaced and explained <= _EXPLAINED_WORKLOADS
+            else [],
+        )
+
+
+def _reasons(result: Check, workload: Workload, batches: Sequence[Batch]) -> list[str]:
+    witness = result.witness
+    refused = result.refusals.get(id(workload))
+    reasons = [refused.why] if refused else []
+    batch = next((each for each in batches if witness.unplaced(each)), None)
+    if batch is None:
+        return reasons
+    if batch.pod.refusal:
+        return [*reasons, batch.pod.refusal.explanation]
+    if batch.groups:
+        reasons.append(f"no value of {batch.groups.label} has room for a whole group")
+    messages = batch.pod.messages(witness.fork)
+    if batch.template.daemon:  # only the nodes that want a pod and have none
+        done = {*batch.pod.ineligible(witness.fork), *witness.nodes[batch]}
+        messages = {name: said for name, said in messages.items() if name not in done}
+    nodes = Counter(message for said in messages.values() for message in said)
+    in_order = sorted(nodes.items(), key=lambda each: (-each[1], each[0]))
+    return reasons + [f"{number} {message}" for message, number in in_order]
+
+
+def _depends_on(result: Check) -> Iterator[str]:
+    if result.verdict is not Verdict.MAYBE:
+        return
+    if result.unmodelled:
+        yield f"what is not modelled: {', '.join(result.unmodelled)}"
+    if result.may_preempt:
+        yield "preemption: there is room only if pods of a lower priority are evicted"
+    elif result.doubtful:
+        names = ", ".join(dict.fromkeys(_title(each.workload) for each in result.doubtful))
+        if any(map(result.witness.unplaced, result.batches)):
+            yield f"packing: no placement was found, though one may exist, for {names}"
+        else:
+            yield f"order and scoring: all can be placed, but others may take the room of {names}"

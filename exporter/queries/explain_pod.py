@@ -1,0 +1,125 @@
+"""Why does this pod wait, and what would get it bound? Or if it is bound, what does it hold?"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any, Literal
+
+from msgspec.structs import asdict
+
+from exporter.core.inventory.report import Report
+from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
+from exporter.core.model.placement import Toleration
+from exporter.core.model.records import Pod
+from exporter.core.scheduling import remedies
+from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.framework import PreparedPod
+from exporter.core.scheduling.moves import make_room
+from exporter.core.scheduling.pending import PendingReason, pending_reason, seen_by
+from exporter.core.scheduling.templates import as_it_is
+from exporter.queries.answer import Answer, by_resource
+from exporter.queries.explain_node import PodRow, pod_row
+from exporter.queries.fit import Move, move_rows
+
+_MISSES_SHOWN = 5
+
+
+class NearMiss(Answer, frozen=True):
+    """An eligible node, and what it lacks or which rule closes it."""
+
+    node: str
+    lacks: dict[str, Decimal]
+    refusals: list[str]
+
+
+class Remedy(Answer, frozen=True, omit_defaults=True):
+    """One change that alone would get the pod bound."""
+
+    kind: Literal["toleration", "request", "move", "add_nodes"]
+    tolerations: list[Toleration] = []
+    requests: dict[str, Decimal] = {}  # those that must shrink, and to what
+    moves: list[Move] = []
+    like: str = ""  # the node to add copies of
+    nodes: int = 0
+
+
+class PodExplanation(PodRow, frozen=True):
+    """A pod's requests, and if it has no node, why not. The smallest remedy comes first."""
+
+    main_rows = "nearest_misses"
+
+    node: str | None
+    volume_claims: list[str]
+    resource_claims: list[str]
+    reason: PendingReason | None = None
+    refusal: str | None = None  # set where the scheduler tries no node at all
+    nodes: int = 0
+    nodes_by_reason: dict[str, int] = {}  # as in the scheduler's FailedScheduling message
+    nearest_misses: list[NearMiss] = []
+    remedies: list[Remedy] = []
+    unmodelled: list[str] = []
+
+
+def explain_pod(
+    report: Report, namespace: str, name: str, checkpoint: Callable[[], None] = lambda: None
+) -> PodExplanation:
+    key = f"{namespace}/{name}"
+    pod = _find(report, key)
+    known: dict[str, Any] = asdict(pod_row(key, pod)) | {
+        "node": pod.node or None,
+        "volume_claims": list(pod.volume_claims),
+        "resource_claims": list(pod.resource_claims),
+    }
+    if pod.node or pod.gated:
+        return PodExplanation(**known, reason=None if pod.node else PendingReason.GATED)
+    fork = seen_by(Fork(report, checkpoint), key, pod)
+    prepared = PreparedPod(fork, as_it_is(pod))
+    reason, refusal = pending_reason(fork, prepared), prepared.refusal
+    messages = {} if refusal else prepared.messages(fork)
+    nodes = Counter(message for said in messages.values() for message in said)
+    stuck = reason is not PendingReason.FITS and not refusal
+    return PodExplanation(
+        **known,
+        reason=reason,
+        refusal=refusal.explanation if refusal else None,
+        nodes=len(report.nodes),
+        nodes_by_reason=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
+        nearest_misses=_near_misses(fork, prepared, messages) if stuck else [],
+        remedies=list(_remedies(fork, prepared)) if stuck else [],
+        unmodelled=list(map(str, prepared.unmodelled(fork))),
+    )
+
+
+def _find(report: Report, key: str) -> Pod:
+    everywhere = [report.pending_pods, *(figures.pods for figures in report.nodes.values())]
+    if found := next((pods[key] for pods in everywhere if key in pods), None):
+        return found
+    namespace = key.partition("/")[0] + "/"
+    neighbours = [each for pods in everywhere for each in pods if each.startswith(namespace)]
+    hint = did_you_mean(key, neighbours[:2000])
+    raise NotFoundError(f"no pod {excerpt(key)} is pending or on a known node{hint}")
+
+
+def _near_misses(
+    fork: Fork, pod: PreparedPod, messages: dict[str, tuple[str, ...]]
+) -> list[NearMiss]:
+    ineligible = pod.ineligible(fork)
+    with_room = [
+        NearMiss(name, {}, list(said))
+        for name, said in sorted(messages.items())
+        if name not in ineligible and pod.resources.fits(fork, fork.node(name))
+    ]
+    short = remedies.nearest_misses(fork, pod, _MISSES_SHOWN)
+    lacking = [NearMiss(name, by_resource(lacks), []) for name, lacks in short.items()]
+    return (with_room + lacking)[:_MISSES_SHOWN]
+
+
+def _remedies(fork: Fork, pod: PreparedPod) -> Iterator[Remedy]:
+    if tolerations := remedies.tolerations_needed(fork, pod):
+        yield Remedy("toleration", tolerations=list(tolerations))
+    if requests := remedies.smaller_requests(fork, pod):
+        yield Remedy("request", requests=by_resource(requests))
+    if moves := move_rows(make_room(fork, [(pod, 1)])):
+        yield Remedy("move", moves=moves)
+    if like := remedies.node_to_copy(fork, pod):
+        yield Remedy("add_nodes", like=like, nodes=1)

@@ -1,0 +1,43 @@
+"""Would every pod find a node again, were a zone or a node lost?"""
+
+from collections.abc import Callable, Sequence
+
+from exporter.core.inventory.report import Report
+from exporter.core.scheduling.check import Verdict
+from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.losses import losses_by
+from exporter.queries.answer import Answer
+
+
+class Loss(Answer, frozen=True):
+    """`check --without LABEL=VALUE`."""
+
+    label: str
+    value: str
+    verdict: Verdict
+    nodes: int
+    pods: int
+    unplaced: int
+
+
+class Losses(Answer, frozen=True):
+    """Each value of each label, the worst first, and how many values have each verdict."""
+
+    losses: list[Loss]
+    verdicts: dict[str, dict[Verdict, int]]  # by label
+
+
+def losses(
+    report: Report, labels: Sequence[str], checkpoint: Callable[[], None] = lambda: None
+) -> Losses:
+    found = losses_by(Fork(report, checkpoint), labels) if labels else {}
+    rows = [Loss(label, *loss) for label, each in found.items() for loss in each]
+    worst_first = [Verdict.NO, Verdict.MAYBE, Verdict.YES]
+    rows.sort(key=lambda row: (worst_first.index(row.verdict), -row.unplaced))
+    return Losses(
+        rows,
+        {
+            label: {verdict: sum(loss.verdict is verdict for loss in each) for verdict in Verdict}
+            for label, each in found.items()
+        },
+    )

@@ -1,0 +1,70 @@
+"""Which pods wait, and why?"""
+
+from collections import Counter
+from collections.abc import Callable
+from decimal import Decimal
+
+from exporter.core.inventory.report import Report
+from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.pending import PendingReason, pending_reasons
+from exporter.queries.answer import Answer, by_resource
+
+
+class PendingPod(Answer, frozen=True):
+    """A pod that has no node yet."""
+
+    namespace: str
+    name: str
+    reason: PendingReason
+    requests: dict[str, Decimal]
+    priority: int
+    owner: str | None  # KIND/NAME
+    created: float | None  # Unix time
+
+
+class Pending(Answer, frozen=True):
+    """Every pending pod, the oldest first, and how many have each reason."""
+
+    pods: list[PendingPod]
+    reasons: dict[PendingReason, int]
+
+    def narrowed(self, namespace: str | None, reason: str | None = None) -> "Pending":
+        return _pending(
+            [
+                pod
+                for pod in self.pods
+                if namespace in (None, pod.namespace) and reason in (None, pod.reason)
+            ]
+        )
+
+
+def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pending:
+    if not report.pending_pods:
+        return _pending([])
+    reasons = pending_reasons(Fork(report, checkpoint))
+    in_order = sorted(report.pending_pods.items(), key=lambda each: (each[1].created or 0, each[0]))
+    requests = {  # like pods share their requests, and so do their rows
+        id(pod.requests): by_resource(
+            {k: v for k, v in pod.requests.amounts.items() if k != "pods"}
+        )
+        for pod in {id(pod.requests): pod for _, pod in in_order}.values()
+    }
+    return _pending(
+        [
+            PendingPod(
+                pod.namespace,
+                key.partition("/")[2],
+                reasons[key],
+                requests[id(pod.requests)],
+                pod.priority,
+                f"{pod.owner.kind}/{pod.owner.name}" if pod.owner else None,
+                pod.created,
+            )
+            for key, pod in in_order
+        ]
+    )
+
+
+def _pending(pods: list[PendingPod]) -> Pending:
+    counts = Counter(pod.reason for pod in pods)
+    return Pending(pods, {reason: counts[reason] for reason in PendingReason if counts[reason]})

@@ -1,0 +1,64 @@
+"""Counts, verdicts, reasons and remedies in words, for the terminal and the page alike."""
+
+from exporter.core.scheduling.check import Verdict
+from exporter.core.scheduling.pending import PendingReason
+from exporter.queries.check import ReleaseCheck
+from exporter.queries.explain_pod import NearMiss, Remedy
+from exporter.queries.fit import FitSummary
+from exporter.views.formatting import amounts, exact, plural
+
+PENDING_REASONS = {
+    PendingReason.GATED: "a scheduling gate holds it back",
+    PendingReason.FITS: "a node would take it now",
+    PendingReason.NO_NODE: "no ready node passes its selector, affinity and tolerations",
+    PendingReason.TOO_LARGE: "no eligible node could hold it, even when empty",
+    PendingReason.CONSTRAINT: "a node has room, but ports, affinity, spread or claims rule it out",
+    PendingReason.EXHAUSTED: "the eligible nodes together have too little left",
+    PendingReason.FRAGMENTED: "the eligible nodes together have enough, but no single one does",
+}
+
+
+def headline(answer: FitSummary) -> str:
+    most, least = answer.most, answer.least
+    more = f"{most} more {'fits' if most == 1 else 'fit'}"
+    if least is None:
+        return f"At most {more} (an upper bound)"
+    return more if least == most else f"{least} to {most} more fit, by the order of placement"
+
+
+def verdict(answer: ReleaseCheck) -> str:
+    pods = plural(answer.pods, "pod")
+    without = f" without {plural(len(answer.without), 'node')}" if answer.without else ""
+    if answer.verdict is Verdict.YES:
+        return (
+            f"Yes: {pods} would be placed{without}" if answer.pods else "Yes: no pod needs a node"
+        )
+    if answer.verdict is Verdict.NO:
+        return f"No: {answer.unplaced} of {pods} would not be placed{without}"
+    return f"Maybe: not all of {pods} are sure to be placed{without}"
+
+
+def nodes_to_add(answer: ReleaseCheck) -> str:
+    if answer.nodes_to_add is None:
+        return f"No number of nodes like {answer.like} makes it a yes."
+    if not answer.nodes_to_add:
+        return "No node needs to be added."
+    return f"Add {plural(answer.nodes_to_add, 'node')} like {answer.like} to make it a yes."
+
+
+def near_miss(miss: NearMiss) -> str:
+    lacks = " and ".join(f"{exact(amount, name)} of {name}" for name, amount in miss.lacks.items())
+    return f"lacks {lacks}" if lacks else f"has room, but: {', '.join(miss.refusals)}"
+
+
+def remedy(each: Remedy) -> str:
+    match each.kind:
+        case "toleration":
+            return "Tolerate " + ", ".join(f"{one.key}:{one.effect}" for one in each.tolerations)
+        case "request":
+            return f"Ask for no more than {amounts(each.requests)}"
+        case "move":
+            moves = (f"{move.pod} from {move.source} to {move.to}" for move in each.moves)
+            return f"Move {', '.join(moves)}"
+        case "add_nodes":
+            return f"Add {plural(each.nodes, 'node')} like {each.like}"

@@ -1,0 +1,58 @@
+"""What `show pending` and `explain pod/NAMESPACE/NAME` print."""
+
+import time
+
+from exporter.queries.explain_pod import PodExplanation
+from exporter.queries.pending import Pending
+from exporter.views import formatting, scheduling_text
+from exporter.views.scheduling_text import PENDING_REASONS
+from exporter.views.terminal.widgets import Cell, Parts, lines, styled, table
+
+
+def pending(answer: Pending) -> Parts:
+    if not answer.pods:
+        yield styled("No pod is pending.")
+        return
+    now = time.time()
+    yield table(
+        ["NAMESPACE", "POD", "REASON", ">AGE", "REQUESTS"],
+        (
+            [
+                pod.namespace,
+                pod.name,
+                pod.reason,
+                formatting.age(now - pod.created) if pod.created else "-",
+                formatting.amounts(pod.requests),
+            ]
+            for pod in answer.pods
+        ),
+    )
+    legend = (f"{n} {reason}: {PENDING_REASONS[reason]}" for reason, n in answer.reasons.items())
+    yield lines([*legend, "`kube-inventory explain pod/NAMESPACE/NAME` gives a remedy"], "dim")
+
+
+def explain_pod(answer: PodExplanation) -> Parts:
+    title = f"{answer.namespace}/{answer.name}"
+    summary: list[Cell] = [
+        styled(f"{title} is pending ({answer.reason}): {PENDING_REASONS[answer.reason]}", "bold")
+        if answer.reason
+        else styled(f"{title} is on {answer.node}", "bold"),
+        f"It {'holds' if answer.node else 'asks for'}: {formatting.amounts(answer.requests)}",
+        *(f"  {note}" for note in answer.notes),
+    ]
+    claims = {"Volume claims": answer.volume_claims, "Device claims": answer.resource_claims}
+    summary += (f"{kind}: {', '.join(names)}" for kind, names in claims.items() if names)
+    if answer.refusal:
+        summary.append(f"The scheduler tries no node: {answer.refusal}")
+    if answer.unmodelled:
+        summary.append(styled(f"Not modelled: {', '.join(answer.unmodelled)}", "yellow"))
+    yield lines(summary)
+    if answer.nodes_by_reason:
+        rows = answer.nodes_by_reason.items()
+        yield table([f">OF {answer.nodes} NODES", "REASON"], ([n, reason] for reason, n in rows))
+    if misses := answer.nearest_misses:
+        said = (f"  {miss.node} {scheduling_text.near_miss(miss)}" for miss in misses)
+        yield lines([styled("Nearest misses", "bold"), *said])
+    if answer.remedies:
+        said = (f"  {scheduling_text.remedy(each)}" for each in answer.remedies)
+        yield lines([styled("Any one of these would get it bound", "bold"), *said])
