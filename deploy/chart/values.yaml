@@ -51,6 +51,9 @@ rbac:
   optionalKinds:
     resourceslices: true
     resourceclaims: true
+    resourceclaimtemplates: true
+    deviceclasses: true
+    devicetaintrules: true
     bindrequests: true
     gpuclasses: true
     persistentvolumes: true

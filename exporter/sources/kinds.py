@@ -79,6 +79,24 @@ KINDS = {
             namespaced=True,
         ),
         SourceKind(
+            Kind.RESOURCE_CLAIM_TEMPLATES,
+            "ResourceClaimTemplate",
+            _DRA_VERSIONS,
+            wire.ResourceClaimTemplate,
+            dra.to_claim_template,
+            namespaced=True,
+        ),
+        SourceKind(
+            Kind.DEVICE_CLASSES, "DeviceClass", _DRA_VERSIONS, wire.DeviceClass, dra.to_class
+        ),
+        SourceKind(
+            Kind.DEVICE_TAINT_RULES,
+            "DeviceTaintRule",
+            ("resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"),
+            wire.DeviceTaintRule,
+            dra.to_taint_rule,
+        ),
+        SourceKind(
             Kind.BIND_REQUESTS,
             "BindRequest",
             ("scheduling.run.ai/v1alpha2",),

@@ -2,6 +2,9 @@
 {{- $apiGroups := dict
   "resourceslices" "resource.k8s.io"
   "resourceclaims" "resource.k8s.io"
+  "resourceclaimtemplates" "resource.k8s.io"
+  "deviceclasses" "resource.k8s.io"
+  "devicetaintrules" "resource.k8s.io"
   "bindrequests" "scheduling.run.ai"
   "gpuclasses" "cozystack.io"
   "persistentvolumes" ""

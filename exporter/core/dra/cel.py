@@ -147,7 +147,7 @@ class Selector:
         for each in device.type.capacity:
             domain, name = device.type.qualified(each.name)
             capacity.setdefault(domain, {})[name] = quantity(each.value)
-        empty: dict[str, dict[str, object]] = dict.fromkeys(self._names, {})
+        empty: dict[str, dict[str, object]] = {name: {} for name in self._names}
         return {
             "driver": device.type.driver,
             "allowMultipleAllocations": device.type.shareable,

@@ -1,11 +1,25 @@
 """DRA devices: which of them are separate GPUs, and which claims hold them."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
 
-from exporter.core.model.records import Counters, Device, PoolId, ResourceClaim, ResourceSlice
-from exporter.core.model.sums import Sign, count, update_index
+from exporter.core.dra.devices import ListedDevice, PoolDevices
+from exporter.core.gpu.models import GpuType, gpu_type
+from exporter.core.gpu.vendors import driver_vendor
+from exporter.core.model.devices import CounterId, Device, ResourceClaim, Share
+from exporter.core.model.placement import tolerated
+from exporter.core.model.quantity import MIB
+from exporter.core.model.settings import Settings
+
+# What drivers call things.
+_PRODUCT = ("productName", "model")
+_MEMORY = ("memory", "addressableMemory")
+_CARD_IDS = ("uuid", "parentUUID", "pciAddr", "parentPciAddr", "resource.kubernetes.io/pciBusID")
+# A device's `type` that makes it part of a card, and the attribute that says which part.
+_PARTITIONS = {"mig": "profile", "amdgpu-partition": "partitionProfile", "vf": "type"}
+_NOT_A_GPU = (("resourceType", "neuron_node"),)
 
 
 @dataclass
@@ -13,109 +27,118 @@ class Unit:
     """One GPU. A card that is also offered in partitions is one unit with all of them."""
 
     driver: str
-    devices: list[Device]  # the first stands for the unit
-    claims: list[ResourceClaim] = field(default_factory=list)
+    type: GpuType
+    devices: list[ListedDevice]  # the first stands for the unit
+    partition: bool
+    holders: list[tuple[ResourceClaim, Fraction]] = field(default_factory=list)  # and how much
     healthy: bool = True
 
 
-class Pools:
-    """Slices and claims, indexed so that a change to either names the nodes that it touches."""
-
-    def __init__(self) -> None:
-        self._slices: dict[PoolId, dict[str, ResourceSlice]] = {}
-        self._claims: dict[PoolId, dict[str, ResourceClaim]] = {}
-        self._pools_by_node: dict[str, Counter[PoolId]] = {}
-        self.claims_by_pod: dict[str, dict[str, ResourceClaim]] = {}
-
-    def add_slice(self, key: str, piece: ResourceSlice, sign: Sign) -> set[str]:
-        update_index(self._slices, piece.pool, key, piece, sign)
-        own_nodes = {device.node for device in piece.devices}
-        for node in own_nodes:
-            count(self._pools_by_node.setdefault(node, Counter()), piece.pool, sign)
-            if not self._pools_by_node[node]:
-                del self._pools_by_node[node]
-        return own_nodes | self.nodes_of([piece.pool])
-
-    def add_claim(self, key: str, claim: ResourceClaim, sign: Sign) -> set[str]:
-        for pool in claim.devices:
-            update_index(self._claims, pool, key, claim, sign)
-        for pod in claim.pods:
-            update_index(self.claims_by_pod, pod, key, claim, sign)
-        return self.nodes_of(claim.devices)
-
-    def nodes_of(self, pools: Iterable[PoolId]) -> set[str]:
-        return {
-            device.node
-            for pool in pools
-            for piece in self._slices.get(pool, {}).values()
-            for device in piece.devices
-        }
-
-    @property
-    def nodes(self) -> Iterable[str]:
-        return self._pools_by_node.keys()
-
-    def units_on(self, node: str) -> list[Unit]:
-        pools = sorted(self._pools_by_node.get(node, ()))
-        return [unit for pool in pools for unit in self._units(pool, node)]
-
-    def _units(self, pool: PoolId, node: str) -> list[Unit]:
-        newest = max(piece.generation for piece in self._slices[pool].values())
-        slices = [
-            piece for _, piece in sorted(self._slices[pool].items()) if piece.generation == newest
-        ]
-        listed = [device for piece in slices for device in piece.devices]
-        devices = {device.name: device for device in listed}
-        units = _as_cards(
-            pool[0], (each for _, each in sorted(devices.items()) if each.node == node)
-        )
-
-        left = {name: amount for piece in slices for name, amount in piece.counters.items()}
-        for unit in units:
-            for device in unit.devices:
-                claims = [
-                    claim
-                    for _, claim in sorted(self._claims.get(pool, {}).items())
-                    if device.name in claim.devices[pool]
-                ]
-                unit.claims += claims
-                if claims:
-                    _consume(left, device.consumes)
-
-        kept = []
-        for unit in sorted(units, key=lambda unit: -(unit.devices[0].vram_mib or 0)):
-            device = unit.devices[0]
-            # The scheduler takes nothing from a pool that names a device twice.
-            unit.healthy = not device.tainted and (bool(unit.claims) or len(listed) == len(devices))
-            if not unit.claims:
-                if all(left.get(name, 0) >= amount for name, amount in device.consumes.items()):
-                    _consume(left, device.consumes)
-                elif device.partition:
-                    continue  # it overlaps partitions that are already counted
-                else:
-                    unit.healthy = False
-            kept.append(unit)
-        return kept
+def units_in(pools: Iterable[PoolDevices], settings: Settings) -> list[Unit]:
+    return [
+        unit
+        for pool in pools
+        if (vendor := driver_vendor(pool.pool[0], settings))
+        for unit in _units(pool, vendor)
+    ]
 
 
-def _consume(left: Counters, consumed: Counters) -> None:
-    for name, amount in consumed.items():
-        if name in left:
-            left[name] -= amount
+def _units(pool: PoolDevices, vendor: str) -> list[Unit]:
+    by_name = {each.device.name: each for each in pool.devices}
+    units = _as_cards(vendor, (each for _, each in sorted(by_name.items())))
+    left = dict(pool.counters)
+    for unit in units:
+        held = [each for each in unit.devices if each.claims]
+        for each in held:
+            _consume(left, each.device)
+            unit.holders += [(claim, part / len(held)) for claim, part in _parts(pool, each)]
+
+    kept = []
+    for unit in sorted(units, key=lambda unit: -(unit.type.vram_mib or 0)):
+        first = unit.devices[0]
+        unit.healthy = tolerated(first.taints, ()) and (bool(unit.holders) or pool.open)
+        if not unit.holders:
+            if all(left[counter] >= amount for counter, amount in first.device.consumes):
+                _consume(left, first.device)
+            elif unit.partition:
+                continue  # it overlaps partitions that are already counted
+            else:
+                unit.healthy = False
+        kept.append(unit)
+    return kept
 
 
-def _as_cards(driver: str, devices: Iterable[Device]) -> list[Unit]:
+def _consume(left: dict[CounterId, Decimal], device: Device) -> None:
+    for counter, amount in device.consumes:
+        left[counter] -= amount
+
+
+def _parts(pool: PoolDevices, listed: ListedDevice) -> list[tuple[ResourceClaim, Fraction]]:
+    """How much of the device each claim has. Together they have at most all of it."""
+    device = listed.device
+    parts = [
+        (claim, _portion(device, each.share))
+        for claim in listed.claims
+        for each in claim.devices
+        if each.device == device.name and each.pool == pool.pool
+    ]
+    total = sum(part for _, part in parts)
+    return [(claim, part / total) for claim, part in parts] if total > 1 else parts
+
+
+def _portion(device: Device, share: Share | None) -> Fraction:
+    """A share is as large as the largest part that it takes of any capacity."""
+    taken = dict(share or ())
+    return max(
+        (
+            Fraction(taken[each.name]) / Fraction(each.value)
+            for each in device.type.capacity
+            if each.value and each.name in taken
+        ),
+        default=Fraction(1),
+    )
+
+
+def _as_cards(vendor: str, devices: Iterable[ListedDevice]) -> list[Unit]:
+    described = [(each, _text_attributes(each.device)) for each in devices]
     units: list[Unit] = []
     cards: dict[str, Unit] = {}  # whole cards, by their hardware ids and their counter sets
-    for device in sorted(devices, key=lambda device: bool(device.partition)):
-        counter_sets = [f"counters/{name}" for name, _ in device.consumes]
-        # Whole cards may draw on one counter set and still be separate cards.
-        ids = [*device.card_ids, *(counter_sets if device.partition else ())]
-        if card := next((cards[each] for each in ids if each in cards), None):
-            card.devices.append(device)
+    for listed, attributes in sorted(described, key=lambda pair: bool(_partition(pair[1]))):
+        if any(attributes.get(name) == value for name, value in _NOT_A_GPU):
             continue
-        units.append(Unit(driver, [device]))
-        if not device.partition:
-            for each in (*device.card_ids, *counter_sets):
+        device, partition = listed.device, _partition(attributes)
+        card_ids = [attributes[name] for name in _CARD_IDS if name in attributes]
+        counter_sets = [f"counters/{name}" for (name, _), _ in device.consumes]
+        # Whole cards may draw on one counter set and still be separate cards.
+        ids = [*card_ids, *(counter_sets if partition else ())]
+        if card := next((cards[each] for each in ids if each in cards), None):
+            card.devices.append(listed)
+            continue
+        driver = device.type.driver
+        product = next((attributes[name] for name in _PRODUCT if name in attributes), "")
+        found = gpu_type(vendor, product, partition, _vram_mib(device), driver)
+        units.append(Unit(driver, found, [listed], bool(partition)))
+        if not partition:
+            for each in (*card_ids, *counter_sets):
                 cards.setdefault(each, units[-1])
     return units
+
+
+def _text_attributes(device: Device) -> dict[str, str]:
+    """The driver's own go by their bare names."""
+    return {
+        key.name if key.domain == device.type.driver else f"{key.domain}/{key.name}": value
+        for key, value in zip(device.type.attributes, device.values, strict=True)
+        if value and isinstance(value, str)
+    }
+
+
+def _partition(attributes: Mapping[str, str]) -> str:
+    named_by = _PARTITIONS.get(attributes.get("type", ""))
+    return attributes.get(named_by, "slice") if named_by else ""
+
+
+def _vram_mib(device: Device) -> int | None:
+    own_domain = f"{device.type.driver}/"
+    sizes = {each.name.removeprefix(own_domain): each.value for each in device.type.capacity}
+    return next((int(sizes[name]) // MIB or None for name in _MEMORY if name in sizes), None)

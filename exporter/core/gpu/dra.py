@@ -3,21 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from exporter.core.gpu.devices import Unit
-from exporter.core.gpu.models import SKU_VENDORS, GpuType, gpu_type
+from exporter.core.gpu.models import SKU_VENDORS, GpuType
 from exporter.core.gpu.offers import Offer
-from exporter.core.gpu.vendors import GpuKind, driver_vendor
+from exporter.core.gpu.vendors import GpuKind
 from exporter.core.model.records import Pod
-from exporter.core.model.settings import Settings
-
-
-def type_of(unit: Unit, settings: Settings) -> GpuType:
-    device = unit.devices[0]
-    vendor = driver_vendor(unit.driver, settings) or ""
-    return gpu_type(vendor, device.product, device.partition, device.vram_mib, unit.driver)
 
 
 def add_units(
-    offers: list[Offer], units: Iterable[Unit], pods: Mapping[str, Pod], settings: Settings
+    offers: list[Offer], units: Iterable[Unit], pods: Mapping[str, Pod]
 ) -> list[tuple[Unit, Offer, int]]:
     """Enters each unit in `offers`. Returns where each held one went, and as how many units."""
     plugin = [offer for offer in offers if offer.capacity]
@@ -26,8 +19,8 @@ def add_units(
     rows: dict[tuple[str, GpuType], Offer] = {}
     held = []
     # Free units are matched with the plugin's cards first, which leaves held ones to DRA's row.
-    for unit in sorted(units, key=lambda unit: bool(unit.claims)):
-        found = type_of(unit, settings)
+    for unit in sorted(units, key=lambda unit: bool(unit.holders)):
+        found = unit.type
         alike = [each for each in plugin if unmatched[each.resource] and _may_be(each, found)]
         if alike:
             offer = next((each for each in alike if each.type.sku == found.sku), alike[0])
@@ -40,7 +33,7 @@ def add_units(
             offer.add(capacity=1, allocatable=unit.healthy)
             offer.gpus += 1
             size = int(unit.healthy)
-        if unit.claims:
+        if unit.holders:
             offer.add(requested=size)
             offer.terminating += size * _terminating(unit, pods)
             held.append((unit, offer, max(1, size)))
@@ -61,5 +54,5 @@ def _may_be(offer: Offer, found: GpuType) -> bool:
 def _terminating(unit: Unit, pods: Mapping[str, Pod]) -> bool:
     return all(
         claim.pods and all(key in pods and pods[key].terminating for key in claim.pods)
-        for claim in unit.claims
+        for claim, _ in unit.holders
     )

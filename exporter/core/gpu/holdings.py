@@ -34,7 +34,7 @@ def holdings_on(
     def hold(namespace: str, offer: Offer, amount: Fraction | int) -> None:
         held[Holder(namespace, offer.type.sku, offer.kind)] += amount
 
-    for resource in info.requested:
+    for resource in info.requested.keys() - info.served_by_dra:
         drawn_on, worth = _offers_for(resource, info, offers, settings)
         for pod in info.pods.values() if drawn_on else ():
             if amount := int(pod.requests.amounts.get(resource, 0)):
@@ -47,8 +47,8 @@ def holdings_on(
         for placement in kai_placements(info, pods):
             hold(placement.namespace, offer, (placement.portion or 0) * len(placement.groups))
     for unit, offer, size in held_units:
-        for claim in unit.claims:
-            hold(claim.namespace, offer, Fraction(size, len(unit.claims)))
+        for claim, part in unit.holders:
+            hold(claim.namespace, offer, size * part)
     return {
         holder: from_fraction(Fraction(amount), up=False)
         for holder, amount in held.items()

@@ -66,11 +66,13 @@ VENDORS = {
             "intel",
             "gpu.intel.com/i915",
             ((r"gpu\.intel\.com/xe|habana\.ai/gaudi", GpuKind.CARD),),
+            drivers=("gpu.intel.com", "gaudi.intel.com"),
         ),
         Vendor(
             "aws",
             "aws.amazon.com/neuron",
             ((r"aws\.amazon\.com/neuron(device|core)", GpuKind.CARD),),
+            drivers=("neuron.aws.com",),
             second_names=("aws.amazon.com/neurondevice", NEURON_CORES),
         ),
         Vendor("google", "google.com/tpu"),

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
+from exporter.core.dra.devices import PoolDevices
 from exporter.core.gpu import dra
 from exporter.core.gpu.classes import ClassOffer, classes_on
+from exporter.core.gpu.devices import units_in
 from exporter.core.gpu.hidden_limits import HiddenLimit, causes, deliverable, hidden_limits_on
 from exporter.core.gpu.holdings import Holder, holdings_on
 from exporter.core.gpu.ledger import LedgerRow, ledger_row
@@ -39,6 +41,7 @@ class NodeFigures:
     shapes: Mapping[Shape, ShapeLine]
     classes: Lines  # by GPU class
     holdings: Mapping[Holder, Decimal]
+    devices: tuple[PoolDevices, ...]  # its own, of every DRA driver
 
     @property
     def ready(self) -> bool:
@@ -67,14 +70,15 @@ def node_figures(
     settings, node, pods = index.settings, info.node, index.records[Kind.PODS]
     lines = info.lines() if node else {}
     offers = plugin_offers(node, lines, info.pods.values(), settings) if node else []
-    units = index.pools.units_on(name)
+    devices = index.devices.on(name, index.version)
+    units = units_in(devices, settings)
     claims_listed = Kind.RESOURCE_CLAIMS in index.listed
-    held = dra.add_units(offers, units, pods, settings) if claims_listed else []
+    held = dra.add_units(offers, units, pods) if claims_listed else []
     holdings = holdings_on(info, offers, held, pods, settings)
     if node is None:
         return None, holdings
 
-    dra_vendors = {dra.type_of(unit, settings).vendor for unit in units}
+    dra_vendors = {unit.type.vendor for unit in units}
     unknown = index.unread - index.listed  # the last figures of a stale kind stand
     close_offers(offers, info, dra_vendors, unknown)
     problems = reconcile(node, offers, dra_vendors, settings)
@@ -95,5 +99,6 @@ def node_figures(
         shapes=shapes_on(offers, ready),
         classes=classes_on(node, deliverable(lines, hidden_limits), classes),
         holdings=holdings,
+        devices=devices,
     )
     return figures, holdings

@@ -4,11 +4,12 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from exporter.core.gpu.devices import Pools
+from exporter.core.dra.devices import Devices
 from exporter.core.gpu.sharing import pending_share
 from exporter.core.gpu.vendors import accelerator_of
 from exporter.core.inventory.counted_requests import CountedRequests
 from exporter.core.inventory.storage import Storage
+from exporter.core.model.devices import DeviceClass, DeviceTaintRule, ResourceClaim, ResourceSlice
 from exporter.core.model.node_info import NodeInfo
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.records import (
@@ -18,8 +19,6 @@ from exporter.core.model.records import (
     Node,
     Pod,
     Record,
-    ResourceClaim,
-    ResourceSlice,
     StorageSegment,
     Volume,
 )
@@ -43,7 +42,7 @@ class Index:
         self.namespaces: dict[str, Amounts] = {}
         self.pending: Amounts = {}
         self.pending_pods: Counter[str] = Counter()  # by resource asked for
-        self.pools = Pools()
+        self.devices = Devices()
         self.storage = Storage(settings.storage_classes)
         self._bind_requests_by_pod: dict[str, dict[str, BindRequest]] = {}
 
@@ -90,6 +89,8 @@ class Index:
         else:
             records[key] = record
             self._add(kind, key, record, 1)
+        if kind is not Kind.PODS:
+            self.changed_nodes |= self.devices.touched()
 
     def copies(self) -> dict[Kind, dict[str, Record]]:
         """Of the optional kinds' records. Each is made again only after a change to its kind."""
@@ -112,10 +113,11 @@ class Index:
                 self._changing(key).set_node(record if sign > 0 else None, is_accelerator)
                 self.requests.add_node(record, sign)
                 self.storage.add_node(key, record, sign)
-            case ResourceSlice():
-                self.changed_nodes |= self.pools.add_slice(key, record, sign)
-            case ResourceClaim():
-                self.changed_nodes |= self.pools.add_claim(key, record, sign)
+            case ResourceSlice() | ResourceClaim() | DeviceClass() | DeviceTaintRule():
+                self.devices.add(key, record, sign)
+                if isinstance(record, ResourceClaim) and record.for_extended_resources:
+                    pods = map(self.records[Kind.PODS].get, record.pods)
+                    self.changed_nodes.update(pod.node for pod in pods if isinstance(pod, Pod))
             case BindRequest():
                 keep(self._changing(record.node).bind_requests, key, record, sign)
                 update_index(self._bind_requests_by_pod, record.pod, key, record, sign)
@@ -150,6 +152,6 @@ class Index:
                 keep(self._changing(pod.nominated).nominated, key, pod, sign)
         if requests := self._bind_requests_by_pod.get(key):
             self.changed_nodes.update(request.node for request in requests.values())
-        if claims := self.pools.claims_by_pod.get(key):
+        if claims := self.devices.claims_by_pod.get(key):
             for claim in claims.values():
-                self.changed_nodes |= self.pools.nodes_of(claim.devices)
+                self.changed_nodes |= self.devices.nodes_of(claim)

@@ -139,6 +139,7 @@ class Inventory:
                 for name, pods in sorted(index.pending_pods.items())
                 if accelerator_of(name, self.settings)
                 and not (name in resources and resources[name].capacity)
+                and not index.devices.serves(name, index.version)
             },
             shapes=shapes,
             selection=self._logged(select(shapes, self.settings.hardware)),
@@ -155,7 +156,7 @@ class Inventory:
             index.listed ^= {kind}
             if kind in GPU_HOLDERS & index.unread:
                 self._outdated.update(self._figures)
-            index.changed_nodes.update(index.pools.nodes)
+            index.changed_nodes.update(index.devices.nodes)
             index.changed_storage.update(self.settings.storage_classes)
         if len(index.changed_nodes) <= NODES_PER_BATCH:
             self._check_clamps()
@@ -181,11 +182,13 @@ class Inventory:
         if info and info.empty:
             del index.nodes[name]
             info = None
-        if info or name in self._holdings or name in index.pools.nodes:
+        if info or name in self._holdings or index.devices.has_devices(name):
             self._outdated.add(name)
         else:
             self._outdated.discard(name)  # it came and went unseen
         clamps: list[Clamp] = []
+        if info:
+            info.served_by_dra = index.devices.served_on(info, index.version)
         if info and self._started:
             clamps = info.clamps()
             for group in groups_on(info, index.records[Kind.PODS]):

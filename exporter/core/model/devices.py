@@ -135,6 +135,7 @@ class Allocation(Struct, frozen=True, gc=False):
 
 class ResourceClaim(Record, frozen=True):
     namespace: str
+    name: str
     spec: ClaimSpec
     allocated: bool = False
     devices: tuple[Allocation, ...] = ()  # without those held for admin access, which takes none

@@ -43,6 +43,7 @@ class NodeInfo:
         self.bind_requests: dict[str, BindRequest] = {}
         self.requested: Amounts = {}  # never clamped, so it cannot drift
         self.sharing_pods = 0
+        self.served_by_dra: frozenset[str] = frozenset()  # counted as claims, not as requests
         self._negative_requests: Amounts = {}
         self._capacity: Amounts = {}
         self._allocatable: Amounts = {}
@@ -116,4 +117,6 @@ class NodeInfo:
         }
 
     def _is_resource(self, name: str) -> bool:
+        if name in self.served_by_dra:
+            return False
         return name in self._capacity or not is_hami_parameter(name)

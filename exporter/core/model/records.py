@@ -19,6 +19,9 @@ class Kind(StrEnum):
     PODS = "pods"
     RESOURCE_SLICES = "resourceslices"
     RESOURCE_CLAIMS = "resourceclaims"
+    RESOURCE_CLAIM_TEMPLATES = "resourceclaimtemplates"
+    DEVICE_CLASSES = "deviceclasses"
+    DEVICE_TAINT_RULES = "devicetaintrules"
     BIND_REQUESTS = "bindrequests"
     GPU_CLASSES = "gpuclasses"
     PERSISTENT_VOLUMES = "persistentvolumes"
@@ -148,34 +151,6 @@ class BindRequest(Record, frozen=True):
     modes: dict[str, str]  # sharing mode by group
     portion: Decimal
     succeeded: bool
-
-
-PoolId = tuple[str, str]  # driver, pool name
-Counters = dict[tuple[str, str], Decimal]  # by counter set and counter name
-
-
-class Device(Struct, frozen=True, gc=False):
-    name: str
-    node: str
-    product: str = ""
-    vram_mib: int | None = None
-    partition: str = ""
-    card_ids: tuple[str, ...] = ()  # devices that share one of these are the same card
-    consumes: Counters = {}
-    tainted: bool = False
-
-
-class ResourceSlice(Record, frozen=True):
-    pool: PoolId
-    generation: int
-    devices: tuple[Device, ...]
-    counters: Counters = {}
-
-
-class ResourceClaim(Record, frozen=True):
-    namespace: str
-    devices: dict[PoolId, tuple[str, ...]]
-    pods: tuple[str, ...] = ()  # keys of the pods it is reserved for
 
 
 class GpuClass(Record, frozen=True):
