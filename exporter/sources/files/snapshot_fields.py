@@ -4,11 +4,16 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from exporter.sources.objects import sharing, storage, volumes, wire
+from exporter.sources.objects import dra, sharing, storage, volumes, wire
 from exporter.sources.objects.constraints import names_a_disk
 from exporter.sources.objects.pods import MIRROR_ANNOTATION
 
-_ANNOTATIONS = {MIRROR_ANNOTATION, *volumes.USED_ANNOTATIONS, *storage.DEFAULT_CLASS_ANNOTATIONS}
+_ANNOTATIONS = {
+    MIRROR_ANNOTATION,
+    dra.EXTENDED_RESOURCE_CLAIM,
+    *volumes.USED_ANNOTATIONS,
+    *storage.DEFAULT_CLASS_ANNOTATIONS,
+}
 _WITH_LABELS = (wire.Node, wire.Pod, wire.Namespace, wire.PersistentVolume)
 _DIGEST = "sha256:"
 
