@@ -2,7 +2,10 @@
 
 NODE_KINDS = "nodes|pods"
 FIT_KINDS = "nodes|pods|gpuclasses"
-GPU_KINDS = "nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"
+GPU_KINDS = (
+    "nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules"
+    "|bindrequests|gpuclasses"
+)
 STORAGE_KINDS = "persistentvolumes|csistoragecapacities"
 
 # Where no series has a cluster label, the variable is empty and so matches them all.

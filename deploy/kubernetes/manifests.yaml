@@ -45,6 +45,20 @@ rules:
   - list
   - watch
 - apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - devicetaintrules
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - cozystack.io
   resources:
   - gpuclasses
@@ -90,6 +104,13 @@ rules:
   - resource.k8s.io
   resources:
   - resourceclaims
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaimtemplates
   verbs:
   - list
   - watch

@@ -21,7 +21,7 @@ spec:
     - expr: |-
         group by (cluster) (
           kube_inventory_clamped_values
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: cluster:kube_inventory_gpus_fresh:group
     - expr: |-
@@ -70,7 +70,7 @@ spec:
     - expr: |-
         min by (cluster, vendor, sku, resource, kind, pool, zone, state) (
           kube_inventory_gpus
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: pool:kube_inventory_gpus:min
     - expr: sum without (pool, zone) (pool:kube_inventory_gpus:min)
@@ -78,55 +78,55 @@ spec:
     - expr: |-
         min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
           kube_inventory_shape_capacity_gpus
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: shape:kube_inventory_capacity_gpus:min
     - expr: |-
         min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
           kube_inventory_shape_available_gpus
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: shape:kube_inventory_available_gpus:min
     - expr: |-
         min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
           kube_inventory_shape_free_nodes
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: shape:kube_inventory_free_nodes:min
     - expr: |-
         min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
           kube_inventory_selected_shape_capacity_gpus
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: shape:kube_inventory_selected_capacity_gpus:min
     - expr: |-
         min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
           kube_inventory_selected_shape_inventory_gpus
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: shape:kube_inventory_selected_inventory_gpus:min
     - expr: |-
         min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
           kube_inventory_selected_shape_budget_gpus
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: shape:kube_inventory_selected_budget_gpus:min
     - expr: |-
         min by (cluster, vendor, sku, gpus_per_node, vram_mib) (
           kube_inventory_selected_shape_available_gpus
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: shape:kube_inventory_selected_available_gpus:min
     - expr: |-
         min by (cluster) (
           kube_inventory_selected_shape_valid
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: cluster:kube_inventory_selected_shape_valid:min
     - expr: |-
         min by (cluster, class) (
           kube_inventory_gpu_class_available
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       record: class:kube_inventory_gpu_class_available:min
     - expr: |-
@@ -191,13 +191,13 @@ spec:
         (
           max by (cluster, node, resource) (
             kube_inventory_node_gpus{state="unhealthy"} > 0
-            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
           )
           unless on (cluster, node, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted"}
           or on (cluster, node)
           max by (cluster, node) (
             kube_inventory_node_gpu_problem{problem="nothing_allocatable"}
-            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
           )
           unless on (cluster, node) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted", resource=~".+/.+"}
         )
@@ -213,12 +213,12 @@ spec:
         (
           max by (cluster, node, resource) (
             kube_inventory_node_gpus{state="unadvertised"} > 0
-            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
           )
           or on (cluster, node)
           max by (cluster, node) (
             kube_inventory_node_gpu_problem{problem="not_advertised"}
-            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
           )
         )
         unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
@@ -233,7 +233,7 @@ spec:
       expr: |-
         max by (cluster, resource) (
           kube_inventory_gpu_request_unserved_pods > 0
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
         unless on (cluster, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised"}
       for: 30m
@@ -246,7 +246,7 @@ spec:
       expr: |-
         max by (cluster, node, group) (
           kube_inventory_gpu_group_clamped_gpus > 0
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
         unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
       for: 15m
@@ -305,7 +305,7 @@ spec:
         count by (cluster) (group by (cluster, vendor, sku, gpus_per_node, vram_mib) (kube_inventory_shape_nodes > 0))
         and on (cluster) (
           kube_inventory_selected_shape_valid == 0
-          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|bindrequests|gpuclasses"} == 0)
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
       for: 30m
       labels:

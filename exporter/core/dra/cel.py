@@ -1,7 +1,6 @@
 """CEL selectors on devices. The engine is imported when the first one is evaluated."""
 
 from collections.abc import Hashable, Iterable
-from contextlib import suppress
 from functools import cache, lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
@@ -18,8 +17,6 @@ _MAX_RESULTS = 512  # kept for each selector
 
 # In Kubernetes a domain that a device lacks is an empty map when looked up, yet is not `in` it.
 _OR_EMPTY = "OrEmpty"
-_WITHHELD = object()  # no CEL value, so an expression that reads it fails
-_WITHHELD_CAUSE = "Non-CEL value"
 _compiling = Lock()
 
 
@@ -81,13 +78,14 @@ class Selector:
         self.cost = 0
         self.failure: Failure | None = None  # set if it runs on no device
         self._results: dict[Hashable, Verdict] = {}
-        self._named: dict[DeviceType, tuple[int, ...]] = {}
+        self._read: dict[DeviceType, tuple[int, ...]] = {}  # which attributes
         self._running = Lock()
         if len(expression) > MAX_LENGTH:
             self.failure = Failure(f"longer than {MAX_LENGTH} characters")
             return
         text = Text(expression)
         self._names = text.names
+        self._reads_any = text.may_read_any_attribute()
         self.cost = text.cost(MAX_COST) + _COST_OF_A_CALL
         if self.cost > MAX_COST:
             self.failure = Failure("costs too much")
@@ -103,17 +101,10 @@ class Selector:
     def judge(self, device: Device, budget: "Budget | None" = None) -> Verdict:
         if self.failure:
             return self.failure
-        if (named := self._named.get(device.type)) is None:
+        if (given := self._read.get(device.type)) is None:
             keys = enumerate(device.type.attributes)
-            named = tuple(index for index, key in keys if key.name in self._names)
-            _keep(self._named, device.type, named)
-        verdict = self._verdict(device, named, budget)
-        if isinstance(verdict, Failure) and _WITHHELD_CAUSE in verdict.cause:
-            # It computed an attribute's name, or looped over them.
-            verdict = self._verdict(device, tuple(range(len(device.values))), budget)
-        return verdict
-
-    def _verdict(self, device: Device, given: tuple[int, ...], budget: "Budget | None") -> Verdict:
+            given = tuple(at for at, key in keys if self._reads_any or key.name in self._names)
+            _keep(self._read, device.type, given)
         key = device.type, *[device.values[index] for index in given]
         if budget and not budget.allows(self, key):
             return Failure("costs too much on so many different devices")
@@ -135,14 +126,12 @@ class Selector:
 
     def _variable(self, device: Device, given: tuple[int, ...]) -> dict[str, object]:
         attributes: dict[str, dict[str, object]] = {}
-        for index, key in enumerate(device.type.attributes):
-            value: object = _WITHHELD
-            if index in given and key.type is AttributeType.VERSION:
-                with suppress(ValueError):
-                    value = semver(str(device.values[index]))
-            elif index in given and key.type is not AttributeType.UNKNOWN:
-                value = device.values[index]
-            attributes.setdefault(key.domain, {})[key.name] = value
+        for index in given:
+            key, value = device.type.attributes[index], device.values[index]
+            if key.type is AttributeType.UNKNOWN:
+                raise ValueError(f"the attribute {key.name} is of an unknown type")
+            typed = semver(str(value)) if key.type is AttributeType.VERSION else value
+            attributes.setdefault(key.domain, {})[key.name] = typed
         capacity: dict[str, dict[str, object]] = {}
         for each in device.type.capacity:
             domain, name = device.type.qualified(each.name)

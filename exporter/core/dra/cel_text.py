@@ -23,6 +23,11 @@ _LOOPS = {"all", "exists", "exists_one", "existsOne", "map", "filter"}
 _BINDERS = {"bind", "optMap", "optFlatMap", *_LOOPS}
 _SQUARING = {"replace", "join", "format"}
 _NUMERIC_ESCAPE = re.compile(r"\\[xXuU0-7]")
+# These match tokens joined by spaces, with each string as one double quote.
+_DOMAIN = r'device \. attributes \[ " \]'
+_BOUND_DOMAIN = re.compile(rf" bind \( (\w+) , {_DOMAIN} ,")
+_ONE_NAME = r'(?: \.(?: \?)? \w+(?= [^(]| $)| \[(?: \?)? " \])'
+_WHOLE_DEVICE = r"device(?! \. (?:driver|capacity|allowMultipleAllocations) )"
 
 
 class Text:
@@ -35,6 +40,18 @@ class Text:
             token.lstrip("rR").strip("'\"") if _is_string(token) else token
             for token in self._tokens
         )
+
+    def may_read_any_attribute(self) -> bool:
+        """False if it takes every attribute by a name that stands in its text."""
+        plain = (
+            '"' if _is_string(t) and "\\" not in t else "e" if _is_string(t) else t
+            for t in self._tokens
+        )
+        text = f" {' '.join(plain)} "
+        maps = [_DOMAIN, *map(re.escape, _BOUND_DOMAIN.findall(text))]
+        text = _BOUND_DOMAIN.sub(" ", text)
+        text = re.sub(rf"(?<= )(?:{'|'.join(maps)}){_ONE_NAME}", " ", text)
+        return bool(re.search(rf" (?:{'|'.join(maps)}|{_WHOLE_DEVICE}) ", text))
 
     def with_lookups_in(self, suffix: str) -> str:
         """The expression, with each `device.attributes[...]` looking in `attributes` + suffix."""

@@ -15,6 +15,11 @@ def selects(expressions: Iterable[str], device: Device) -> bool:
     return bool(judge(map(selector_for, expressions), device))
 
 
+def names_of(name: str, device_class: DeviceClass) -> set[str]:
+    """The extended resources that it may serve."""
+    return {_IMPLICIT_PREFIX + name, device_class.extended_resource} - {""}
+
+
 def extended_resources(classes: Mapping[str, Record], version: Version) -> dict[str, str]:
     """The name of the class that serves each: the newest, then the first by name."""
     known = {name: each for name, each in classes.items() if isinstance(each, DeviceClass)}

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from exporter.core.dra.classes import names_of
 from exporter.core.dra.devices import Devices
 from exporter.core.gpu.sharing import pending_share
 from exporter.core.gpu.vendors import accelerator_of
@@ -115,7 +116,9 @@ class Index:
                 self.storage.add_node(key, record, sign)
             case ResourceSlice() | ResourceClaim() | DeviceClass() | DeviceTaintRule():
                 self.devices.add(key, record, sign)
-                if isinstance(record, ResourceClaim) and record.for_extended_resources:
+                if isinstance(record, DeviceClass):
+                    self.requests.add_real_names(names_of(key, record), sign)
+                elif isinstance(record, ResourceClaim) and record.for_extended_resources:
                     pods = map(self.records[Kind.PODS].get, record.pods)
                     self.changed_nodes.update(pod.node for pod in pods if isinstance(pod, Pod))
             case BindRequest():

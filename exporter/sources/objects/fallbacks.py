@@ -1,5 +1,7 @@
 """The record of an object whose conversion failed. It promises no room that the object may hold."""
 
+from exporter.core.model.devices import Allocation, ClaimSpec, DeviceTaintRule, ResourceClaim
+from exporter.core.model.placement import Taint
 from exporter.core.model.quantity import ONE
 from exporter.core.model.records import (
     EVERY_RESOURCE,
@@ -35,4 +37,16 @@ def fallback(item: wire.Object, error: Exception) -> Record:
             return Node(NodeState.NOT_READY, {}, {}, labels=metadata.labels, invalid=invalid)
         case wire.PersistentVolume(spec=volume):
             return Volume(volume.storage_class_name, None, invalid=invalid)
+        case wire.ResourceClaim(status=wire.ResourceClaimStatus(allocation=allocation)) if (
+            allocation
+        ):
+            results = allocation.devices.results
+            devices = tuple(Allocation((each.driver, each.pool), each.device) for each in results)
+            namespace = metadata.namespace or "default"
+            return ResourceClaim(
+                namespace, metadata.name, ClaimSpec(), True, devices, nodes=(), invalid=invalid
+            )
+        case wire.DeviceTaintRule(spec=wire.DeviceTaintRuleSpec(device_selector=selector)):
+            target = selector.driver, selector.pool, selector.device
+            return DeviceTaintRule(Taint(effect="NoSchedule"), target, invalid=invalid)
     return Record(invalid=invalid)
