@@ -24,6 +24,7 @@ _TOPICS: dict[str, Question[Any, Any]] = {
         questions.STORAGE,
         questions.PENDING,
         questions.LOSSES,
+        questions.NAMESPACES,
     )
 }
 Topic = StrEnum("Topic", list(_TOPICS))  # type: ignore[misc]

@@ -17,6 +17,10 @@ class Answer(msgspec.Struct, frozen=True):
 
     main_rows: ClassVar[str] = ""  # the field that is sorted, and is the CSV; default: the first
 
+    def sort_keys(self) -> dict[str, object]:
+        """What `--sort` takes for this row beside its plain fields."""
+        return {}
+
 
 def to_json(answer: Answer, indent: int | None = None) -> str:
     # Unlike msgspec's own encoder, this escapes the C1 controls, which can steer a terminal.

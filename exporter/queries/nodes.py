@@ -60,6 +60,10 @@ class NodeRow(Answer, frozen=True):
         free = sum(row.usable + row.stranded + row.unschedulable for row in rows)
         return FreeGpus(free, used_share(free, sum(row.total for row in rows)))
 
+    def sort_keys(self) -> dict[str, object]:
+        used = {name: line.used for name, line in self.resources.items()}
+        return {**used, "gpu": self.free_gpus and self.free_gpus.used}
+
 
 class Nodes(Answer, frozen=True):
     """Every node's resources and GPUs."""

@@ -7,7 +7,6 @@ from msgspec.structs import astuple, replace
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 from exporter.queries.answer import Answer, rows_field
-from exporter.queries.nodes import NodeRow
 
 A = TypeVar("A", bound=Answer)
 
@@ -33,10 +32,7 @@ def _columns(row: Answer) -> dict[str, Any]:
     values = {
         name: value for name, value in fields if not isinstance(value, dict | list | UnsetType)
     }
-    if isinstance(row, NodeRow):
-        values |= {name: line.used for name, line in row.resources.items()}
-        values["gpu"] = row.free_gpus and row.free_gpus.used
-    return values
+    return values | row.sort_keys()
 
 
 def _order(value: Any) -> tuple[bool, Any]:

@@ -9,6 +9,7 @@ from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.fit import Fit
 from exporter.queries.gpus import Gpus
 from exporter.queries.losses import Losses
+from exporter.queries.namespaces import Namespaces
 from exporter.queries.nodes import Nodes
 from exporter.queries.overview import Overview
 from exporter.queries.pending import Pending
@@ -30,6 +31,9 @@ QUESTIONS: list[Question[Any, Any]] = [
     SHAPES := Question("shapes", OfNodes, Shapes, of_nodes(shapes)),
     SHAPE := Question("shape", inventory.ShapeParameters, SelectedShape, inventory.ask_shape),
     CLASSES := Question("classes", OfNodes, Classes, of_nodes(classes)),
+    NAMESPACES := Question(
+        "namespaces", inventory.NamespacesParameters, Namespaces, inventory.ask_namespaces
+    ),
     STORAGE := Question("storage", inventory.Sorted, Storage, inventory.ask_storage),
     REQUEST := Question(
         "request", inventory.RequestParameters, ResourcesBlock, inventory.ask_request

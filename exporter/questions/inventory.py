@@ -14,6 +14,7 @@ from exporter.core.model.notices import Notice
 from exporter.core.model.selector import parse_selector
 from exporter.queries.explain_node import NodeExplanation, explain_node
 from exporter.queries.gpus import Gpus, gpus
+from exporter.queries.namespaces import Namespaces, namespaces
 from exporter.queries.nodes import Nodes, nodes
 from exporter.queries.overview import Overview, overview
 from exporter.queries.resources_block import ResourcesBlock, resources_block
@@ -40,6 +41,10 @@ class NodesParameters(OfNodes, frozen=True):
 
 
 class GpusParameters(OfNodes, frozen=True):
+    namespace: Namespace = ""
+
+
+class NamespacesParameters(Sorted, frozen=True):
     namespace: Namespace = ""
 
 
@@ -90,6 +95,10 @@ def ask_gpus(context: Context, given: GpusParameters) -> Gpus:
 
 def ask_storage(context: Context, given: Sorted) -> Storage:
     return sorted_answer(storage(context.report()), given.sort, given.reverse)
+
+
+def ask_namespaces(context: Context, given: NamespacesParameters) -> Namespaces:
+    return sorted_answer(namespaces(context.report(), given.namespace), given.sort, given.reverse)
 
 
 def ask_node(context: Context, given: Named) -> NodeExplanation:

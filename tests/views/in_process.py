@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import logging
 import os
 import sys
@@ -16,6 +17,7 @@ from exporter.core.model.settings import Settings
 from exporter.server.live import LiveInventory, Static
 from exporter.sources.kube.timing import Timing
 from tests.core.model import SOURCES, parsed
+from tests.support.objects import listing
 
 
 def command(*args, stdin=b"", columns="1000"):
@@ -37,12 +39,18 @@ def command(*args, stdin=b"", columns="1000"):
     return SimpleNamespace(returncode=code, stdout=stdout, stderr=stderr)
 
 
+def on(objects, line, *more):
+    done = command(*line.split(), *more, "--from", "-", stdin=json.dumps(listing(objects)).encode())
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 def live_inventory(objects, settings=None, ready=True, rereadable=True):
     def read(store, notify):
         for kind, source in SOURCES.items():
-            listing = store.listing(source)
-            listing.add(parsed(item)[1] for item in objects if item["kind"] == kind)
-            listing.commit()
+            content = store.listing(source)
+            content.add(parsed(item)[1] for item in objects if item["kind"] == kind)
+            content.commit()
         return Health(ready)
 
     source = Static(read, rereadable=rereadable)

@@ -27,6 +27,7 @@ ROUTES = {
     "GET shape?gpus-per-node=2&total-gpus=1": "shape --gpus-per-node 2 --total-gpus 1",
     "GET classes": "show classes",
     "GET storage": "show storage",
+    "GET namespaces?sort=cpu": "show namespaces --sort cpu",
     "GET request?class=a10": "request --class a10",
     "GET fit/trainer?priority=9": "fit --profile trainer --priority 9",
     "POST fit?request=cpu%3D1&request=memory%3D1Gi": "fit --request cpu=1 --request memory=1Gi",

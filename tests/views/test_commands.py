@@ -41,6 +41,7 @@ def test_version():
     "command",
     [
         *("show", "show nodes", "show gpus", "show shapes", "show classes", "show storage"),
+        "show namespaces",
         *("shape", "fit --profile finetune", "explain a100-kai-1"),
     ],
 )

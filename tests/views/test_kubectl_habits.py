@@ -14,11 +14,11 @@ import yaml
 
 from tests.support.exporter import COMMAND, ROOT, THIS_TREE, eventually
 from tests.support.gpu_objects import gpu_node
-from tests.support.objects import GPU, listing, node, pod
+from tests.support.objects import GPU, node, pod
 from tests.support.processes import Process
 from tests.support.programs import program
 from tests.views.hostile import OBJECTS, SHOWN, TEXT
-from tests.views.in_process import command
+from tests.views.in_process import command, on
 
 PLACE = {"karpenter.sh/nodepool": "web", "topology.kubernetes.io/zone": "z1", "x.io/rack": "r7"}
 CLUSTER = [
@@ -29,12 +29,6 @@ CLUSTER = [
     pod("two", {GPU: 2}, node="b", namespace="lab"),
     pod("waits", {"cpu": 3}),
 ]
-
-
-def on(objects, line, *more):
-    done = command(*line.split(), *more, "--from", "-", stdin=json.dumps(listing(objects)).encode())
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def rows(text):

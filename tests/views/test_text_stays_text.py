@@ -15,7 +15,10 @@ DUMP = json.dumps(listing(OBJECTS))
 @pytest.mark.parametrize(
     "command",
     [
-        *(["show", *topic.split()] for topic in ("", "nodes", "gpus", "classes", "storage")),
+        *(
+            ["show", *topic.split()]
+            for topic in ("", "nodes", "gpus", "classes", "storage", "namespaces")
+        ),
         ["explain", TEXT],
     ],
     ids=lambda command: " ".join(command)[:12],

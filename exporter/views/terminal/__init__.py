@@ -12,13 +12,22 @@ from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.fit import Fit
 from exporter.queries.gpus import Gpus
 from exporter.queries.losses import Losses
+from exporter.queries.namespaces import Namespaces
 from exporter.queries.nodes import Nodes
 from exporter.queries.overview import Overview
 from exporter.queries.pending import Pending
 from exporter.queries.resources_block import ResourcesBlock
 from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
-from exporter.views.terminal import check, explain_node, fit, pending, resources_block, tables
+from exporter.views.terminal import (
+    check,
+    explain_node,
+    fit,
+    namespaces,
+    pending,
+    resources_block,
+    tables,
+)
 from exporter.views.terminal.widgets import Parts, render
 
 _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
@@ -29,6 +38,7 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     SelectedShape: tables.selected_shape,
     Classes: tables.classes,
     Storage: tables.storage,
+    Namespaces: namespaces.namespaces,
     NodeExplanation: explain_node.explain_node,
     ResourcesBlock: resources_block.resources_block,
     Fit: fit.fit,
