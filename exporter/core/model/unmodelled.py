@@ -36,6 +36,23 @@ class Unmodelled(StrEnum):
     )
     PARTITIONED = "cards that were partitioned", "A node offers whole cards that are cut in slices."
     MPS = "MPS slots, one to a container", "NVIDIA's plugin fails a container that asks for more."
+    IMMEDIATE_VOLUME = (
+        "immediate volume",
+        "A new claim gets its volume at once, in a place chosen without regard to the pod.",
+    )
+    PROVISIONING = (
+        "volume being provisioned",
+        "The claim is held to one node until its volume exists, which may then reach others.",
+    )
+    COMPETING_CLAIMS = (
+        "competing claims",
+        "Chance decides which claim gets a volume that suits two.",
+    )
+    OTHER_DRIVER = (
+        "volumes of another driver",
+        "A claim may get an existing volume that does not count against its class's attach limit.",
+    )
+    UNREADABLE_VOLUME = "unreadable volume", "That claim, volume, class or CSINode is damaged."
     UNREAD_KIND = "unread", "We may not read that kind, or reading it fails."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
     OLD_SNAPSHOT = "snapshot format 1", "It has no pod labels, owners, ports or claims."

@@ -74,7 +74,8 @@ class PreparedProfile:
 
     def serves(self, fork: Fork, resolved: Resolved) -> bool:
         """Whether it still holds for a later fork."""
-        return resolved == self._resolved and self._read_from(fork) == self._records
+        same = resolved == self._resolved and self._read_from(fork) == self._records
+        return same and not any(each.is_outdated(fork) for pod in self.pods for each in pod.filters)
 
     def count(self, fork: Fork) -> FitLine:
         workload = self._workload

@@ -11,8 +11,12 @@ from exporter.core.scheduling.filters import (
     node_ports,
     node_resources_fit,
     node_unschedulable,
+    node_volume_limits,
     pod_topology_spread,
     taint_toleration,
+    volume_binding,
+    volume_restrictions,
+    volume_zone,
 )
 from exporter.core.scheduling.filters.interface import (
     DomainLimit,
@@ -36,6 +40,10 @@ ELIGIBILITY_FILTERS: list[Prepare] = [
 FILTERS: list[Prepare] = [
     node_ports.prepare,
     node_resources_fit.prepare,
+    volume_restrictions.prepare,
+    node_volume_limits.prepare,
+    volume_binding.prepare,
+    volume_zone.prepare,
     pod_topology_spread.prepare,
     inter_pod_affinity.prepare,
 ]

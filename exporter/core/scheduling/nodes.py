@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.model.node_info import Line, Lines
@@ -21,6 +22,18 @@ def in_millis(amounts: Amounts) -> Millis:
     return {name: millis(amount) for name, amount in amounts.items()}
 
 
+class ReservedVolumes(NamedTuple):
+    """What the pods that a simulation placed on a node have taken."""
+
+    taken: frozenset[str] = frozenset()  # PersistentVolumes that were free
+    claims: Mapping[str, str] = {}  # for claims that were unbound: the volume, or "" for a new one
+    new_bytes: Mapping[str, int] = {}  # provisioned, by class
+    attached: Mapping[str, int] = {}  # by driver, of the claims that are made for each pod
+
+
+_NO_VOLUMES = ReservedVolumes()
+
+
 @dataclass(frozen=True, eq=False)
 class SimulatedNode:
     """Immutable, so what was computed for it holds for as long as it is in a fork."""
@@ -31,6 +44,7 @@ class SimulatedNode:
     nominated: Mapping[str, Pod]
     lines: Lines
     figures: NodeFigures  # as the inventory has it; for an added node, of the one that it copies
+    volumes: ReservedVolumes = _NO_VOLUMES
 
     @classmethod
     def of(cls, figures: NodeFigures) -> "SimulatedNode":

@@ -11,6 +11,7 @@ from exporter.core.model.quantity import EXACT, ONE, ZERO, is_extended, plain
 from exporter.core.model.records import Amounts, Kind, Pod, Record
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.filters.volumes.claims import default_class
 from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.templates import as_it_is
 
@@ -113,7 +114,7 @@ def _of_pod(template: PodTemplate) -> Iterator[tuple[str, Decimal]]:
 
 
 def _of_volume(fork: Fork, volume: VolumeRequest) -> Iterator[tuple[str, Decimal]]:
-    storage_class = volume.storage_class
+    storage_class = default_class(fork) if volume.storage_class is None else volume.storage_class
     yield "count/persistentvolumeclaims", ONE
     for prefix in ("", f"{storage_class}.storageclass.storage.k8s.io/"):
         yield f"{prefix}persistentvolumeclaims", ONE

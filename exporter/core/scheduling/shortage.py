@@ -6,7 +6,7 @@ from math import prod
 
 from exporter.core.scheduling.batches import Batch, Groups, by_groups, largest
 from exporter.core.scheduling.capacity import upper_bound
-from exporter.core.scheduling.filters.interface import DomainLimit, Room
+from exporter.core.scheduling.filters.interface import DomainLimit, Need, Room
 from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.nodes import Millis
 
@@ -27,6 +27,7 @@ def is_short(fork: Fork, batches: Sequence[Batch], release: Sequence[Batch]) -> 
             most_groups(fork, groups, members, release) < groups.number
             for groups, members in by_groups(batches).items()
         )
+        or _lack_supplies(fork, batches)
         or _cannot_be_packed(fork, batches, fork.nodes().keys())
     )
 
@@ -97,6 +98,24 @@ def _lack_resources(fork: Fork, batches: Sequence[Batch], nodes: Collection[str]
                 places = sum([amount // size for amount in left])
                 if sum(count * (request // size) for count, request in asked) > places:
                     return True
+    return False
+
+
+def _lack_supplies(fork: Fork, batches: Sequence[Batch]) -> bool:
+    """Whether the batches that are confined to some volumes or attach slots need more of them."""
+    by_what: dict[tuple[str, str], list[tuple[int, Need]]] = {}
+    for batch in batches if len(batches) > 1 else ():
+        if batch.template.new_volumes:
+            fork.checkpoint()
+            nodes = batch.pod.open_rooms(fork).keys()
+            for need in (need for each in batch.pod.filters for need in each.needs(fork, nodes)):
+                by_what.setdefault(need.what, []).append((batch.count, need))
+    for needs in by_what.values():
+        supply = {key: amount for _, need in needs for key, amount in need.supply.items()}
+        for allowed in {frozenset(supply), *(frozenset(need.supply) for _, need in needs)}:
+            confined = (count * need.each for count, need in needs if need.supply.keys() <= allowed)
+            if sum(confined) > sum(supply[key] for key in allowed):
+                return True
     return False
 
 

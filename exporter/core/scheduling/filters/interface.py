@@ -1,7 +1,7 @@
 """What every filter is: one rule, prepared for one pod template."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -88,6 +88,14 @@ class SameDomain(NamedTuple):
     known: bool = True  # False where they may be free to go further
 
 
+class Need(NamedTuple):
+    """What each copy uses up beside resources, and that other pods may use up too."""
+
+    what: tuple[str, str]  # pods that name the same thing draw on the same supply
+    each: int
+    supply: Mapping[str, int]  # by the node or the object that holds it
+
+
 class Filter:
     """Made by a file's `prepare(fork, pod)`, which gives None if the pod has nothing to check.
 
@@ -97,6 +105,10 @@ class Filter:
     kinds: tuple[Kind, ...] = ()  # the optional kinds that it reads
     unmodelled: tuple[str, ...] = ()
     reads_pod_details = False  # running pods' labels, ports or claims, which format 1 lacks
+
+    def is_outdated(self, fork: Fork) -> bool:
+        """Whether the nodes have changed in a way that it cannot follow."""
+        return False
 
     def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:
         """For causes that come and go with other pods."""
@@ -119,6 +131,10 @@ class Filter:
     def disturbed_by(self, fork: Fork, other: PodTemplate) -> bool:
         """Whether such a pod can take room on nodes other than its own."""
         return False
+
+    def needs(self, fork: Fork, nodes: Collection[str]) -> Sequence[Need]:
+        """Those that a copy cannot do without, on whichever of these nodes it goes."""
+        return ()
 
     def reserve(self, fork: Fork, node: SimulatedNode, copies: int) -> None:
         """Notes in the fork which devices or volumes these copies take, before they are placed."""
