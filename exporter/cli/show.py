@@ -10,6 +10,7 @@ from exporter.cli.options import flag, with_source_or_exporter
 from exporter.cli.output import Format, Output, print_answer
 from exporter.cli.source import Source
 from exporter.core.model.errors import InputError
+from exporter.core.scheduling.pending import PendingReason
 from exporter.questions.inventory import Named
 from exporter.questions.question import Question
 from exporter.questions.scheduling import PodParameters
@@ -44,6 +45,9 @@ def show(
         str | None, flag("--namespace", "-n", help="Only this one's rows.")
     ] = None,
     all_namespaces: Annotated[bool, flag("--all-namespaces", "-A", help="The default.")] = False,
+    reason: Annotated[
+        PendingReason | None, flag("--reason", help="Only pods that wait for this reason.")
+    ] = None,
     sort: Annotated[
         str | None, flag("--sort", help="A JSON field; for nodes also a resource, or gpu.")
     ] = None,
@@ -61,6 +65,7 @@ def show(
         "label_columns": tuple(label_columns or ()),
         # As in kubectl, -n is ignored for what has no namespace.
         "namespace": namespace if "namespace" in fields and not all_namespaces else None,
+        "reason": reason,
         "sort": sort,
         "reverse": reverse,
     }

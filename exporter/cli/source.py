@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
+from msgspec.structs import replace
 
 from exporter.cli.progress import progress
 from exporter.core.gpu.selection import Rejected
@@ -65,8 +66,15 @@ class Source:
         return Cluster(self.kubeconfig, self.context)
 
     def namespace(self) -> str:
-        """kubectl's, where the cluster is."""
-        return self.cluster().namespace if self.live and not self.exporter else "default"
+        """kubectl's, unless the cluster is a file or the demo."""
+        if not self.exporter:
+            return self.cluster().namespace if self.live else "default"
+        from exporter.sources.kube.kubeconfig import find_access
+
+        try:
+            return find_access(None, None).namespace
+        except InputError:  # an exporter needs no kubeconfig
+            return "default"
 
     def read(self, store: Store, notify: Notify = log_notice) -> Health:
         if self.demo:
@@ -100,6 +108,10 @@ class Source:
 
     def ask(self, question: Question[P, A], given: P, manifests: Sequence[str] = ()) -> A:
         if self.exporter:
+            if (manifests or getattr(given, "like", None)) and not getattr(
+                given, "namespace", None
+            ):
+                given = replace(given, namespace=self.namespace())
             return self.exporter.ask(question, given, manifests, self.warnings.append)
         if "-" in manifests and "-" in self.paths:
             raise InputError("-f and --from cannot both read standard input")

@@ -103,6 +103,25 @@ def test_exit_codes_and_warnings_come_through_the_exporter(server, line, code, s
     assert said in done.stderr
 
 
+def test_the_namespace_is_kubectls_through_an_exporter_too(server, tmp_path, monkeypatch):
+    def namespace():
+        manifest = pod("p", {"cpu": 1})
+        del manifest["metadata"]["namespace"]
+        line = "check", "-f", "-", "-o", "json", "--exporter", server.url
+        done = command(*line, stdin=json.dumps(manifest).encode())
+        return json.loads(done.stdout)["workloads"][0]["namespace"]
+
+    assert namespace() == "default"
+    (tmp_path / "config").write_text(f"""
+        current-context: c
+        contexts: [{{name: c, context: {{cluster: c, user: u, namespace: ml}}}}]
+        clusters: [{{name: c, cluster: {{server: "http://127.0.0.1:{free_port()}"}}}}]
+        users: [{{name: u, user: {{token: unused}}}}]
+    """)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+    assert namespace() == "ml"
+
+
 def test_an_exporter_that_is_not_there_is_named_without_its_password(server):
     for url, code, said in [
         (f"http://me:s3cret@127.0.0.1:{free_port()}", 1, "cannot reach the exporter"),

@@ -62,6 +62,13 @@ def test_a_namespace_picks_its_rows_and_is_ignored_for_nodes():
     assert on(CLUSTER, "show nodes -n ml") == on(CLUSTER, "show nodes")
 
 
+def test_pending_pods_can_be_picked_by_reason():
+    assert [row["name"] for row in rows(on(CLUSTER, "show pending -o csv --reason fits"))] == [
+        "waits"
+    ]
+    assert rows(on(CLUSTER, "show pending -o csv --reason gated")) == []
+
+
 def test_bars_under_free_show_what_is_free():
     assert re.search(r"^a +ready +0 ░{5} +32Gi █{5}", on(CLUSTER, "show nodes"), re.MULTILINE)
 

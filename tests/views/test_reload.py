@@ -120,6 +120,20 @@ def test_on_a_live_cluster(cluster, tmp_path):
         eventually(lambda: server.metrics().value("cluster_available", resource="cpu") == 9)
 
 
+def test_a_changed_manifest_of_a_profile_is_taken_up(tmp_path):
+    def write(cpu):
+        manifest = json.dumps(pod("web", {"cpu": cpu}))
+        (tmp_path / "web.json").write_text(manifest)
+
+    write(4)
+    (tmp_path / "config.yaml").write_text("profiles: [{name: web, manifest: web.json}]")
+    (tmp_path / "dump.json").write_text(json.dumps(node("a")))
+    with serve("--from", tmp_path / "dump.json", "--config", tmp_path / "config.yaml") as server:
+        assert server.metrics().value("fit_replicas") == 2
+        write(2)
+        eventually(lambda: server.metrics().value("fit_replicas") == 4)
+
+
 def test_a_misspelt_resource_is_logged_with_the_nearest_name(tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("profiles: [{name: llm, requests: {nvidia.com/gpus: 1, cpu: 1}}]")

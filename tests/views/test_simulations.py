@@ -119,6 +119,8 @@ async def test_a_large_body_is_refused_however_it_is_sent():
         ({"Sec-Fetch-Site": "cross-site"}, 403),
         ({"Sec-Fetch-Site": "same-site"}, 403),
         ({"Origin": "null"}, 403),
+        ({"User-Agent": "Mozilla/5.0 Chrome", "Accept-Language": "en"}, 403),
+        ({"User-Agent": "Mozilla/5.0 PowerShell"}, 200),
         ({"Origin": "http://other.example", "Host": "other.example"}, 403),
     ],
 )

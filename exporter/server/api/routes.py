@@ -62,8 +62,7 @@ class Api:
             )
 
     async def _answer(self, question: Question[Any, Any], request: web.Request) -> web.Response:
-        # Browsers alone send this. Even our own name does not do: DNS can lend it to another site.
-        if question.simulates and hdrs.ORIGIN in request.headers:
+        if question.simulates and _may_be_from_a_page(request):
             raise web.HTTPForbidden(text="a web page may not ask this")
         parameters = _parameters(question, request)
         report = await self._live.report()
@@ -85,6 +84,16 @@ class Api:
         response = await reply(request, answer, _HEADERS)
         response.headers.extend((hdrs.WARNING, _header(each)) for each in warnings[:_MOST_WARNINGS])
         return response
+
+
+def _may_be_from_a_page(request: web.Request) -> bool:
+    headers = request.headers
+    if "Sec-Fetch-Site" in headers:  # `none` is a URL that the user typed
+        return headers["Sec-Fetch-Site"] != "none"
+    # Over plain HTTP a browser does not say who asked for a GET. Even a page under our own host
+    # name is refused, as DNS can lend that name to another site.
+    is_browser = headers.get(hdrs.USER_AGENT, "").startswith("Mozilla/")
+    return hdrs.ORIGIN in headers or (is_browser and hdrs.ACCEPT_LANGUAGE in headers)
 
 
 def _parameters(question: Question[P, Any], request: web.Request) -> P:
