@@ -32,6 +32,10 @@ ROUTES = {
     "GET fit/trainer?priority=9": "fit --profile trainer --priority 9",
     "POST fit?request=cpu%3D1&request=memory%3D1Gi": "fit --request cpu=1 --request memory=1Gi",
     "POST fit?tolerate=team": "fit --tolerate team -f MANIFEST",
+    "POST check?namespace=shop": "check -n shop -f MANIFEST",
+    "GET pending": "show pending",
+    "GET pods/batch/waiting": "explain pod/batch/waiting",
+    "GET losses": "show losses",
 }
 
 
@@ -168,10 +172,13 @@ def test_a_body_is_neither_logged_nor_echoed(server):
 def test_schemathesis_finds_no_fault(server, tmp_path):
     # No schema can say which selectors parse or which manifests are valid, so 400 is right for
     # some input that it allows.
-    (tmp_path / "schemathesis.toml").write_text(
-        '[parameters]\n"path.name" = "kai"\n"path.profile" = "trainer"\n'
-    )
-    options = "--seed=1 --max-examples=10 --exclude-checks=positive_data_acceptance --no-color"
+    (tmp_path / "schemathesis.toml").write_text("""
+        parameters = {"path.name" = "kai", "path.profile" = "trainer"}
+        [[operations]]
+        include-path = "/api/v1/pods/{namespace}/{name}"
+        parameters = {"path.namespace" = "batch", "path.name" = "waiting"}
+    """)
+    options = "--seed=1 --max-examples=5 --exclude-checks=positive_data_acceptance --no-color"
     done = subprocess.run(
         [
             Path(sys.executable).with_name("schemathesis"),

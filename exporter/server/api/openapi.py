@@ -44,10 +44,15 @@ class Error(Answer, frozen=True):
 
 @cache
 def openapi() -> Schema:
-    types = [Error, *(question.answer for question in QUESTIONS)]
-    (error, *answers), schemas = msgspec.json.schema_components(
+    types = [Error, *(each for row in QUESTIONS for each in (row.answer, row.parameters))]
+    refs, schemas = msgspec.json.schema_components(
         types, ref_template="#/components/schemas/{name}"
     )
+    ref = dict(zip(types, refs, strict=True))
+    fields = {
+        each: schemas.pop(each.__name__)["properties"]
+        for each in {row.parameters for row in QUESTIONS}
+    }
     return {
         "openapi": "3.1.0",
         "info": {
@@ -56,24 +61,29 @@ def openapi() -> Schema:
             "description": "Quantities are exact decimal strings, in cores, bytes or units.",
         },
         "paths": {
-            API_ROOT + question.path: {question.method.lower(): _operation(question, answer, error)}
-            for question, answer in zip(QUESTIONS, answers, strict=True)
+            API_ROOT + row.path: {
+                row.method.lower(): _operation(
+                    row, fields[row.parameters], ref[row.answer], ref[Error]
+                )
+            }
+            for row in QUESTIONS
         },
         "components": {"schemas": schemas},
     }
 
 
-def _operation(question: Question[Any, Any], answer: Schema, error: Schema) -> Schema:
+def _operation(
+    question: Question[Any, Any], fields: Schema, answer: Schema, error: Schema
+) -> Schema:
     def response(description: str | None, schema: Schema) -> Schema:
         return {"description": description, "content": {"application/json": {"schema": schema}}}
 
     summary = getdoc(question.answer)
     errors = _ERRORS | (_SIMULATION_ERRORS if question.simulates else {})
-    (fields,) = msgspec.json.schema_components([question.parameters])[1].values()
     operation = {
         "operationId": question.path.replace("/{", "_by_").replace("}", ""),
         "summary": summary,
-        "parameters": [_parameter(question, *each) for each in fields["properties"].items()],
+        "parameters": [_parameter(question, *each) for each in fields.items()],
         "responses": {"200": response(summary, answer) | {"headers": {"Warning": _WARNING}}}
         | {status: response(text, error) for status, text in sorted(errors.items())},
     }
@@ -81,7 +91,8 @@ def _operation(question: Question[Any, Any], answer: Schema, error: Schema) -> S
 
 
 def _parameter(question: Question[Any, Any], name: str, field: Schema) -> Schema:
-    schema = field["anyOf"][0] if "anyOf" in field else field  # a URL has no null
+    # A URL has no null.
+    schema = next(each for each in field.get("anyOf", [field]) if each != {"type": "null"})
     in_path = question.in_path(name)
     return {
         "name": name,
