@@ -349,8 +349,9 @@ def test_what_one_pod_can_cost_another():
     assert not one.disturbed_by(fork, [two.template])
     sharing = prepared(fork, *mounts("data"))
     assert sharing.disturbed_by(fork, [sharing.template])
-    small, large = (prepared(fork, ephemeral("d", "local", size)) for size in ("1Gi", "2Gi"))
-    assert large.disturbed_by(fork, [small.template])
+    one, two = (prepared(fork, *(ephemeral(n, "local") for n in names)) for names in ("a", "ab"))
+    assert one.disturbed_by(fork, [two.template])
+    assert not two.disturbed_by(fork, [one.template])
 
 
 @pytest.mark.parametrize(
@@ -399,3 +400,25 @@ def test_the_workloads_of_a_release_share_the_local_volumes(each, verdict):
     objects = [*NODES, LOCAL, *disks(HOST, "a1", "a1", "a2", "a2", "b1")]
     release = [deployment(name, each, volumes=[ephemeral("d", "local")]) for name in ("x", "y")]
     assert ask_check(objects, *release).verdict == verdict
+
+
+def test_one_replica_with_a_new_claim_has_no_first_pod_to_follow():
+    def verdict(replicas):
+        claim = unsaved(volume_claim("data", "fast"))
+        database = deployment("db", replicas, volumes=mounts("data"))
+        return ask_check([*NODES, FAST], claim, database, deployment("web", 16)).verdict
+
+    assert (verdict(1), verdict(2)) == ("yes", "maybe")
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(4, "yes"), (3, "maybe")])
+def test_other_pods_can_take_the_last_slot_for_a_bound_volume(limit, verdict):
+    objects = [
+        *NODES,
+        FAST,
+        csi_node("b1", limit),
+        volume_at("v", "fast", "1Gi", ZONE, "b", phase="Bound"),
+        volume_claim("data", "fast", bound_to="v"),
+    ]
+    others = deployment("cache", 3, volumes=[ephemeral("d", "fast")])
+    assert ask_check(objects, deployment("db", volumes=mounts("data")), others).verdict == verdict

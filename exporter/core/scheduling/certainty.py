@@ -29,11 +29,13 @@ class Certainty:
     def __init__(self, fork: Fork) -> None:
         self._fork = fork
         self._limits: dict[PreparedPod, list[DomainLimit]] = {}
+        self._whole: set[Batch] = set()  # unlike the part of a batch that lies in one domain
         self.samples: dict[PreparedPod, Rooms] = {}  # few nodes that were enough for the proof
 
     def doubtful(self, batches: Sequence[Batch], rivals: Sequence[Batch] = ()) -> Iterator[Batch]:
         """The batches that may be left with a pod unplaced, as far as we can prove."""
         everything = [*batches, *rivals]
+        self._whole.update(batches)
         for batch in batches:
             self._fork.checkpoint()
             rivals = _others(everything, [batch])
@@ -56,7 +58,7 @@ class Certainty:
         fork, pod = self._fork, batch.pod
         pods = batch.count + batch.spare + sum(each.count for each in rivals)
         size = pods * (_SAMPLE_PER_POD if self._limits_of(pod) else 1) + 2
-        if pods <= _LARGEST_SAMPLE and not pod.same_domains(fork):
+        if pods <= _LARGEST_SAMPLE and not self._same_domains(batch):
             sample = pod.some_open_rooms(fork, size)
             if self._by_nodes(batch, sample, self._priced(batch, rivals), rivals):
                 self.samples[pod] = sample
@@ -65,7 +67,7 @@ class Certainty:
 
     def _is_certain_on(self, batch: Batch, rooms: Rooms, rivals: Sequence[Batch]) -> bool:
         fork = self._fork
-        limits, rules = self._priced(batch, rivals), batch.pod.same_domains(fork)
+        limits, rules = self._priced(batch, rivals), self._same_domains(batch)
         affinity = [each.limit for each in limits if each.limit.opened_by]
         opens = affinity[0].opened_by if affinity else None
         partners = [each for each in rivals if opens and opens(each.template)]
@@ -174,6 +176,11 @@ class Certainty:
         values = {name: 1 for name, room in rooms.items() if room.at_least}
         spent = sum(each.count for each in rivals)
         return at_least(values, limits, spent) >= batch.count + batch.spare
+
+    def _same_domains(self, batch: Batch) -> list[SameDomain]:
+        single = batch.count + batch.spare == 1 and batch in self._whole
+        rules = batch.pod.same_domains(self._fork)
+        return [each for each in rules if not (single and each.own_copies_only)]
 
     def _limits_of(self, pod: PreparedPod) -> list[DomainLimit]:
         if (limits := self._limits.get(pod)) is None:

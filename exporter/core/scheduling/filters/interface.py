@@ -86,6 +86,7 @@ class SameDomain(NamedTuple):
     refusal: Refusal
     domain_of: Mapping[str, str]  # by node
     known: bool = True  # False where they may be free to go further
+    own_copies_only: bool = False  # no other pod leads it, so it does not hold back a single copy
 
 
 class Need(NamedTuple):

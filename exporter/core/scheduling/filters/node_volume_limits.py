@@ -35,6 +35,9 @@ _COUNTED = (
     Kind.STORAGE_CLASSES,
 )
 _REFUSALS = (refusal("node(s) exceed max volume count"),)
+# Copies that share a volume share its slot. Counting each spare slot as this many copies tells
+# how many volumes of other pods it takes to close the node.
+_ALL_COPIES = 2**31
 
 
 class NodeVolumeLimits(Filter):
@@ -67,15 +70,17 @@ class NodeVolumeLimits(Filter):
             free = csi_node.limits[driver] - attached[driver] - new[driver]
             if each := self._each[driver]:
                 copies = min(copies, max(0, free) // each)
-            elif new[driver] and free < 0:
-                copies = 0
+            elif new[driver]:
+                copies = min(copies, max(0, free + 1) * _ALL_COPIES)
         return None if copies == UNLIMITED else Room(copies, _REFUSALS)
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
         theirs = _new_volumes(fork, other)
         theirs.update(driver for driver, _ in set(_volumes_of(fork, [other])) - self._shared)
         lost = (
-            -(-theirs[driver] // self._each[driver]) if self._each[driver] else UNLIMITED
+            -(-theirs[driver] // self._each[driver])
+            if self._each[driver]
+            else theirs[driver] * _ALL_COPIES
             for driver in self.drivers & theirs.keys()
         )
         return max(lost, default=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 from exporter.core.model.records import Kind, Volume
@@ -17,7 +17,7 @@ from exporter.core.scheduling.filters.interface import (
     Room,
     SameDomain,
 )
-from exporter.core.scheduling.filters.volumes.claims import claims_of, refusal
+from exporter.core.scheduling.filters.volumes.claims import Claim, claims_of, refusal
 from exporter.core.scheduling.filters.volumes.provisioning import NO_VOLUME
 from exporter.core.scheduling.filters.volumes.sorting import SortedClaims
 from exporter.core.scheduling.filters.volumes.static import (
@@ -65,6 +65,12 @@ class VolumeBinding(BoundVolumes):
         self._pod = pod
         self._binder = Binder(claims.waiting)
         self._shared = {each.claim.key for each in claims.waiting} - {""}
+        # The classes whose free volumes the pod may come to lack.
+        self._scarce = {
+            each.claim.class_name
+            for each in claims.waiting
+            if each.suiting and (each.claim.key or not each.provisioner.unrestricted)
+        }
         own = [each for each in claims.waiting if not each.claim.key]
         self._own_volumes = frozenset[str]().union(*(each.suiting for each in own))
         self._tracked = {
@@ -103,7 +109,7 @@ class VolumeBinding(BoundVolumes):
         if not self._contested.isdisjoint(access.groups):
             alone = access._replace(groups=access.groups - self._contested)
             certain = min(certain, self._binder.copies(alone, reserved.taken, reserved.claims)[0])
-        if certain == UNLIMITED:
+        if not (self._tracked or any(access.provisioning)):
             return None
         return Room(copies, refusals, certain if certain < copies else None)
 
@@ -158,11 +164,11 @@ class VolumeBinding(BoundVolumes):
             domain_of |= dict.fromkeys(held, domain)
             have[domain] = -allowance
         if domain_of:
-            limits.append(DomainLimit(NO_VOLUME, domain_of, have, 0, self._is_like))
+            limits.append(DomainLimit(NO_VOLUME, domain_of, have, 0, partial(self._competes, fork)))
         return limits
 
-    def _is_like(self, other: PodTemplate) -> bool:
-        return other.new_volumes == self._pod.new_volumes
+    def _competes(self, fork: Fork, other: PodTemplate) -> bool:
+        return any(claim.class_name in self._scarce for claim in _unbound(fork, other))
 
     def _placed(self, fork: Fork) -> dict[str, tuple[str, str]]:
         """The node and the volume of each shared claim that a simulated pod has bound."""
@@ -210,15 +216,13 @@ class VolumeBinding(BoundVolumes):
                 known = False
             elif shared:
                 domain_of[name] = next(iter(shared.nodes))
-        return SameDomain(_ELSEWHERE, domain_of, known)
+        return SameDomain(_ELSEWHERE, domain_of, known, own_copies_only=True)
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
-        theirs = [claim for claim in claims_of(fork, other) if not claim.record.volume]
-        lost = 0
-        for each in self._binder.waiting:
-            rivals = [claim for claim in theirs if claim.class_name == each.claim.class_name]
-            if rivals and each.suiting and (not each.provisioner.unrestricted):
-                lost = max(lost, UNLIMITED if each.claim.key else len(rivals))
+        theirs = _unbound(fork, other)
+        lost = sum(claim.class_name in self._scarce for claim in theirs)
+        if lost and self._shared:
+            return UNLIMITED
         for name, size in bytes_by_class(theirs).items():
             if name in self._tracked:
                 ours = self._bytes_each.get(name)
@@ -226,16 +230,17 @@ class VolumeBinding(BoundVolumes):
         return lost
 
     def disturbed_by(self, fork: Fork, other: PodTemplate) -> bool:
-        theirs = [claim for claim in claims_of(fork, other) if not claim.record.volume]
+        theirs = _unbound(fork, other)
         if any(claim.key in self._shared for claim in theirs) or any(
             name in self._tracked and self._tracked[name].exceeds_a_share(size)
             for name, size in bytes_by_class(theirs).items()
         ):
             return True
-        classes = {each.claim.class_name for each in self._binder.waiting if each.suiting}
-        rivals = [claim for claim in theirs if claim.class_name in classes]
-        counted = self._is_like(other) and not self._shared and not any(c.key for c in rivals)
-        return bool(rivals and not counted and self._sharing(fork))
+        rivals = [claim for claim in theirs if claim.class_name in self._scarce]
+        # Our limit allows for a pod that costs one copy at most.
+        alike = [claim.request for claim in rivals] == list(self._pod.new_volumes)
+        allowed_for = not self._shared and (len(rivals) == 1 or alike)
+        return bool(rivals and not allowed_for and self._sharing(fork))
 
     def needs(self, fork: Fork, nodes: Collection[str]) -> Sequence[Need]:
         accesses = {self._binder.access(fork.node(name)) for name in nodes}
@@ -261,6 +266,10 @@ class VolumeBinding(BoundVolumes):
             new_bytes=new_bytes,
         )
         fork.put(replace(node, volumes=reserved))
+
+
+def _unbound(fork: Fork, pod: PodTemplate) -> list[Claim]:
+    return [claim for claim in claims_of(fork, pod) if not claim.record.volume]
 
 
 def _bound_claims(node: SimulatedNode) -> tuple[tuple[str, str], ...] | None:
