@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from typing import TextIO, cast
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
@@ -9,6 +10,7 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 from exporter.core.model.notices import Notice
 from exporter.core.model.printable import printable
+from exporter.stderr import stderr
 
 _LEVELS = {
     "debug": logging.DEBUG,
@@ -40,9 +42,10 @@ def configure(level: str) -> None:
     structlog.configure(
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(threshold),
-        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+        logger_factory=lambda *_: structlog.WriteLogger(cast(TextIO, stderr)),
     )
     logging.basicConfig(handlers=[_LibraryHandler()], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
 
 
 def log_notice(notice: Notice) -> None:

@@ -11,6 +11,7 @@ from exporter.cli.commands import app
 from exporter.cli.completion import PROGRAM, VARIABLE, candidates_for_kubectl
 from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.printable import printable
+from exporter.stderr import occupy_if_closed, stderr
 
 
 def kubectl_plugin() -> None:
@@ -23,6 +24,7 @@ def kubectl_completion() -> None:
 
 
 def main(name: str = PROGRAM) -> None:
+    occupy_if_closed()
     if VARIABLE in os.environ:
         from typer.completion import completion_init  # type: ignore[attr-defined]
 
@@ -52,5 +54,5 @@ def main(name: str = PROGRAM) -> None:
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    print(f"kube-inventory: {printable(message)}", file=sys.stderr)
+    stderr.write(f"kube-inventory: {printable(message)}\n")
     sys.exit(code)

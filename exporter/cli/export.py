@@ -12,6 +12,7 @@ from exporter.core.model.printable import printable
 from exporter.logs import log_notice
 from exporter.sources.files.snapshot import Snapshot
 from exporter.sources.kube.timing import Timing
+from exporter.stderr import stderr
 
 
 @with_source
@@ -46,9 +47,10 @@ def serve(
     ):
         if not (math.isfinite(seconds) and 1 <= seconds <= 86400):
             raise InputError(f"{name}: {seconds:g} is not from 1 to 86400 seconds")
-    live = source.live_inventory(Timing(watch_timeout, stale_after), log_notice)
-    simulations = None if no_api else Simulations(max_simulations, simulation_timeout)
-    daemon.serve(live, daemon.ServeOptions(listen, source.config, web_config, simulations))
+    with stderr.without_blocking():
+        live = source.live_inventory(Timing(watch_timeout, stale_after), log_notice)
+        simulations = None if no_api else Simulations(max_simulations, simulation_timeout)
+        daemon.serve(live, daemon.ServeOptions(listen, source.config, web_config, simulations))
 
 
 @with_source

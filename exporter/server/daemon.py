@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import anyio
 import structlog
 
+from exporter.server.connections import Listener
 from exporter.server.live import LiveInventory
 from exporter.server.reload import ConfigReloader
 from exporter.server.routes import Routes, listen, serving
@@ -47,7 +48,7 @@ def serve(live: LiveInventory, options: ServeOptions) -> None:
 async def _run(
     live: LiveInventory,
     routes: Routes,
-    listener: socket.socket,
+    listener: Listener,
     config: Path | None,
     web_config: "WebConfig | None",
 ) -> None:

@@ -18,6 +18,7 @@ from exporter.queries.health import misspelt_resources
 from exporter.sources.kube.tasks import run_steps
 from exporter.sources.kube.timing import Timing
 from exporter.sources.store import InventoryStore
+from exporter.stderr import stderr
 
 if TYPE_CHECKING:
     from exporter.sources.kube.cluster import Cluster  # only a live cluster loads the client
@@ -72,7 +73,12 @@ class LiveInventory:
             for kind in kinds.values():
                 age = time.time() - (kind.last_success or self._started_at)
                 kind.stale = age > self._timing.stale_after
-        return replace(self._health, kinds=kinds, config_error=self.config_error)
+        return replace(
+            self._health,
+            kinds=kinds,
+            config_error=self.config_error,
+            dropped_log_lines=stderr.dropped_lines,
+        )
 
     async def reconfigure(self, settings: Settings) -> None:
         """Raises InputError, and changes nothing, if files are needed and cannot be read again."""

@@ -16,6 +16,7 @@ from anyio.to_thread import run_sync
 from exporter.core.model.errors import InputError, excerpt
 from exporter.questions import API_ROOT
 from exporter.server.api.routes import Api, json_errors
+from exporter.server.connections import Listener
 from exporter.server.live import LiveInventory
 from exporter.server.replies import reply
 from exporter.server.simulations import Simulations
@@ -45,6 +46,7 @@ class Routes:
         self._api = Api(live, simulations) if simulations else None
         self._exposition = Exposition()
         self._one_scrape = anyio.Lock(fast_acquire=True)
+        self._next_scrape: list[bytes] = []
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -71,18 +73,22 @@ class Routes:
             raise web.HTTPServiceUnavailable(text="not synced yet\n")
         return web.Response(text="ok\n")
 
-    async def _metrics(self, request: web.Request) -> web.Response:
+    async def _metrics(self, request: web.Request) -> web.StreamResponse:
+        scrape = self._next_scrape  # all who arrive before it is drawn share it
         async with self._one_scrape:
-            body = await run_sync(self._exposition.render, await self._report(), self._health())
-        return await reply(request, body, {"Content-Type": CONTENT_TYPE})
+            if not scrape:
+                self._next_scrape = []
+                report = await self._report()
+                scrape.append(await run_sync(self._exposition.render, report, self._health()))
+        return await reply(request, scrape[0], {"Content-Type": CONTENT_TYPE})
 
-    async def _overview(self, request: web.Request) -> web.Response:
+    async def _overview(self, request: web.Request) -> web.StreamResponse:
         from exporter.views.page import pages  # a daemon that is only scraped needs no templates
 
         html = await run_sync(pages.overview_page, await self._report(), self._health())
         return await reply(request, html.encode(errors="replace"), _PAGE_HEADERS)
 
-    async def _node(self, request: web.Request) -> web.Response:
+    async def _node(self, request: web.Request) -> web.StreamResponse:
         from exporter.views.page import pages
 
         report, name = await self._report(), request.match_info["name"]
@@ -94,7 +100,11 @@ class Routes:
         return await reply(request, html.encode(errors="replace"), _PAGE_HEADERS)
 
 
-def listen(address: str) -> socket.socket:
+def listen(address: str) -> Listener:
+    return Listener(_bind(address))
+
+
+def _bind(address: str) -> socket.socket:
     """Binds host:port, [v6]:port, or :port for every interface."""
     match = _ADDRESS.fullmatch(address)
     if not match or int(match["port"]) > 65535:
@@ -115,10 +125,14 @@ def listen(address: str) -> socket.socket:
 
 @asynccontextmanager
 async def serving(
-    routes: Routes, listener: socket.socket, web_config: "WebConfig | None"
+    routes: Routes, listener: Listener, web_config: "WebConfig | None"
 ) -> AsyncIterator[None]:
     app = web.Application(
-        middlewares=[json_errors, *([web_config.middleware] if web_config else [])]
+        middlewares=[
+            listener.middleware,
+            json_errors,
+            *([web_config.middleware] if web_config else []),
+        ]
     )
     app.add_routes(routes.table())
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)

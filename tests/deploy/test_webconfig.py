@@ -1,5 +1,6 @@
 """--web-config, over real sockets."""
 
+import asyncio
 import base64
 import contextlib
 import ipaddress
@@ -118,6 +119,36 @@ async def test_a_password_is_hashed_once_and_off_the_event_loop(serve, monkeypat
         assert await status(url, authorization=basic("alice:secret")) == 200
     assert len(threads) == 1
     assert threads[0] is not threading.current_thread()
+
+
+async def test_the_right_password_waits_for_few_of_200_wrong_ones(serve, monkeypatch):
+    hashed, check, go_on = [], bcrypt.checkpw, threading.Event()
+
+    def held_up(password, hash_):
+        go_on.wait()
+        hashed.append(password)
+        return check(password, hash_)
+
+    def ask(password):
+        return asyncio.create_task(status(url, authorization=basic(f"alice:{password}")))
+
+    async def until_refused(count):
+        while sum(task.done() for task in wrong) < count:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+    monkeypatch.setattr(bcrypt, "checkpw", held_up)
+    url = await serve(users(alice="secret"))
+    try:
+        async with asyncio.timeout(60):
+            wrong = [ask(number) for number in range(200)]
+            await until_refused(192)
+            right = [ask("secret") for _ in range(20)]
+            await until_refused(193)
+    finally:
+        go_on.set()
+    assert set(await asyncio.gather(*right)) == {200}
+    assert sorted(await asyncio.gather(*wrong)) == [401] * 7 + [429] * 193
+    assert hashed[7:] == [b"secret"]
 
 
 async def test_a_changed_password_replaces_the_remembered_one(serve, tmp_path):

@@ -1,11 +1,15 @@
 """A large cluster is first listed from the watch cache, which must then prove to be current."""
 
+import itertools
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
 from tests.live.proxy import Exchange, error_event, reply
-from tests.live.reading import nodes_shown, restarts
+from tests.live.reading import nodes_shown, read, restarts
 from tests.support.exporter import eventually, serve
 from tests.support.objects import node, pod
 
@@ -90,3 +94,47 @@ def test_a_busy_api_server_does_not_cost_the_cached_list(cluster, proxy, proxied
     ):
         eventually(lambda: "nodes" in proxy.streams)
     assert proxy.count("nodes", "list") == 1
+
+
+def names_read(kubeconfig) -> set[str]:
+    return {labels["node"] for labels, _ in read(kubeconfig).series("node_info")}
+
+
+def test_a_command_lists_from_a_cache_that_has_reached_etcd(cluster, proxy, proxied, monkeypatch):
+    monkeypatch.setattr("exporter.sources.kube.lists._CACHE_WAIT", 30)
+    with proxy.answering(Exchange.forward, "nodes", ("list",)) as lists, changing(cluster):
+        written = cluster.api.create(node("last"))["metadata"]["resourceVersion"]
+        assert names_read(proxied[1]) == NAMES | {"last"}
+    (asked,) = lists.hits
+    assert asked.query["resourceVersionMatch"] == "NotOlderThan"
+    assert int(asked.query["resourceVersion"]) >= int(written)
+
+
+@contextmanager
+def changing(cluster):
+    """This etcd tells a cache of its revision only along with a change to that kind."""
+
+    def change() -> None:
+        while not over.wait(0.05):
+            cluster.api.patch(node("n00"), {"metadata": {"labels": {"n": str(next(numbers))}}})
+
+    over, numbers = threading.Event(), itertools.count()
+    with ThreadPoolExecutor() as threads:
+        threads.submit(change)
+        try:
+            yield
+        finally:
+            over.set()
+
+
+def test_a_command_asks_etcd_when_the_cache_cannot_show_that_it_is_current(cluster, proxy, proxied):
+    cluster.api.create(pod("moves-etcd-past-the-cache-of-nodes"))
+    with proxy.answering(Exchange.forward, "nodes", ("list",)) as lists:
+        assert names_read(proxied[1]) == NAMES
+    assert ["resourceVersion" in each.query for each in lists.hits] == [False]
+
+
+def test_a_command_asks_etcd_when_the_cache_is_ahead_of_it(cluster, proxy, proxied, monkeypatch):
+    monkeypatch.setattr("exporter.sources.kube.lists._CACHE_WAIT", 30)
+    with proxy.answering(cache_at(10**12), "nodes", ("list",), times=1), changing(cluster):
+        assert names_read(proxied[1]) == NAMES

@@ -4,13 +4,14 @@ import asyncio
 import base64
 import json
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import pytest
 
 from exporter.core.model.errors import ClusterError
+from exporter.core.model.records import Kind
 from tests.live.proxy import Exchange, reply
 from tests.live.reading import read
 from tests.live.socks import socks5
@@ -105,26 +106,30 @@ def test_the_kubeconfigs_proxy_is_used(cluster, scheme):
         read(altered(cluster, proxy_url=proxy))
 
 
-def test_it_gives_up_within_15_seconds_but_not_on_a_list_that_moves(cluster, proxy, proxied):
+def test_it_gives_up_on_a_mute_server_but_not_on_a_list_that_moves(cluster, proxy, proxied):
     async def slowly(exchange: Exchange):
         await asyncio.sleep(4)
         return await exchange.forward()
 
-    def timed_failure(kubeconfig) -> str:
-        start = time.monotonic()
-        line = failure("--kubeconfig", kubeconfig)
-        assert time.monotonic() - start < 15
-        return line
+    def connections_to(listener: socket.socket) -> int:
+        listener.setblocking(False)
+        count = 0
+        with suppress(BlockingIOError):
+            while True:
+                listener.accept()[0].close()
+                count += 1
+        return count
 
     cluster.api.create(*(node(f"n{number}") for number in range(35)))
     with (
         socket.create_server(("127.0.0.1", 0)) as mute,
-        proxy.answering(slowly, "nodes"),
+        proxy.answering(slowly, "nodes", ("list", "page")),
         ThreadPoolExecutor() as threads,
     ):
         slow = threads.submit(read, proxied[1])
         unanswered = altered(cluster, server=f"https://127.0.0.1:{mute.getsockname()[1]}")
-        assert "no answer" in timed_failure(unanswered)
+        assert "no answer" in failure("--kubeconfig", unanswered)
+        assert connections_to(mute) <= len(Kind) + 1  # one try each, and the version
         assert slow.result().value("node_info") == 35
 
 

@@ -10,15 +10,24 @@ from tests.support.exporter import eventually, serve
 from tests.support.objects import node, pod
 
 STALE_AFTER = 5  # far below the default watch timeout
+CONFIRMED = "watch_last_success_timestamp_seconds"
 
 
 def test_never_while_kinds_are_idle_beside_one_that_changes(cluster, proxy, proxied):
-    with serve(*proxied, "--stale-after", STALE_AFTER) as server:
-        until = time.monotonic() + STALE_AFTER + 2
-        while time.monotonic() < until:
-            cluster.api.delete(cluster.api.create(pod("passing")))
-            assert server.metrics().value("stale") == 0
-            time.sleep(0.1)
+    def all_confirmed_since(moment: float) -> None:
+        cluster.api.delete(cluster.api.create(pod("passing")))
+        scrape = server.metrics()
+        assert min(at for _, at in scrape.series(CONFIRMED)) > moment
+        assert scrape.value("stale") == 0
+
+    with (
+        proxy.answering(Exchange.forward, verbs=("watch",)) as watches,
+        serve(*proxied, "--stale-after", STALE_AFTER) as server,
+    ):
+        later = time.time() + STALE_AFTER
+        eventually(lambda: all_confirmed_since(later), interval=0.1)
+    # Two whole watches fit into the period, and each one that ends confirms its kind.
+    assert max(int(watch.query["timeoutSeconds"]) for watch in watches.hits) < STALE_AFTER / 2
 
 
 OUTAGES = {
@@ -41,16 +50,22 @@ def test_on_time_in_an_outage_and_the_figures_stand(cluster, proxy, proxied, out
             proxy.interrupt("nodes", Exchange.reset)
             eventually(lambda: "nodes" not in proxy.streams)
             cluster.api.create(node("unseen"))
-            missed_at = time.time()
+            asked_before = len(proxy.log)
 
             while True:
                 asked_at = time.time()
                 scrape = server.metrics()
+                confirmed_at = scrape.value(CONFIRMED, kind="nodes")
                 if scrape.value("stale", kind="nodes"):
                     break
-                assert asked_at < missed_at + STALE_AFTER + 1
+                assert asked_at <= confirmed_at + STALE_AFTER
+                asked = [entry for entry in proxy.log[asked_before:] if entry[1] == "nodes"]
+                if outage == "stuck replica":  # found out within two watches of 2 s
+                    assert [verb for *_, verb in asked].count("watch") <= 2
                 time.sleep(0.1)
-            confirmed_at = scrape.value("watch_last_success_timestamp_seconds", kind="nodes")
+            # Nothing that it asked after the unseen change has passed for a confirmation.
+            for at, kind, _ in proxy.log[asked_before:]:
+                assert kind != "nodes" or confirmed_at <= at + time.time() - time.monotonic()
             assert time.time() >= confirmed_at + STALE_AFTER
             assert scrape.inventory() == before
             assert scrape.value("synced", kind="gpuclasses") is None

@@ -1,5 +1,6 @@
 """When the watch loop resumes, and when it lists again."""
 
+import asyncio
 import json
 import signal
 import threading
@@ -118,8 +119,25 @@ def test_a_replica_whose_watches_are_stuck_is_found_out(cluster, proxy, proxied)
         serve(*proxied, "--watch-timeout", 1, "--stale-after", 6) as server,
     ):
         cluster.api.create(node("a"))
-        eventually(lambda: nodes_shown(server) == {"a"}, timeout=6)
+        eventually(lambda: nodes_shown(server) == {"a"})
         assert restarts(server, "behind") >= 1
+    verbs = " ".join(verb for _, kind, verb in proxy.log if kind == "nodes")
+    assert max(run.count("watch") for run in verbs.split("list")) <= 6  # of 1 s each
+
+
+def test_a_watch_that_trickles_and_never_ends_is_ended_by_us(cluster, proxy, proxied):
+    async def trickle(exchange):
+        while True:
+            await exchange.write(b"\n")
+            await asyncio.sleep(0.1)
+
+    with (
+        proxy.answering(trickle, "nodes", ("watch",)),
+        serve(*proxied, "--watch-timeout", 1) as server,
+    ):
+        cluster.api.create(node("a"))
+        eventually(lambda: nodes_shown(server) == {"a"})
+        assert restarts(server, "silent") >= 1
 
 
 def test_nothing_is_served_as_inventory_before_pods_are_synced(cluster, proxy, proxied):

@@ -23,6 +23,7 @@ HEALTH = {
     "synced",
     "stale",
     "forbidden",
+    "log_lines_dropped_total",
     "invalid_objects",
     "build_info",
     "clamps_total",

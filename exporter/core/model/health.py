@@ -30,6 +30,7 @@ class Health:
     forbidden: frozenset[Kind] = frozenset()  # served, and refused to us
     warnings: list[Notice] = field(default_factory=list)  # what a dump lacks
     config_error: str | None = None  # why a changed config is not applied; None without a file
+    dropped_log_lines: int | None = None  # None outside `serve`
 
     def set_unread(self, kind: Kind, why: str | None) -> None:
         changed = {**self.unread, kind: why}

@@ -50,10 +50,12 @@ class Api:
             path = API_ROOT + question.path.replace("}", ":[^/]+}")  # the default refuses braces
             yield web.route(question.method, path, partial(self._handle, question))
 
-    async def _openapi(self, request: web.Request) -> web.Response:
+    async def _openapi(self, request: web.Request) -> web.StreamResponse:
         return await reply(request, json.dumps(openapi()).encode(), _HEADERS)
 
-    async def _handle(self, question: Question[Any, Any], request: web.Request) -> web.Response:
+    async def _handle(
+        self, question: Question[Any, Any], request: web.Request
+    ) -> web.StreamResponse:
         try:
             return await self._answer(question, request)
         except (InputError, ClusterError) as error:
@@ -61,7 +63,9 @@ class Api:
                 status=_STATUS.get(type(error), 400), body=_error(error), headers=_HEADERS
             )
 
-    async def _answer(self, question: Question[Any, Any], request: web.Request) -> web.Response:
+    async def _answer(
+        self, question: Question[Any, Any], request: web.Request
+    ) -> web.StreamResponse:
         if question.simulates and _may_be_from_a_page(request):
             raise web.HTTPForbidden(text="a web page may not ask this")
         parameters = _parameters(question, request)

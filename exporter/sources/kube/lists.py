@@ -1,6 +1,7 @@
 """Paged lists, and the probes that ask for one object to learn a revision."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,8 +19,9 @@ from exporter.sources.store import Listing
 
 PAGE_SIZE = 500
 _PAGES_IN_FLIGHT = 2
-# Unlike revision 0, this lets the cache answer in pages. A server that cannot asks etcd.
-_FROM_CACHE = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
+# Unlike version 0, this lets the cache answer in pages. A server that cannot asks etcd.
+ANY_VERSION = "1"
+_CACHE_WAIT = 0.5
 _CACHE_AHEAD = "the API server's cache is ahead of etcd: restart the API server"
 
 
@@ -40,16 +42,16 @@ async def read_list(
     listing: Listing,
     progress: Callable[[int], None] | None = None,
     *,
-    cached: bool = False,
+    from_cache: str = "",
 ) -> Listed:
     """Adds every object of a kind to `listing`, which the caller commits.
 
-    The list is current unless `cached`: then it is as old as the API server's watch cache.
+    It is current, or with `from_cache`, from the API server's watch cache at that version or later.
     """
     query: Query = {"limit": PAGE_SIZE} | selector(source)
     first = bytearray()
     collection, head = await _first_page(
-        client, source, {**query, **_FROM_CACHE} if cached else query, first
+        client, source, {**query, **_not_older_than(from_cache)}, first
     )
     count = 0
     # Giving up now would cost all the pages read so far.
@@ -97,7 +99,7 @@ async def read_list(
             if head.next_page:
                 tasks.start_soon(fetch, head.next_page)
             tasks.start_soon(decode, first)
-    in_etcd: str = await retry()(etcd_version, client, collection) if cached else ""
+    in_etcd: str = await retry()(etcd_version, client, collection) if from_cache else ""
     if is_before(in_etcd, head.resource_version):
         raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
     return Listed(collection, head.resource_version, in_etcd)
@@ -105,27 +107,44 @@ async def read_list(
 
 async def etcd_version(client: Client, collection: Collection) -> str:
     """The revision that etcd is at now, whichever replica answers."""
-    return (await _probe(client, collection)).resource_version
+    return (await probe(client, collection)).resource_version
 
 
 async def check_cache(client: Client, collection: Collection, listed: str) -> None:
     """An API server that outlives a restore would replay the undone changes to a watch."""
-    cached = (await _probe(client, collection, **_FROM_CACHE)).resource_version
+    cached = (await probe(client, collection, ANY_VERSION)).resource_version
     if is_before(listed, cached) and is_before(await etcd_version(client, collection), cached):
         raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
 
 
-async def is_long(client: Client, collection: Collection) -> bool:
+async def version_in_cache(client: Client, collection: Collection) -> str:
+    """Where etcd is now, if the list is long and the watch cache has got that far. Else empty.
+
+    A recent etcd tells the cache at once. With an old one, it takes the kind's next change.
+    """
+    in_etcd = await probe(client, collection)
+    if is_long(in_etcd):
+        with anyio.move_on_after(_CACHE_WAIT), suppress(ApiError):
+            await probe(client, collection, in_etcd.resource_version)
+            return in_etcd.resource_version
+    return ""
+
+
+def is_long(probed: ListMetadata) -> bool:
     """Whether a list would take more than one page."""
-    return (await _probe(client, collection)).remaining_item_count >= PAGE_SIZE
+    return probed.remaining_item_count >= PAGE_SIZE
 
 
 def selector(source: SourceKind) -> dict[str, str]:
     return {"fieldSelector": source.field_selector} if source.field_selector else {}
 
 
-async def _probe(client: Client, collection: Collection, **query: str) -> ListMetadata:
-    return await _page(client, collection, {"limit": 1, **query}, bytearray())
+async def probe(client: Client, collection: Collection, from_cache: str = "") -> ListMetadata:
+    return await _page(client, collection, {"limit": 1, **_not_older_than(from_cache)}, bytearray())
+
+
+def _not_older_than(version: str) -> dict[str, str]:
+    return {"resourceVersion": version, "resourceVersionMatch": "NotOlderThan"} if version else {}
 
 
 async def _first_page(

@@ -16,7 +16,15 @@ from exporter.sources.kinds import SourceKind
 from exporter.sources.kube.client import Client, Collection, Query, status_error
 from exporter.sources.kube.consistency import MAX_GAP, LastSync, SuspendDetector
 from exporter.sources.kube.failures import DENIED, ApiError, Reason, retrying
-from exporter.sources.kube.lists import check_cache, etcd_version, is_long, read_list, selector
+from exporter.sources.kube.lists import (
+    ANY_VERSION,
+    check_cache,
+    etcd_version,
+    is_long,
+    probe,
+    read_list,
+    selector,
+)
 from exporter.sources.kube.tasks import run_steps
 from exporter.sources.kube.timing import Timing
 from exporter.sources.objects.parsing import MalformedError, Status
@@ -114,8 +122,10 @@ class Reflector:
         starting, self._state = self._state is State.START, State.LIST
         if source.kind.required and not starting:
             shared.relisting.set()
-        cached = starting and await is_long(shared.client, self._collection)
-        listed = await read_list(shared.client, source, listing, cached=cached)
+        cached = starting and is_long(await probe(shared.client, self._collection))
+        listed = await read_list(
+            shared.client, source, listing, from_cache=ANY_VERSION if cached else ""
+        )
         async with shared.lock:
             await run_steps(listing.commit_batch)
             if not self._health.synced:
@@ -143,14 +153,18 @@ class Reflector:
         async with shared.client.watch(self._collection, query, seconds + timing.slack) as stream:
             opened_at = monotonic()
             try:
-                async for lines in stream:
-                    async with shared.lock:
-                        for line in filter(None, lines):
-                            self._apply(line)
-                        self._confirm()
+                # Only between two watches do we compare with etcd, so each one has to end.
+                with anyio.move_on_after(2 * seconds + timing.slack) as deadline:
+                    async for lines in stream:
+                        async with shared.lock:
+                            for line in filter(None, lines):
+                                self._apply(line)
+                            self._confirm()
             finally:
                 if monotonic() - opened_at >= min(seconds / 2, 10):
                     self._state = State.RENEW
+        if deadline.cancelled_caught:
+            raise ApiError(Reason.SILENT, f"the watch of {self._collection} did not end on time")
         if self._state is not State.RENEW:
             raise ApiError(Reason.CLOSED, f"the watch of {self._collection} was closed early")
         self._health.restarts[Reason.TIMEOUT] += 1

@@ -398,6 +398,12 @@ HEALTH_FAMILIES: list[Family[Status]] = [
         "0 while the config file is bad and the last good one is in use, else 1.",
         lambda status: [((), None if (error := status[0].config_error) is None else not error)],
     ),
+    Family(
+        "log_lines_dropped_total",
+        "",
+        "Log lines that stderr did not take: it was closed, full, or not being read.",
+        lambda status: [((), status[0].dropped_log_lines)],
+    ),
     Family("build_info", "version", "Always 1.", lambda status: [((__version__,), 1)]),
 ]
 
