@@ -39,6 +39,8 @@ ATTRIBUTES = {"model": "MI300X", "numa": 1, "ecc": True, "fw": "version:6.2.0-rc
         "device.capacity['other.io'].?memory.orValue(quantity('1')) == quantity('1000m')",
         "'device.attributes[0]'.size() == 20",
         f"{OWN}['mod' + 'el'] == 'MI300X' && {OWN}.size() == 4",
+        f"cel.bind(a, {OWN}, a.size() == 4) && cel.bind(d, device, d.attributes.size() == 2)",
+        f"{OWN}['mode\\x6c'] == 'MI300X'",
         f"{OWN}.exists(name, {OWN}[name] == 'MI300X')",
         f"{MEMORY} == quantity('196608Mi') && {MEMORY}.compareTo(quantity('200G')) == 1",
         f"{MEMORY}.isLessThan(quantity('1Ti')) && !{MEMORY}.isGreaterThan({MEMORY})",
@@ -96,7 +98,9 @@ def test_it_runs_once_for_devices_that_differ_only_in_what_it_does_not_name(monk
     monkeypatch.setattr(Selector, "_evaluate", lambda *given: runs.append(1) or evaluate(*given))
     by_numa = Selector(f"{OWN}.numa == 1")
     assert [by_numa.judge(each) for each in cards] == [False, True] * 50
-    assert len(runs) == 2
+    bound = Selector(f"cel.bind(a, {OWN}, has(a.numa) && a['numa'] == 1 && a.?b.orValue(true))")
+    assert [bound.judge(each) for each in cards] == [False, True] * 50
+    assert len(runs) == 4
     computed = Selector(f"{OWN}['uu' + 'id'] == 'u7'")
     assert [each.name for each in cards if computed.judge(each)] == ["d7"]
 

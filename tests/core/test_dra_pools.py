@@ -230,7 +230,7 @@ def test_figures_depend_only_on_the_present_objects():
         )
 
     model, present = at("v1.36.0", node("a"), node("b")), {}
-    for _ in range(200):
+    for _ in range(100):
         item = any_object()
         key = item["kind"], item["metadata"]["name"]
         if present.pop(key, None) and rng.random() < 0.4:

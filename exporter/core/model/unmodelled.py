@@ -53,6 +53,15 @@ class Unmodelled(StrEnum):
         "A claim may get an existing volume that does not count against its class's attach limit.",
     )
     UNREADABLE_VOLUME = "unreadable volume", "That claim, volume, class or CSINode is damaged."
+    CEL = "CEL selector", "It fails, costs too much or calls what we lack, and counts as true."
+    SHARED_DEVICES = (
+        "devices of several nodes",
+        "They overlap, or a node's own devices could stand in for them or must match them.",
+    )
+    ALLOCATION_ERROR = "allocation error", "A request for all devices makes the scheduler give up."
+    ADMIN_ACCESS = "admin access", "The pod asks for some devices with it and for others without."
+    DEVICE_ATTRIBUTE = "list attribute", "A constraint of a claim compares lists of values."
+    DAMAGED = "unreadable value in", "A DRA object that the count depends on is damaged."
     UNREAD_KIND = "unread", "We may not read that kind, or reading it fails."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
     OLD_SNAPSHOT = "snapshot format 1", "It has no pod labels, owners, ports or claims."

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from zlib import crc32
 
 from exporter.core.inventory.report import Report
+from exporter.core.model.devices import Allocation, ResourceClaim
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.sums import count
 from exporter.core.scheduling.nodes import SimulatedNode
@@ -51,6 +52,8 @@ class Fork:
         self.unread = report.unread
         self.checkpoint = checkpoint
         self.removed: frozenset[str] = frozenset()  # pods that a drain or a rollout has ended
+        self.claims: Mapping[str, ResourceClaim] = {}  # that pods placed here have come to use
+        self.shared_devices: tuple[Allocation, ...] = ()  # taken here, and not of one node
         self._records = report.records
         known = previous._base if previous else {}
         self._base: Nodes = {

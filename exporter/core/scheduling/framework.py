@@ -6,6 +6,7 @@ from functools import lru_cache
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.scheduling.filters import (
+    dynamic_resources,
     inter_pod_affinity,
     node_affinity,
     node_ports,
@@ -46,6 +47,7 @@ FILTERS: list[Prepare] = [
     volume_zone.prepare,
     pod_topology_spread.prepare,
     inter_pod_affinity.prepare,
+    dynamic_resources.prepare,
 ]
 
 _NOT_READY = "node(s) were not ready"
@@ -93,6 +95,8 @@ class PreparedPod:
 
     def unmodelled_on_nodes(self, fork: Fork) -> list[str]:
         """What the nodes with room have against the pod: all for GPUs, else those looked at."""
+        if any(each.marks_nodes for each in self.filters):
+            self.rooms(fork)
         rooms = [*self._rooms.counts, *(room for _, room in self._sample.values())]
         rooms += (self.room(fork, fork.node(name)) for name in self.resources.limited_nodes(fork))
         return sorted({cause for room in rooms for cause in room.unmodelled})

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from exporter.core.inventory.figures import NodeFigures
+from exporter.core.model.devices import Allocation
 from exporter.core.model.node_info import Line, Lines
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, Pod
@@ -45,6 +46,7 @@ class SimulatedNode:
     lines: Lines
     figures: NodeFigures  # as the inventory has it; for an added node, of the one that it copies
     volumes: ReservedVolumes = _NO_VOLUMES
+    devices: tuple[Allocation, ...] = ()  # those of its own that pods placed here have taken
 
     @classmethod
     def of(cls, figures: NodeFigures) -> "SimulatedNode":
@@ -63,6 +65,9 @@ class SimulatedNode:
     def with_copies(self, keys: Collection[str], pod: Pod) -> "SimulatedNode":
         lines = self._lines_after([pod], len(keys))
         return replace(self, pods={**self.pods, **dict.fromkeys(keys, pod)}, lines=lines)
+
+    def with_device(self, allocation: Allocation) -> "SimulatedNode":
+        return replace(self, devices=(*self.devices, allocation))
 
     def without(self, keys: Collection[str]) -> "SimulatedNode":
         if not keys:

@@ -4,7 +4,10 @@ from collections.abc import Hashable
 from dataclasses import replace
 from enum import StrEnum
 
-from exporter.core.model.records import Kind, Pod
+from msgspec import structs
+
+from exporter.core.model.devices import ResourceClaim
+from exporter.core.model.records import Kind, Pod, Record
 from exporter.core.scheduling.fork import Fork, SimulatedNode
 from exporter.core.scheduling.framework import PreparedPod
 from exporter.core.scheduling.templates import Likeness, as_it_is, stays_with_node
@@ -79,7 +82,7 @@ def _likeness_of(fork: Fork, likeness: Likeness, key: str, pod: Pod) -> Hashable
     def described(kind: Kind, claims: tuple[str, ...]) -> tuple[str, ...]:
         records = fork.records(kind)
         return tuple(
-            repr(records.get(f"{pod.namespace}/{claim}")) if name in claim else claim
+            _content(records.get(f"{pod.namespace}/{claim}")) if name in claim else claim
             for claim in claims
         )
 
@@ -90,3 +93,7 @@ def _likeness_of(fork: Fork, likeness: Likeness, key: str, pod: Pod) -> Hashable
             resource_claims=described(Kind.RESOURCE_CLAIMS, pod.resource_claims),
         )
     return likeness.key(template)
+
+
+def _content(claim: Record | None) -> str:
+    return repr(structs.replace(claim, name="") if isinstance(claim, ResourceClaim) else claim)

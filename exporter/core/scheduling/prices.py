@@ -167,7 +167,10 @@ class NodeCosts:
             for name, request in pod.resources.requests_on(fork, node).items()
         ]
         for each, taken in self._taken:
-            if room := each.room(fork, node):
+            others = [rival.template for rival in self._rivals]
+            if (units := each.in_units(fork, node, others)) is not None:
+                scarce += ((unit.free, unit.request, list(unit.of_others)) for unit in units)
+            elif room := each.room(fork, node):
                 scarce.append((room.at_least, 1, [min(lost, room.at_least) for lost in taken]))
         resources = []
         for left, request, requests in scarce:

@@ -1,6 +1,7 @@
 """ResourceQuota: how many more pods a namespace may create."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from exporter.core.model.quantity import EXACT, ONE, ZERO, is_extended, plain
 from exporter.core.model.records import Amounts, Kind, Pod, Record
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.filters.devices.claims import claims_usage, quota_usage
 from exporter.core.scheduling.filters.volumes.claims import default_class
 from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.templates import as_it_is
@@ -27,7 +29,9 @@ def admitted_by_quotas(
     fork: Fork, namespace: str, pods: Pods, ending: Iterable[Pod] = ()
 ) -> Admitted | None:
     """How often the namespace admits all these pods, once those `ending` are gone."""
-    released = [(as_it_is(pod), 1) for pod in ending]
+    released = [
+        (replace(as_it_is(pod), new_claims=pod.constraints.claim_templates), 1) for pod in ending
+    ]
     found = [
         each
         for key, quota in sorted(fork.records(Kind.RESOURCE_QUOTAS).items())
@@ -68,6 +72,8 @@ def _used(fork: Fork, quota: ResourceQuota) -> Amounts:
     ]
     used = dict.fromkeys(quota.hard, ZERO) if quota.used is None else quota.used.copy()
     more = [each for claim in claims if not quota.scopes for each in _of_volume(fork, claim)]
+    if not quota.scopes:
+        more += claims_usage(fork, quota.namespace, new_only=quota.used is not None).items()
     if quota.used is None:
         report = fork.report
         bound = (pod for figures in report.nodes.values() for pod in figures.pods.values())
@@ -98,6 +104,7 @@ def _usage(fork: Fork, quota: ResourceQuota, pods: Pods) -> Amounts:
         uses = list(_of_pod(template)) if _in_scope(quota, template.constraints) else []
         if not quota.scopes:  # a scope is about pods, and so leaves their claims out
             uses += (each for volume in template.new_volumes for each in _of_volume(fork, volume))
+            uses += quota_usage(fork, template).items()
         for key, amount in uses:
             if key in quota.hard and amount and number:
                 usage[key] = EXACT.fma(amount, number, usage.get(key, ZERO))

@@ -6,7 +6,7 @@ from math import prod
 
 from exporter.core.scheduling.batches import Batch, Groups, by_groups, largest
 from exporter.core.scheduling.capacity import upper_bound
-from exporter.core.scheduling.filters.interface import DomainLimit, Need, Room
+from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Need, Room
 from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.nodes import Millis
 
@@ -102,10 +102,10 @@ def _lack_resources(fork: Fork, batches: Sequence[Batch], nodes: Collection[str]
 
 
 def _lack_supplies(fork: Fork, batches: Sequence[Batch]) -> bool:
-    """Whether the batches that are confined to some volumes or attach slots need more of them."""
+    """Whether the batches that are confined to some volumes, slots or devices need more of them."""
     by_what: dict[tuple[str, str], list[tuple[int, Need]]] = {}
     for batch in batches if len(batches) > 1 else ():
-        if batch.template.new_volumes:
+        if any(type(each).needs is not Filter.needs for each in batch.pod.filters):
             fork.checkpoint()
             nodes = batch.pod.open_rooms(fork).keys()
             for need in (need for each in batch.pod.filters for need in each.needs(fork, nodes)):

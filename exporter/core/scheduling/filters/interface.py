@@ -97,6 +97,14 @@ class Need(NamedTuple):
     supply: Mapping[str, int]  # by the node or the object that holds it
 
 
+class Units(NamedTuple):
+    """Something of one node that is counted like a resource."""
+
+    free: int
+    request: int  # of one copy
+    of_others: Sequence[int]
+
+
 class Filter:
     """Made by a file's `prepare(fork, pod)`, which gives None if the pod has nothing to check.
 
@@ -105,6 +113,7 @@ class Filter:
 
     kinds: tuple[Kind, ...] = ()  # the optional kinds that it reads
     unmodelled: tuple[str, ...] = ()
+    marks_nodes = False  # one node's `unmodelled` can fail the pod on all of them
     reads_pod_details = False  # running pods' labels, ports or claims, which format 1 lacks
 
     def is_outdated(self, fork: Fork) -> bool:
@@ -128,6 +137,12 @@ class Filter:
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
         """The most copies that a node's room can lose to one such pod, or UNLIMITED for all."""
         return 0
+
+    def in_units(
+        self, fork: Fork, node: SimulatedNode, others: Sequence[PodTemplate]
+    ) -> Sequence[Units] | None:
+        """Finer than `taken_by`, where a small pod takes only part of a copy's room."""
+        return None
 
     def disturbed_by(self, fork: Fork, other: PodTemplate) -> bool:
         """Whether such a pod can take room on nodes other than its own."""

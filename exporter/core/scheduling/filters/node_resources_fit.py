@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from exporter.core.model.records import EVERY_RESOURCE
+from exporter.core.model.records import EVERY_RESOURCE, Kind
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.filters.devices.claims import classes_serving, served_by_dra
 from exporter.core.scheduling.filters.interface import UNLIMITED, Filter, Refusal, Room
 from exporter.core.scheduling.fork import Fork, SimulatedNode
 from exporter.core.scheduling.nodes import Millis, in_millis, millis
@@ -13,8 +14,10 @@ class NodeResourcesFit(Filter):
     def __init__(self, fork: Fork, pod: PodTemplate) -> None:
         self.requests = in_millis(dict(sorted(pod.requests.items())))
         self._pod = pod
-        self.never_from_dra = self.requests
+        self._of_classes = classes_serving(fork, pod)
+        self.never_from_dra = self._without(self._of_classes)
         self._extended = {name: amount for name, amount in pod.requests.items() if "/" in name}
+        self.kinds = (Kind.DEVICE_CLASSES,) if self._extended else ()
         self._refusals = {
             name: Refusal(name, "Too many pods" if name == "pods" else f"Insufficient {name}")
             for name in pod.requests
@@ -22,7 +25,12 @@ class NodeResourcesFit(Filter):
 
     def requests_on(self, fork: Fork, node: SimulatedNode) -> Millis:
         """What one copy takes of the node's own resources."""
-        return self.requests
+        if not self._of_classes:
+            return self.requests
+        return self._without(served_by_dra(fork, self._of_classes, node))
+
+    def _without(self, names: Collection[str]) -> Millis:
+        return {name: amount for name, amount in self.requests.items() if name not in names}
 
     def limited_nodes(self, fork: Fork) -> Collection[str]:
         """Where a pod that the scheduler binds may still not get its GPUs."""

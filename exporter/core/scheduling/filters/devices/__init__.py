@@ -1,0 +1,1 @@
+"""Allocation of DRA devices, for the DynamicResources filter."""

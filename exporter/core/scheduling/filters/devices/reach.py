@@ -1,0 +1,71 @@
+"""Devices that several nodes reach. Nodes that reach the same ones form a domain."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from exporter.core.dra.devices import PoolDevices
+from exporter.core.model.devices import NodeTerms
+from exporter.core.scheduling.filters.devices.candidates import ClaimRequest, selecting
+from exporter.core.scheduling.filters.devices.supply import Pools, reaches
+from exporter.core.scheduling.fork import SimulatedNode
+
+
+class Domain(NamedTuple):
+    name: str
+    needs: tuple[ClaimRequest, ...]  # those that its devices could meet
+    pools: tuple[PoolDevices, ...]
+
+
+class Reach:
+    def __init__(self, needs: Sequence[ClaimRequest], pools: Pools) -> None:
+        self._pools = [
+            pool._replace(devices=wanted)
+            for pool in pools
+            if (wanted := tuple(each for each in pool.devices if selecting(needs, each.device)))
+        ]
+        self._terms: list[NodeTerms] = list(
+            dict.fromkeys(each.device.reach for pool in self._pools for each in pool.devices)
+        )
+        self._found: dict[object, Domain | None] = {}
+        self.domains: dict[str, Domain] = {}
+
+    @property
+    def pools(self) -> Pools:
+        return self._pools
+
+    def domain_of(self, node: SimulatedNode, needs: tuple[ClaimRequest, ...]) -> Domain | None:
+        """None if no such device reaches the node."""
+        key = needs, tuple(terms for terms in self._terms if reaches(terms, node))
+        if key not in self._found:
+            self._found[key] = self._domain(*key)
+        return self._found[key]
+
+    def _domain(
+        self, needs: tuple[ClaimRequest, ...], terms: tuple[NodeTerms, ...]
+    ) -> Domain | None:
+        pools = []
+        for pool in self._pools:
+            near = (each for each in pool.devices if each.device.reach in terms)
+            if wanted := tuple(each for each in near if selecting(needs, each.device)):
+                pools.append(pool._replace(devices=wanted))
+        if not pools:
+            return None
+        met = {need for p in pools for each in p.devices for need in selecting(needs, each.device)}
+        own = tuple(need for need in needs if need in met)
+        devices = [(pool.pool, each.device.name) for pool in pools for each in pool.devices]
+        name = repr(([need.number for need in own], devices))
+        return self.domains.setdefault(name, Domain(name, own, tuple(pools)))
+
+
+def overlap(domains: Sequence[Domain]) -> bool:
+    """Whether a device or a counter set belongs to two of them."""
+    parts = [
+        {
+            (pool.pool, part)
+            for pool in domain.pools
+            for each in pool.devices
+            for part in (each.device.name, *((name,) for (name, _), _ in each.device.consumes))
+        }
+        for domain in domains
+    ]
+    return sum(map(len, parts)) > len(set().union(*parts))
