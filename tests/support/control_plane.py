@@ -31,7 +31,12 @@ KEPT_KINDS = {"ClusterRole", "ClusterRoleBinding", "Namespace", "Role", "RoleBin
 class ControlPlane:
     """Keeps its data in `folder`. Each server can be stopped and started again on the same port."""
 
-    def __init__(self, folder: Path, api_server_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        api_server_flags: Sequence[str] = (),
+        scheduler_flags: Sequence[str] = (),
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.port = free_port()
@@ -44,6 +49,7 @@ class ControlPlane:
         self.api = Api(self.url, self.ca_file, self.admin_token)
         self.processes: dict[str, Process] = {}
         self._api_server_flags = api_server_flags
+        self._scheduler_flags = scheduler_flags
         self._etcd_peer_url = f"http://127.0.0.1:{free_port()}"
         self._scheduler_port = free_port()
 
@@ -142,6 +148,7 @@ class ControlPlane:
             f"--tls-cert-file={self.ca_file}",
             f"--tls-private-key-file={self.key_file}",
             "--authorization-always-allow-paths=/readyz,/metrics,/metrics/resources",
+            *self._scheduler_flags,
         ).wait_until(lambda: _answers(self.scheduler, "/readyz"))
 
     def stop_scheduler(self) -> None:
