@@ -2,7 +2,7 @@ import pytest
 
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.settings import Settings
-from exporter.core.scheduling.fit import count_profiles
+from exporter.core.scheduling.fit import ProfileCounter
 from exporter.sources.demo import CONFIG, churn, read_demo
 from exporter.sources.files.config import load_config
 from exporter.sources.store import InventoryStore
@@ -63,7 +63,7 @@ def standing_features(report):
         {name: node.problems for name, node in report.nodes.items()},
         report.unserved,
         dict(report.pending),
-        {name: line.replicas > 0 for name, line in count_profiles(report).items()},
+        {name: line.replicas > 0 for name, line in ProfileCounter().count(report).items()},
     )
 
 

@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from structlog.testing import capture_logs
 
-from exporter.core.scheduling.fit import count_profiles
+from exporter.core.scheduling.fit import ProfileCounter
 from exporter.views.metrics import families
 from tests.core import strategies
 from tests.core.model import Model, settings_of
@@ -27,7 +27,7 @@ def by_prometheus_client(model):
     for members, sources in [
         (per_node, nodes),
         (families.CLUSTER_FAMILIES, [report]),
-        (families.FIT_FAMILIES, [count_profiles(report)]),
+        (families.FIT_FAMILIES, [ProfileCounter().count(report)]),
         (families.HEALTH_FAMILIES, [(model.health, report)]),
         ([families.FAMILY_ERRORS], [0]),
     ]:
