@@ -121,10 +121,10 @@ def test_fit_names_the_nearest_resource():
 
 def test_a_constraint_that_is_not_modelled_makes_an_upper_bound(tmp_path):
     manifest = tmp_path / "pod.json"
-    claims = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
-    manifest.write_text(json.dumps(pod("db", {"cpu": 4}, volumes=claims)))
+    manifest.write_text(json.dumps(pod("db", {"cpu": 4}, schedulerName="volcano")))
     found = answer(CLUSTER, "fit", "-f", manifest)
-    assert (found["replicas"], found["upper_bound"], found["unmodelled"]) == (2, True, ["volumes"])
+    assert (found["replicas"], found["replicas_at_least"], found["upper_bound"]) == (2, None, True)
+    assert found["unmodelled"] == ["another scheduler"]
     assert on(CLUSTER, "fit", "-f", manifest).stdout.startswith("At most 2 more fit")
 
 
@@ -216,12 +216,13 @@ def test_fit_heeds_a_manifests_labels_and_preemption_policy(tmp_path):
 
     term = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "zone"}
     rule = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
-    cluster = [node("a"), pod("old", {"cpu": 6}, node="a", affinity=rule)]
+    cluster = [node("a", labels={"zone": "x"}), pod("old", {"cpu": 6}, node="a", affinity=rule)]
     plain = fit(labels={"app": "db"})
     assert (plain["replicas_after_preemption"], plain["upper_bound"]) == (4, False)
-    other = fit(labels={"app": "web"}, preemptionPolicy="Never")
-    assert other["replicas_after_preemption"] == 1
-    assert other["unmodelled"] == ["anti-affinity of running pods"]
+    assert fit(labels={"app": "db"}, preemptionPolicy="Never")["replicas_after_preemption"] == 1
+    other = fit(labels={"app": "web"})
+    assert (other["replicas"], other["replicas_after_preemption"]) == (0, 4)
+    assert other["limited_nodes"] == {"pod_anti_affinity": 1}
 
 
 def test_request_names_the_taint_that_keeps_a_pod_from_every_gpu():
