@@ -1,5 +1,6 @@
 """The `kube-inventory` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -40,6 +41,8 @@ def main(name: str = PROGRAM) -> None:
         _fail(str(error), 2)
     except ClusterError as error:
         _fail(str(error), 1)
+    except MemoryError:
+        pass  # until this block ends, the error's frames hold what filled the memory
     except typer.TyperException as error:
         _fail(" ".join(error.format_message().split()), 2)
     except (KeyboardInterrupt, typer.Abort):
@@ -50,7 +53,10 @@ def main(name: str = PROGRAM) -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
         _fail(str(error), 2)
-    sys.exit(code if isinstance(code, int) else 0)
+    else:
+        sys.exit(code if isinstance(code, int) else 0)
+    gc.collect()
+    _fail("out of memory: give it a higher limit, or a smaller input", 2)
 
 
 def _fail(message: str, code: int) -> NoReturn:

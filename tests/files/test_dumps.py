@@ -57,6 +57,9 @@ FORMS = {
     "json with a comment": JSON + "# saved before the upgrade\n",
     "typed json lists": json.dumps(typed("Node", [NODE])) + json.dumps(typed("Pod", PODS)),
     "typed yaml lists": yaml.safe_dump_all([typed("Node", [NODE]), typed("Pod", PODS)]),
+    "typed json lists with sorted keys": "".join(
+        json.dumps(each, sort_keys=True) for each in (typed("Node", [NODE]), typed("Pod", PODS))
+    ),
     "json array": json.dumps(OBJECTS),
     "yaml array": yaml.safe_dump(OBJECTS),
     "array without kinds": json.dumps(untyped(OBJECTS)),
@@ -80,6 +83,14 @@ SAVED = {
 }
 
 
+@pytest.fixture(params=["whole", "in pages"])
+def paging(request, monkeypatch):
+    """With tiny chunks and pages, a small file is read as a very large one is."""
+    if request.param == "in pages":
+        monkeypatch.setattr("exporter.sources.formats.reading.CHUNK", 7)
+        monkeypatch.setattr("exporter.sources.formats.json_stream.PAGE_BYTES", 1)
+
+
 def assert_whole(found):
     assert found.keys(Kind.NODES) == ["a"]
     assert found.kinds[Kind.NODES]["a"].status.allocatable["memory"] == "32Gi"
@@ -92,7 +103,7 @@ def assert_whole(found):
 
 @pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("form", FORMS)
-def test_every_way_of_saving_gives_the_same_objects(tmp_path, form, saved):
+def test_every_way_of_saving_gives_the_same_objects(tmp_path, form, saved, paging):
     found = read(save(tmp_path / "dump", SAVED[saved](FORMS[form])))
     assert_whole(found)
     assert found.notices == []

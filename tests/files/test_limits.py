@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 import tracemalloc
 from functools import cache
 
@@ -11,8 +13,9 @@ from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.sources.files.config import load_config
 from exporter.sources.formats.reading import read_text
-from exporter.sources.formats.yaml_documents import load_document
+from exporter.sources.formats.yaml_documents import Loader, load_document
 from tests.files.reading import read, read_manifest, refusal, save
+from tests.support.exporter import ROOT
 from tests.support.objects import listing, node, pod
 
 MIB = 2**20
@@ -89,6 +92,38 @@ def test_the_depth_limit_is_exact(tmp_path):
     assert "200 levels" in refusal(load_document, save(tmp_path / "f", "[" * 201 + "]" * 201))
 
 
+def test_a_manifest_of_very_many_values_is_refused(tmp_path):
+    path = save(tmp_path / "f", "kind: ConfigMap\ndata: [" + "a," * (8 * MIB - 20) + "]")
+    assert "more than 250000 values" in refusal(READERS["manifest"], path)
+
+
+def test_the_limit_on_values_is_for_each_document(tmp_path, monkeypatch):
+    monkeypatch.setattr(Loader, "max_values", 20)
+    text = "kind: Secret\n---\n" * 20 + "kind: Pod\nspec: {containers: [{}]}"
+    assert READERS["manifest"](save(tmp_path / "f", text)).name == "Pod/unnamed"
+
+
+def test_an_input_has_a_limit_on_its_pod_templates(tmp_path, monkeypatch):
+    monkeypatch.setattr("exporter.sources.workloads.release.MAX_POD_SETS", 3)
+    path = save(tmp_path / "f", [pod(f"p{n}") for n in range(4)])
+    assert "[3]: the input has more pod templates than" in refusal(READERS["manifest"], path)
+
+
+def test_running_out_of_memory_is_one_line_and_exit_2(tmp_path):
+    program = (
+        "import resource, exporter.cli\n"
+        "size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (size + 30 * 2**20,) * 2)\n"
+        "exporter.cli.main()"
+    )
+    path = save(tmp_path / "f", "kind: ConfigMap\ndata: [" + "a," * 200_000 + "]")
+    command = [sys.executable, "-c", program, "fit", "--demo", "-f", path]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=False)
+    assert done.returncode == 2
+    assert done.stderr.startswith("kube-inventory: out of memory"), done.stderr
+    assert done.stderr.count("\n") == 1
+
+
 def test_lists_within_lists_have_a_limit(tmp_path):
     path = save(tmp_path / "f", "[" * 500 + json.dumps(node("a")) + "]" * 500)
     assert "limit of 8" in refusal(read, path)
@@ -112,7 +147,7 @@ def test_a_dump_of_identical_pods_is_no_gzip_bomb(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("prefix", "count", "times"), [("", 2000, 1.5), ("---\n", 200, 4)], ids=["json", "yaml"]
+    ("prefix", "count", "times"), [("", 6000, 0.3), ("---\n", 200, 4)], ids=["json", "yaml"]
 )
 def test_a_large_list_never_becomes_one_tree(tmp_path, prefix, count, times):
     env = [{"name": f"SETTING_{n}", "value": "value"} for n in range(200)]

@@ -12,7 +12,7 @@ from tests.files.reading import refusal, save
 
 
 def load(text):
-    return only_document(Text("f.yaml", bytearray(text.encode()))).value
+    return only_document(Text("f.yaml", text.encode())).value
 
 
 @pytest.mark.parametrize(
@@ -92,5 +92,5 @@ def test_a_missing_file_is_named_on_one_line(tmp_path):
     ],
 )
 def test_a_dump_is_read_as_any_other_document(item):
-    [dump] = DumpLoader(Text("f.yaml", bytearray(f"items:\n- {item}".encode()))).documents()
+    [dump] = DumpLoader(Text("f.yaml", f"items:\n- {item}".encode())).documents()
     assert [json.loads(bytes(each)) for each in dump.value["items"]] == [load(item)]

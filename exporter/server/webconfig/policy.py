@@ -89,9 +89,9 @@ def read_policy(path: Path) -> Policy:
     document = load_document(path)
     tls = document["tls_server_config"]
     for key, advice in _UNSUPPORTED.items():
-        if tls[key].node:
+        if tls[key].value is not None:
             raise tls[key].error(f"not supported; {advice}")
-    if document["rate_limit"].node:
+    if document["rate_limit"].value is not None:
         raise document["rate_limit"].error("not supported; remove it")
     config = convert(document, _WebConfig)
     headers = convert(document["http_server_config"]["headers"], dict[str, str | None])

@@ -2,54 +2,48 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 
 import msgspec
 from msgspec import Raw
 
-from exporter.core.model.errors import InputError
+from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.quantity import MIB
-from exporter.sources.formats.reading import Text
+from exporter.sources.formats.json_stream import JsonStream, MalformedJsonError, Page
+from exporter.sources.formats.reading import Text, joined, name_of, read_chunks
 from exporter.sources.formats.yaml_dumps import DumpLoader
 
-_LOGS_START = b"==== START logs for "
-_NEWLINES_ONLY = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+MAX_DUMP_BYTES = 8192 * MIB
+
+_LOGS_START = b"\n==== START logs for "
 _JSON_START = re.compile(rb'[\s\[]*+(?:\{\s*+["}]|\])')
-_ERROR_OFFSET = re.compile(r"JSON is malformed: (.*) \(byte ([0-9]+)\)")
 # A larger file was written by a program, and a second try as YAML would take minutes.
 _HAND_WRITTEN_BYTES = 4 * MIB
 
-_json_stream = msgspec.json.Decoder(Raw)
 
-
-def json_documents(text: Text) -> Iterator[Raw]:
-    """JSON comes back as views of `text`, not as copies."""
-    _blank_logs(text)
-    if not _JSON_START.match(text.data):
-        yield from _from_yaml(text)
-        return
+def json_pages(path: Path | str) -> Iterator[Page]:
+    name = name_of(path)
+    chunks = _without_logs(read_chunks(path, MAX_DUMP_BYTES), name)
+    start = b""
+    while len(start) <= _HAND_WRITTEN_BYTES and (chunk := next(chunks, None)) is not None:
+        start += chunk
+    if not _JSON_START.match(start):
+        return _from_yaml(Text(name, joined(chain([start], chunks))))
+    pages = JsonStream(name, chain([start], chunks)).pages()
+    if len(start) > _HAND_WRITTEN_BYTES:
+        return pages
     try:
-        documents = _json_stream.decode_lines(text.data)
-    except RecursionError:
-        raise InputError(f"{text.name}: JSON nested deeper than the parser's limit") from None
-    except msgspec.DecodeError as error:
-        documents = _retry_as_yaml(text, error)
-    yield from documents
+        return iter(list(pages))
+    except MalformedJsonError as error:
+        # JSON with comments, trailing commas or `---` between its documents is still YAML.
+        try:
+            return iter(list(_from_yaml(Text(name, start))))
+        except InputError:
+            raise error from None
 
 
-def _retry_as_yaml(text: Text, error: msgspec.DecodeError) -> list[Raw]:
-    """JSON with comments, trailing commas or `---` between its documents is still YAML."""
-    malformed = _ERROR_OFFSET.fullmatch(str(error))
-    if malformed is None:
-        raise text.error(text.line_at(len(text.data) - 1), "the JSON is cut short; save it again")
-    try:
-        if len(text.data) <= _HAND_WRITTEN_BYTES:
-            return list(_from_yaml(text))
-    except InputError:
-        pass
-    raise text.error(text.line_at(int(malformed[2])), f"not valid JSON: {malformed[1]}")
-
-
-def _from_yaml(text: Text) -> Iterator[Raw]:
+def _from_yaml(text: Text) -> Iterator[Page]:
     for document in DumpLoader(text).documents():
         value = document.value
         if isinstance(value, str):
@@ -59,7 +53,7 @@ def _from_yaml(text: Text) -> Iterator[Raw]:
         # kubectl prints `kind` after the items, and YAML that is cut before it still parses.
         if isinstance(value, dict) and _is_cut_list(value):
             raise text.error(document.line, "this list is cut short: it has no kind; save it again")
-        yield Raw(msgspec.json.encode(value))
+        yield Page(Raw(msgspec.json.encode(value)))
 
 
 def _is_cut_list(document: dict[str, object]) -> bool:
@@ -71,17 +65,25 @@ def _is_cut_list(document: dict[str, object]) -> bool:
     )
 
 
-def _blank_logs(text: Text) -> None:
-    """Overwrites the logs in a `kubectl cluster-info dump`, so that line numbers still hold."""
-    data = text.data
-    end = 0
-    while (found := data.find(b"\n" + _LOGS_START, end)) >= 0:
-        start = found + 1
-        heading = data[start : data.find(b"\n", start)]
-        # A log need not end in a newline, and may itself hold other pods' markers.
-        closing = heading.replace(b"START", b"END", 1)
-        end = data.find(closing, start)
-        if end < 0 or not heading.endswith(b"===="):
-            raise text.error(text.line_at(start), "the dump is cut short in these logs")
-        end += len(closing)
-        data[start:end] = data[start:end].translate(_NEWLINES_ONLY)
+def _without_logs(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Of the logs in a `kubectl cluster-info dump` only line ends stay, so line numbers hold."""
+    before = b""  # the last byte of the previous chunk
+    for chunk in chunks:
+        rest = chunk
+        while (found := (before + rest).find(_LOGS_START)) >= 0:
+            start = found + 1 - len(before)
+            yield rest[:start]
+            rest = rest[start:]
+            heading = rest.partition(b"\n")[0]
+            # A log need not end in a newline, and may itself hold other pods' markers.
+            closing = heading.replace(b"START", b"END", 1)
+            while (end := rest.find(closing)) < 0 or not heading.endswith(b"===="):
+                if (more := next(chunks, None)) is None:
+                    logs = excerpt(heading[len(_LOGS_START) - 1 :].decode())
+                    raise InputError(f"{name}: the dump is cut short in these logs: {logs}")
+                yield b"\n" * rest[: -len(closing)].count(b"\n")
+                rest = rest[-len(closing) :] + more
+            yield b"\n" * rest.count(b"\n", 0, end)
+            before, rest = b"", rest[end + len(closing) :]
+        yield rest
+        before = rest[-1:]

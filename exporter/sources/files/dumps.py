@@ -1,6 +1,7 @@
 """Reads a cluster from saved dumps."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct, field
@@ -9,17 +10,15 @@ from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.health import Health, KindHealth
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.printable import printable
-from exporter.core.model.quantity import MIB
 from exporter.core.model.records import Kind
 from exporter.sources.files import snapshot
-from exporter.sources.files.dump_syntax import json_documents
+from exporter.sources.files.dump_syntax import json_pages
 from exporter.sources.formats.folders import files_of
-from exporter.sources.formats.reading import Text, read_text
+from exporter.sources.formats.reading import name_of
 from exporter.sources.kinds import KINDS, SourceKind, source_of
 from exporter.sources.objects import wire
 from exporter.sources.store import Store
 
-MAX_DUMP_BYTES = 8192 * MIB
 MAX_NESTED_LISTS = 8
 
 _PROGRESS_EVERY = 500
@@ -101,6 +100,7 @@ class _Reading:
         self._store = store
         self._headers: list[snapshot.Header] = []
         self._progress = progress
+        self._items_before = 0  # on the earlier pages of the list that is being read
         self._present = {kind for kind in Kind if kind.required}
         self._unread: set[Kind] = set()
         # By kind and key: the highest resourceVersion, and a hash of the copy that counts.
@@ -109,7 +109,7 @@ class _Reading:
 
     def read_path(self, path: str) -> None:
         for file in files_of(path, lambda other: self._doubt(_NOT_A_DUMP, printable(str(other)))):
-            self._read_file(read_text(file, MAX_DUMP_BYTES))
+            self._read_file(file)
 
     def warnings(self) -> Iterator[Notice]:
         for event, (count, first) in self.doubts.items():
@@ -148,13 +148,14 @@ class _Reading:
         count, first = self.doubts.get(event, (0, place))
         self.doubts[event] = count + 1, first
 
-    def _read_file(self, text: Text) -> None:
-        number = 0
-        for number, raw in enumerate(json_documents(text), 1):
-            place = f"{text.name}, document {number}" if number > 1 else text.name
-            self._read(raw, place, _UNTYPED, 0)
+    def _read_file(self, path: Path | str) -> None:
+        name, number = name_of(path), 0
+        for raw, items_before in json_pages(path):
+            self._items_before = items_before
+            number += not items_before
+            self._read(raw, f"{name}, document {number}" if number > 1 else name, _UNTYPED, 0)
         if not number:
-            self._doubt(_EMPTY, text.name)
+            self._doubt(_EMPTY, name)
 
     def _read(self, raw: Raw, place: str, implied: _Head, depth: int) -> None:
         """`implied` has the kind that a typed list gives its items."""
@@ -204,7 +205,7 @@ class _Reading:
             items = _items.decode(raw) or []
         except msgspec.DecodeError:
             raise InputError(f"{place}: items is not a list") from None
-        for number, item in enumerate(items, 1):
+        for number, item in enumerate(items, 1 + (0 if depth else self._items_before)):
             self._read(item, f"{place}, item {number}", implied, depth + 1)
 
     def _add(self, source: SourceKind, raw: Raw, place: str) -> None:

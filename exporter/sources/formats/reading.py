@@ -5,7 +5,7 @@ import io
 import json
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,12 +19,13 @@ STDIN = "-"
 # Dumps of near-identical pods reach about 150 to 1, and deflate ends at about 1000.
 MAX_GZIP_RATIO = 400
 GZIP_RATIO_APPLIES_FROM = 16 * MIB
+CHUNK = MIB // 4
 
 
 @dataclass(frozen=True)
 class Text:
     name: str  # as messages spell it
-    data: bytearray
+    data: bytes
 
     def line_at(self, offset: int) -> int:
         return self.data.count(b"\n", 0, offset) + 1
@@ -33,36 +34,50 @@ class Text:
         return InputError(f"{self.name}, line {line}: {problem}")
 
 
+def name_of(path: Path | str | bytes) -> str:
+    if isinstance(path, bytes):
+        return "the body"
+    return "standard input" if path == STDIN else printable(str(path))
+
+
 def read_text(path: Path | str | bytes, max_bytes: int, errors: str = "replace") -> Text:
-    """Reads a file, standard input for the string `-`, or the bytes of a request's body.
+    return Text(name_of(path), joined(read_chunks(path, max_bytes, errors)))
+
+
+def joined(chunks: Iterable[bytes]) -> bytes:
+    """`bytes.join` would hold every chunk and their copy at once."""
+    whole = io.BytesIO()
+    whole.writelines(chunks)
+    return whole.getvalue()
+
+
+def read_chunks(
+    path: Path | str | bytes, max_bytes: int, errors: str = "replace"
+) -> Iterator[bytes]:
+    """Of a file, of standard input for the string `-`, or of the bytes of a request's body.
 
     Kubernetes' names and figures are ASCII, so by default a legacy code page spoils none of them.
     """
-    name = (
-        "standard input"
-        if path == STDIN
-        else "the body"
-        if isinstance(path, bytes)
-        else printable(str(path))
-    )
+    name, size = name_of(path), 0
     if path == STDIN and sys.stdin is None:
         raise InputError(f"{name} is closed")
-    data = bytearray()
     try:
         with _opened(path, name, max_bytes) as stream:
-            for chunk in _chunks(stream, name, errors):
-                data += chunk
-                if len(data) > max_bytes:
+            for chunk in _decoded(stream, name, errors):
+                if not size and b"\0" in chunk[:1024]:
+                    raise InputError(
+                        f"{name} is not a text file; if it is an archive, unpack it first"
+                    )
+                size += len(chunk)
+                if size > max_bytes:
                     raise _too_large(name, max_bytes)
+                yield chunk
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{name}: the gzip data is damaged or cut short") from None
     except UnicodeError:
         raise InputError(f"{name} is not in UTF-8 or UTF-16; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    if b"\0" in data[:1024]:
-        raise InputError(f"{name} is not a text file; if it is an archive, unpack it first")
-    return Text(name, data)
 
 
 def _opened(
@@ -99,13 +114,14 @@ class _Counted(io.RawIOBase):
         return len(data)
 
 
-def _chunks(stream: BinaryIO, name: str, errors: str) -> Iterator[bytes]:
+def _decoded(stream: BinaryIO, name: str, errors: str) -> Iterator[bytes]:
+    """A chunk ends with a line, unless that is a long one."""
     counted = _Counted(stream)
     binary: Any = io.BufferedReader(counted)
     if packed := binary.peek(2).startswith(b"\x1f\x8b"):
         binary = gzip.GzipFile(fileobj=binary)
     text = io.TextIOWrapper(binary, json.detect_encoding(binary.peek(4)), errors)
-    while chunk := text.read(MIB):
+    while chunk := text.read(CHUNK) + text.readline(1024):
         if packed and binary.tell() > max(GZIP_RATIO_APPLIES_FROM, MAX_GZIP_RATIO * counted.count):
             raise InputError(
                 f"{name} unpacks to more than {MAX_GZIP_RATIO} times its size, the limit"

@@ -1,7 +1,6 @@
 """Checks a hand-written document with msgspec. Each error names the file, the line and the key."""
 
 import re
-from dataclasses import replace
 from types import NoneType
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -112,7 +111,7 @@ def _explained(error: msgspec.ValidationError, place: Document, shape: Any) -> I
         known = list(_fields(shape))
         key = next((each for each in place.value if each not in known), "")
         hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
-        return replace(place, line=place[key].line).error(f"unknown key {excerpt(key)}{hint}")
+        return place.error(f"unknown key {excerpt(key)}{hint}", place[key].line)
     if problem.startswith("Invalid enum value"):
         known = [each for each in get_args(shape) if each]
         return place.error(f"must be one of {', '.join(known)}{did_you_mean(place.value, known)}")

@@ -18,9 +18,9 @@ from exporter.sources.formats.reading import Text, read_text
 
 MAX_DOCUMENT_BYTES = 16 * MIB
 MAX_DEPTH = 200
-# Aliases may stand for this much text, plus this many times the text before them.
-MAX_ALIAS_BYTES = 16 * MIB
-MAX_ALIAS_RATIO = 50
+# In one document. Each takes some 500 bytes, and the largest object that etcd takes has fewer.
+MAX_VALUES = 250_000
+MAX_ALIAS_BYTES = 16 * MIB  # of the text that aliases stand for
 
 NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
@@ -43,25 +43,16 @@ class Document:
 
     value: Any
     source: Text
-    node: yaml.Node | None = None
-    path: str = ""
-    line: int = 1
+    root: yaml.Node | None = None
+    keys: tuple[str | int, ...] = ()
 
     def __getitem__(self, key: str | int) -> "Document":
-        """What is absent has the value None, and the line of its parent."""
-        value, start, node = None, None, None
-        if isinstance(key, int):
-            path = f"{self.path}[{key}]"
-            if self.node and isinstance(self.value, list):
-                value, start, node = self.value[key], self.node.value[key], self.node.value[key]
+        """What is absent has the value None."""
+        if isinstance(self.value, dict):
+            value = self.value.get(key)
         else:
-            shown = key if key.isprintable() and 0 < len(key) <= 80 else excerpt(key)
-            path = f"{self.path}.{shown}".lstrip(".")
-            if self.node and isinstance(self.value, dict) and key in self.value:
-                value = self.value[key]
-                start, node = next(pair for pair in self.node.value[::-1] if pair[0].value == key)
-        line = start.start_mark.line + 1 if start else self.line
-        return Document(value, self.source, node, path, line)
+            value = self.value[key] if isinstance(key, int) else None
+        return Document(value, self.source, self.root, (*self.keys, key))
 
     def __iter__(self) -> Iterator["Document"]:
         """The items of a list."""
@@ -69,8 +60,32 @@ class Document:
             raise self.error("expected a list")
         return (self[index] for index in range(len(self.value or ())))
 
-    def error(self, problem: str) -> InputError:
-        return self.source.error(self.line, f"{self.path}: {problem}" if self.path else problem)
+    @property
+    def line(self) -> int:
+        """Of what is absent, that of its parent."""
+        start: Any = self.root
+        node: Any = self.root
+        for key in self.keys:
+            if isinstance(key, int):
+                start = node = node.value[key]
+                continue
+            pairs = node.value if isinstance(node, yaml.MappingNode) else []
+            if not (found := [pair for pair in pairs if pair[0].value == key]):
+                break
+            start, node = found[-1]
+        return int(start.start_mark.line) + 1 if start else 1
+
+    def error(self, problem: str, line: int = 0) -> InputError:
+        path = "".join(
+            f"[{key}]" if isinstance(key, int) else f".{_shown(key)}" for key in self.keys
+        )
+        return self.source.error(
+            line or self.line, f"{path.lstrip('.')}: {problem}" if path else problem
+        )
+
+
+def _shown(key: str) -> str:
+    return key if key.isprintable() and 0 < len(key) <= 80 else excerpt(key)
 
 
 def load_document(path: Path) -> Document:
@@ -91,7 +106,7 @@ def all_documents(text: Text) -> Iterator[Document]:
     return Loader(text).documents()
 
 
-def _join_surrogates(data: bytearray) -> bytes | bytearray:
+def _join_surrogates(data: bytes) -> bytes:
     """JSON writes an emoji as two escapes, and that is the one part of it that YAML lacks."""
 
     def join(escape: re.Match[bytes]) -> bytes:
@@ -112,6 +127,9 @@ class Loader(Composer, yaml.CSafeLoader):
     yaml_constructors = {_NULL: yaml.CSafeLoader.construct_yaml_null}
     yaml_implicit_resolvers = {}  # null and `<<` are added below
 
+    max_values: float = MAX_VALUES
+    alias_ratio = 0  # aliases may also stand for this many times the text before them
+
     def __init__(self, text: Text, *, unique_keys: bool = False) -> None:
         yaml.CSafeLoader.__init__(self, io.BytesIO(_join_surrogates(text.data)))
         Composer.__init__(self)
@@ -120,15 +138,17 @@ class Loader(Composer, yaml.CSafeLoader):
         self._extents: dict[str, tuple[int, int]] = {}  # by anchor: size and depth
         self._size = 0  # of all values so far, aliases written out
         self._alias_size = 0
+        self._values = 0
         self.depth = self._deepest = 0
 
     def documents(self) -> Iterator[Document]:
         try:
             while self.check_node():
-                self._extents = {}
+                self._extents, self._values = {}, 0
                 for node in self._objects(self.get_node()):
                     if (value := self.construct_document(node)) is not None:
-                        yield Document(value, self._text, node, line=node.start_mark.line + 1)
+                        yield Document(value, self._text, node)
+                del node, value  # before the next is built
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             start = error.context_mark.line + 1 if error.context_mark else line
@@ -138,6 +158,10 @@ class Loader(Composer, yaml.CSafeLoader):
         except yaml.reader.ReaderError as error:
             line = self._text.line_at(error.position)
             raise self._text.error(line, f"not valid YAML: {error.reason}") from None
+        except MemoryError as error:
+            # Its frames hold the nodes, and Python needs some memory to pass an error on.
+            error.__traceback__ = error.__context__ = None
+            raise
         except UnicodeDecodeError:
             raise InputError(f"{self._text.name}: not valid YAML: a tag is not UTF-8") from None
 
@@ -176,6 +200,12 @@ class Loader(Composer, yaml.CSafeLoader):
         self._deepest = depth + height
         if self._deepest > MAX_DEPTH:
             raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        self._values += 1
+        if self._values > self.max_values:
+            raise self._error(
+                event,
+                f"one document has more than {MAX_VALUES} values, the limit; split it with ---",
+            )
         self.depth += 1
         node: Any = super().compose_node(parent, index)
         self.depth = depth
@@ -192,11 +222,10 @@ class Loader(Composer, yaml.CSafeLoader):
         if event.anchor not in self._extents:
             raise self._error(event, "this alias has no anchor; quote text that starts with *")
         self._alias_size += self._extents[event.anchor][0]
-        if self._alias_size > MAX_ALIAS_BYTES + MAX_ALIAS_RATIO * event.start_mark.index:
+        if self._alias_size > MAX_ALIAS_BYTES + self.alias_ratio * event.start_mark.index:
+            more = f" plus {self.alias_ratio} times the text" if self.alias_ratio else ""
             raise self._error(
-                event,
-                f"aliases expand past the limit of {MAX_ALIAS_BYTES // MIB} MiB"
-                f" plus {MAX_ALIAS_RATIO} times the text",
+                event, f"aliases expand past the limit of {MAX_ALIAS_BYTES // MIB} MiB{more}"
             )
         return self._extents[event.anchor]
 

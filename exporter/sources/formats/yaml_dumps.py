@@ -1,5 +1,6 @@
 """YAML that may be hundreds of megabytes, on which PyYAML's nodes take four times as long."""
 
+import math
 from typing import Any
 
 import msgspec
@@ -10,6 +11,9 @@ from exporter.sources.formats.yaml_documents import MAX_DEPTH, NULLS, Loader
 
 class DumpLoader(Loader):
     """Turns each item of a list of objects into JSON at once, so that it is never one tree."""
+
+    max_values = math.inf
+    alias_ratio = 50
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         key = getattr(index, "value", None)

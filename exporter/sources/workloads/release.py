@@ -32,6 +32,7 @@ def read_release(paths: Sequence[str] | bytes, namespace: str, settings: Setting
         reading.sources.append(source.name)
         for document in all_documents(source):
             reading.add(document)
+            del document  # before the next is built
     return reading.release()
 
 
