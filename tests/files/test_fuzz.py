@@ -21,7 +21,9 @@ from exporter.sources.demo.cluster import standing_objects
 from exporter.sources.files.config import load_config
 from exporter.sources.files.dumps import read_files
 from exporter.sources.store import InventoryStore
+from exporter.sources.workloads.release import read_release
 from tests.files.reading import read_manifest, save
+from tests.files.test_workloads import SHAPES, manifest
 from tests.support.objects import container, listing, pod, sidecar
 
 ROUNDS = 400
@@ -145,6 +147,18 @@ def test_manifests(tmp_path):
         lambda chance: listing([job, {"kind": "Service"}]),
         tmp_path / "manifest",
     )
+
+
+def test_every_kind_of_workload_and_its_admission(tmp_path):
+    def admit_all(path):
+        release = read_release([str(path)], "team", Settings())
+        for workload in release.workloads:
+            for each in workload.pod_sets:
+                each.admit(lambda kind: release.records.get(kind, {}), (), ())
+
+    limits = [{"type": "Container", "max": {"cpu": 4}, "maxLimitRequestRatio": {"cpu": 9}}]
+    limit_range = manifest("LimitRange", version="v1", limits=limits)
+    survives(admit_all, lambda chance: [chance.choice(SHAPES)[0], limit_range], tmp_path / "f")
 
 
 @settings(max_examples=500)

@@ -86,66 +86,64 @@ LWS = {"workerTemplate": template(), "size": 4}
 ROLES = {"Chief": T, "Worker": T | {"replicas": 3}}
 
 
-@pytest.mark.parametrize(
-    ("found", "replicas", "pods", "gang"),
-    [
-        (manifest("Deployment", **T), 1, {"": 1}, False),
-        (manifest("StatefulSet", replicas=0, **T), 0, {"": 1}, False),
-        (
-            manifest("ReplicationController", replicas=2, selector={"a": "b"}, **T),
-            2,
-            {"": 1},
-            False,
+SHAPES = [
+    (manifest("Deployment", **T), 1, {"": 1}, False),
+    (manifest("StatefulSet", replicas=0, **T), 0, {"": 1}, False),
+    (
+        manifest("ReplicationController", replicas=2, selector={"a": "b"}, **T),
+        2,
+        {"": 1},
+        False,
+    ),
+    (manifest("Job", parallelism=5, completions=3, **T), 3, {"": 1}, False),
+    (manifest("Job", completions=3, **T), 1, {"": 1}, False),
+    (manifest("Job", suspend=True, **T), 0, {"": 1}, False),
+    (manifest("Job", QUEUE, suspend=True, **T), 1, {"": 1}, False),
+    (manifest("CronJob", jobTemplate={"spec": T | {"parallelism": 2}}), 2, {"": 1}, False),
+    (manifest("Rollout", replicas=4, **T), 4, {"": 1}, False),
+    (knative(), 1, {"": 1}, False),
+    (knative(initial=0, min=3), 3, {"": 1}, False),
+    (knative(initial=9, max=4), 4, {"": 1}, False),
+    (
+        manifest("LeaderWorkerSet", replicas=3, leaderWorkerTemplate=LWS),
+        *(3, {"leader": 1, "worker": 3}, True),
+    ),
+    (
+        manifest("LeaderWorkerSet", leaderWorkerTemplate={"workerTemplate": template()}),
+        *(1, {"leader": 1}, True),
+    ),
+    (
+        manifest(
+            "JobSet",
+            replicatedJobs=[
+                job_template() | {"name": "a"},
+                job_template(parallelism=3) | {"name": "b", "replicas": 2},
+            ],
         ),
-        (manifest("Job", parallelism=5, completions=3, **T), 3, {"": 1}, False),
-        (manifest("Job", completions=3, **T), 1, {"": 1}, False),
-        (manifest("Job", suspend=True, **T), 0, {"": 1}, False),
-        (manifest("Job", QUEUE, suspend=True, **T), 1, {"": 1}, False),
-        (manifest("CronJob", jobTemplate={"spec": T | {"parallelism": 2}}), 2, {"": 1}, False),
-        (manifest("Rollout", replicas=4, **T), 4, {"": 1}, False),
-        (knative(), 1, {"": 1}, False),
-        (knative(initial=0, min=3), 3, {"": 1}, False),
-        (knative(initial=9, max=4), 4, {"": 1}, False),
-        (
-            manifest("LeaderWorkerSet", replicas=3, leaderWorkerTemplate=LWS),
-            *(3, {"leader": 1, "worker": 3}, True),
-        ),
-        (
-            manifest("LeaderWorkerSet", leaderWorkerTemplate={"workerTemplate": template()}),
-            *(1, {"leader": 1}, True),
-        ),
-        (
-            manifest(
-                "JobSet",
-                replicatedJobs=[
-                    job_template() | {"name": "a"},
-                    job_template(parallelism=3) | {"name": "b", "replicas": 2},
-                ],
-            ),
-            *(1, {"a": 1, "b": 6}, True),
-        ),
-        (manifest("RayCluster", **RAY), 1, RAY_PODS, True),
-        (manifest("RayService", rayClusterConfig=RAY), 1, RAY_PODS, True),
-        (manifest("RayJob", rayClusterSpec=RAY), 1, RAY_PODS | {"submitter": 1}, True),
-        (manifest("RayJob", rayClusterSpec=RAY, submissionMode="HTTPMode"), 1, RAY_PODS, True),
-        (manifest("RayJob", clusterSelector={"a": "b"}), 1, {"submitter": 1}, True),
-        (manifest("TFJob", tfReplicaSpecs=ROLES), 1, {"Chief": 1, "Worker": 3}, True),
-        (
-            manifest(
-                "PyTorchJob", pytorchReplicaSpecs={"Worker": T}, elasticPolicy={"minReplicas": 1}
-            ),
-            *(1, {"Worker": 1}, False),
-        ),
-        (
-            manifest("MPIJob", mpiReplicaSpecs={"Launcher": T, "Worker": T}),
-            1,
-            {"Launcher": 1},
-            True,
-        ),
-        (volcano(), 1, {"a": 2}, True),
-        (volcano(minAvailable=1), 1, {"a": 2}, False),
-    ],
-)
+        *(1, {"a": 1, "b": 6}, True),
+    ),
+    (manifest("RayCluster", **RAY), 1, RAY_PODS, True),
+    (manifest("RayService", rayClusterConfig=RAY), 1, RAY_PODS, True),
+    (manifest("RayJob", rayClusterSpec=RAY), 1, RAY_PODS | {"submitter": 1}, True),
+    (manifest("RayJob", rayClusterSpec=RAY, submissionMode="HTTPMode"), 1, RAY_PODS, True),
+    (manifest("RayJob", clusterSelector={"a": "b"}), 1, {"submitter": 1}, True),
+    (manifest("TFJob", tfReplicaSpecs=ROLES), 1, {"Chief": 1, "Worker": 3}, True),
+    (
+        manifest("PyTorchJob", pytorchReplicaSpecs={"Worker": T}, elasticPolicy={"minReplicas": 1}),
+        *(1, {"Worker": 1}, False),
+    ),
+    (
+        manifest("MPIJob", mpiReplicaSpecs={"Launcher": T, "Worker": T}),
+        1,
+        {"Launcher": 1},
+        True,
+    ),
+    (volcano(), 1, {"a": 2}, True),
+    (volcano(minAvailable=1), 1, {"a": 2}, False),
+]
+
+
+@pytest.mark.parametrize(("found", "replicas", "pods", "gang"), SHAPES)
 def test_each_kind_has_its_controllers_counts_and_defaults(found, replicas, pods, gang):
     workload = one(found)
     assert (shape(workload), workload.gang) == ((replicas, pods), gang)
