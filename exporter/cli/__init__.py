@@ -1,5 +1,6 @@
 """The `kube-inventory` command."""
 
+import atexit
 import gc
 import os
 import signal
@@ -8,7 +9,6 @@ from typing import NoReturn
 
 import typer
 
-from exporter.cli.commands import app
 from exporter.cli.completion import PROGRAM, VARIABLE, candidates_for_kubectl
 from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.printable import printable
@@ -21,7 +21,7 @@ def kubectl_plugin() -> None:
 
 def kubectl_completion() -> None:
     """kubectl runs this as `kubectl_complete-inventory WORD...`."""
-    print(*candidates_for_kubectl(typer.main.get_command(app), sys.argv[1:]), sep="\n")
+    print(*candidates_for_kubectl(typer.main.get_command(_app()), sys.argv[1:]), sep="\n")
 
 
 def main(name: str = PROGRAM) -> None:
@@ -35,7 +35,7 @@ def main(name: str = PROGRAM) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        code = app(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False)
+        code = _app()(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False)
         sys.stdout.flush()
     except InputError as error:
         _fail(str(error), 2)
@@ -57,6 +57,17 @@ def main(name: str = PROGRAM) -> None:
         sys.exit(code if isinstance(code, int) else 0)
     gc.collect()
     _fail("out of memory: give it a higher limit, or a smaller input", 2)
+
+
+def _app() -> typer.Typer:
+    """Modules hold no garbage, and searching them for it would take a sixth of a short command."""
+    gc.disable()
+    from exporter.cli.commands import app
+
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+    return app
 
 
 def _fail(message: str, code: int) -> NoReturn:
