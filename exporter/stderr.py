@@ -3,6 +3,7 @@
 A line that cannot be written is dropped and counted. It never ends or holds up `serve`.
 """
 
+import io
 import os
 import sys
 import threading
@@ -15,10 +16,8 @@ _DRAIN_SECONDS = 0.5
 
 
 class _Stderr:
-    """Writes past `sys.stderr`, whose buffer would try a failed line again, even at exit."""
-
     def __init__(self) -> None:
-        self._queue: Queue[bytes | None] | None = None
+        self._queue: Queue[str | None] | None = None
         self._failed = self._overflowed = 0
 
     @property
@@ -26,11 +25,10 @@ class _Stderr:
         return self._failed + self._overflowed
 
     def write(self, line: str) -> None:
-        data = line.encode(errors="backslashreplace")
         if self._queue is None:
-            return self._write_now(data)
+            return self._write_now(line)
         try:
-            self._queue.put_nowait(data)
+            self._queue.put_nowait(line)
         except Full:
             self._overflowed += 1
 
@@ -43,8 +41,8 @@ class _Stderr:
         queue = self._queue = Queue(_MAX_QUEUED_LINES)
 
         def drain() -> None:
-            while (data := queue.get()) is not None:
-                self._write_now(data)
+            while (line := queue.get()) is not None:
+                self._write_now(line)
 
         writer = threading.Thread(target=drain, name="stderr", daemon=True)
         writer.start()
@@ -57,10 +55,9 @@ class _Stderr:
             if not writer.is_alive():
                 self._queue = None
 
-    def _write_now(self, data: bytes) -> None:
+    def _write_now(self, line: str) -> None:
         try:
-            while data:
-                data = data[os.write(2, data) :]
+            sys.stderr.write(line)
         except OSError:
             self._failed += 1
 
@@ -68,8 +65,11 @@ class _Stderr:
 stderr = _Stderr()
 
 
-def occupy_if_closed() -> None:
-    """The next socket would otherwise get descriptor 2, and our logs with it."""
-    if sys.stderr is None:
+def unbuffer_stderr() -> None:
+    """Python's buffer would try a failed line again, even at exit, and change the exit code."""
+    if sys.stderr is not sys.__stderr__:
+        return
+    if sys.stderr is None:  # the next socket would get descriptor 2, and our logs with it
         os.dup2(os.open(os.devnull, os.O_RDONLY), 2)
-        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
+    raw = io.FileIO(2, "w", closefd=False)
+    sys.stderr = io.TextIOWrapper(raw, errors="backslashreplace", write_through=True)

@@ -12,7 +12,7 @@ import typer
 from exporter.cli.completion import PROGRAM, VARIABLE, candidates_for_kubectl
 from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.printable import printable
-from exporter.stderr import occupy_if_closed, stderr
+from exporter.stderr import stderr, unbuffer_stderr
 
 
 def kubectl_plugin() -> None:
@@ -25,7 +25,7 @@ def kubectl_completion() -> None:
 
 
 def main(name: str = PROGRAM) -> None:
-    occupy_if_closed()
+    unbuffer_stderr()
     if VARIABLE in os.environ:
         from typer.completion import completion_init  # type: ignore[attr-defined]
 

@@ -11,6 +11,7 @@ from exporter.cli.source import Source
 from exporter.cli.what_if import Manifests, Namespace, Within, Without
 from exporter.questions import FIT
 from exporter.questions.fit import FitParameters
+from exporter.stderr import stderr
 
 
 @with_source_or_exporter
@@ -61,5 +62,5 @@ def fit(
     print_answer(answer, output)
     if replicas is not None and answer.most < replicas:
         sys.stdout.flush()
-        print(f"kube-inventory: {answer.most} fit, not {replicas}", file=sys.stderr)
+        stderr.write(f"kube-inventory: {answer.most} fit, not {replicas}\n")
         raise typer.Exit(1)

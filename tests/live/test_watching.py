@@ -31,7 +31,7 @@ BUILT_IN = [
     "runtimeclasses",
     "priorityclasses",
 ]
-DRA = ["resourceslices", "resourceclaims"]
+DRA = ["resourceslices", "resourceclaims", "deviceclasses", "resourceclaimtemplates"]
 
 
 def test_an_idle_cluster_is_listed_once(cluster, proxy, proxied):
@@ -39,10 +39,11 @@ def test_an_idle_cluster_is_listed_once(cluster, proxy, proxied):
     with serve(*proxied, "--watch-timeout", 1) as server:
         since = time.time()
         eventually(lambda: restarts(server, "timeout") >= 3)
+        eventually(lambda: min(restarts(server, "timeout", k) for k in BUILT_IN + DRA) >= 2)
         eventually(lambda: sorted(proxy.open_watches) == sorted(BUILT_IN + DRA))
         heard = server.metrics().series("watch_last_success_timestamp_seconds")
     assert [proxy.count(kind, "list") for kind in BUILT_IN + DRA] == [1] * len(BUILT_IN + DRA)
-    assert len(heard) == 6
+    assert len(heard) == len(BUILT_IN + DRA)
     assert all(at > since for _, at in heard)
     assert '"warning"' not in server.logs
 
