@@ -52,6 +52,10 @@ class CountedRequests:
             count(self._listed, name, sign)
         self._cluster_changed = True
 
+    @property
+    def changed(self) -> bool:
+        return self._cluster_changed or self._names_changed
+
     def as_given(self, key: str) -> Pod | None:
         return self._pods.get(key)
 

@@ -27,6 +27,8 @@ from exporter.core.model.settings import Settings
 from exporter.core.model.sums import Sign, adjust, count, keep, update_index
 from exporter.core.model.version import Version
 
+_PODS = Kind.PODS  # every event asks several times, and an enum is slow to look into
+
 
 class Index:
     """A change takes back the stored record and adds the new one, so order cannot matter."""
@@ -60,15 +62,17 @@ class Index:
 
     def as_given(self, kind: Kind, key: str) -> Record | None:
         """`records` has each pod as it is counted."""
-        return (kind is Kind.PODS and self.requests.as_given(key)) or self.records[kind].get(key)
+        return (kind is _PODS and self.requests.as_given(key)) or self.records[kind].get(key)
 
     def replace(self, kind: Kind, key: str, record: Record | None) -> None:
-        if kind is Kind.PODS:
+        if kind is _PODS:
             record = self.requests.put(key, record if isinstance(record, Pod) else None) or record
         self._store(kind, key, record)
 
     def recount(self) -> None:
         """Applies what the last changes mean for other objects. Call it after them."""
+        if not self.requests.changed:
+            return
         version = self.version
         for key, pod in self.requests.recount().items():
             if pod != self.records[Kind.PODS][key]:
@@ -79,7 +83,12 @@ class Index:
     def _store(self, kind: Kind, key: str, record: Record | None) -> None:
         records = self.records[kind]
         self._copies.pop(kind, None)
-        if (old := records.get(key)) is not None:
+        old = records.get(key)
+        if isinstance(old, Pod) and isinstance(record, Pod) and _counts_the_same(old, record):
+            records[key] = self._changing(record.node).pods[key] = record
+            self._touch_holdings(key)
+            return
+        if old is not None:
             self._add(kind, key, old, -1)
         for value in record.invalid if record else ():
             if old is None or value not in old.invalid:
@@ -90,7 +99,7 @@ class Index:
         else:
             records[key] = record
             self._add(kind, key, record, 1)
-        if kind is not Kind.PODS:
+        if kind is not _PODS:
             self.changed_nodes |= self.devices.touched()
 
     def copies(self) -> dict[Kind, dict[str, Record]]:
@@ -153,8 +162,21 @@ class Index:
                 count(self.pending_pods, resource, sign)
             if pod.nominated:
                 keep(self._changing(pod.nominated).nominated, key, pod, sign)
+        self._touch_holdings(key)
+
+    def _touch_holdings(self, key: str) -> None:
+        """A pod's BindRequests and claims may be on other nodes than its own."""
         if requests := self._bind_requests_by_pod.get(key):
             self.changed_nodes.update(request.node for request in requests.values())
         if claims := self.devices.claims_by_pod.get(key):
             for claim in claims.values():
                 self.changed_nodes |= self.devices.nodes_of(claim)
+
+
+def _counts_the_same(old: Pod, new: Pod) -> bool:
+    """Whether no running sum changes, as when a bound pod gets a label or begins to terminate."""
+    return (
+        old.requests is new.requests
+        and old.node == new.node != ""
+        and not (old.kai or old.hami or old.invalid or new.kai or new.hami or new.invalid)
+    )

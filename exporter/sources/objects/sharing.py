@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 from exporter.core.model.quantity import MIB, ZERO
 from exporter.core.model.records import BindRequest, KaiShare, Record
@@ -23,6 +24,7 @@ def is_kai_request(key: str) -> bool:
     return key in (_FRACTION, _MEMORY) or _CONTAINER_MEMORY.fullmatch(key) is not None
 
 
+@lru_cache(maxsize=1024)
 def is_used_annotation(key: str) -> bool:
     return key in _NAMED_ANNOTATIONS or hami.is_read(key) or bool(_CONTAINER_MEMORY.fullmatch(key))
 
