@@ -26,6 +26,7 @@ from tests.scheduling.asking import (
 from tests.support.exporter import ROOT, run
 from tests.support.objects import GPU, listing
 from tests.support.programs import program
+from tests.support.volume_objects import csi_node, mounts, volume_at, volume_claim
 
 TWO = [host("a", 64, resources={GPU: 8}), host("b", 64, resources={GPU: 8})]
 
@@ -223,3 +224,25 @@ def test_our_own_chart_is_a_yes():
     done = run("check", "--demo", "-f", "-", "-o", "json", stdin=rendered.stdout)
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads(done.stdout)["pods"] == 1
+
+
+def test_pods_with_volumes_of_their_own_each_take_an_attach_slot_and_stay_in_their_zone():
+    objects = [host("a1", 8, "a"), host("a2", 8, "a"), host("b1", 8, "b"), csi_node("a2", 2)]
+    for index in range(3):
+        name = f"data-db-{index}"
+        objects += [
+            running(f"db-{index}", "a1", owner="StatefulSet", volumes=mounts(name)),
+            volume_claim(name, "block", bound_to=name),
+            volume_at(name, "block", "1Gi", ZONE, "a", phase="Bound"),
+        ]
+    found = ask_check(objects, without=("a1",))
+    assert (found.verdict, found.pods, found.unplaced) == ("no", 3, 1)
+    assert [(row.node, row.pods) for row in found.placement] == [("a2", 2)]
+    assert ask_check(objects, without=("a1",), add_like=(("a2", 1),)).verdict == "yes"
+
+
+def test_a_large_cluster_is_searched_to_its_last_node():
+    objects = [host(f"n{index}", 1, "ab"[index % 2]) for index in range(260)]
+    evenly = deployment("web", 261, topologySpreadConstraints=[spread("web", ZONE)])
+    found = ask_check(objects, evenly, deployment("large", 1, 2))
+    assert (found.verdict, unplaced(found)) == ("no", {"web": 1, "large": 1})

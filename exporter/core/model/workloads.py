@@ -20,6 +20,7 @@ class PodTemplate:
     labels: Mapping[str, str] = field(default_factory=dict)
     priority: int | None = None  # None where nothing gives it one
     volume_claims: tuple[str, ...] = ()  # PersistentVolumeClaims that all its copies mount
+    own_claims: tuple[str, ...] = ()  # of those, the bound ones that stand for one of each copy
     new_volumes: tuple[VolumeRequest, ...] = ()  # each copy gets a claim of its own for these
     resource_claims: tuple[str, ...] = ()  # ResourceClaims that all its copies use
     new_claims: tuple[str, ...] = ()  # each copy gets a claim from these templates

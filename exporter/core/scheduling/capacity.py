@@ -30,7 +30,7 @@ def capacity(fork: Fork, pod: PreparedPod, within: str = "") -> Capacity:
     limits, same_domains = pod.limits(fork), pod.same_domains(fork)
     stopped: Mapping[str, Refusal] = {}
     if limits or same_domains or within:
-        open_rooms = pod.open_rooms(fork)
+        open_rooms = {name: room for name, room in rooms.by_node.items() if room.copies}
         choices = split(open_rooms, fork.domains(within).by_node) if within else [open_rooms]
         found = [_bounds(choice, pod, limits, same_domains) for choice in choices or [{}]]
         best = max(range(len(found)), key=lambda index: found[index][0].copies)

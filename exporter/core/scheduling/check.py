@@ -1,14 +1,14 @@
 """Would all of this be placed? `yes` and `no` are proven; what is neither is `maybe`."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import chain
 
 from exporter.core.model.errors import InputError
-from exporter.core.model.records import Kind, Pod
+from exporter.core.model.records import Kind
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
 from exporter.core.scheduling import rollouts
@@ -19,8 +19,9 @@ from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.framework import PreparedPod
 from exporter.core.scheduling.placing import assume, choose_nodes
 from exporter.core.scheduling.refusals import Applied, Refused, refusals
+from exporter.core.scheduling.replacements import Replacements
 from exporter.core.scheduling.shortage import is_short, most_alone
-from exporter.core.scheduling.templates import Likeness, admitted, replacement
+from exporter.core.scheduling.templates import admitted
 from exporter.core.scheduling.witness import Witness, find_witness
 
 MAX_PODS = 150_000  # as many as the largest supported cluster has
@@ -30,38 +31,6 @@ class Verdict(StrEnum):
     YES = "yes"
     NO = "no"
     MAYBE = "maybe"
-
-
-class Replacements:
-    """Turns pods that are made again into batches. One serves many losses of the same cluster."""
-
-    def __init__(self, fork: Fork) -> None:
-        self._fork = fork
-        self._prepared: dict[Hashable, PreparedPod] = {}
-
-    @cached_property
-    def _likeness(self) -> Likeness:
-        nodes = self._fork.report.nodes.values()
-        return Likeness(
-            self._fork, (pod.constraints for node in nodes for pod in node.pods.values())
-        )
-
-    def batches(self, fork: Fork, pods: Mapping[str, Pod]) -> list[Batch]:
-        counts: Counter[tuple[PreparedPod, str, str]] = Counter()
-        with_claims: dict[Hashable, PreparedPod] = {}  # no other loss has these
-        for key, pod in sorted(pods.items()):
-            assert pod.owner
-            template = replacement(key, pod)
-            claims = template.volume_claims or template.resource_claims or template.new_claims
-            known = with_claims if claims else self._prepared
-            if (prepared := known.get(likeness := self._likeness.key(template))) is None:
-                fork.checkpoint()
-                prepared = known[likeness] = PreparedPod(fork, template)
-            counts[prepared, pod.owner.kind, pod.owner.name] += 1
-        return [
-            Batch(pod, count, Workload(kind, pod.template.namespace, name, (), count))
-            for (pod, kind, name), count in counts.items()
-        ]
 
 
 class Check:
@@ -92,7 +61,15 @@ class Check:
         self._daemons = {
             each: self._daemon_nodes(each) for each in self.batches if each.template.daemon
         }
-        self._others = [each for each in self.batches if not each.template.daemon]
+        # Those that are held in place come first: one of them often settles the verdict.
+        self._others = sorted(
+            (each for each in self.batches if not each.template.daemon),
+            key=lambda each: (
+                not each.template.volume_claims,
+                not each.template.constraints.spread,
+            ),
+        )
+        self._doubts = self._doubtful()
 
     @property
     def workloads(self) -> list[tuple[Workload, list[Batch]]]:
@@ -112,14 +89,14 @@ class Check:
     def verdict(self) -> Verdict:
         if self.refusals:
             return Verdict.NO
-        if not self.doubtful:
+        if not self._first_doubtful:
             return Verdict.MAYBE if self.unmodelled else Verdict.YES
         return Verdict.NO if self._is_short and not self.may_preempt else Verdict.MAYBE
 
     @property
     def is_yes(self) -> bool:
         """As the verdict, without the work of telling `no` from `maybe`."""
-        return not (self.refusals or any(self._doubtful()) or self.unmodelled)
+        return not (self.refusals or self._first_doubtful or self.unmodelled)
 
     @cached_property
     def unmodelled(self) -> list[str]:
@@ -143,7 +120,11 @@ class Check:
 
     @cached_property
     def doubtful(self) -> list[Batch]:
-        return list(self._doubtful())
+        return [self._first_doubtful, *self._doubts] if self._first_doubtful else []
+
+    @cached_property
+    def _first_doubtful(self) -> Batch | None:
+        return next(self._doubts, None)
 
     @cached_property
     def may_preempt(self) -> bool:
@@ -166,7 +147,7 @@ class Check:
     @cached_property
     def witness(self) -> Witness:
         fork, daemons = self._with_daemons(self._ended, self.batches)
-        samples = {} if self.doubtful else self._certainty.samples
+        samples = {} if self._first_doubtful else self._certainty.samples
         witness = find_witness(fork, self._others, samples)
         witness.nodes |= daemons
         return witness
@@ -247,7 +228,8 @@ class Check:
         ):
             return True
         fork, _ = self._with_daemons(fork, daemons)
-        return is_short(fork, [each for each in batches if each not in self._daemons], self._others)
+        chosen = set(batches)
+        return is_short(fork, [each for each in self._others if each in chosen], self._others)
 
 
 def nodes_to_add(fork: Fork, like: str, check: Callable[[Fork], Check]) -> int | None:

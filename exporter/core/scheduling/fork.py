@@ -21,6 +21,7 @@ Nodes = Mapping[str, SimulatedNode]
 
 _NO_RECORDS: Mapping[str, Record] = {}
 _NODES_PER_CHECKPOINT = 256
+_VALUES_KEPT = 160_000  # about 6 MB
 _KEPT_ONCE_MADE = (Kind.VOLUME_CLAIMS, Kind.PERSISTENT_VOLUMES, Kind.RESOURCE_CLAIMS)
 
 
@@ -132,10 +133,25 @@ class Fork:
         return self.per_node(("domains", label), lambda node: node.node.labels.get(label))
 
     def nodes_by_domain(self, label: str) -> dict[str, list[str]]:
-        domains: dict[str, list[str]] = {}
-        for name, domain in sorted(self.domains(label).by_node.items()):
-            domains.setdefault(domain, []).append(name)
-        return domains
+        values = self.domains(label)
+
+        def inverted() -> dict[str, list[str]]:
+            domains: dict[str, list[str]] = {}
+            for name, domain in sorted(values.by_node.items()):
+                domains.setdefault(domain, []).append(name)
+            return domains
+
+        return self._cached(("nodes by", label), [values.version], inverted)
+
+    def keep_few(self, values: "NodeValues[Any]") -> None:
+        """Empties the values that were used longest ago: hundreds of pods would hold too many."""
+        kept: dict[NodeValues[Any], None] = self._cached("few", [], dict)
+        kept.pop(values, None)
+        kept[values] = None
+        if len(kept) * len(self._base) > _VALUES_KEPT:
+            oldest = next(iter(kept))
+            del kept[oldest]
+            oldest.clear()
 
     def lowest_priority(self) -> int:
         def lowest(node: SimulatedNode) -> int | None:
@@ -172,11 +188,8 @@ class Fork:
 
     def _differences(self, base: Nodes, changed: Nodes) -> Iterable[str]:
         """The nodes that are not as they were in a fork with this base and these changes."""
-        names = {
-            name
-            for name in changed.keys() | self._changed.keys()
-            if changed.get(name) is not self._changed.get(name)
-        }
+        names = {name for name, node in self._changed.items() if changed.get(name) is not node}
+        names |= changed.keys() - self._changed.keys()
         if base is self._base:
             return names
         if not base:
@@ -193,6 +206,10 @@ class NodeValues(Generic[H]):
     """A value for each node that has one, computed again only where the node has changed."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self.version = object()  # another whenever a value has changed
         self.by_node: dict[str, H] = {}
         self.counts: Counter[Any] = Counter()  # nodes by value; for a frozenset, by its members
         self._base: Nodes = {}
@@ -209,6 +226,7 @@ class NodeValues(Generic[H]):
             old, new = self.by_node.get(name), compute(node) if node else None
             if old == new:
                 continue
+            self.version = object()
             if old is not None:
                 del self.by_node[name]
                 for member in old if isinstance(old, frozenset) else (old,):

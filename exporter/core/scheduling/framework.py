@@ -1,7 +1,8 @@
 """Runs the filters. Whether a pod may go on a node is decided here, and nowhere else."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
+from itertools import islice
 
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
@@ -50,6 +51,7 @@ FILTERS: list[Prepare] = [
     dynamic_resources.prepare,
 ]
 
+_FEW = 64  # nodes
 _NOT_READY = "node(s) were not ready"
 _ONE_FOR_EACH_NODE = Room(1, (Refusal("one_per_node", ""),))
 
@@ -96,7 +98,7 @@ class PreparedPod:
     def unmodelled_on_nodes(self, fork: Fork) -> list[str]:
         """What the nodes with room have against the pod: all for GPUs, else those looked at."""
         if any(each.marks_nodes for each in self.filters):
-            self.rooms(fork)
+            self.open_rooms(fork)
         rooms = [*self._rooms.counts, *(room for _, room in self._sample.values())]
         rooms += (self.room(fork, fork.node(name)) for name in self.resources.limited_nodes(fork))
         return sorted({cause for room in rooms for cause in room.unmodelled})
@@ -165,23 +167,39 @@ class PreparedPod:
 
     def open_rooms(self, fork: Fork, *, anew: bool = False) -> dict[str, Room]:
         """Of every node that has some. Ask `anew` once pods were placed on the fork."""
+        if (few := self._few_nodes(fork)) is not None:
+            return self.open_among(fork, few)
         if anew and any(type(each).reserve is not Filter.reserve for each in self.filters):
-            self._rooms = NodeValues()  # they may have taken what several nodes reach
+            self._rooms.clear()  # they may have taken what several nodes reach
+        fork.keep_few(self._rooms)
         return {name: room for name, room in self.rooms(fork).by_node.items() if room.copies}
+
+    def open_among(self, fork: Fork, names: Iterable[str]) -> dict[str, Room]:
+        return {name: room for name in names if (room := self.room(fork, fork.node(name))).copies}
+
+    def _few_nodes(self, fork: Fork) -> Collection[str] | None:
+        """All that may have room, where those are few, or all ineligible."""
+        if self.refusal:
+            return ()
+        for each in self._by_node:
+            if (only := each.only_nodes(fork)) is not None:
+                ineligible = self.ineligible(fork)
+                if len(eligible := [name for name in only if name not in ineligible]) <= _FEW:
+                    return sorted(eligible)
+        return None
 
     def some_open_rooms(self, fork: Fork, wanted: int) -> dict[str, Room]:
         """Of about that many nodes, found without a look at the rest."""
+        if len(self._sample) < wanted and (few := self._few_nodes(fork)) is not None:
+            return self.open_among(fork, few)
         names = fork.shuffled_names()
         while len(self._sample) < wanted and self._sampled < len(names):
             node = fork.node(names[self._sampled])
             self._sampled += 1
             if (room := self.room(fork, node)).copies:
                 self._sample[node.name] = node, room
-        return {
-            name: room
-            for (name, (node, room)), _ in zip(self._sample.items(), range(wanted), strict=False)
-            if fork.node(name) is node
-        }
+        sample = islice(self._sample.items(), wanted)
+        return {name: room for name, (node, room) in sample if fork.node(name) is node}
 
     def limits(self, fork: Fork) -> list[DomainLimit]:
         return [limit for each in self.filters for limit in each.limits(fork)]
@@ -189,13 +207,19 @@ class PreparedPod:
     def same_domains(self, fork: Fork) -> list[SameDomain]:
         return [found for each in self.filters if (found := each.same_domain(fork))]
 
-    def takers(self, fork: Fork, names: Iterable[str]) -> list[str]:
-        """Those of the nodes that would take one copy now."""
-        found = [name for name in names if self.room(fork, fork.node(name)).copies]
-        for limit in self.limits(fork) if found else ():
+    def within_limits(self, fork: Fork, names: Iterable[str]) -> list[str]:
+        """Those of the nodes that no limit closes now."""
+        found = list(names)
+        for limit in self.limits(fork):
             closed = limit.refusals(found)
             found = [name for name in found if name not in closed]
         return found
+
+    def fits_on_any(self, fork: Fork, names: Iterable[str]) -> bool:
+        """Whether one of the nodes would take a copy now."""
+        if (few := self._few_nodes(fork)) is not None:
+            names = set(few).intersection(names)
+        return any(self.room(fork, fork.node(n)).copies for n in self.within_limits(fork, names))
 
     def messages(self, fork: Fork) -> dict[str, tuple[str, ...]]:
         """For each node that refuses the pod, what the first filter to do so says."""

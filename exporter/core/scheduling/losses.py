@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from exporter.core.scheduling.check import Check, Replacements, Verdict
+from exporter.core.scheduling.check import Check, Verdict
 from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.replacements import Replacements
 
 
 class Loss(NamedTuple):

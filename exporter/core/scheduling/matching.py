@@ -1,7 +1,6 @@
 """Which running pods a pod's affinity terms or spread constraints select."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 
 from exporter.core.model.constraints import AffinityTerm
@@ -25,22 +24,29 @@ def by_domain(pods_by_node: Mapping[str, int], domain_of: Mapping[str, str]) -> 
     return sums
 
 
-@dataclass(frozen=True)
 class PodMatcher:
     """Selects the pods that match all of `terms`, which a pod in `namespace` has."""
 
-    fork: Fork
-    namespace: str
-    terms: tuple[AffinityTerm, ...]
+    def __init__(self, fork: Fork, namespace: str, terms: tuple[AffinityTerm, ...]) -> None:
+        self.fork, self.namespace, self.terms = fork, namespace, terms
+        self._is_wide = any(
+            each.namespaces or each.namespace_selector is not None for each in terms
+        )
 
     def selects(self, pod: Pod | PodTemplate) -> bool:
+        if pod.namespace != self.namespace and not self._is_wide:
+            return False
         return self._covers(pod.namespace) and self._matches(pod.labels)
 
     def pods_by_node(self, *, terminating: bool = True) -> Mapping[str, int]:
-        covers = cache(self._covers)
+        covers = cache(self._covers) if self._is_wide else None
 
         def on(node: SimulatedNode) -> int | None:
-            pods = [pod for pod in node.pods.values() if covers(pod.namespace)]
+            if covers:
+                pods = [pod for pod in node.pods.values() if covers(pod.namespace)]
+            else:
+                own = self.namespace
+                pods = [pod for pod in node.pods.values() if pod.namespace == own]
             found = (pod for pod in pods if terminating or not pod.terminating)
             return sum(self._matches(pod.labels) for pod in found) or None if pods else None
 

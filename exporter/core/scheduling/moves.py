@@ -84,7 +84,7 @@ class _Search:
         def fits_without(keys: set[str]) -> bool:
             trial = self._fork.fork()
             trial.remove(node.name, keys)
-            return bool(self._pod.takers(trial, [node.name]))
+            return self._pod.fits_on_any(trial, [node.name])
 
         movable = [key for key, pod in sorted(node.pods.items()) if is_made_again(pod)]
         leaving = {key for key in movable if self._move(self._fork.fork(), node, [key])}
@@ -97,7 +97,7 @@ class _Search:
                 leaving.remove(key)
         fork = self._fork.fork()
         moves = self._move(fork, node, [key for key in reversed(by_size) if key in leaving])
-        return (fork, moves) if moves and self._pod.takers(fork, [node.name]) else None
+        return (fork, moves) if moves and self._pod.fits_on_any(fork, [node.name]) else None
 
     def _size(self, pod: Pod) -> float:
         wanted = self._pod.template.requests

@@ -58,10 +58,10 @@ def pending_reason(fork: Fork, pod: PreparedPod) -> PendingReason:
     eligible = [node for name, node in fork.nodes().items() if name not in ineligible]
     if not eligible:
         return PendingReason.NO_NODE
-    if with_room := [node.name for node in eligible if resources.fits(fork, node)]:
-        return PendingReason.FITS if pod.takers(fork, with_room) else PendingReason.CONSTRAINT
+    if with_room := [node.name for node in resources.with_room(fork, eligible)]:
+        return PendingReason.FITS if pod.fits_on_any(fork, with_room) else PendingReason.CONSTRAINT
     emptied = fork.per_node("emptied", _emptied).by_node
-    if not any(resources.fits(fork, emptied[node.name]) for node in eligible):
+    if not resources.with_room(fork, (emptied[node.name] for node in eligible)):
         return PendingReason.TOO_LARGE
     free = [resources.free_on(node) for node in eligible]
     for name, request in resources.never_from_dra.items():

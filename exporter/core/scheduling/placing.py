@@ -52,7 +52,7 @@ def assume(fork: Fork, pod: PreparedPod, nodes: Mapping[str, int]) -> None:
         priority=template.priority or 0,
         constraints=template.constraints,
         labels=dict(template.labels),
-        volume_claims=template.volume_claims,
+        volume_claims=tuple(c for c in template.volume_claims if c not in template.own_claims),
         resource_claims=template.resource_claims,
     )
     for name, copies in nodes.items():

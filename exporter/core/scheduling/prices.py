@@ -96,7 +96,6 @@ class NodeCosts:
     ) -> None:
         self._fork, self._pod, self._rivals = fork, pod, rivals
         self._floors = [floors.get(each, 0) for each in rivals]
-        self._rival_rooms = [each.pod.rooms(fork).by_node for each in rivals]
         self._taken = [
             (each, taken)
             for each in pod.filters
@@ -156,10 +155,7 @@ class NodeCosts:
 
     def _node(self, node: SimulatedNode, copies: int) -> _Node:
         fork, pod = self._fork, self._pod
-        most = [
-            min(rival.count, rooms[node.name].copies)
-            for rival, rooms in zip(self._rivals, self._rival_rooms, strict=True)
-        ]
+        most = [min(each.count, each.pod.room(fork, node).copies) for each in self._rivals]
         theirs = [each.pod.resources.requests_on(fork, node) for each in self._rivals]
         free = pod.resources.free_on(node)
         scarce = [

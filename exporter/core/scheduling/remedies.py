@@ -47,7 +47,7 @@ def tolerations_needed(fork: Fork, pod: PreparedPod) -> tuple[Toleration, ...]:
         and pod.room_if_eligible(fork, fork.node(name)).copies
     }
     for choice in nsmallest(_NODES_TRIED, choices, key=lambda each: (len(each), repr(each))):
-        if PreparedPod(fork, tolerating(pod.template, choice)).takers(fork, fork.nodes()):
+        if PreparedPod(fork, tolerating(pod.template, choice)).fits_on_any(fork, fork.nodes()):
             return choice
     return ()
 
@@ -59,7 +59,7 @@ def smaller_requests(fork: Fork, pod: PreparedPod) -> Amounts:
         smaller = {name: EXACT.subtract(requests[name], lack) for name, lack in lacks.items()}
         if all(smaller.values()):
             shrunk = PreparedPod(fork, replace(pod.template, requests=requests | smaller))
-            if shrunk.takers(fork, [node]):
+            if shrunk.fits_on_any(fork, [node]):
                 return smaller
     return {}
 
@@ -75,6 +75,6 @@ def node_to_copy(fork: Fork, pod: PreparedPod) -> str | None:
             kinds.setdefault((*size, labels), (size, name))
     for _, name in sorted(kinds.values())[: 5 * _NODES_TRIED]:
         grown = fork.fork()
-        if pod.takers(grown, add_like(grown, name, 1)):
+        if pod.fits_on_any(grown, add_like(grown, name, 1)):
             return name
     return None

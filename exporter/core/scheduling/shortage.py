@@ -1,5 +1,6 @@
 """Proves that batches cannot all be placed, in any order."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from math import prod
@@ -18,11 +19,11 @@ _SIZES_TRIED = 6
 def is_short(fork: Fork, batches: Sequence[Batch], release: Sequence[Batch]) -> bool:
     """`release` has every batch that arrives with these, as it may open domains to them."""
     return (
-        _lack_resources(fork, batches, fork.nodes().keys())
-        or any(
+        any(
             most_alone(fork, each, release, each.pod.open_rooms(fork)) < each.count
             for each in batches
         )
+        or _lack_resources(fork, batches, fork.nodes().keys())
         or any(
             most_groups(fork, groups, members, release) < groups.number
             for groups, members in by_groups(batches).items()
@@ -123,15 +124,19 @@ def _cannot_be_packed(fork: Fork, batches: Sequence[Batch], nodes: Collection[st
     """Tries every packing of the largest batches, as many of them as can be afforded."""
     if len(batches) < 2:
         return False
-    rooms = {each: each.pod.rooms(fork).by_node for each in batches[:_SEARCHED_NODES]}
-    places = {each: sum(rooms[each][name].copies for name in nodes) for each in rooms}
+    open_rooms = {each: each.pod.open_rooms(fork) for each in batches[:_SEARCHED_NODES]}
+    rooms = {
+        each: Counter({name: found[name].copies for name in nodes if name in found})
+        for each, found in open_rooms.items()
+    }
+    places = {each: found.total() for each, found in rooms.items()}
     tightest = sorted(rooms, key=lambda each: places[each] / each.count)
     for number in range(len(tightest), 1, -1):
         chosen = sorted(tightest[:number], key=lambda each: each.count)
         most = {
             name: found
             for name in nodes
-            if any(found := [min(each.count, rooms[each][name].copies) for each in chosen])
+            if any(found := [min(each.count, rooms[each][name]) for each in chosen])
         }
         states = prod(each.count + 1 for each in chosen[:-1])
         ways = sum(prod(copies + 1 for copies in each[:-1]) for each in most.values())

@@ -8,7 +8,7 @@ from msgspec import structs
 from exporter.core.model.constraints import Constraints
 from exporter.core.model.placement import PodSelector, Toleration
 from exporter.core.model.quantity import ONE
-from exporter.core.model.records import Amounts, Kind, Pod
+from exporter.core.model.records import Amounts, Kind, Pod, Volume
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodSet, PodTemplate
 from exporter.core.scheduling.filters.inter_pod_affinity import held_terms
@@ -84,6 +84,25 @@ def replacement(key: str, pod: Pod) -> PodTemplate:
     )
 
 
+def with_own_claims(fork: Fork, key: str, template: PodTemplate) -> tuple[PodTemplate, Hashable]:
+    """Marks a StatefulSet pod's bound claims as its own, and says what matters of their volumes.
+
+    Pods whose volumes lie in the same place then schedule alike.
+    """
+    suffix = "-" + key.partition("/")[2]
+    claims, volumes = fork.records(Kind.VOLUME_CLAIMS), fork.records(Kind.PERSISTENT_VOLUMES)
+    own: dict[str, Hashable] = {}
+    for name in template.volume_claims:
+        claim = claims.get(f"{template.namespace}/{name}") if name.endswith(suffix) else None
+        if not isinstance(claim, VolumeClaim) or "ReadWriteOncePod" in claim.request.access_modes:
+            continue
+        volume = volumes.get(claim.volume)
+        sound = claim.bound and not (claim.terminating or claim.lost or claim.invalid)
+        if sound and isinstance(volume, Volume) and not volume.invalid:
+            own[name] = volume.driver, volume.node_affinity, frozenset(volume.labels.items())
+    return replace(template, own_claims=tuple(own)), tuple(own.values())
+
+
 def one_more(fork: Fork, key: str, pod: Pod) -> PodTemplate:
     """A further replica, which for a StatefulSet gets claims of its own."""
     template, suffix = replacement(key, pod), "-" + key.partition("/")[2]
@@ -121,7 +140,7 @@ class Likeness:
             self._number(template.requests),
             self._number(template.constraints),
             tuple([(key, labels[key]) for key in sorted(self._keys.intersection(labels))]),
-            template.volume_claims,
+            tuple([name for name in template.volume_claims if name not in template.own_claims]),
             template.resource_claims,
             template.new_claims,
         )

@@ -10,6 +10,8 @@ from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.framework import PreparedPod
 from exporter.core.scheduling.placing import assume, choose_nodes
 
+_SEARCHED_WHOLE = 200  # nodes
+
 Samples = Mapping[PreparedPod, Mapping[str, Room]]
 
 
@@ -17,6 +19,7 @@ Samples = Mapping[PreparedPod, Mapping[str, Room]]
 class Witness:
     fork: Fork  # with the pods placed
     nodes: dict[Batch, Counter[str]] = field(default_factory=dict)
+    _placed: int = 0
 
     def unplaced(self, batch: Batch) -> int:
         return batch.count - self.nodes.get(batch, Counter()).total()
@@ -24,16 +27,32 @@ class Witness:
     def place(self, batch: Batch, count: int, among: Collection[str] | None = None) -> int:
         fork, pod = self.fork, batch.pod
         fork.checkpoint()
-        if among is None:
-            rooms = pod.open_rooms(fork, anew=True)
-        else:
-            rooms = {
-                name: room for name in among if (room := pod.room(fork, fork.node(name))).copies
-            }
+        rooms = pod.open_rooms(fork, anew=True) if among is None else pod.open_among(fork, among)
         chosen = choose_nodes(fork, pod, count, rooms)
         assume(fork, pod, chosen)
         self.nodes[batch] = self.nodes.get(batch, Counter()) + chosen
         return chosen.total()
+
+    def place_anywhere(self, batch: Batch) -> None:
+        """A large cluster is not searched whole for a batch that a part of it holds."""
+        fork, pod = self.fork, batch.pod
+        names = fork.shuffled_names()
+        if len(names) > _SEARCHED_WHOLE and not (
+            batch.template.volume_claims or pod.same_domains(fork)
+        ):
+            ineligible = pod.ineligible(fork)
+            eligible = [name for name in names if name not in ineligible]
+            start = self._placed % max(1, len(eligible))
+            part = (eligible[start:] + eligible[:start])[
+                : self.unplaced(batch) + _SEARCHED_WHOLE // 4
+            ]
+            self._placed += self.place(batch, self.unplaced(batch), part)
+            if not (
+                self.unplaced(batch)
+                and pod.within_limits(fork, fork.nodes().keys() - ineligible.keys())
+            ):
+                return
+        self.place(batch, self.unplaced(batch))
 
     def copy(self) -> "Witness":
         return Witness(self.fork.fork(), self.nodes.copy())
@@ -46,13 +65,16 @@ def find_witness(fork: Fork, batches: Sequence[Batch], samples: Samples) -> Witn
         witness = _place_groups(witness, groups, members)
     loose = sorted((each for each in batches if not each.groups), key=_Scarcity(fork))
     for batch in loose:
-        witness.place(batch, batch.count, samples.get(batch.pod))
+        if batch.pod in samples:
+            witness.place(batch, batch.count, samples[batch.pod])
+        else:
+            witness.place_anywhere(batch)
     # A later batch may be the partner that an earlier one waits for, or even out its spread.
     for batch in loose:
         constraints = batch.template.constraints
         waits = constraints.affinity or constraints.spread or batch.pod in samples
-        if waits and (left := witness.unplaced(batch)):
-            witness.place(batch, left)
+        if waits and witness.unplaced(batch):
+            witness.place_anywhere(batch)
     return witness
 
 

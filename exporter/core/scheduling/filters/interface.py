@@ -128,6 +128,10 @@ class Filter:
         """None sets no limit. It is cached by node, so it must not look at other nodes' pods."""
         return None
 
+    def only_nodes(self, fork: Fork) -> Collection[str] | None:
+        """No other node has room. It spares a look at each, for a pod that is held in place."""
+        return None
+
     def limits(self, fork: Fork) -> Sequence[DomainLimit]:
         return ()
 

@@ -1,6 +1,6 @@
 """NodeResourcesFit."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from exporter.core.model.records import EVERY_RESOURCE, Kind
 from exporter.core.model.workloads import PodTemplate
@@ -59,6 +59,15 @@ class NodeResourcesFit(Filter):
     def fits(self, fork: Fork, node: SimulatedNode) -> bool:
         free = self.free_on(node)
         return all(free.get(name, 0) >= n for name, n in self.requests_on(fork, node).items())
+
+    def with_room(self, fork: Fork, nodes: Iterable[SimulatedNode]) -> list[SimulatedNode]:
+        """Those on which it `fits`. One resource at a time rules most out, and far sooner."""
+        found = list(nodes)
+        for name, request in self.never_from_dra.items():
+            found = [node for node in found if node.free.get(name, 0) >= request]
+        if len(self.never_from_dra) < len(self.requests):
+            return [node for node in found if self.fits(fork, node)]
+        return [node for node in found if not node.nominated or self.fits(fork, node)]
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room:
         free = self.free_on(node)

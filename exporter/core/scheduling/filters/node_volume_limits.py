@@ -46,7 +46,7 @@ class NodeVolumeLimits(Filter):
 
     def __init__(self, fork: Fork, pod: PodTemplate, drivers: set[str]) -> None:
         self.drivers = drivers
-        self._shared = set(_volumes_of(fork, [pod]))
+        self._shared = _shared_volumes(fork, pod)
         self._each = _new_volumes(fork, pod)
         # A claim counts under its class's driver until it is bound, and then under its volume's.
         if any(
@@ -75,8 +75,10 @@ class NodeVolumeLimits(Filter):
         return None if copies == UNLIMITED else Room(copies, _REFUSALS)
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
+        if not (other.volume_claims or other.new_volumes or other.constraints.disks):
+            return 0
         theirs = _new_volumes(fork, other)
-        theirs.update(driver for driver, _ in set(_volumes_of(fork, [other])) - self._shared)
+        theirs.update(driver for driver, _ in _shared_volumes(fork, other) - self._shared)
         lost = (
             -(-theirs[driver] // self._each[driver])
             if self._each[driver]
@@ -159,7 +161,21 @@ def _volumes_of(fork: Fork, pods: Iterable[Pod | PodTemplate]) -> Iterator[Volum
 
 def _new_volumes(fork: Fork, pod: PodTemplate) -> Counter[str]:
     claims = claims_of(fork, pod) if pod.new_volumes else ()
-    return Counter(_provisioner(fork, claim.class_name) for claim in claims if not claim.key)
+    each = Counter(_provisioner(fork, claim.class_name) for claim in claims if not claim.key)
+    each.update(driver for driver, _ in _own_volumes(fork, pod))
+    return each
+
+
+def _own_volumes(fork: Fork, pod: PodTemplate) -> set[VolumeId]:
+    if not pod.own_claims:
+        return set()
+    return set(
+        _volumes_of(fork, [PodTemplate({}, namespace=pod.namespace, volume_claims=pod.own_claims)])
+    )
+
+
+def _shared_volumes(fork: Fork, pod: PodTemplate) -> set[VolumeId]:
+    return set(_volumes_of(fork, [pod])) - _own_volumes(fork, pod)
 
 
 def _limited_drivers(csi_nodes: Mapping[str, Record]) -> set[str]:

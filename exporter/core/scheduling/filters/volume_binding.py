@@ -26,7 +26,7 @@ from exporter.core.scheduling.filters.volumes.static import (
     VolumeGroup,
     shared_volumes,
 )
-from exporter.core.scheduling.filters.volumes.topology import reaches
+from exporter.core.scheduling.filters.volumes.topology import reaches, selectors_of
 from exporter.core.scheduling.filters.volumes.unbound import Binder, Binding, bytes_by_class
 from exporter.core.scheduling.fork import Fork, NodeValues, SimulatedNode
 
@@ -49,6 +49,20 @@ class BoundVolumes(Filter):
     def __init__(self, claims: SortedClaims) -> None:
         self.unmodelled = tuple(claims.unmodelled)
         self._volumes = claims.volumes
+
+    def only_nodes(self, fork: Fork) -> Collection[str] | None:
+        for volume in filter(None, self._volumes):
+            selectors = selectors_of(volume.node_affinity)
+            narrowing = [[each for each in one if each.operator == "In"] for one in selectors]
+            if all(narrowing):
+                domains = [fork.nodes_by_domain(first.key) for first, *_ in narrowing]
+                return {
+                    node
+                    for (first, *_), nodes in zip(narrowing, domains, strict=True)
+                    for value in first.values
+                    for node in nodes.get(value, ())
+                }
+        return None
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
         for volume in self._volumes:
