@@ -191,6 +191,8 @@ def term(fields):
         (profile("like: {selector: a=b}"), "like.namespace: needs a value"),
         (profile("like: {namespace: a, selector: a b}"), "like.selector: 'a b' is not key=value"),
         (profile("topologySpreadConstraints: [{maxSkew: 1}]"), "[0].topologyKey: needs a value"),
+        (profile("namespace: ML"), "profiles[0].namespace: must be lower-case"),
+        (profile("like: {namespace: a b, selector: c}"), "like.namespace: must be lower-case"),
         (term(""), "nodeSelectorTerms: needs at least one"),
         (
             term("{matchExpressions: [{key: k, operator: Equals}]}"),

@@ -1,5 +1,6 @@
 """The profiles of the config file."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -36,9 +37,18 @@ class _Gpus(Closed):
             checks.check_resource(self.name, "name")
 
 
+def _check_namespace(name: str | None) -> None:
+    """No quota or pod could be in such a namespace, so the slip would not show."""
+    if name and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        raise FieldError("must be lower-case letters, digits and hyphens", "namespace")
+
+
 class _Like(Closed):
     namespace: Name
     selector: Name
+
+    def __post_init__(self) -> None:
+        _check_namespace(self.namespace)
 
 
 class ProfileEntry(Closed):
@@ -56,6 +66,9 @@ class ProfileEntry(Closed):
     extended_resource_toleration: Flag | None = None
     priority: Int32 | None = None
     min_replicas: Count | None = None
+
+    def __post_init__(self) -> None:
+        _check_namespace(self.namespace)
 
 
 def to_profile(entry: ProfileEntry, place: Document, folder: Path, settings: Settings) -> Profile:

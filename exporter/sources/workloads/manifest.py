@@ -20,6 +20,7 @@ from exporter.sources.objects.volumes import to_volume_request
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.admission import Submitted
 
+_COUNTING_KEYS = ("replicas", "parallelism", "size", "numOfHosts", "volumeClaimTemplates")
 _QUEUE = "kueue.x-k8s.io/queue-name"
 _REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
 
@@ -73,7 +74,7 @@ class Manifest:
     def pod(self, parent: Document, key: str = "template") -> wire.Pod:
         checks.refuse_misplaced(parent, *checks.POD_KEYS)
         for each in (self.spec, parent):
-            checks.refuse_misspelt(each, "replicas", "parallelism", "volumeClaimTemplates")
+            checks.refuse_misspelt(each, *_COUNTING_KEYS)
         return checks.checked_pod(parent[key])
 
     def pod_set(
