@@ -11,9 +11,11 @@ imagePullSecrets: []
 # Replicas need no leader, and the rules and dashboards never add them together.
 replicas: 1
 
-# The exporter's config file: profiles, hardware, storageClasses and so on. Running pods take up a
+# The exporter's config file: profiles, failureDomains, hardware and so on. Running pods take up a
 # change within about a minute, and keep the last good config if it is bad.
 config: {}
+# File name: text. They are put beside the config file, for a profile's `manifest`.
+profileManifests: {}
 
 # Seconds after which a watch is renewed.
 watchTimeout: 120
@@ -126,6 +128,7 @@ prometheusRule:
   # What your Prometheus selects on. For kube-prometheus-stack: {release: ITS_RELEASE_NAME}
   labels: {}
   # Added to every alert, for routing. A label that some alert has already, such as group, is refused.
+  # If you set namespace or label, an alert keeps its own as exported_namespace or exported_label.
   alertLabels: {}
   # Where your copy of docs/alerts.md can be read. Gives each alert a runbook_url.
   runbookUrl: ""
@@ -140,6 +143,8 @@ alerts:
   KubeInventoryGpuUnhealthy: {enabled: true, for: 20m, severity: warning}
   # Longer than a new node takes to install its driver.
   KubeInventoryGpuNotAdvertised: {enabled: true, for: 25m, severity: warning}
+  # As long, since a new node may be tainted until then.
+  KubeInventoryGpuNodeNotReady: {enabled: true, for: 25m, severity: warning}
   KubeInventoryGpuRequestUnserved: {enabled: true, for: 30m, severity: warning}
   KubeInventoryGpuGroupOversubscribed: {enabled: true, for: 15m, severity: warning}
   # threshold: quarter hours, of the last 8, in which a clamp ended. One burst can span 2.
@@ -147,6 +152,11 @@ alerts:
   KubeInventoryHardwareRejected: {enabled: true, for: 30m, severity: warning}
   # Off, because an autoscaler shrinks shapes on purpose. threshold: the share of GPUs lost.
   KubeInventoryShapeCapacityDropped: {enabled: false, for: 15m, severity: warning, threshold: 0.1}
+  # threshold: the minutes since the oldest pod was created. The wait spares one that a queue has
+  # only now let go.
+  KubeInventoryPodsPending: {enabled: true, for: 15m, severity: warning, threshold: 45}
+  # Needs config.failureDomains.
+  KubeInventoryLossNotSurvived: {enabled: true, for: 30m, severity: warning}
   KubeInventoryProfileDoesNotFit: {enabled: true, for: 30m, severity: warning}
   # threshold: the share of the class that volumes have claimed.
   KubeInventoryStorageNearlyFull: {enabled: true, for: 30m, severity: warning, threshold: 0.9}
@@ -154,6 +164,9 @@ alerts:
   KubeInventoryNotSynced: {enabled: true, for: 15m, severity: warning}
   KubeInventoryStale: {enabled: true, for: 5m, severity: warning}
   KubeInventoryForbidden: {enabled: true, for: 15m, severity: warning}
+  KubeInventoryConfigReloadFailed: {enabled: true, for: 10m, severity: warning}
+  # Longer than the 10 minutes over which it counts, so that a single failure raises nothing.
+  KubeInventoryMetricsLeftOut: {enabled: true, for: 15m, severity: warning}
   KubeInventoryInvalidObjects: {enabled: true, for: 30m, severity: info}
 
 # One ConfigMap per dashboard, for Grafana's sidecar.

@@ -21,6 +21,12 @@ groups:
       )
     record: cluster:kube_inventory_fit_fresh:group
   - expr: |-
+      group by (cluster) (
+        kube_inventory_pending_checked_timestamp_seconds
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+      )
+    record: cluster:kube_inventory_pending_fresh:group
+  - expr: |-
       min by (cluster, resource, unit) (
         kube_inventory_cluster_capacity
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
@@ -57,6 +63,18 @@ groups:
       )
       or 0 * cluster:kube_inventory_allocatable:min
     record: cluster:kube_inventory_pending_requested:max
+  - expr: |-
+      max by (cluster, namespace, reason) (
+        kube_inventory_pending_pods
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+      )
+    record: namespace:kube_inventory_pending_pods:max
+  - expr: |-
+      max by (cluster, resource, reason) (
+        kube_inventory_pending_gpus
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+      )
+    record: cluster:kube_inventory_pending_gpus:max
   - expr: |-
       min by (cluster, vendor, sku, resource, kind, pool, zone, state) (
         kube_inventory_gpus
@@ -131,6 +149,19 @@ groups:
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
       )
     record: profile:kube_inventory_fit_replicas_after_preemption:min
+  - expr: |-
+      min by (cluster, profile) (
+        kube_inventory_fit_replicas_at_least
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+      )
+    record: profile:kube_inventory_fit_replicas_at_least:min
+  - expr: |-
+      min by (cluster, profile) (
+        kube_inventory_fit_quota_replicas
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"resourcequotas"} == 1 or kube_inventory_synced{kind=~"resourcequotas"} == 0)
+      )
+    record: profile:kube_inventory_fit_quota_replicas:min
 - name: kube-inventory.alerts
   rules:
   - alert: KubeInventoryNegativeQuantity
@@ -216,6 +247,19 @@ groups:
     for: 25m
     labels:
       severity: warning
+  - alert: KubeInventoryGpuNodeNotReady
+    annotations:
+      runbook: docs/alerts.md#kubeinventorygpunodenotready
+      summary: Node {{ $labels.node }} has GPUs and is not ready, though it is neither cordoned nor draining{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: |-
+      group by (cluster, node) (
+        kube_inventory_node_not_ready_gpus > 0
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
+      )
+      unless on (cluster, node) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised"}
+    for: 25m
+    labels:
+      severity: warning
   - alert: KubeInventoryGpuRequestUnserved
     annotations:
       runbook: docs/alerts.md#kubeinventorygpurequestunserved
@@ -225,7 +269,7 @@ groups:
         kube_inventory_gpu_request_unserved_pods > 0
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
       )
-      unless on (cluster, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised"}
+      unless on (cluster, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady"}
     for: 30m
     labels:
       severity: warning
@@ -278,7 +322,7 @@ groups:
         last_over_time(kube_inventory_node_info{state!="ready"}[2h])
         unless on (cluster, node) (kube_inventory_node_info{state="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0))
       )
-      unless on (cluster, node, resource) last_over_time(ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed"}[2h])
+      unless on (cluster, node, resource) last_over_time(ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed"}[2h])
       unless on (cluster, node, reason) group by (cluster, reason) (
         label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryGpuGroupOversubscribed"}[2h]), "reason", "group_oversubscribed", "", "")
         or label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryStorageNearlyFull"}[2h]), "reason", "storage_oversold", "", "")
@@ -300,13 +344,66 @@ groups:
     for: 30m
     labels:
       severity: warning
+  - alert: KubeInventoryPodsPending
+    annotations:
+      runbook: docs/alerts.md#kubeinventorypodspending
+      summary: Pods{{ with $labels.namespace }} of namespace {{ . }}{{ end }} wait for a node with reason {{ $labels.reason }}, the oldest for {{ $value | humanizeDuration }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: |-
+      time() - (
+        min by (cluster, reason) (
+          (
+            kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|fits"}
+            or
+            last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
+            == ignoring (reason) group_left ()
+            min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits"})
+          )
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+        )
+        or
+        min by (cluster, namespace, reason) (
+          kube_inventory_pending_oldest_timestamp_seconds{reason=~"no_node|too_large|constraint"}
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+          unless (
+            kube_inventory_pending_oldest_timestamp_seconds{reason!="constraint"}
+            and on (cluster, job, instance) (
+              sum by (cluster, job, instance) (kube_inventory_pending_pods{reason=~"no_node|too_large"})
+              <= sum by (cluster, job, instance) (kube_inventory_gpu_request_unserved_pods)
+            )
+            and on (cluster) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed|KubeInventoryClampFlapping|KubeInventoryHardwareRejected", resource=~".+/.+"}
+          )
+        )
+      )
+      >= 60 * 45
+    for: 15m
+    labels:
+      severity: warning
+  - alert: KubeInventoryLossNotSurvived
+    annotations:
+      runbook: docs/alerts.md#kubeinventorylossnotsurvived
+      summary: For {{ $value }} value(s) of {{ $labels.label }}, the loss of those nodes would leave pods without one{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: |-
+      max by (cluster, label) (
+        kube_inventory_loss_domains{verdict="no"} > 0
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
+      )
+    for: 30m
+    labels:
+      severity: warning
   - alert: KubeInventoryProfileDoesNotFit
     annotations:
       runbook: docs/alerts.md#kubeinventoryprofiledoesnotfit
       summary: Only {{ $value }} of the {{ $labels.wanted }} wanted replicas of {{ $labels.profile }} still fit{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
     expr: |-
       min by (cluster, profile) (
-        kube_inventory_fit_replicas < kube_inventory_fit_wanted_replicas
+        (
+          (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas) < kube_inventory_fit_wanted_replicas
+          or label_replace(
+            kube_inventory_fit_quota_replicas < kube_inventory_fit_wanted_replicas
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"resourcequotas"} == 1 or kube_inventory_synced{kind=~"resourcequotas"} == 0),
+            "limit", "quota", "", ""
+          )
+        )
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
       )
       * on (cluster, profile) group_left (wanted)
@@ -367,6 +464,22 @@ groups:
       runbook: docs/alerts.md#kubeinventoryforbidden
       summary: kube-inventory may not read {{ $labels.kind }}, so some figures are missing or uncertain{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
     expr: min by (cluster, kind) (kube_inventory_forbidden{kind!~""}) == 1
+    for: 15m
+    labels:
+      severity: warning
+  - alert: KubeInventoryConfigReloadFailed
+    annotations:
+      runbook: docs/alerts.md#kubeinventoryconfigreloadfailed
+      summary: kube-inventory has refused a changed config, and still uses the last good one{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: min by (cluster) (kube_inventory_config_last_reload_successful) == 0
+    for: 10m
+    labels:
+      severity: warning
+  - alert: KubeInventoryMetricsLeftOut
+    annotations:
+      runbook: docs/alerts.md#kubeinventorymetricsleftout
+      summary: kube-inventory keeps leaving a metric family out of its scrapes, so alerts on it cannot fire{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: max by (cluster) (increase(kube_inventory_family_errors_total[10m])) > 0
     for: 15m
     labels:
       severity: warning

@@ -56,10 +56,10 @@ def serve(
 @with_source
 def metrics(source: Source) -> None:
     """Print what /metrics would serve, once."""
-    from exporter.views.metrics.exposition import Exposition
+    from exporter.views.metrics.exposition import render_once
 
     synced = source.sync(log_clamps=True)
-    body = Exposition().render(synced.report, synced.health)
+    body = render_once(synced.report, synced.health)
     if sys.stdout.isatty():  # the format has no escape for a terminal's control characters
         body = "\n".join(map(printable, body.decode().split("\n"))).encode()
     sys.stdout.buffer.write(body)

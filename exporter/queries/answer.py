@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import ClassVar, TypeVar, get_args, get_origin
+from typing import ClassVar, Generic, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -49,3 +50,11 @@ def share(part: Decimal | int | None, whole: Decimal | int | None) -> float:
 
 def used_share(available: Decimal | int | None, whole: Decimal | int | None) -> float:
     return 1 - share(available, whole) if whole else 0.0
+
+
+@dataclass(frozen=True)
+class Dated(Generic[V]):
+    """A result, and the Unix time that it is true of."""
+
+    value: V
+    at: float

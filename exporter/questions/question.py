@@ -10,6 +10,8 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.notices import Notify
 from exporter.core.model.settings import Settings
 from exporter.queries.answer import Answer
+from exporter.queries.losses import Losses
+from exporter.queries.pending import Pending
 
 
 class Parameters(
@@ -30,6 +32,9 @@ class Context:
     manifests: Sequence[str] | bytes = ()  # the paths after -f, or a request's body
     checkpoint: Callable[[], None] = lambda: None  # long work calls it often; it may raise
     namespace: Callable[[], str] = lambda: "default"  # for what names none
+    # A running exporter has these, which spare the work where it has been done already.
+    pending: Callable[[], Pending] | None = None
+    losses: Callable[[], Losses] | None = None
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class PendingParameters(Sorted, frozen=True):
 
 
 def ask_pending(context: Context, given: PendingParameters) -> Pending:
-    found = pending(context.report(), context.checkpoint)
+    found = context.pending() if context.pending else pending(context.report(), context.checkpoint)
     return sorted_answer(found.narrowed(given.namespace, given.reason), given.sort, given.reverse)
 
 
@@ -45,6 +45,7 @@ def ask_pod(context: Context, given: PodParameters) -> PodExplanation:
 
 def ask_losses(context: Context, given: Sorted) -> Losses:
     labels = context.settings.failure_domains
-    return sorted_answer(
-        losses(context.report(), labels, context.checkpoint), given.sort, given.reverse
+    found = (
+        context.losses() if context.losses else losses(context.report(), labels, context.checkpoint)
     )
+    return sorted_answer(found, given.sort, given.reverse)

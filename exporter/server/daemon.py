@@ -57,6 +57,7 @@ async def _run(
         async with serving(routes, listener, web_config), task_group() as tasks:
             log.info("listening", url=_url(listener, web_config))
             tasks.start_soon(live.run)
+            tasks.start_soon(routes.background.run)
             if reloader:
                 tasks.start_soon(reloader.run)
             while (received := await anext(signals)) == signal.SIGHUP:

@@ -53,6 +53,15 @@ class LiveInventory:
     def settings(self) -> Settings:
         return self._inventory.settings
 
+    @property
+    def revision(self) -> object:
+        """Equal for as long as `report` would give the same."""
+        return self._inventory.revision, self._health.ready, self._while_relisting is None
+
+    @property
+    def has_pending_pods(self) -> bool:
+        return self._inventory.has_pending_pods
+
     async def run(self) -> None:
         """Follows the source until it is cancelled."""
         while True:

@@ -16,6 +16,7 @@ from anyio.to_thread import run_sync
 from exporter.core.model.errors import InputError, excerpt
 from exporter.questions import API_ROOT
 from exporter.server.api.routes import Api, json_errors
+from exporter.server.background import Background
 from exporter.server.connections import Listener
 from exporter.server.live import LiveInventory
 from exporter.server.replies import reply
@@ -43,7 +44,8 @@ class Routes:
     def __init__(self, live: LiveInventory, simulations: Simulations | None) -> None:
         self._report = live.report
         self._health = live.health
-        self._api = Api(live, simulations) if simulations else None
+        self.background = Background(live)
+        self._api = Api(live, self.background, simulations) if simulations else None
         self._exposition = Exposition()
         self._one_scrape = anyio.Lock(fast_acquire=True)
         self._next_scrape: list[bytes] = []
@@ -78,9 +80,19 @@ class Routes:
         async with self._one_scrape:
             if not scrape:
                 self._next_scrape = []
-                report = await self._report()
-                scrape.append(await run_sync(self._exposition.render, report, self._health()))
+                scrape.append(await self._scrape())
         return await reply(request, scrape[0], {"Content-Type": CONTENT_TYPE})
+
+    async def _scrape(self) -> bytes:
+        background = self.background
+        with background.pause.held():
+            return await run_sync(
+                self._exposition.render,
+                await self._report(),
+                self._health(),
+                background.pending.exported,
+                background.losses.exported,
+            )
 
     async def _overview(self, request: web.Request) -> web.StreamResponse:
         from exporter.views.page import pages  # a daemon that is only scraped needs no templates

@@ -99,7 +99,7 @@ def test_with_leave_to_read_only_nodes_and_pods_it_is_ready_and_right(cluster):
     cluster.api.create(resource_slice("a-1", "a", devices(8)), gpu_class("a10", A10), next_share())
     kubeconfig = cluster.reader_kubeconfig("nodes", "pods")
     with serve("--kubeconfig", kubeconfig) as server:
-        served = server.metrics()
+        served = server.settled()
 
     assert served.value("gpus", resource=GPU, state="in_use") == 1
     assert served.value("gpus", resource=GPU, state="usable") == 1

@@ -50,7 +50,7 @@ def test_objects_change_while_the_api_server_is_down(cluster):
     kubeconfig = cluster.reader_kubeconfig(*KINDS)
     own_watches = watches(cluster)
     with serve("--kubeconfig", kubeconfig) as server:
-        before = server.metrics().inventory()
+        before = server.settled().inventory()
         cluster.stop_api_server()
 
         # Straight into etcd, as another replica of the API server would write.

@@ -32,6 +32,10 @@ GROUP = 'gpu_group_clamped_gpus{node="n1",group="g",mode="time-slicing"}'
 CLAMPS, CLAMPED = 'clamps_total{reason="overcommitted"}', 'clamped_values{reason="overcommitted"}'
 SHAPE_NODES, SHAPE_GPUS = series("shape_nodes", **SHAPE), series("shape_capacity_gpus", **SHAPE)
 FIT, WANTED = 'fit_replicas{profile="llm"}', 'fit_wanted_replicas{profile="llm"}'
+PREEMPTING = 'fit_replicas_after_preemption{profile="llm"}'
+QUOTA = 'fit_quota_replicas{profile="llm"}'
+NOT_READY = series("node_not_ready_gpus", **GPU)
+RELOADED, LEFT_OUT = "config_last_reload_successful{}", "family_errors_total{}"
 CLAIMED = 'storage_requested_bytes{storage_class="ceph"}'
 SIZE = 'storage_allocatable_bytes{storage_class="ceph"}'
 HEARD = 'watch_last_success_timestamp_seconds{kind="pods"}'
@@ -56,6 +60,19 @@ def failing_card(down, up, minutes=120):
         OVERCOMMITTED: by_turns(None),
         UNHEALTHY: by_turns(0),
     }
+
+
+def waiting(reason, namespace="ml", created=0, pods=1):
+    """`created` is in seconds from the start of the test."""
+    labels = {"namespace": namespace, "reason": reason}
+    return {
+        series("pending_pods", **labels): pods,
+        series("pending_oldest_timestamp_seconds", **labels): created,
+    }
+
+
+def zones(**verdicts):
+    return {series("loss_domains", label="zone", verdict=v): n for v, n in verdicts.items()}
 
 
 class Case(NamedTuple):
@@ -105,6 +122,13 @@ CASES = {
         "Node n1 is labelled with 8 nvidia.com/gpu that it does not offer",
         [{UNADVERTISED: held((24, 8), (97, 0))}, {UNADVERTISED: 8, CORDONED: 1}],
     ),
+    "GpuNodeNotReady": Case(
+        {NOT_READY: 2, NOT_READY.replace("/gpu", "/mig-1g.10gb"): 7},
+        25,
+        {"node": "n1"},
+        "Node n1 has GPUs and is not ready, though it is neither cordoned nor draining",
+        [{NOT_READY: held((24, 8), (97, None))}, {'node_info{node="n1",state="not_ready"}': 1}],
+    ),
     "GpuRequestUnserved": Case(
         {UNSERVED: 3},
         30,
@@ -144,12 +168,35 @@ CASES = {
         "Nodes of 4 x l4 are down to 12 GPUs in all",
         [{SHAPE_GPUS: held((10, 12), (111, 16))}, {SHAPE_GPUS: held((10, 100), (111, 96))}],
     ),
+    "PodsPending": Case(
+        waiting("too_large"),
+        60,
+        {"namespace": "ml", "reason": "too_large"},
+        "Pods of namespace ml wait for a node with reason too_large, the oldest for 1h 0m 0s",
+        [
+            waiting("gated"),
+            waiting("exhausted", created="0+60x120"),  # a queue that is never empty, but moves
+            waiting("exhausted", created=held((59, 0), (62, None))),
+            waiting("fits", created=held((50, None), (5, 0), (66, None))),  # a queue let it go
+        ],
+    ),
+    "LossNotSurvived": Case(
+        zones(yes=1, no=2, maybe=0),
+        30,
+        {"label": "zone"},
+        "For 2 value(s) of zone, the loss of those nodes would leave pods without one",
+        [zones(yes=1, no=0, maybe=2), zones(no=held((29, 1), (92, 0)))],
+    ),
     "ProfileDoesNotFit": Case(
         {FIT: 1, WANTED: 3},
         30,
         {"profile": "llm", "wanted": "3"},
         "Only 1 of the 3 wanted replicas of llm still fit",
-        [{FIT: 3, WANTED: 3}, {FIT: 0}],
+        [
+            {FIT: 3, WANTED: 3},
+            {FIT: 0},
+            {FIT: 0, PREEMPTING: 3, QUOTA: 3, WANTED: 3},
+        ],
     ),
     "StorageNearlyFull": Case(
         {CLAIMED: 95, SIZE: 100},
@@ -186,6 +233,21 @@ CASES = {
         "kube-inventory may not read resourceclaims, so some figures are missing or uncertain",
         [{FORBIDDEN: 0}, {FORBIDDEN: held((14, 1), (107, 0))}],
     ),
+    "ConfigReloadFailed": Case(
+        {RELOADED: 0},
+        10,
+        {},
+        "kube-inventory has refused a changed config, and still uses the last good one",
+        [{RELOADED: 1}, {RELOADED: held((9, 0), (112, 1))}],
+    ),
+    "MetricsLeftOut": Case(
+        {LEFT_OUT: "0+2x120"},
+        16,  # an increase takes two samples
+        {},
+        "kube-inventory keeps leaving a metric family out of its scrapes, "
+        "so alerts on it cannot fire",
+        [{LEFT_OUT: held((5, 0), (116, 3))}],
+    ),
     "InvalidObjects": Case(
         {INVALID: 2},
         30,
@@ -194,7 +256,14 @@ CASES = {
         [{INVALID: 0}],
     ),
 }
-ABOUT_THE_EXPORTER = ("Down", "NotSynced", "Stale", "Forbidden")
+ABOUT_THE_EXPORTER = (
+    "Down",
+    "NotSynced",
+    "Stale",
+    "Forbidden",
+    "ConfigReloadFailed",
+    "MetricsLeftOut",
+)
 
 
 def announces(name, case, *clusters):
@@ -289,6 +358,44 @@ SITUATIONS = {
     ),
     "no node series, no GPU allocatable": (replica({NOTHING_ALLOCATABLE: 1}), ["GpuUnhealthy"]),
     "no node series, no GPU offered": (replica({NOT_ADVERTISED: 1}), ["GpuNotAdvertised"]),
+    "pods wait for a GPU that no node has": (
+        replica({UNSERVED: 3} | waiting("too_large", pods=2) | waiting("no_node", "web")),
+        ["GpuRequestUnserved"],
+    ),
+    "they do not hide a pod that is too large otherwise": (
+        replica({UNSERVED: 1} | waiting("too_large", pods=2)),
+        ["GpuRequestUnserved", "PodsPending"],
+    ),
+    "nor one that its constraints hold back": (
+        replica({UNSERVED: 1} | waiting("too_large") | waiting("constraint")),
+        ["GpuRequestUnserved", "PodsPending"],
+    ),
+    "a full cluster keeps three namespaces waiting": (
+        replica(waiting("exhausted", "a") | waiting("exhausted", "b") | waiting("exhausted", "c")),
+        ["PodsPending"],
+    ),
+    "a pod's reason changes as others come and go": (
+        replica(
+            waiting("exhausted", created=held(*[(3, 0), (4, None)] * 12))
+            | waiting("fragmented", created=held(*[(3, None), (4, 0)] * 12))
+        ),
+        ["PodsPending"],
+    ),
+    "a node with failed GPUs then goes unreachable": (
+        replica({UNHEALTHY: 8, NOT_READY: 8, 'node_info{node="n1",state="not_ready"}': 1}),
+        ["GpuNodeNotReady"],
+    ),
+    "one replica of two refuses the config": (
+        replica({RELOADED: 0}) + replica({RELOADED: 1}, instance="second"),
+        ["ConfigReloadFailed"],
+    ),
+    "a stale quota admits none": (
+        replica(
+            {'stale{kind="resourcequotas"}': 1, 'synced{kind="resourcequotas"}': 1}
+            | {HEARD.replace("pods", "resourcequotas"): 0, FIT: 5, QUOTA: 0, WANTED: 1}
+        ),
+        ["Stale"],
+    ),
     "a shape vanishes": (replica({SHAPE_GPUS: GONE}), ["ShapeCapacityDropped"]),
     "stale volumes do not hide a failed GPU": (
         replica(
@@ -415,6 +522,48 @@ def test_a_clamp_with_its_own_alert_is_not_also_a_flap(reason, cause, alert, eve
     check(
         every_alert, tmp_path, {"input_series": inputs, "promql_expr_test": [ever_fired(85, alert)]}
     )
+
+
+def test_a_profile_counts_the_lesser_of_preemption_and_quota(every_alert, tmp_path):
+    tests = []
+    for now, preempting, quota, left in [(0, 2, 9, 2), (0, 2, 1, 1), (0, 1, 2, 1), (9, 9, 0, 0)]:
+        summary = f"Only {left} of the 3 wanted replicas of llm still fit"
+        inputs = replica({FIT: now, PREEMPTING: preempting, QUOTA: quota, WANTED: 3})
+        case = CASES["ProfileDoesNotFit"]._replace(summary=summary)
+        tests.append({"input_series": inputs} | announces("ProfileDoesNotFit", case, None))
+    check(every_alert, tmp_path, *tests)
+
+
+def test_only_a_pods_own_reasons_name_its_namespace(every_alert, tmp_path):
+    shared, own = ("fits", "exhausted", "fragmented"), ("no_node", "too_large", "constraint")
+    inputs = {}
+    for reason in (*shared, *own, "gated"):
+        inputs |= waiting(reason, "a") | waiting(reason, "b")
+    subjects = [series("", reason=reason) for reason in shared]
+    subjects += [series("", reason=reason, namespace=name) for reason in own for name in "ab"]
+    raised = {
+        "expr": 'count by (namespace, reason) (ALERTS{alertstate="firing"})',
+        "eval_time": "60m",
+        "exp_samples": [{"labels": labels, "value": 1} for labels in subjects],
+    }
+    check(every_alert, tmp_path, {"input_series": replica(inputs), "promql_expr_test": [raised]})
+
+
+def test_a_routing_label_does_not_merge_two_namespaces(render_rules, tmp_path):
+    rules = render_rules(
+        prometheusRule={"alertLabels": {"namespace": "ops"}, "recordingRules": False},
+        alerts={"KubeInventoryPodsPending": {"for": "1m", "threshold": 1}},
+    )
+    raised = {
+        "expr": 'count by (namespace, exported_namespace) (ALERTS{alertstate="firing"})',
+        "eval_time": "2m",
+        "exp_samples": [
+            {"labels": series("", namespace="ops", exported_namespace=name), "value": 1}
+            for name in "ab"
+        ],
+    }
+    inputs = replica(waiting("no_node", "a") | waiting("no_node", "b"))
+    check(rules, tmp_path, {"input_series": inputs, "promql_expr_test": [raised]})
 
 
 def test_an_alert_that_is_switched_off_holds_no_other_back(render_rules, tmp_path):

@@ -11,6 +11,8 @@ from packaging.requirements import Requirement
 
 from deploy.render import CHART, ROOT, dashboard_files, helm_template, manifest_files
 from exporter import __version__
+from exporter.sources.files.config import load_config
+from tests.support.objects import pod
 from tests.support.programs import program
 from tests.support.prometheus import Prometheus
 
@@ -133,6 +135,19 @@ def test_pods_restart_for_what_a_running_exporter_cannot_take_up():
     assert checksum(web={"basicAuthUsers": {"bob": HASH}}) == alice
 
 
+def test_the_exporter_finds_a_profiles_manifest_beside_the_config(tmp_path):
+    values = {
+        "config": {"failureDomains": ["zone"], "profiles": [{"name": "a", "manifest": "a.yaml"}]},
+        "profileManifests": {"a.yaml": yaml.safe_dump(pod("a", {"cpu": 3}))},
+    }
+    [mounted] = of_kind("ConfigMap", values)
+    for name, text in mounted["data"].items():
+        (tmp_path / name).write_text(text)
+    settings = load_config(tmp_path / "config.yaml")
+    assert settings.failure_domains == ("zone",)
+    assert settings.profiles[0].workload.pod_sets[0].template.requests["cpu"] == 3
+
+
 def test_the_api_can_be_limited_or_switched_off():
     def flags(**api):
         return set(pod_template({"api": api})["spec"]["containers"][0]["args"])
@@ -168,6 +183,9 @@ def test_each_optional_kind_has_its_switch():
         ({"alerts": {"KubeInventoryDown": {"for": "10 minutes"}}}, "KubeInventoryDown"),
         ({"alerts": {"KubeInventoryStorageNearlyFull": {"threshold": 90}}}, "threshold"),
         ({"web": {"basicAuthUsers": {"alice": "plain"}}}, "basicAuthUsers"),
+        ({"config": {"failureDomains": "zone"}}, "failureDomains"),
+        ({"config": {"profiles": [{"name": "a", "manifest": "a.yaml"}]}}, "profileManifests lacks"),
+        ({"profileManifests": {"config.yaml": ""}}, "config.yaml"),
         ({"web": {"clientCaSecret": "ca"}}, "needs web.tlsSecret"),
         ({"web": {"tlsSecret": "tls"}, "serviceMonitor": ON}, "needs serviceMonitor.tlsConfig"),
         ({"serviceAccount": {"create": False}}, "serviceAccount.name is needed"),
@@ -184,6 +202,8 @@ def test_no_label_of_an_alert_can_be_overwritten():
     clauses = re.findall(r"\b(?:by|group_left) \(([^)]*)\)", rules)
     labels = set(re.findall(r"\w+", " ".join(clauses)))
     assert {"cluster", "group", "wanted"} < labels
+    labels -= {"job", "instance"}  # only a step on the way
+    labels -= set(re.findall(r"^  subject: (\w+)", rules, re.MULTILINE))  # kept under another name
     with pytest.raises(ValueError, match="schema") as refusal:
         helm_template({"prometheusRule": {"alertLabels": dict.fromkeys(labels, "infra")}})
     assert {label for label in labels if f"'{label}'" not in str(refusal.value)} == set()

@@ -3,10 +3,19 @@ import pytest
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.settings import Settings
 from exporter.core.scheduling.fit import ProfileCounter
+from exporter.core.scheduling.pending import PendingReason
+from exporter.queries.losses import losses
+from exporter.queries.pending import pending
 from exporter.sources.demo import CONFIG, churn, read_demo
 from exporter.sources.files.config import load_config
 from exporter.sources.store import InventoryStore
-from exporter.views.metrics.families import CLUSTER_FAMILIES, EVERY_NODE_FAMILIES, node_families
+from exporter.views.metrics.background_families import LOSS_FAMILIES, PENDING_FAMILIES
+from exporter.views.metrics.families import (
+    CLUSTER_FAMILIES,
+    EVERY_NODE_FAMILIES,
+    FIT_FAMILIES,
+    node_families,
+)
 from tests.support.exporter import metrics
 
 STATES = {
@@ -31,6 +40,7 @@ def above_zero(found, name, label):
 
 def test_every_inventory_family_has_data(demo):
     families = [*node_families(Settings()), *EVERY_NODE_FAMILIES, *CLUSTER_FAMILIES]
+    families += [*FIT_FAMILIES, *PENDING_FAMILIES, *LOSS_FAMILIES]
     assert [each.name for each in families if not demo.series(each.name)] == []
 
 
@@ -45,6 +55,14 @@ def test_it_is_a_mixed_cluster_with_one_clamp(demo):
     assert demo.value("clamped_values") == 1
     assert demo.value("node_clamped", resource="nvidia.com/gpu", reason="overcommitted") == 1
     assert demo.value("invalid_objects") == 0
+
+
+def test_it_shows_every_pending_reason_a_quota_and_one_zone_that_cannot_be_lost(demo):
+    assert above_zero(demo, "pending_pods", "reason") == set(PendingReason)
+    # Of 16, research holds 2 + 2 + 1 and waits for 3.
+    assert demo.value("fit_quota_replicas", profile="finetune") == 8
+    assert [demo.value("loss_domains", verdict=each) for each in ("yes", "no")] == [2, 1]
+    assert above_zero(demo, "loss_unplaced_pods", "value") == {"north-1a"}
 
 
 def start():
@@ -67,15 +85,22 @@ def standing_features(report):
     )
 
 
+def simulated(report):
+    lost = losses(report, report.settings.failure_domains).losses
+    return pending(report), {loss.value: loss.verdict for loss in lost}
+
+
 def test_churn_moves_the_figures_alike_in_every_run_and_keeps_the_standing_features():
     (one, step_one), (other, step_other) = start(), start()
     features = standing_features(one.report())
+    verdicts = simulated(one.report())
     requested = set()
-    for _ in range(200):
+    for turn in range(200):
         step_one()
         step_other()
         report = one.report()
         assert report.resources == other.report().resources
         assert standing_features(report) == features
+        assert turn % 10 or simulated(report) == verdicts
         requested.add(report.resources["cpu"].requested)
     assert len(requested) > 10

@@ -17,6 +17,7 @@ NODES, PODS, CARDS = 12, 40, 4
 CPUS = [f"{1 + 200 * step}m" for step in range(20)]
 # They sort before and after all the rest, so any half of a list lacks one of them.
 ANCHORS = ("a-first", "z-last")
+FAILURE_DOMAINS = ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 
 
 def create_anchors(api: Api) -> None:
@@ -98,10 +99,15 @@ class Churn:
 
     def _node(self, number: int):
         resources = {"cpu": self._random.randint(2, 64), GPU: self._random.choice([0, 4, 8])}
-        return node(f"node-{number}", resources, ready=self._random.random() < 0.9)
+        name = f"node-{number}"
+        labels = {ZONE: f"zone-{number % 3}", HOST: name}
+        return node(name, resources, labels=labels, ready=self._random.random() < 0.9)
 
     def _pod(self, number: int):
         random = self._random
         requests = {"cpu": random.choice(CPUS), "memory": f"{random.randint(1, 2)}Gi"}
         where = f"node-{random.randrange(NODES)}" if random.random() < 0.9 else None
-        return pod(f"pod-{number}", requests | {GPU: random.randrange(3)}, node=where)
+        made = pod(f"pod-{number}", requests | {GPU: random.randrange(3)}, node=where)
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "app", "uid": "app"}
+        made["metadata"]["ownerReferences"] = [owner | {"controller": True}]  # so a loss moves it
+        return made

@@ -8,21 +8,25 @@ import anyio
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.inventory.report import Report
 from exporter.core.model.health import Health
-from exporter.core.model.settings import Settings
+from exporter.sources.files.config import load_config
 from exporter.sources.kube.cluster import Cluster
 from exporter.sources.store import InventoryStore
-from exporter.views.metrics.exposition import Exposition
+from exporter.views.metrics.exposition import render_once
 from tests.support.exporter import Metrics, Server
 
 
-def sync(kubeconfig: Path | None, context: str | None = None) -> tuple[Report, Health]:
-    inventory = Inventory(Settings())
+def sync(
+    kubeconfig: Path | None, context: str | None = None, config: Path | None = None
+) -> tuple[Report, Health]:
+    inventory = Inventory(load_config(config))
     health = anyio.run(Cluster(kubeconfig, context).read_once, InventoryStore(inventory), None)
     return inventory.report(), health
 
 
-def read(kubeconfig: Path | None, context: str | None = None) -> Metrics:
-    return Metrics(Exposition().render(*sync(kubeconfig, context)).decode())
+def read(
+    kubeconfig: Path | None, context: str | None = None, config: Path | None = None
+) -> Metrics:
+    return Metrics(render_once(*sync(kubeconfig, context, config)).decode())
 
 
 def logged(server: Server, **fields: str) -> list[dict]:

@@ -1,9 +1,11 @@
 """Under steady churn, the exporter is right again after every fault, and never half right.
 
+Scrapes, simulations, API calls and the passes over the losses run beside the faults.
 Each kind of fault strikes once. SOAK_FAULTS=500 adds random ones up to that number, and SOAK_SEED
 picks another sequence. `-s` shows the figures.
 """
 
+import json
 import os
 import re
 import signal
@@ -14,24 +16,27 @@ from bisect import bisect
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 from random import Random
 from statistics import median
 from typing import NamedTuple
 
 import psutil
 
-from tests.live.churn import Churn, assert_whole, create_anchors
+from tests.live.churn import FAILURE_DOMAINS, Churn, assert_whole, create_anchors
 from tests.live.faults import FAULTS, READER, Scene
 from tests.live.proxy import Proxy
 from tests.live.reading import read
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import THIS_TREE, Server, eventually, metrics
+from tests.support.objects import GPU, pod
 from tests.support.processes import loopback
 
 TOTAL = int(os.environ.get("SOAK_FAULTS", 0))
 SEED = int(os.environ.get("SOAK_SEED", 1))
 READ = [
     "csistoragecapacities.storage.k8s.io",
+    "deviceclasses.resource.k8s.io",
     "nodes",
     "persistentvolumes",
     "pods",
@@ -87,12 +92,32 @@ def scrape_until(over: threading.Event, server: Server) -> int:
     return scrapes
 
 
-def settle(scene: Scene) -> float:
+def ask_each_question(server: Server) -> None:
+    manifest = json.dumps(pod("next", {"cpu": 1, GPU: 1}))
+    for path in ("fit", "check", "check?without=node-1"):
+        reply = loopback.request("POST", f"{server.url}/api/v1/{path}", body=manifest)
+        assert reply.status == 200 or (reply.status == 404 and "without" in path), reply.data
+    for path in ("nodes", "gpus", "namespaces", "pending", "losses"):
+        reply = server.get(f"/api/v1/{path}")
+        assert reply.status == 200, reply.data
+
+
+def ask_until(over: threading.Event, server: Server) -> int:
+    rounds = 0
+    while not over.wait(1):
+        ask_each_question(server)
+        rounds += 1
+    return rounds
+
+
+def settle(scene: Scene, config: Path) -> float:
     """Pauses the churn; returns the seconds until the figures are right, with one watch a kind."""
 
     def converged() -> None:
         assert sorted(scene.proxy.open_watches) == WATCHED
-        assert scene.server.metrics().inventory() == read(scene.cluster.kubeconfig).inventory()
+        fresh = read(scene.cluster.kubeconfig, config=config)
+        assert fresh.value("loss_domains")
+        assert scene.server.metrics().inventory() == fresh.inventory()
 
     scene.churn.let_pass(2)
     with scene.churn.paused():
@@ -118,8 +143,10 @@ def test_it_converges_after_every_fault(tmp_path):
         churn = Churn(cluster.api, SEED)
         churn.fill()
 
+        config = tmp_path / "config.json"
+        config.write_text(json.dumps({"failureDomains": FAILURE_DOMAINS}))
         command = [sys.executable, "-m", "tests.live.counted", "serve", "--kubeconfig", kubeconfig]
-        server = Server([*command, *TIMING], THIS_TREE)
+        server = Server([*command, "--config", config, *TIMING], THIS_TREE)
         stack.callback(lambda: (tmp_path / "exporter.log").write_text(server.logs))
         stack.callback(server.kill)
         server.wait_until(lambda: server.get("/readyz").status == 200)
@@ -129,6 +156,8 @@ def test_it_converges_after_every_fault(tmp_path):
         stack.callback(churn.stop)
         churning = threads.submit(churn.run)
         scraping = threads.submit(scrape_until, over, server)
+        ask_each_question(server)  # what it imports and caches belongs to the first footprint
+        asking = threads.submit(ask_until, over, server)
 
         scene = Scene(cluster, proxy, server, churn, token_file, random)
         footprints = {0: footprint(server)}
@@ -140,8 +169,8 @@ def test_it_converges_after_every_fault(tmp_path):
                 flush=True,
             )
             fault(scene)
-            recoveries.append(settle(scene))
-            for thread in (churning, scraping):
+            recoveries.append(settle(scene, config))
+            for thread in (churning, scraping, asking):
                 assert not thread.done(), thread.result()
             if number in (len(FAULTS), len(plan)) or number % 100 == 0:
                 footprints[number] = footprint(server)
@@ -149,11 +178,12 @@ def test_it_converges_after_every_fault(tmp_path):
         churn.stop()
         over.set()
         churning.result()
-        fresh = metrics("--kubeconfig", cluster.kubeconfig).inventory()
+        fresh = metrics("--kubeconfig", cluster.kubeconfig, "--config", config).inventory()
         eventually(lambda: server.metrics().inventory() == fresh)
 
         print(f"{len(plan)} faults: {dict(Counter(fault.__name__ for fault in plan))}")
         print(f"{churn.changes} changes, {scraping.result()} scrapes checked")
+        print(f"{asking.result()} rounds of simulations and API calls")
         print(f"right again after {median(recoveries):.2f} s, at most {max(recoveries):.2f} s")
         print(f"at most {busiest_five_seconds(proxy)} requests for one kind in 5 s")
         print(*(f"after {number}: {found}" for number, found in footprints.items()), sep="\n")

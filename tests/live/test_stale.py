@@ -42,7 +42,7 @@ OUTAGES = {
 def test_on_time_in_an_outage_and_the_figures_stand(cluster, proxy, proxied, outage):
     cluster.api.create(node("a"))
     with serve(*proxied, "--stale-after", STALE_AFTER) as server:
-        before = server.metrics().inventory()
+        before = server.settled().inventory()
         eventually(lambda: "nodes" in proxy.streams)
         with ExitStack() as stack:
             for answer, verbs in OUTAGES[outage]:

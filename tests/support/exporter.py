@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,8 @@ HEALTH = {
     "build_info",
     "clamps_total",
     "family_errors_total",
+    "pending_checked_timestamp_seconds",
+    "loss_checked_timestamp_seconds",
 }
 
 Series = tuple[str, tuple[tuple[str, str], ...]]
@@ -112,6 +115,12 @@ class Server(Process):
         response = self.get("/metrics")
         assert response.status == 200, response.data
         return Metrics(response.data.decode())
+
+    def settled(self) -> Metrics:
+        """A scrape whose pending reasons, which are worked out in the background, are current."""
+        now, checked = time.time(), "pending_checked_timestamp_seconds"
+        eventually(lambda: (self.metrics().value(checked) or 0) > now)
+        return self.metrics()
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from exporter.core.model.settings import Settings
 from exporter.views.metrics import families
+from exporter.views.metrics.background_families import LOSS_FAMILIES, PENDING_FAMILIES
 from tests.support.exporter import ROOT
 
 PATH = ROOT / "docs" / "metrics.md"
@@ -27,6 +28,11 @@ SECTIONS = {
     ),
     "Per node, always": ("", families.EVERY_NODE_FAMILIES),
     "Cluster": ("", families.CLUSTER_FAMILIES + families.FIT_FAMILIES),
+    "Pending pods and losses": (
+        "`serve` works these out [in the background](queries.md#pending-pods-and-losses), and\n"
+        "serves none until it has a first result. The losses need `failureDomains`.",
+        [*PENDING_FAMILIES, *LOSS_FAMILIES],
+    ),
     "Health": (
         "`kind` is a watched resource, such as `pods`. The usual `process_*` series follow these.",
         [*families.HEALTH_FAMILIES, families.FAMILY_ERRORS],

@@ -3,6 +3,7 @@
 #
 # Every expression drops stale replicas first and then takes one figure per cluster. Order matters:
 # ${reportedAbove} lets an alert give way to those above it that are already firing.
+# A `subject` is a label that is kept as exported_NAME where prometheusRule.alertLabels sets it too.
 
 - alert: KubeInventoryNegativeQuantity
   expr: |
@@ -76,6 +77,16 @@
   summary: >-
     Node {{ $labels.node }} is labelled with
     {{ with $labels.resource }}{{ $value }} {{ . }}{{ else }}GPUs{{ end }} that it does not offer
+
+- alert: KubeInventoryGpuNodeNotReady
+  expr: |
+    group by (cluster, node) (
+      kube_inventory_node_not_ready_gpus > 0
+      ${freshGpus}
+    )
+    unless on (cluster, node) ${reportedAbove}
+  summary: >-
+    Node {{ $labels.node }} has GPUs and is not ready, though it is neither cordoned nor draining
 
 - alert: KubeInventoryGpuRequestUnserved
   expr: |
@@ -168,11 +179,67 @@
   summary: >-
     Nodes of {{ $labels.gpus_per_node }} x {{ $labels.sku }} are down to {{ $value }} GPUs in all
 
+# A lack of room, or a scheduler that binds nothing, is one alert for the cluster. What a pod's own
+# spec causes is one for its namespace.
+# In a full cluster a pod's reason changes as others come and go. The second term keeps `exhausted`
+# up for as long as the same pod waits, so that the wait does not start again each time.
+# It gives way where the pods that no node could take are just those that an alert above reports.
+- alert: KubeInventoryPodsPending
+  subject: namespace
+  expr: |
+    time() - (
+      min by (cluster, reason) (
+        (
+          kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|fits"}
+          or
+          last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
+          == ignoring (reason) group_left ()
+          min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits"})
+        )
+        ${freshFit}
+      )
+      or
+      min by (cluster, namespace, reason) (
+        kube_inventory_pending_oldest_timestamp_seconds{reason=~"no_node|too_large|constraint"}
+        ${freshFit}
+        unless (
+          kube_inventory_pending_oldest_timestamp_seconds{reason!="constraint"}
+          and on (cluster, job, instance) (
+            sum by (cluster, job, instance) (kube_inventory_pending_pods{reason=~"no_node|too_large"})
+            <= sum by (cluster, job, instance) (kube_inventory_gpu_request_unserved_pods)
+          )
+          and on (cluster) ${deviceReportedAbove}
+        )
+      )
+    )
+    >= 60 * ${threshold}
+  summary: >-
+    Pods{{ with $labels.namespace }} of namespace {{ . }}{{ end }} wait for a node with reason {{ $labels.reason }},
+    the oldest for {{ $value | humanizeDuration }}
+
+- alert: KubeInventoryLossNotSurvived
+  subject: label
+  expr: |
+    max by (cluster, label) (
+      kube_inventory_loss_domains{verdict="no"} > 0
+      ${freshFit}
+    )
+  summary: >-
+    For {{ $value }} value(s) of {{ $labels.label }}, the loss of those nodes would leave pods without one
+
+# What counts is the room after preemption where the profile has a priority, or its quota if that is less.
 # count_values turns minReplicas into a label, so that the summary can give both figures.
 - alert: KubeInventoryProfileDoesNotFit
   expr: |
     min by (cluster, profile) (
-      kube_inventory_fit_replicas < kube_inventory_fit_wanted_replicas
+      (
+        (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas) < kube_inventory_fit_wanted_replicas
+        or label_replace(
+          kube_inventory_fit_quota_replicas < kube_inventory_fit_wanted_replicas
+          ${freshQuotas},
+          "limit", "quota", "", ""
+        )
+      )
       ${freshFit}
     )
     * on (cluster, profile) group_left (wanted)
@@ -224,6 +291,18 @@
     min by (cluster, kind) (kube_inventory_forbidden{kind!~"${kindsSwitchedOff}"}) == 1
   summary: >-
     kube-inventory may not read {{ $labels.kind }}, so some figures are missing or uncertain
+
+- alert: KubeInventoryConfigReloadFailed
+  expr: |
+    min by (cluster) (kube_inventory_config_last_reload_successful) == 0
+  summary: >-
+    kube-inventory has refused a changed config, and still uses the last good one
+
+- alert: KubeInventoryMetricsLeftOut
+  expr: |
+    max by (cluster) (increase(kube_inventory_family_errors_total[10m])) > 0
+  summary: >-
+    kube-inventory keeps leaving a metric family out of its scrapes, so alerts on it cannot fire
 
 - alert: KubeInventoryInvalidObjects
   expr: |

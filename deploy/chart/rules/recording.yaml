@@ -1,7 +1,7 @@
 # The source of every recording rule: one figure per cluster, from replicas that are not stale.
 # Where replicas report different figures for a moment, the rule takes the one that promises less.
 
-# These three tell "none" from "unknown". clamped_values is exported whenever any figure is.
+# These four tell "none" from "unknown". clamped_values is exported whenever any figure is.
 - record: cluster:kube_inventory_resources_fresh:group
   expr: |
     group by (cluster) (
@@ -20,6 +20,13 @@
   expr: |
     group by (cluster) (
       kube_inventory_clamped_values
+      ${freshFit}
+    )
+
+- record: cluster:kube_inventory_pending_fresh:group
+  expr: |
+    group by (cluster) (
+      kube_inventory_pending_checked_timestamp_seconds
       ${freshFit}
     )
 
@@ -65,6 +72,20 @@
       ${fresh}
     )
     or 0 * cluster:kube_inventory_allocatable:min
+
+- record: namespace:kube_inventory_pending_pods:max
+  expr: |
+    max by (cluster, namespace, reason) (
+      kube_inventory_pending_pods
+      ${freshFit}
+    )
+
+- record: cluster:kube_inventory_pending_gpus:max
+  expr: |
+    max by (cluster, resource, reason) (
+      kube_inventory_pending_gpus
+      ${freshFit}
+    )
 
 - record: pool:kube_inventory_gpus:min
   expr: |
@@ -152,4 +173,19 @@
     min by (cluster, profile) (
       kube_inventory_fit_replicas_after_preemption
       ${freshFit}
+    )
+
+- record: profile:kube_inventory_fit_replicas_at_least:min
+  expr: |
+    min by (cluster, profile) (
+      kube_inventory_fit_replicas_at_least
+      ${freshFit}
+    )
+
+- record: profile:kube_inventory_fit_quota_replicas:min
+  expr: |
+    min by (cluster, profile) (
+      kube_inventory_fit_quota_replicas
+      ${freshFit}
+      ${freshQuotas}
     )

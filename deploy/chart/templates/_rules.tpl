@@ -8,6 +8,7 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
   | replace "${fresh}" (include "kube-inventory.fresh" "nodes|pods")
   | replace "${freshFit}" (include "kube-inventory.fresh" "nodes|pods|gpuclasses")
   | replace "${freshGpus}" (include "kube-inventory.fresh" "nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses")
+  | replace "${freshQuotas}" (include "kube-inventory.fresh" "resourcequotas")
   | replace "${freshStorage}" (include "kube-inventory.fresh" "persistentvolumes|csistoragecapacities")
   | replace "${nodeInService}" (printf "unless on (cluster, node) (kube_inventory_node_info{state!=\"ready\"} %s)" (include "kube-inventory.fresh" "nodes"))
   | replace "${noHealthyReplica}" (printf "unless on (cluster) (kube_inventory_synced %s)" (include "kube-inventory.fresh" ".+"))
@@ -41,6 +42,10 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
   | replace "${reportedAbove}" (printf "ALERTS{%s}" $firing)
   | replace "${deviceReportedAbove}" (printf "ALERTS{%s, resource=~\".+/.+\"}" $firing)
 }}
+{{- /* A routing label of the same name would make two subjects one, which fails the rule. */}}
+{{- if and .subject (hasKey $.Values.prometheusRule.alertLabels .subject) }}
+{{- $expr = printf "label_replace(%s, \"exported_%s\", \"$1\", %q, \"(.+)\")" $expr .subject .subject }}
+{{- end }}
 {{- $annotations := dict
   "summary" (print .summary "{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.")
   "runbook" (printf "docs/alerts.md#%s" (lower .alert))

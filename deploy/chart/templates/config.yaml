@@ -5,6 +5,14 @@ metadata:
 data:
   config.yaml: |
     {{- toYaml .Values.config | nindent 4 }}
+  {{- with .Values.profileManifests }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- range .Values.config.profiles }}
+{{- if and .manifest (not (hasKey $.Values.profileManifests (clean .manifest))) }}
+{{- fail (printf "profile %s names the manifest %s, which profileManifests lacks" .name .manifest) }}
+{{- end }}
+{{- end }}
 {{- with include "kube-inventory.webConfig" . }}
 ---
 apiVersion: v1

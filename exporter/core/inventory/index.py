@@ -49,6 +49,7 @@ class Index:
         self.storage = Storage(settings.storage_classes)
         self._bind_requests_by_pod: dict[str, dict[str, BindRequest]] = {}
 
+        self.changes = 0  # how many times a record was stored
         self.unbound_pods: dict[str, Pod] = {}
         self._copies: dict[Kind, dict[str, Record]] = {}
 
@@ -82,6 +83,7 @@ class Index:
 
     def _store(self, kind: Kind, key: str, record: Record | None) -> None:
         records = self.records[kind]
+        self.changes += 1
         self._copies.pop(kind, None)
         old = records.get(key)
         if isinstance(old, Pod) and isinstance(record, Pod) and _counts_the_same(old, record):

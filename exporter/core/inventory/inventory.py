@@ -53,6 +53,16 @@ class Inventory:
         """As of the last refresh. A node's figures are a new object whenever they may differ."""
         return self._figures
 
+    @property
+    def revision(self) -> object:
+        """Equal for as long as a report would be the same, and far cheaper than one."""
+        index = self._index
+        return index.changes, index.version, frozenset(index.listed), index.unread, self.settings
+
+    @property
+    def has_pending_pods(self) -> bool:
+        return bool(self._index.unbound_pods)
+
     def records(self, kind: Kind) -> Mapping[str, Any]:
         """By key. An object that counts only as invalid has a bare `Record`."""
         return self._index.records[kind]

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from exporter.core.model.placement import Taint
-from exporter.core.model.records import NodeState
+from exporter.core.model.records import Node, NodeState
 from exporter.core.model.settings import Settings, any_of
 
+_OUT_OF_SERVICE_TAINT = "node.kubernetes.io/out-of-service"  # only an operator sets it
 _NOT_READY_TAINTS = (
     "node.kubernetes.io/not-ready",
     "node.kubernetes.io/unreachable",
     "node.kubernetes.io/disk-pressure",
     "node.kubernetes.io/pid-pressure",
     "node.kubernetes.io/network-unavailable",
-    "node.kubernetes.io/out-of-service",
+    _OUT_OF_SERVICE_TAINT,
     "node.cloudprovider.kubernetes.io/uninitialized",
     "node.cloudprovider.kubernetes.io/shutdown",
     "karpenter.sh/unregistered",
@@ -47,6 +48,14 @@ def node_state(
     else:
         return NodeState.READY, ()
     return state, (*not_ready, *draining, _CORDON_TAINT)
+
+
+def is_down_unattended(node: Node) -> bool:
+    """Not ready, and neither a person nor an autoscaler has taken it out of service."""
+    on_purpose = (*_DRAINING_TAINTS, _OUT_OF_SERVICE_TAINT, _CORDON_TAINT)
+    return node.state is NodeState.NOT_READY and not (
+        node.unschedulable or any(taint.key in on_purpose for taint in node.taints)
+    )
 
 
 class Location(NamedTuple):

@@ -1,9 +1,10 @@
 """A route for each question, with errors as JSON."""
 
 import json
+import time
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 import msgspec
@@ -11,6 +12,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from anyio.to_thread import run_sync
 
+from exporter.core.inventory.report import Report
 from exporter.core.model.errors import (
     ClusterError,
     InputError,
@@ -18,15 +20,18 @@ from exporter.core.model.errors import (
     did_you_mean,
     excerpt,
 )
-from exporter.core.model.notices import Notice
+from exporter.core.model.notices import Notice, Notify
 from exporter.queries.answer import to_json
 from exporter.queries.health import health_warnings
 from exporter.questions import API_ROOT, QUESTIONS
 from exporter.questions.question import Context, P, Question
 from exporter.server.api.openapi import openapi
+from exporter.server.background import Background, BackgroundQuery, NotYetError
 from exporter.server.live import LiveInventory
 from exporter.server.replies import reply
 from exporter.server.simulations import Checkpoint, Simulations
+
+T = TypeVar("T")
 
 _HEADERS = {
     "Content-Type": "application/json",
@@ -39,8 +44,11 @@ _LONGEST_WARNING = 500
 
 
 class Api:
-    def __init__(self, live: LiveInventory, simulations: Simulations) -> None:
+    def __init__(
+        self, live: LiveInventory, background: Background, simulations: Simulations
+    ) -> None:
         self._live = live
+        self._background = background
         self._simulations = simulations
         self._one_at_a_time = anyio.CapacityLimiter(1)  # a large cluster's answer takes memory
 
@@ -76,8 +84,15 @@ class Api:
 
         def work(body: bytes = b"", checkpoint: Checkpoint = lambda: None) -> bytes:
             manifests = body if question.takes_manifests else b""
+            background, warn = self._background, warnings.append
             context = Context(
-                report.settings, lambda: report, warnings.append, manifests, checkpoint
+                report.settings,
+                lambda: report,
+                warn,
+                manifests,
+                checkpoint,
+                pending=lambda: _latest(background.pending, report, checkpoint, warn).pending,
+                losses=lambda: _latest(background.losses, report, checkpoint, warn),
             )
             return to_json(question.ask(context, parameters)).encode()
 
@@ -98,6 +113,18 @@ def _may_be_from_a_page(request: web.Request) -> bool:
     # name is refused, as DNS can lend that name to another site.
     is_browser = headers.get(hdrs.USER_AGENT, "").startswith("Mozilla/")
     return hdrs.ORIGIN in headers or (is_browser and hdrs.ACCEPT_LANGUAGE in headers)
+
+
+def _latest(query: BackgroundQuery[T], report: Report, checkpoint: Checkpoint, warn: Notify) -> T:
+    try:
+        value, as_of = query.answer(report, checkpoint)
+    except NotYetError:
+        text = "the first result is still being worked out"
+        raise web.HTTPServiceUnavailable(text=text, headers={hdrs.RETRY_AFTER: "10"}) from None
+    if as_of is not None:
+        age = max(0, time.time() - as_of)
+        warn(Notice("warning", f"this is true of {age:.0f} s ago; the cluster has changed since"))
+    return value
 
 
 def _parameters(question: Question[P, Any], request: web.Request) -> P:

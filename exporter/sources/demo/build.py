@@ -8,7 +8,8 @@ Strings = dict[str, str]
 
 GPU = "nvidia.com/gpu"
 GPU_TAINT = {"key": GPU, "value": "present", "effect": "NoSchedule"}
-_ZONES = ("north-1a", "north-1b", "north-1c")
+POOL = "karpenter.sh/nodepool"
+ZONES = ("north-1a", "north-1b", "north-1c")
 
 
 def manifest(kind: str, name: str, metadata: Object | None = None, **fields: Any) -> Object:
@@ -35,14 +36,15 @@ class Pool:
         allocatable: Strings | None = None,
         annotations: Strings | None = None,
         ready: bool = True,
+        zone: str = "",
         **spec: Any,
     ) -> Object:
         name = f"{self.name}-{number}"
         labels = self.labels | {
             "kubernetes.io/hostname": name,
             "kubernetes.io/os": "linux",
-            "karpenter.sh/nodepool": self.name,
-            "topology.kubernetes.io/zone": _ZONES[(number - 1) % len(_ZONES)],
+            POOL: self.name,
+            "topology.kubernetes.io/zone": zone or ZONES[(number - 1) % len(ZONES)],
             "node.kubernetes.io/instance-type": f"c{self.cores}-m{self.memory_gib}",
         }
         capacity = self.devices | {
@@ -85,14 +87,27 @@ def pod(
     devices: Strings | None = None,
     *,
     metadata: Object | None = None,
+    owner: str = "",
+    pool: str = "",
     **spec: Any,
 ) -> Object:
-    """`key` is namespace/name. Without a node the pod is pending."""
+    """`key` is namespace/name, and `owner` KIND/NAME. Without a node the pod is pending."""
     namespace, name = key.split("/")
+    metadata = {"namespace": namespace, **(metadata or {})}
+    if owner:
+        kind, app = owner.split("/")
+        metadata["labels"] = {"app": app} | metadata.get("labels", {})
+        controller = f"{app}-6c8f7d" if kind == "ReplicaSet" else app
+        metadata["ownerReferences"] = [{"kind": kind, "name": controller, "controller": True}]
+    if pool:
+        spec["nodeSelector"] = {POOL: pool}
+    if devices:  # as the ExtendedResourceToleration admission plugin would
+        keys = dict.fromkeys(GPU if each.startswith("nvidia.com/") else each for each in devices)
+        spec["tolerations"] = [{"key": each, "operator": "Exists"} for each in keys]
     return manifest(
         "Pod",
         name,
-        {"namespace": namespace, **(metadata or {})},
+        metadata,
         spec={"nodeName": node, "containers": [container("main", cpu, memory, devices)]} | spec,
         status={"phase": "Running" if node else "Pending"},
     )

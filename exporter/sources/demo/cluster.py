@@ -2,17 +2,21 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from exporter.sources.demo.build import (
     GPU,
     GPU_TAINT,
+    ZONES,
     Object,
     Pool,
+    Strings,
     container,
     manifest,
     nvidia_labels,
     pod,
 )
+from exporter.sources.demo.pending import pending_pods
 
 _AMD_GPU = "amd.com/gpu"
 _SERVING = 2000  # a priority above that of the demo's profiles
@@ -30,14 +34,39 @@ def standing_objects() -> Iterator[Object]:
         _virtual_machines,
         _dra,
         _storage,
+        _quota,
+        pending_pods,
     )
     for scene in scenes:
         for each in scene():
             yield each
             if each["kind"] == "Node":
                 node = each["metadata"]["name"]
-                yield pod(f"kube-system/network-{node}", node, "100m", "128Mi", priority=_SYSTEM)
-                yield pod(f"monitoring/agent-{node}", node, "50m", "128Mi", priority=_SYSTEM)
+                yield _daemon("kube-system", "network", node, "100m")
+                yield _daemon("monitoring", "agent", node, "50m")
+
+
+def _daemon(namespace: str, name: str, node: str, cpu: str) -> Object:
+    key, owner = f"{namespace}/{name}-{node}", f"DaemonSet/{name}"
+    everywhere = [{"operator": "Exists"}]
+    return pod(key, node, cpu, "128Mi", owner=owner, priority=_SYSTEM, tolerations=everywhere)
+
+
+def _served(
+    key: str,
+    node: str,
+    cpu: str,
+    memory: str,
+    devices: Strings | None = None,
+    *,
+    kind: str = "ReplicaSet",
+    **spec: Any,
+) -> Object:
+    """A replica that its controller would make again. One with GPUs keeps to its pool."""
+    app = key.partition("/")[2].rpartition("-")[0]
+    pool = node.rpartition("-")[0] if devices else ""
+    spec.setdefault("priority", _SERVING)
+    return pod(key, node, cpu, memory, devices, owner=f"{kind}/{app}", pool=pool, **spec)
 
 
 def passing_pods() -> Iterator[tuple[Object, bool]]:
@@ -54,12 +83,13 @@ def passing_pods() -> Iterator[tuple[Object, bool]]:
 
 def _services() -> Iterator[Object]:
     system = Pool("system", 4, 16, taints=({"key": "CriticalAddonsOnly", "effect": "NoSchedule"},))
+    critical = [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
     for number in (1, 2, 3):
         yield system.node(number)
-        yield pod(
-            f"kube-system/dns-{number}", f"system-{number}", "250m", "256Mi", priority=_SYSTEM
-        )
-    yield pod("monitoring/prometheus-0", "system-1", "2", "10Gi", priority=_SERVING)
+        key, node = f"kube-system/dns-{number}", f"system-{number}"
+        yield _served(key, node, "250m", "256Mi", priority=_SYSTEM, tolerations=critical)
+    key = "monitoring/prometheus-0"
+    yield _served(key, "system-1", "2", "10Gi", kind="StatefulSet", tolerations=critical)
 
     general = Pool("general", 32, 128)
     yield from (general.node(number) for number in (1, 2, 3, 4))
@@ -68,40 +98,42 @@ def _services() -> Iterator[Object]:
     proxy = [container("proxy", "250m", "256Mi") | {"restartPolicy": "Always"}]
     for index in range(17):
         node = f"general-{index % 5 + 1}"
-        yield pod(f"shop/web-{index}", node, "3", "8Gi", initContainers=proxy, priority=_SERVING)
+        yield _served(f"shop/web-{index}", node, "3", "8Gi", initContainers=proxy)
     for index in range(3):
-        yield pod(f"shop/database-{index}", f"general-{index + 1}", "8", "56Gi", priority=_SERVING)
-    yield pod("analytics/nightly-report", "", "48", "96Gi")
+        yield _served(
+            f"shop/database-{index}", f"general-{index + 1}", "8", "56Gi", kind="StatefulSet"
+        )
 
 
 def _training() -> Iterator[Object]:
     labels = nvidia_labels("NVIDIA-H100-80GB-HBM3", 8, 81559)
     h100 = Pool("h100", 192, 2048, {GPU: "8"}, labels, (GPU_TAINT,))
-    yield from (h100.node(number) for number in (1, 3, 4, 5))
+    yield from (h100.node(number) for number in (1, 3, 4))
+    yield h100.node(5, zone=ZONES[2])  # the empty one, where a pod of a lost zone can go
     yield h100.node(2, allocatable={GPU: "7"})  # a GPU has failed under its pod: the one clamp
     yield h100.node(6, unschedulable=True)
-    for index in (0, 1):
+    for index in (0, 1):  # one job on two nodes
         node = f"h100-{index + 1}"
-        yield pod(f"training/llm-{index}", node, "160", "1600Gi", {GPU: "8"}, priority=_SERVING)
+        yield _served(f"training/llm-{index}", node, "160", "1600Gi", {GPU: "8"}, kind="Job")
     # It leaves too little memory beside most of the six free GPUs.
     yield pod("research/preprocess", "h100-3", "64", "2044Gi", {GPU: "2"})
     deleted = {"deletionTimestamp": "2025-06-02T14:30:00Z"}
     yield pod("research/finetune", "h100-4", "32", "256Gi", {GPU: "2"}, metadata=deleted)
-    yield pod("training/llm-large", "", "190", "2047Gi", {GPU: "8"})
-    yield pod("research/gaudi-port", "", "8", "64Gi", {"habana.ai/gaudi": "1"})  # no node has one
 
     labels = {f"{_AMD_GPU}.product-name": "AMD_Instinct_MI300X_OAM", f"{_AMD_GPU}.vram": "192G"}
     mi300x = Pool("mi300x", 96, 1536, {_AMD_GPU: "8"}, labels, (GPU_TAINT | {"key": _AMD_GPU},))
     yield from (mi300x.node(number) for number in (1, 2))
-    yield pod("inference/chat-0", "mi300x-1", "80", "1200Gi", {_AMD_GPU: "8"}, priority=_SERVING)
+    yield _served("inference/chat-0", "mi300x-1", "80", "1200Gi", {_AMD_GPU: "8"})
 
 
 def _inference() -> Iterator[Object]:
     labels = nvidia_labels("NVIDIA-L4", 4, 23034)
-    yield Pool("l4", 48, 192, {GPU: "4"}, labels, (GPU_TAINT,)).node(1)
+    l4 = Pool("l4", 48, 192, {GPU: "4"}, labels, (GPU_TAINT,))
+    yield l4.node(1)  # the only one that works, so its zone cannot be lost
+    yield l4.node(3, ready=False)
     yield Pool("l4", 48, 192, {}, labels, (GPU_TAINT,)).node(2)  # its device plugin never started
     for index in range(3):
-        yield pod(f"inference/embed-{index}", "l4-1", "8", "32Gi", {GPU: "1"}, priority=_SERVING)
+        yield _served(f"inference/embed-{index}", "l4-1", "8", "32Gi", {GPU: "1"})
 
     labels = nvidia_labels("Tesla-T4-SHARED", 2, 15360)
     labels |= {f"{GPU}.replicas": "4", f"{GPU}.sharing-strategy": "time-slicing"}
@@ -221,3 +253,8 @@ def _storage() -> Iterator[Object]:
             capacity=free,
             nodeTopology={"matchLabels": {"kubernetes.io/hostname": node}},
         )
+
+
+def _quota() -> Iterator[Object]:
+    spec = {"hard": {f"requests.{GPU}": "16"}}
+    yield manifest("ResourceQuota", "gpus", {"namespace": "research"}, spec=spec)

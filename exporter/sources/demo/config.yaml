@@ -7,6 +7,7 @@ profiles:
     priority: 1000
     minReplicas: 1
   - name: finetune
+    namespace: research
     requests: {cpu: 8, memory: 64Gi, nvidia.com/gpu: 1}
     affinity:
       nodeAffinity:
@@ -15,6 +16,8 @@ profiles:
             - matchExpressions:
                 - {key: nvidia.com/gpu.memory, operator: Gt, values: [80000]}
     tolerations: [{key: nvidia.com/gpu, operator: Exists}]
+  - name: pretrain
+    manifest: pretrain.yaml
   - name: vm-worker
     requests: {cpu: 8, memory: 32Gi}
     gpus: [{className: a10, count: 2}]
@@ -24,3 +27,4 @@ profiles:
 gpuClasses:
   - {name: a10-12q, resourceName: nvidia.com/A10-12Q}
 storageClasses: {ceph: 40Ti}
+failureDomains: [topology.kubernetes.io/zone]

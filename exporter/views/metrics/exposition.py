@@ -1,5 +1,6 @@
 """What /metrics serves. A node's lines are kept, and written again only when it changes."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache, partial
@@ -17,7 +18,11 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.health import Health
 from exporter.core.model.settings import Settings
 from exporter.core.scheduling.fit import ProfileCounter
+from exporter.queries.answer import Dated
+from exporter.queries.losses import Losses, losses
+from exporter.queries.pending_totals import PendingTotals, pending_totals
 from exporter.views.metrics import families
+from exporter.views.metrics.background_families import LOSS_FAMILIES, PENDING_FAMILIES
 from exporter.views.metrics.families import PREFIX, Family
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -34,7 +39,13 @@ class Exposition:
         self._profiles = ProfileCounter()
         self._failures = 0
 
-    def render(self, report: Report | None, health: Health) -> bytes:
+    def render(
+        self,
+        report: Report | None,
+        health: Health,
+        pending: Callable[[], Dated[PendingTotals] | None] = lambda: None,
+        losses: Callable[[], Dated[Losses] | None] = lambda: None,
+    ) -> bytes:
         """Without a report, as before the first sync, only the exporter's own health is served."""
         parts: list[bytes] = []
         groups: list[tuple[list[Family[Any]], Callable[[], Any]]] = []
@@ -45,6 +56,8 @@ class Exposition:
             groups += [
                 (families.CLUSTER_FAMILIES, lambda: report),
                 (families.FIT_FAMILIES, cache(partial(self._profiles.count, report))),
+                (PENDING_FAMILIES, cache(pending)),
+                (LOSS_FAMILIES, cache(losses)),
             ]
         groups += [
             (families.HEALTH_FAMILIES, lambda: (health, report)),
@@ -60,6 +73,17 @@ class Exposition:
     def _failed(self, family: Family[Any], error: Exception) -> None:
         self._failures += 1
         structlog.get_logger().error("metric family left out", family=family.name, exc_info=error)
+
+
+def render_once(report: Report, health: Health) -> bytes:
+    """With the pending reasons and the losses worked out first, however long that takes."""
+    now = time.time()
+    return Exposition().render(
+        report,
+        health,
+        lambda: Dated(pending_totals(report), now),
+        lambda: Dated(losses(report, report.settings.failure_domains), now),
+    )
 
 
 class _FamilyCollector(Collector):

@@ -13,6 +13,7 @@ from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.clamps import ClampReason
 from exporter.core.model.health import Health
+from exporter.core.model.nodes import is_down_unattended
 from exporter.core.model.quantity import unit_of
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings, label_name
@@ -53,6 +54,13 @@ def _node_gpus(node: NodeFigures) -> Iterator[Sample]:
         rows = [row.states for row in node.ledger if row.resource == resource]
         for state, *units in zip(States._fields, *rows, strict=True):
             yield (node.name, resource, state), sum(units)
+
+
+def _not_ready_gpus(node: NodeFigures) -> Iterator[Sample]:
+    if node.ledger and is_down_unattended(node.node):
+        for resource in sorted({row.resource for row in node.ledger}):
+            units = sum(sum(row.states) for row in node.ledger if row.resource == resource)
+            yield (node.name, resource), units or None
 
 
 def _group(name: str, field: str, help_text: str) -> Family[NodeFigures]:
@@ -121,6 +129,12 @@ EVERY_NODE_FAMILIES: list[Family[NodeFigures]] = [
         "node problem",
         "1 while the node's GPU labels and figures contradict each other.",
         lambda node: [((node.name, problem.value), 1) for problem in node.problems],
+    ),
+    Family(
+        "node_not_ready_gpus",
+        "node resource",
+        "Accelerator units on a node that is not ready, and neither cordoned nor draining.",
+        _not_ready_gpus,
     ),
     _group("requested_gpus", "requested", "The share of one shared card that pods hold."),
     _group("available_gpus", "available", "The share of one shared card that is left."),

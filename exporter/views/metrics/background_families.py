@@ -1,0 +1,74 @@
+"""The families that `serve` works out in the background. Each is absent until the first result."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from exporter.queries.answer import Dated
+from exporter.queries.losses import Losses
+from exporter.queries.pending_totals import PendingTotals
+from exporter.views.metrics.families import Family, Sample
+
+T = TypeVar("T")
+
+
+def _once_known(
+    name: str, labels: str, help_text: str, samples: Callable[[Dated[T]], Iterable[Sample]]
+) -> Family[Dated[T] | None]:
+    return Family(name, labels, help_text, lambda known: samples(known) if known else ())
+
+
+PENDING_FAMILIES: list[Family[Dated[PendingTotals] | None]] = [
+    _once_known(
+        "pending_pods",
+        "namespace reason",
+        "Pods that have no node, by the reason that they wait. Present while above 0.",
+        lambda known: known.value.pods.items(),
+    ),
+    _once_known(
+        "pending_oldest_timestamp_seconds",
+        "namespace reason",
+        "The earliest metadata.creationTimestamp among those pods.",
+        lambda known: known.value.oldest.items(),
+    ),
+    _once_known(
+        "pending_gpus",
+        "resource reason",
+        "Accelerator units that those pods request by resource name. Present while above 0.",
+        lambda known: known.value.gpus.items(),
+    ),
+    _once_known(
+        "pending_checked_timestamp_seconds",
+        "",
+        "The last moment that the reasons are known to be true of.",
+        lambda known: [((), known.at)],
+    ),
+]
+
+LOSS_FAMILIES: list[Family[Dated[Losses] | None]] = [
+    _once_known(
+        "loss_domains",
+        "label verdict",
+        "Values of the node label for which `check --without` says yes, no or maybe.",
+        lambda known: [
+            ((label, verdict.value), domains)
+            for label, verdicts in known.value.verdicts.items()
+            for verdict, domains in verdicts.items()
+        ],
+    ),
+    _once_known(
+        "loss_unplaced_pods",
+        "label value",
+        "Pods that would find no node, were those with this value lost. Present while above 0.",
+        lambda known: [
+            ((loss.label, loss.value), loss.unplaced)
+            for loss in known.value.losses
+            if loss.unplaced
+        ],
+    ),
+    _once_known(
+        "loss_checked_timestamp_seconds",
+        "label",
+        "The last moment that the label's verdicts are known to be true of.",
+        lambda known: [((label,), known.at) for label in known.value.verdicts],
+    ),
+]
