@@ -9,6 +9,7 @@ from exporter.core.scheduling.domains import UpperBound, at_least, at_most, own_
 from exporter.core.scheduling.filters.interface import DomainLimit, Refusal, Room, SameDomain
 from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.framework import PreparedPod
+from exporter.core.scheduling.like_nodes import like_nodes
 
 T = TypeVar("T")
 
@@ -24,30 +25,44 @@ class Capacity:
     unmodelled: tuple[str, ...]
 
 
-def capacity(fork: Fork, pod: PreparedPod, within: str = "") -> Capacity:
-    """With `within`, all copies share the value of that node label that suits them best."""
-    rooms = pod.rooms(fork)
-    limits, same_domains = pod.limits(fork), pod.same_domains(fork)
-    stopped: Mapping[str, Refusal] = {}
-    if limits or same_domains or within:
-        open_rooms = {name: room for name, room in rooms.by_node.items() if room.copies}
-        choices = split(open_rooms, fork.domains(within).by_node) if within else [open_rooms]
-        found = [_bounds(choice, pod, limits, same_domains) for choice in choices or [{}]]
-        best = max(range(len(found)), key=lambda index: found[index][0].copies)
-        (most, stopped), least = found[best][0], max(certain for _, certain in found)
-        if within:
-            outside = open_rooms.keys() - (choices[best] if choices else ())
-            stopped = dict.fromkeys(outside, OUTSIDE_DOMAIN) | stopped
-    else:
-        most = sum(room.copies * nodes for room, nodes in rooms.counts.items())
-        least = sum(room.at_least * nodes for room, nodes in rooms.counts.items())
+def capacity(fork: Fork, pod: PreparedPod, within: str = "", *, by_node: bool = False) -> Capacity:
+    """With `within`, all copies share the value of that node label that suits them best.
 
-    limited = Counter(refusal.reason for refusal in stopped.values()) if stopped else Counter()
-    filled = rooms.counts - Counter(map(rooms.by_node.__getitem__, stopped))
-    for room, nodes in filled.items():
-        limited.update(dict.fromkeys((refusal.reason for refusal in room.refusals), nodes))
-    by_nodes = sorted({cause for room in rooms.counts for cause in room.unmodelled})
-    return Capacity(most, least, stopped, limited, (*pod.unmodelled(fork), *by_nodes))
+    Only with `by_node` does the result name the nodes that are stopped.
+    """
+    found = pod.rooms(fork)
+    limits, same_domains = pod.limits(fork), pod.same_domains(fork)
+    by_nodes = sorted({cause for room in found.counts for cause in room.unmodelled})
+    unmodelled = *pod.unmodelled(fork), *by_nodes
+    if not (limits or same_domains or within):
+        counts = found.counts.items()
+        most = sum(room.copies * nodes for room, nodes in counts)
+        least = sum(room.at_least * nodes for room, nodes in counts)
+        limited = _by_reason((room.refusals, nodes) for room, nodes in counts)
+        return Capacity(most, least, {}, limited, unmodelled)
+
+    rooms, sizes = found.by_node, None
+    if not (by_node or same_domains or within):
+        rooms, sizes, limits = like_nodes(rooms, limits, pod.template)
+    open_rooms = {name: room for name, room in rooms.items() if room.copies}
+    choices = split(open_rooms, fork.domains(within).by_node) or [{}] if within else [open_rooms]
+    bounds = [_bounds(choice, pod, limits, same_domains) for choice in choices]
+    best = max(range(len(bounds)), key=lambda index: bounds[index][0].copies)
+    (most, stopped), least = bounds[best][0], max(certain for _, certain in bounds)
+    stopped = dict.fromkeys(open_rooms.keys() - choices[best].keys(), OUTSIDE_DOMAIN) | stopped
+    limited = _by_reason(
+        ((stopped[name],) if name in stopped else room.refusals, sizes[name] if sizes else 1)
+        for name, room in rooms.items()
+    )
+    return Capacity(most, least, {} if sizes else stopped, limited, unmodelled)
+
+
+def _by_reason(stops: Iterable[tuple[tuple[Refusal, ...], int]]) -> Counter[str]:
+    nodes: Counter[str] = Counter()
+    for refusals, number in stops:
+        for reason in {each.reason for each in refusals}:
+            nodes[reason] += number
+    return nodes
 
 
 def split(by_node: Mapping[str, T], domain_of: Mapping[str, str]) -> list[dict[str, T]]:

@@ -124,7 +124,8 @@ class PreparedProfile:
 
     def by_node(self, fork: Fork, replicas: int) -> dict[str, NodeFit]:
         """One way to place that many replicas, and what then stops the next on each node."""
-        [tightest, *_], pod = self._capacities(fork, self.pods)
+        _, pod = self._capacities(fork, self.pods)
+        tightest = capacity(fork, pod, self._within, by_node=True)
         if len(self.pods) == 1 and not (self._within or self._is_grouped or self._rivals):
             pods = replicas * self._workload.pod_sets[0].count
             placed = choose_nodes(fork, pod, pods, pod.open_rooms(fork))
