@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,9 @@ def load_document(path: Path) -> Document:
 
 
 def only_document(text: Text) -> Document:
-    documents = Loader(text, unique_keys=True).documents()
+    loader = Loader(text, unique_keys=True)
+    loader.max_values = inf  # only its size limits a config, so that every earlier one still opens
+    documents = loader.documents()
     first = next(documents, Document(None, text))
     if second := next(documents, None):
         raise second.error("a second YAML document starts here, but only one is read")

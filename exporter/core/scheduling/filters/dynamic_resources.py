@@ -363,8 +363,8 @@ def _has_gpu_slices(slices: Mapping[str, Record], settings: Settings) -> bool:
 
 
 def _unread_for_accelerators(fork: Fork) -> Filter | None:
-    """A claim may hold a device plugin's cards, and a class may serve the plugin's name."""
-    marker = unread(fork, _OF_DEVICES[:3])
+    """A claim may hold a device plugin's cards. A class that we cannot read only adds room."""
+    marker = unread(fork, (Kind.RESOURCE_SLICES, Kind.RESOURCE_CLAIMS))
     slices = fork.records(Kind.RESOURCE_SLICES)
     if marker and Kind.RESOURCE_SLICES not in fork.unread:
         marker.kinds = (Kind.RESOURCE_SLICES,)
