@@ -243,8 +243,9 @@ def etcd_restart(scene):
 def etcd_restored(scene):
     backup = backups.back_up(scene.cluster)
     scene.churn.let_pass(40)
-    # An API server that is starting may answer 403, which calls for a list as well.
-    with scene.churn.paused(), scene.restarting_for("rewound", "interrupted", "forbidden"):
+    # An API server that is starting may answer 403, or not in time, which calls for a list as well.
+    reasons = "rewound", "interrupted", "forbidden", "silent"
+    with scene.churn.paused(), scene.restarting_for(*reasons):
         scene.cluster.stop_api_server()
         backups.restore(scene.cluster, backup)
         scene.cluster.start_api_server()
