@@ -172,9 +172,8 @@ def garbled_event(scene):
 
 @fault()
 def token_rotated(scene):
-    scene.proxy.revoked.add(scene.token_file.read_text().strip())
-    with scene.restarting_for("unauthorized"):
-        scene.proxy.interrupt(scene.kind, Exchange.reset)
+    with scene.restarting_for("unauthorized"):  # when the watch is renewed
+        scene.proxy.revoked.add(scene.token_file.read_text().strip())
     renewed = scene.token_file.with_suffix(".new")
     renewed.write_text(scene.cluster.service_account_token(READER) + "\n")
     renewed.replace(scene.token_file)
@@ -187,10 +186,8 @@ def forbidding(scene: Scene) -> Iterator[None]:
         {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": READER}}
     )
     others = [rule for rule in role["rules"] if rule["resources"] != [scene.kind]]
-    with scene.restarting_for("forbidden"):
-        api.patch(role, {"rules": others})
-        scene.proxy.interrupt(scene.kind, Exchange.reset)
-    assert scene.value("forbidden", kind=scene.kind) == 1
+    api.patch(role, {"rules": others})  # it strikes when the watch is renewed
+    scene.until(lambda: scene.value("forbidden", kind=scene.kind) == 1)
     yield
     api.patch(role, {"rules": role["rules"]})
     scene.until(lambda: scene.value("forbidden", kind=scene.kind) == 0)
@@ -198,7 +195,7 @@ def forbidding(scene: Scene) -> Iterator[None]:
 
 @fault()
 def rbac_revoked(scene):
-    with forbidding(scene):
+    with scene.restarting_for("forbidden"), forbidding(scene):
         pass
 
 
