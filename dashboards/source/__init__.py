@@ -2,13 +2,15 @@
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
-from dashboards.source import capacity, gpus, health, nodes
+from dashboards.source import capacity, gpus, health, losses, nodes, pending
 
 
 def build_all() -> dict[str, Dashboard]:
     return {
         "capacity": capacity.build(),
         "gpus": gpus.build(),
+        "pending": pending.build(),
+        "losses": losses.build(),
         "nodes": nodes.build(),
         "health": health.build(),
     }

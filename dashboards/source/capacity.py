@@ -55,7 +55,7 @@ def _glance() -> list[Panel]:
         freshness(),
         figure(
             "Replicas that still fit",
-            "How many more of each configured profile the scheduler would place now.",
+            "How many more of each configured profile the scheduler would place now, quotas aside.",
             room("fit_replicas", "profile", kinds=FIT_KINDS),
             legend="{{profile}}",
             colours=BAD_AT_ZERO,
@@ -97,17 +97,24 @@ def _fit() -> list[Panel]:
     return [
         listing(
             "Profiles",
-            "After preemption: were every pod of lower priority evicted. Wanted: minReplicas.",
+            "Certain: in any order of placement. After preemption: were every pod of lower "
+            "priority evicted. Wanted: minReplicas.",
             ["profile"],
             [
                 Column("Fit now", now, colours=BAD_AT_ZERO),
+                Column("Certain", room("fit_replicas_at_least", "profile", kinds=FIT_KINDS)),
+                Column(
+                    "Quota admits",
+                    room("fit_quota_replicas", "profile", kinds=f"{FIT_KINDS}|resourcequotas"),
+                    colours=BAD_AT_ZERO,
+                ),
                 Column(
                     "After preemption",
                     room("fit_replicas_after_preemption", "profile", kinds=FIT_KINDS),
                 ),
                 Column("Wanted", load("fit_wanted_replicas", "profile", kinds=FIT_KINDS)),
             ],
-            width=9,
+            width=11,
             empty=NO_PROFILES,
         ),
         listing(
@@ -119,10 +126,10 @@ def _fit() -> list[Panel]:
                     "Nodes", load("fit_limited_nodes", "profile, reason", kinds=FIT_KINDS) + " > 0"
                 )
             ],
-            width=7,
+            width=6,
             empty=NO_PROFILES,
         ),
-        graph("Fit over time", "More replicas that fit.", {"{{profile}}": now}, width=8),
+        graph("Fit over time", "More replicas that fit.", {"{{profile}}": now}, width=7),
     ]
 
 
@@ -165,7 +172,7 @@ def _namespaces() -> Panel:
     cards = load("namespace_gpus", "namespace, sku", 'kind="card"', GPU_KINDS)
     return listing(
         "Requested by namespace",
-        "Held by pods that are bound to a node. Quotas are not seen.",
+        "Held by pods that are bound to a node. `kube-inventory show namespaces` adds quotas.",
         ["namespace"],
         [
             Column("Cores", load("namespace_requested", "namespace", CPU)),

@@ -19,6 +19,7 @@ from dashboards.source.panels import (
     freshness,
     graph,
     listing,
+    title_of,
 )
 from dashboards.source.queries import GPU_KINDS, gpus, series
 
@@ -39,7 +40,7 @@ STATES = {
 
 def build() -> Dashboard:
     glance = [
-        figure(_title(state), meaning, _total(state), colours=colours, width=3)
+        figure(title_of(state), meaning, _total(state), colours=colours, width=3)
         for state, (meaning, colours) in STATES.items()
     ]
     return dashboard(
@@ -55,10 +56,6 @@ def build() -> Dashboard:
         # Cards, MIG slices, shared slots and DRA devices are different units: one at a time.
         [any_of("pool", series("gpus")), one_of("kind", series("gpus"))],
     )
-
-
-def _title(state: str) -> str:
-    return state.replace("_", " ").capitalize()
 
 
 def _total(state: str) -> str:
@@ -88,7 +85,7 @@ def _ledger() -> list[Panel]:
             by,
             [
                 Column(
-                    _title(state),
+                    title_of(state),
                     gpus(", ".join(by), f'pool=~"$pool", state="{state}"'),
                     colours=colours,
                 )
@@ -102,7 +99,7 @@ def _ledger() -> list[Panel]:
 
 def _shapes() -> list[Panel]:
     def columns(**metrics: str) -> list[Column]:
-        return [Column(_title(name), room(of, ", ".join(SHAPE))) for name, of in metrics.items()]
+        return [Column(title_of(name), room(of, ", ".join(SHAPE))) for name, of in metrics.items()]
 
     return [
         listing(

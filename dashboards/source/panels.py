@@ -55,6 +55,10 @@ class Column(NamedTuple):
     colours: Colours | None = None
 
 
+def title_of(label: str) -> str:
+    return label.replace("_", " ").capitalize()
+
+
 def figure(
     title: str,
     description: str,
@@ -161,7 +165,7 @@ def listing(
 ) -> table.Panel:
     """A row for each value of `labels`, sorted by the first column, highest first."""
     panel = _panel(table.Panel(), title, description, "none", width, height).filterable(True)
-    names = {label: label.replace("_", " ").capitalize() for label in labels}
+    names = {label: title_of(label) for label in labels}
     for ref_id, column in zip(ascii_uppercase, columns, strict=False):
         panel.with_target(_instant(column.query).ref_id(ref_id).format(PromQueryFormat.TABLE))
         # Grafana adds the query's letter only where there are several.
@@ -173,8 +177,9 @@ def listing(
                 model.DynamicConfigValue("custom.cellOptions", {"type": "color-text"})
             )
         panel.override_by_name(column.title, properties)
-    if "node" in labels:
-        panel.override_by_name("Node", _properties(links=[_NODE_LINK]))
+    for label in labels:  # else a label without a value would read as the text of an empty table
+        links = {"links": [_NODE_LINK]} if label == "node" else {}
+        panel.override_by_name(names[label], _properties(noValue="-", **links))
     arrangement = {
         "excludeByName": {"Time": True, "cluster": True},
         "indexByName": {name: index for index, name in enumerate(names)},

@@ -1,6 +1,7 @@
 """Reads the committed dashboards."""
 
 import json
+from string import Template
 
 from deploy.render import ROOT
 
@@ -13,3 +14,13 @@ def panels(board):
 
 def variables(board):
     return {variable["name"]: variable for variable in board["templating"]["list"]}
+
+
+def filled(expression, **chosen):
+    """As Grafana would send it, with these variables chosen."""
+    defaults = {"cluster": "", "job": ".*", "pool": ".*", "node": ".*", "__rate_interval": "1m"}
+    defaults |= {"kind": "card", "resource": "nvidia.com/gpu"}
+    return Template(expression).substitute(defaults | chosen)
+
+
+PANELS = {f"{name}: {p['title']}": p for name, board in BOARDS.items() for p in panels(board)}

@@ -106,7 +106,7 @@ def test_dashboard_config_maps_hold_the_dashboards():
         for name, text in item["data"].items()
     }
     paths = list((ROOT / "dashboards").glob("*.json"))
-    assert len(paths) == 4
+    assert len(paths) == 6
     assert shipped == {f"kube-inventory-{p.name}": json.loads(p.read_text()) for p in paths}
 
 

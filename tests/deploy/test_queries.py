@@ -2,24 +2,20 @@
 
 import re
 import subprocess
-import threading
 import time
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from string import Template
 
 import pytest
 import yaml
 
 from deploy.render import ROOT
-from tests.deploy.boards import BOARDS, panels, variables
-from tests.support.exporter import Metrics, eventually, serve
+from exporter.sources.demo import CONFIG
+from tests.deploy.boards import BOARDS, PANELS, filled, variables
+from tests.support.exporter import Metrics, serve
 from tests.support.programs import program
-from tests.support.prometheus import Prometheus, scrape_config
+from tests.support.prometheus import scraping_texts
 
 RULES = ROOT / "deploy" / "prometheus" / "rules.yaml"
 RECORDED = [rule["record"] for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"]]
-PANELS = {f"{name}: {p['title']}": p for name, board in BOARDS.items() for p in panels(board)}
 PER_REPLICA = {"health: Healthy replicas", "health: Watched kinds", "health: Memory", "health: CPU"}
 ABOUT_THE_EXPORTER = PER_REPLICA | {
     "health: Clamps begun in 15 minutes",
@@ -49,14 +45,10 @@ def stale(exposition):
     return re.sub(room, r"\1 0", text, flags=re.MULTILINE)
 
 
-class QuietFiles(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        """Scrapes are not worth a line each."""
-
-
 @pytest.fixture(scope="module")
 def demo():
-    with serve("--demo") as server:
+    with serve("--demo", "--config", CONFIG) as server:
+        server.wait_until(lambda: server.settled().series("loss_domains"))
         yield server
 
 
@@ -77,37 +69,15 @@ def exposition(demo, shared_control_plane):
 def prometheus(demo, exposition, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     texts = {"same": exposition, "doubled": doubled(exposition), "stale": stale(exposition)}
-    for name, text in texts.items():
-        (folder / f"{name}.txt").write_text(text)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=folder)) as files:
-        threading.Thread(target=files.serve_forever, daemon=True).start()
-        job = scrape_config(demo.address)
-        job["static_configs"] += [
-            {
-                "targets": [f"127.0.0.1:{files.server_port}"],
-                "labels": {
-                    "cluster": cluster,
-                    "instance": str(n),
-                    "__metrics_path__": f"/{name}.txt",
-                },
-            }
-            for cluster, replicas in FLEET.items()
-            for n, name in enumerate(replicas)
-        ]
-        try:
-            with Prometheus(folder, [job], [RULES], interval="1s") as prometheus:
-                scraped_thrice = "count(count_over_time(kube_inventory_build_info[5m]) >= 3)"
-                eventually(
-                    lambda: prometheus.value(scraped_thrice) == len(job["static_configs"]), 60
-                )
-                yield prometheus
-        finally:
-            files.shutdown()
+    fleet = {cluster: [texts[name] for name in replicas] for cluster, replicas in FLEET.items()}
+    with scraping_texts(folder, fleet, [demo.address], [RULES]) as prometheus:
+        yield prometheus
 
 
-def filled(expression, **chosen):
-    defaults = {"cluster": "", "job": ".*", "pool": ".*", "node": ".*", "kind": "card"}
-    return Template(expression).substitute(defaults | {"__rate_interval": "1m"} | chosen)
+def is_empty_in_the_demo(target):
+    """Its pods that wait for GPUs have the other four reasons."""
+    no_gpus = r'pending_gpus\{[^}]*reason="(constraint|no_node|fits)"'
+    return re.search(no_gpus, target["expr"]) is not None
 
 
 def answer(prometheus, expression, cluster, at):
@@ -144,7 +114,7 @@ def test_a_panel_has_data_and_the_labels_that_it_shows(prometheus, title):
     for target in panel["targets"]:
         cluster = "single" if "kube_inventory_watch_" in target["expr"] else ""
         results = prometheus.query(filled(target["expr"], cluster=cluster))
-        assert results, target["expr"]
+        assert bool(results) != is_empty_in_the_demo(target), target["expr"]
         found |= {label for labels, _ in results for label in labels}
         assert set(re.findall(r"\{\{(\w+)\}\}", target.get("legendFormat", ""))) <= found
     if panel["type"] == "table":
@@ -159,7 +129,7 @@ def test_a_panel_counts_each_cluster_once(prometheus, title):
         answers = {c: answer(prometheus, filled(target["expr"], cluster=c), c, now) for c in FLEET}
         if "topk" in target["expr"]:  # which of several equal nodes is shown is left open
             answers = {cluster: sorted(values.values()) for cluster, values in answers.items()}
-        assert answers["single"]
+        assert answers["single"] or is_empty_in_the_demo(target)
         assert answers["pair"] == answers["single"] == answers["half-stale"]
         if title not in ABOUT_THE_EXPORTER and not title.endswith(": Figures"):
             assert not answers["stale"]

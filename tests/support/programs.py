@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -41,14 +41,15 @@ CONDA_PROGRAMS = {
 def program(name: str) -> Path:
     """The path of a program. One that cannot be had skips the test, or fails it in CI."""
     if name in CONDA_PROGRAMS:
-        digest = hashlib.sha256(repr(CONDA_PACKAGES).encode()).hexdigest()[:12]
-        return _cached(f"conda-{digest}", _install_from_conda_forge) / "bin" / name
+        return _from_conda_forge(CONDA_PACKAGES) / name
     if found := shutil.which(name):
         return Path(found)
+    if name == "npm":
+        return _from_conda_forge(("nodejs >=22",)) / name
     reason = f"{name} is not on PATH"
     if name == "promtool":
         try:
-            return _cached("promtool", _unpack_promtool) / "promtool"
+            return cached("promtool", _unpack_promtool) / "promtool"
         except (OSError, subprocess.CalledProcessError) as error:
             detail = getattr(error, "stderr", None) or error
             reason += f", and Debian's package could not be had: {detail}"
@@ -57,7 +58,7 @@ def program(name: str) -> Path:
     pytest.skip(reason)
 
 
-def _cached(name: str, fill: Callable[[Path], None]) -> Path:
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
     """A folder that is filled once, however many test processes ask at the same time."""
     CACHE.mkdir(parents=True, exist_ok=True)
     folder = CACHE / name
@@ -72,13 +73,18 @@ def _cached(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _install_from_conda_forge(prefix: Path) -> None:
+def _from_conda_forge(packages: tuple[str, ...]) -> Path:
+    digest = hashlib.sha256(repr(packages).encode()).hexdigest()[:12]
+    return cached(f"conda-{digest}", partial(_install_from_conda_forge, packages)) / "bin"
+
+
+def _install_from_conda_forge(packages: tuple[str, ...], prefix: Path) -> None:
     import rattler  # slow to import, and needed once per machine
 
     async def install() -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            CONDA_PACKAGES,
+            packages,
             gateway=rattler.Gateway(cache_dir=CACHE / "repodata"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )

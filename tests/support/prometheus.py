@@ -1,11 +1,15 @@
 """A real Prometheus on loopback."""
 
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
-from tests.support.processes import Process, free_port, loopback
+from tests.support.processes import Process, eventually, free_port, loopback
 from tests.support.programs import program
 
 
@@ -71,3 +75,39 @@ class Prometheus:
         results = self.query(expression)
         assert len(results) <= 1, f"{expression} returned {results}"
         return results[0][1] if results else None
+
+
+class _QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        """Scrapes are not worth a line each."""
+
+
+@contextmanager
+def scraping_texts(
+    folder: Path,
+    fleet: Mapping[str, Sequence[str]],
+    addresses: Sequence[str] = (),
+    rule_files: Sequence[Path] = (),
+) -> Iterator[Prometheus]:
+    """Has scraped each cluster's replicas, which serve fixed texts, and `addresses` three times."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietFiles, directory=folder)) as files:
+        threading.Thread(target=files.serve_forever, daemon=True).start()
+        job = scrape_config(*addresses)
+        for cluster, replicas in fleet.items():
+            for number, text in enumerate(replicas):
+                (folder / (name := f"{cluster}-{number}.txt")).write_text(text)
+                labels = {
+                    "cluster": cluster,
+                    "instance": str(number),
+                    "__metrics_path__": f"/{name}",
+                }
+                target = f"127.0.0.1:{files.server_port}"
+                job["static_configs"].append({"targets": [target], "labels": labels})
+        targets = len(addresses) + sum(map(len, fleet.values()))
+        scraped_thrice = "count(count_over_time(kube_inventory_build_info[5m]) >= 3)"
+        try:
+            with Prometheus(folder, [job], rule_files, interval="1s") as prometheus:
+                eventually(lambda: prometheus.value(scraped_thrice) == targets, 60)
+                yield prometheus
+        finally:
+            files.shutdown()
