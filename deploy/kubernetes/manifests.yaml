@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
 - apiGroups:
   - ''
@@ -157,7 +157,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -175,7 +175,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 1
   strategy:
@@ -191,7 +191,7 @@ spec:
       labels:
         app.kubernetes.io/instance: kube-inventory
         app.kubernetes.io/name: kube-inventory
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: kube-inventory
       automountServiceAccountToken: true
@@ -214,7 +214,7 @@ spec:
                   app.kubernetes.io/instance: kube-inventory
       containers:
       - name: kube-inventory
-        image: kube-inventory:0.1.0
+        image: kube-inventory:0.2.0
         imagePullPolicy: IfNotPresent
         args:
         - serve
@@ -285,7 +285,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: kube-inventory
@@ -303,5 +303,5 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 automountServiceAccountToken: false

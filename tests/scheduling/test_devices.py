@@ -285,7 +285,8 @@ def test_bad_input_is_named_and_nothing_is_certain(objects, spec, cause):
         ("DeviceClass", using("t"), True, True),
         ("ResourceClaimTemplate", using("t"), True, True),
         ("DeviceTaintRule", using("t"), True, True),
-        ("DeviceClass", {"requests": {AMD_GPU: 1}}, True, True),
+        ("ResourceClaim", {"requests": {AMD_GPU: 1}}, True, True),
+        ("DeviceClass", {"requests": {AMD_GPU: 1}}, True, False),  # a class can only add room
         ("DeviceClass", {"requests": {AMD_GPU: 1}}, False, False),
         ("ResourceSlice", {"requests": {AMD_GPU: 1}}, False, True),
         ("ResourceSlice", {}, True, False),
