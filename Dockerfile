@@ -1,4 +1,4 @@
-# Any image with Python 3.11 or later as `python`, and its venv module, will do.
+# Any image with glibc, Python 3.11 or later as `python`, and its venv module, will do.
 ARG BASE_IMAGE=python:3.11-slim
 
 FROM ${BASE_IMAGE} AS build

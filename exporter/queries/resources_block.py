@@ -1,15 +1,20 @@
 """Which resource a pod must name to get a GPU on this cluster."""
 
 from collections import Counter
+from decimal import Decimal
 
 from msgspec import UNSET, UnsetType
 
-from exporter.core.gpu.vendors import VENDORS, GpuKind
+from exporter.core.dra.classes import extended_resources, left_to_dra, selects
+from exporter.core.dra.devices import ListedDevice
+from exporter.core.gpu.vendors import VENDORS, GpuKind, driver_vendor
+from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
+from exporter.core.model.devices import DeviceClass
 from exporter.core.model.errors import ClusterError, InputError, did_you_mean, excerpt
 from exporter.core.model.notices import Notice, Notify
-from exporter.core.model.placement import Toleration
-from exporter.core.model.records import GpuClass
+from exporter.core.model.placement import Toleration, tolerated
+from exporter.core.model.records import GpuClass, Kind
 from exporter.core.scheduling.filters.taint_toleration import taints_in_the_way
 from exporter.queries.answer import Answer
 
@@ -60,6 +65,11 @@ def _resource_for(report: Report, vendor: str | None, resource: str | None) -> s
         else:
             allocatable = sum(states) - states.unadvertised - states.unhealthy
             offered.setdefault(key.vendor, Counter())[key.resource] += allocatable
+    for name in _names_of_classes(report):
+        for figures in report.nodes.values():
+            for _, listed in _served(report, name, figures):
+                if its_vendor := driver_vendor(listed.device.type.driver, report.settings):
+                    offered.setdefault(its_vendor, Counter())[name] += 1
     vendors = sorted({*offered, *drivers})
 
     if resource:
@@ -95,6 +105,30 @@ def _resource_for(report: Report, vendor: str | None, resource: str | None) -> s
     return choices[0]
 
 
+def _names_of_classes(report: Report) -> set[str]:
+    classes = report.records.get(Kind.DEVICE_CLASSES, {}).values()
+    return {each.extended_resource for each in classes if isinstance(each, DeviceClass)} - {""}
+
+
+def _served(report: Report, resource: str, figures: NodeFigures) -> list[tuple[bool, ListedDevice]]:
+    """The node's DRA devices that answer to this name, and whether each is free."""
+    if not figures.devices or not left_to_dra(resource, figures.node, report.version):
+        return []
+    classes = report.records.get(Kind.DEVICE_CLASSES, {})
+    device_class = classes.get(extended_resources(classes, report.version).get(resource, ""))
+    return [
+        (pool.open and not each.claims and tolerated(each.taints, ()), each)
+        for pool in figures.devices
+        for each in pool.devices
+        if isinstance(device_class, DeviceClass) and selects(device_class.selectors, each.device)
+    ]
+
+
+def _most_on(report: Report, resource: str, figures: NodeFigures) -> Decimal | int:
+    by_dra = sum(free for free, _ in _served(report, resource, figures))
+    return by_dra or figures.most_for_one_container(resource)
+
+
 def _obstacle(
     report: Report, resource: str | None, count: int, tolerations: tuple[Toleration, ...]
 ) -> Notice | None:
@@ -102,7 +136,7 @@ def _obstacle(
     if resource is None:
         return Notice("warning", "this cluster offers no GPU")
     ready = [figures for figures in report.nodes.values() if figures.ready]
-    rooms = [(each.most_for_one_container(resource), each) for each in ready]
+    rooms = [(_most_on(report, resource, each), each) for each in ready]
     blocking = [taints_in_the_way(each.node, tolerations) for room, each in rooms if room >= count]
     if not blocking:
         most = max((room for room, _ in rooms), default=0)

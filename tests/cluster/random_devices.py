@@ -1,22 +1,24 @@
-"""Seeded clusters with DRA devices, and pods that ask for them by name or through taints."""
+"""Seeded clusters with DRA devices, and pods that ask for them."""
 
 import random
 from typing import NamedTuple
 
 from tests.support.dra_objects import (
     AMD,
+    NIC,
     ask,
     claim_spec,
     device_class,
     held,
     offered,
     part,
+    shareable,
     taint,
     taint_rule,
 )
 from tests.support.objects import Object, container, node
 
-INTEL = "gpu.intel.com"
+INTEL, SHARING = "gpu.intel.com", "shares.example.com"
 RESOURCES = {AMD: "amd.com/gpu", INTEL: "intel.com/gpu", "large": "example.com/large-gpu"}
 LARGE = f"device.capacity['{AMD}'].memory.isGreaterThan(quantity('100Gi'))"
 TAINTS = [
@@ -101,3 +103,47 @@ def _probes(rng: random.Random) -> list[Probe]:
         Probe(spec({}), claim_spec(tolerating(rng.choice([1, 2, "all"]), AMD))),
         Probe(spec({amd: 1}), claim_spec(tolerating(1, INTEL))),
     ]
+
+
+def random_allocations(seed: int) -> Generated:
+    """Where the order of allocation matters: overlapping requests, counters, shares and racks."""
+    rng = random.Random(seed)
+    objects = [device_class(driver) for driver in (AMD, INTEL, NIC, SHARING)]
+    for number in range(3):
+        name = f"n{number}"
+        cards = [
+            part(f"d{at}", {"memory": rng.choice(["64Gi", "192Gi"])}, numa=rng.randrange(2))
+            for at in range(rng.randint(4, 9))
+        ]
+        cut = rng.choice([0, 0, 3])
+        partitions = [
+            part(f"p{at}", counters={rng.choice("xy"): size}, size=size)
+            for at, size in enumerate(rng.choices([1, 1, 2, 4], k=10))
+        ]
+        policy = {"default": "16Gi", "validRange": {"min": "8Gi", "step": "8Gi"}}
+        objects += [
+            node(name, {"cpu": 16}, labels={"rack": f"r{number // 2}"}),
+            offered(name, cards[cut:]),
+            *([offered(name, cards[:cut], pool=f"{name}-more")] if cut else []),
+            offered(name, partitions, INTEL, counters={"x": 7, "y": 7}),
+            held(name, name, rng.choice(partitions)["name"], driver=INTEL, node=name),
+            offered(name, [shareable("d0", rng.choice(["40Gi", "80Gi"]), **policy)], SHARING),
+        ]
+    for rack in ("r0", "r1"):
+        links = [part(f"l{at}") for at in range(rng.randint(1, 9))]
+        objects.append(offered({"rack": rack}, links, NIC, pool=rack))
+
+    def sized(size: int) -> Object:
+        return ask(1, f"device.attributes['{INTEL}'].size >= {size}", of=INTEL)
+
+    same = [{"matchAttribute": f"{AMD}/numa"}]
+    share = {"requests": {"memory": f"{rng.randint(5, 30)}Gi"}}
+    claims = [
+        claim_spec(ask(rng.randint(1, 2)), ask(1, LARGE), constraints=rng.choice([[], same])),
+        claim_spec([ask(rng.randint(2, 3), LARGE), ask(2)], constraints=rng.choice([[], same])),
+        claim_spec(*map(sized, rng.choice([[1], [2], [1, 2], [4, 1]]))),
+        claim_spec(ask(1, of=SHARING, capacity=share)),
+        claim_spec(ask(rng.randint(1, 2)), ask(rng.randint(1, 2), of=NIC)),
+    ]
+    spec = {"containers": [container("app", {"cpu": 1})]}
+    return Generated(objects, [Probe(spec, claim) for claim in claims])

@@ -1,25 +1,33 @@
-"""With DRA's gates on, the real scheduler must bind what fit predicts, on the same nodes."""
+"""With DRA's gates on, the real scheduler must bind what fit predicts."""
 
-import json
 import os
 from collections import Counter
 
 import pytest
 
-from tests.cluster.random_devices import random_devices
+from exporter.core.inventory.inventory import Inventory
+from exporter.core.model.settings import Settings
+from exporter.core.scheduling.changes import Changes
+from exporter.queries.fit import fit
+from exporter.sources.files.dumps import read_files
+from exporter.sources.store import InventoryStore
+from exporter.sources.workloads.profiles import profile_of
+from tests.cluster.random_devices import random_allocations, random_devices
 from tests.cluster.scheduling import fresh_scheduler, probe, submit
+from tests.scheduling.asking import release_of
 from tests.support.control_plane import ControlPlane
 from tests.support.dra_objects import API, using
 from tests.support.exporter import run
 
 CLUSTERS = int(os.environ.get("DRA_CLUSTERS", "1"))
-GATES = "--feature-gates=DRAExtendedResource=true,DRADeviceTaints=true"
+GATES = "ExtendedResource", "DeviceTaints", "PartitionableDevices", "ConsumableCapacity"
 
 
 @pytest.fixture(scope="module")
 def gated(tmp_path_factory):
-    flags = [GATES, "--runtime-config=resource.k8s.io/v1alpha3=true"]
-    with ControlPlane(tmp_path_factory.mktemp("gated"), flags, [GATES]) as control_plane:
+    gates = "--feature-gates=" + ",".join(f"DRA{gate}=true" for gate in GATES)
+    flags = [gates, "--runtime-config=resource.k8s.io/v1alpha3=true"]
+    with ControlPlane(tmp_path_factory.mktemp("gated"), flags, [gates]) as control_plane:
         yield control_plane
 
 
@@ -37,15 +45,25 @@ def delete_claims(api, namespace):
             api.delete(claim)
 
 
-def predict(cluster, spec, claim, manifest):
+def created(cluster, objects, path):
+    """The report of the cluster, once it has only these objects. The command reads them."""
+    delete_claims(cluster.api, "probes")
+    cluster.reset()
+    cluster.api.create(*objects)
+    done = run("snapshot", "--kubeconfig", cluster.kubeconfig)
+    assert done.returncode == 0, done.stderr
+    path.write_text(done.stdout)
+    inventory = Inventory(Settings())
+    read_files([str(path)], InventoryStore(inventory), lambda notice: None)
+    return inventory.report()
+
+
+def predict(report, spec, claim):
     items = [probe("probe", spec | (using("own") if claim else {}))]
     items += [resource("ResourceClaimTemplate", "own", {"spec": claim})] if claim else []
-    manifest.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-    done = run("fit", "--kubeconfig", cluster.kubeconfig, "-f", manifest, "-o", "json")
-    assert done.stdout, done.stderr
-    answer = json.loads(done.stdout)
-    assert answer["replicas_at_least"] == answer["replicas"], answer
-    return +Counter({entry["node"]: entry["replicas"] for entry in answer["nodes"]})
+    answer = fit(report, profile_of(release_of(report, items)), Changes())
+    assert not answer.unmodelled
+    return answer
 
 
 def schedule(cluster, spec, claim, count):
@@ -63,11 +81,23 @@ def schedule(cluster, spec, claim, count):
 
 @pytest.mark.parametrize("seed", range(CLUSTERS))
 def test_extended_resources_and_device_taints(gated, tmp_path, seed, record_property):
-    delete_claims(gated.api, "probes")
-    gated.reset()
-    generated = random_devices(seed)
-    gated.api.create(*generated.objects)
-    for spec, claim in generated.probes:
-        predicted = predict(gated, spec, claim, tmp_path / "manifest.json")
-        assert schedule(gated, spec, claim, predicted.total()) == predicted, (spec, claim)
-        record_property("bound", predicted.total())
+    objects, probes = random_devices(seed)
+    report = created(gated, objects, tmp_path / "snapshot.json")
+    for spec, claim in probes:
+        answer = predict(report, spec, claim)
+        assert answer.replicas_at_least == answer.replicas
+        by_node = +Counter({each.node: each.replicas for each in answer.nodes})
+        assert schedule(gated, spec, claim, answer.replicas) == by_node, (spec, claim)
+        record_property("bound", answer.replicas)
+
+
+@pytest.mark.parametrize("seed", range(CLUSTERS))
+def test_overlapping_requests_counters_shares_and_racks(gated, tmp_path, seed, record_property):
+    objects, probes = random_allocations(seed)
+    report = created(gated, objects, tmp_path / "snapshot.json")
+    for spec, claim in probes:
+        answer = predict(report, spec, claim)
+        bound = schedule(gated, spec, claim, answer.replicas).total()
+        assert answer.replicas_at_least <= bound <= answer.replicas, claim
+        record_property("bound", bound)
+        record_property("exact", int(not answer.upper_bound))

@@ -5,6 +5,8 @@ import random
 import pytest
 
 from exporter.core.inventory import inventory
+from exporter.core.model.errors import ClusterError
+from exporter.queries.resources_block import resources_block
 from tests.core.model import Model, by, figures
 from tests.support.dra_objects import (
     AMD,
@@ -241,3 +243,16 @@ def test_figures_depend_only_on_the_present_objects():
         fresh.inventory.set_server_version("v1.36.0")
         fresh.put(node("a"), node("b"), *present.values())
         assert model.metrics().inventory() == fresh.metrics().inventory()
+
+
+def test_request_names_the_resource_that_a_class_serves():
+    def block(count, *classes):
+        model = Model(node("n1"), offered("n1", parts(3)), held("c", "n1", "d0"), *classes)
+        warnings = []
+        found = resources_block(model.inventory.report(), None, None, None, count, warnings.append)
+        return found.resources["limits"], [each.fields["most_on_one_node"] for each in warnings]
+
+    assert block(2, SERVING) == ({AMD_GPU: "2"}, [])
+    assert block(3, SERVING) == ({AMD_GPU: "3"}, ["2"])
+    with pytest.raises(ClusterError, match="through DRA alone"):
+        block(1, device_class(AMD))
