@@ -18,6 +18,7 @@ from tests.support.gpu_objects import (
     shared_card,
 )
 from tests.support.objects import GPU, node, pod
+from tests.views.in_process import command
 
 SLICES = "resourceslices.resource.k8s.io"
 NEVER_INSTALLED = Kind.GPU_CLASSES
@@ -59,6 +60,13 @@ def test_gpus_that_forbidden_claims_may_hold_are_not_usable(cluster, claimed, tm
     assert Metrics(again.stdout).inventory() == found.inventory()
     assert Metrics(again.stdout).series("forbidden") == found.series("forbidden")
     assert json.loads(again.stderr.splitlines()[0])["kinds"] == warning["kinds"]
+
+
+def test_a_count_that_forbidden_claims_could_lower_is_not_called_certain(cluster, claimed):
+    narrow = cluster.reader_kubeconfig("nodes", "pods", SLICES)
+    done = command("fit", "--request", f"{GPU}=1", "-o", "json", "--kubeconfig", narrow)
+    assert "resourceclaims" in done.stderr
+    assert json.loads(done.stdout)["replicas_at_least"] is None
 
 
 def test_discovery_tells_a_forbidden_kind_from_one_that_is_not_installed(cluster):
