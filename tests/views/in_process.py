@@ -27,7 +27,6 @@ def command(*args, stdin=b"", columns="1000"):
     with (
         mock.patch.multiple(sys, argv=["kube-inventory", *map(str, args)], **streams),
         mock.patch.dict(os.environ, {"COLUMNS": columns}),
-        mock.patch("exporter.stderr.stderr._write_now", err.buffer.write),
         mock.patch.object(logging, "basicConfig"),
         contextlib.ExitStack() as undo,
     ):
