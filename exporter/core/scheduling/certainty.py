@@ -20,7 +20,7 @@ from exporter.core.scheduling.prices import NodeCosts, by_resources
 
 Rooms = Mapping[str, Room]
 
-_SAMPLE_PER_POD = 6  # nodes; enough for each of a few zones to have more than there are rivals
+_SAMPLE_PER_POD = 5  # nodes; enough for each of a few zones to have more than there are rivals
 _LARGEST_SAMPLE = 600
 _LARGEST_SEARCH = 20_000  # nodes times rivals
 
@@ -57,7 +57,9 @@ class Certainty:
     def _is_certain(self, batch: Batch, rivals: Sequence[Batch]) -> bool:
         fork, pod = self._fork, batch.pod
         pods = batch.count + batch.spare + sum(each.count for each in rivals)
-        size = pods * (_SAMPLE_PER_POD if self._limits_of(pod) else 1) + 2
+        limits = self._limits_of(pod)
+        spreads = any(each.balanced_domains for each in limits)
+        size = pods * (_SAMPLE_PER_POD if spreads else 2 if limits else 1) + 2
         if pods <= _LARGEST_SAMPLE and not self._same_domains(batch):
             sample = pod.some_open_rooms(fork, size)
             if self._by_nodes(batch, sample, self._priced(batch, rivals), rivals):
@@ -173,7 +175,7 @@ class Certainty:
         self, batch: Batch, rooms: Rooms, limits: list[PricedLimit], rivals: Sequence[Batch]
     ) -> bool:
         """Every pod has the price 1: it can close no more than the node that it lands on."""
-        values = {name: 1 for name, room in rooms.items() if room.at_least}
+        values = {name: 1 for name, room in rooms.items() if room.certain != 0}
         spent = sum(each.count for each in rivals)
         return at_least(values, limits, spent) >= batch.count + batch.spare
 
@@ -209,7 +211,7 @@ class Certainty:
             copies = limit.counts(batch.template)
             counts = copies or any(limit.counts(each.template) for each in rivals)
             priced.append(PricedLimit(limit, 1 if counts else inf, copies))
-        for rival in rivals:
+        for rival in (each for each in rivals if each.pod.template.constraints.anti_affinity):
             priced += (
                 PricedLimit(replace(limit, have={}), 1, False)
                 for limit in self._imposed(batch, rival)

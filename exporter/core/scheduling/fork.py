@@ -143,6 +143,10 @@ class Fork:
 
         return self._cached(("nodes by", label), [values.version], inverted)
 
+    def derived(self, values: "NodeValues[Any]", build: Callable[[Iterable[Any]], T]) -> T:
+        """`build(the distinct values)`, made again only once a value has changed."""
+        return self._cached(build, [values.version], lambda: build(values.counts))
+
     def keep_few(self, values: "NodeValues[Any]") -> None:
         """Empties the values that were used longest ago: hundreds of pods would hold too many."""
         kept: dict[NodeValues[Any], None] = self._cached("few", [], dict)

@@ -77,6 +77,7 @@ class PreparedPod:
         self._rooms: NodeValues[Room] = NodeValues()
         self._sample: dict[str, tuple[SimulatedNode, Room]] = {}
         self._sampled = 0
+        self._marked_in_sample: set[Room] = set()
 
     def _prepared(self, fork: Fork, filters: list[Prepare]) -> list[Filter]:
         found = []
@@ -99,7 +100,7 @@ class PreparedPod:
         """What the nodes with room have against the pod: all for GPUs, else those looked at."""
         if any(each.marks_nodes for each in self.filters):
             self.open_rooms(fork)
-        rooms = [*self._rooms.counts, *(room for _, room in self._sample.values())]
+        rooms = [*self._rooms.counts, *self._marked_in_sample]
         rooms += (self.room(fork, fork.node(name)) for name in self.resources.limited_nodes(fork))
         return sorted({cause for room in rooms for cause in room.unmodelled})
 
@@ -198,6 +199,8 @@ class PreparedPod:
             self._sampled += 1
             if (room := self.room(fork, node)).copies:
                 self._sample[node.name] = node, room
+                if room.unmodelled:
+                    self._marked_in_sample.add(room)
         sample = islice(self._sample.items(), wanted)
         return {name: room for name, (node, room) in sample if fork.node(name) is node}
 

@@ -1,6 +1,6 @@
 """InterPodAffinity: the pod's own required terms, and the anti-affinity of pods that run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.records import Kind
@@ -35,7 +35,6 @@ class InterPodAffinity(Filter):
         self._pod = pod
         self._affinity = pod.constraints.affinity
         self._anti_affinity = pod.constraints.anti_affinity
-        self._matches_labels: dict[AffinityTerm, bool] = {}
         self.reads_pod_details = bool(self._affinity or self._anti_affinity)
 
     def limits(self, fork: Fork) -> list[DomainLimit]:
@@ -107,15 +106,25 @@ class InterPodAffinity(Filter):
                 yield DomainLimit(_EXISTING, domain_of, have, 1, _never)
 
     def _held_against_labels(self, fork: Fork) -> list[HeldTerm]:
-        known, labels = self._matches_labels, self._pod.labels
-        found = []
-        for held in held_terms(fork).counts:
-            term = held[1]
-            if (matches := known.get(term)) is None:
-                matches = known[term] = labels_match(term.selector, labels)
-            if matches:
-                found.append(held)
-        return found
+        labels = self._pod.labels
+        by_label, others = fork.derived(held_terms(fork), _by_label)
+        found = others + [held for label in labels.items() for held in by_label.get(label, ())]
+        return [held for held in found if labels_match(held[1].selector, labels)]
+
+
+def _by_label(
+    terms: Iterable[HeldTerm],
+) -> tuple[dict[tuple[str, str], list[HeldTerm]], list[HeldTerm]]:
+    """The terms by a label that a pod needs to match them, and those that need none."""
+    by_label: dict[tuple[str, str], list[HeldTerm]] = {}
+    others = []
+    for held in terms:
+        if needed := next((each for each in held[1].selector or () if each.operator == "In"), None):
+            for value in set(needed.values):
+                by_label.setdefault((needed.key, value), []).append(held)
+        else:
+            others.append(held)
+    return by_label, others
 
 
 def _holders(fork: Fork, held: HeldTerm) -> dict[str, int]:
