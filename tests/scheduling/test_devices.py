@@ -247,6 +247,11 @@ def test_a_profile_follows_classes_claims_and_the_version():
     assert counts() == [5, 5]
     model.put(taint_rule("r", taint("k"), device="d1"), offered(None, [], pool="p"))
     assert counts() == [4, 4]
+    model.put(offered("a", parts(8)))
+    assert counts() == [6, 6]
+    model.delete(offered("a", []))
+    model.put(offered(None, parts(3, "e"), pool="p"))
+    assert counts() == [3, 3]
 
 
 @pytest.mark.parametrize(

@@ -160,6 +160,10 @@ class Budget:
         self._left = MAX_TOTAL_COST
         self._paid: set[Hashable] = set()
 
+    @property
+    def half_spent(self) -> bool:
+        return self._left < MAX_TOTAL_COST / 2
+
     def allows(self, selector: Selector, key: Hashable) -> bool:
         if (selector, key) not in self._paid:
             if selector.cost > self._left:

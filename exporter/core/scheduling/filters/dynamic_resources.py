@@ -5,15 +5,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from exporter.core.dra.cel import Budget
 from exporter.core.gpu.vendors import accelerator_of, driver_vendor
 from exporter.core.model.devices import (
     MAX_PODS_PER_CLAIM,
     Device,
-    NodeTerms,
     ResourceClaim,
     ResourceSlice,
 )
-from exporter.core.model.placement import Requirement, Term
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
@@ -26,7 +25,13 @@ from exporter.core.scheduling.filters.devices.candidates import (
     needs_of,
     selecting,
 )
-from exporter.core.scheduling.filters.devices.reach import Domain, Reach, overlap
+from exporter.core.scheduling.filters.devices.reach import (
+    Reach,
+    only_on,
+    overlap,
+    reached_by,
+    stands_apart,
+)
 from exporter.core.scheduling.filters.devices.supply import (
     as_held,
     claimed,
@@ -70,14 +75,16 @@ class DynamicResources(Filter):
         self._pod = pod
         self._claims = claims.shared_claims(fork, pod)
         new = claims.new_claims(fork, pod, self._claims)
-        self._needs = tuple(needs_of(new, fork.records(Kind.DEVICE_CLASSES)))
+        self._budget = Budget()
+        self._needs = tuple(needs_of(new, fork.records(Kind.DEVICE_CLASSES), self._budget))
         self._reach = Reach(self._needs, shared_pools(fork) if self._needs else ())
         self._domains: NodeValues[str] = NodeValues()
 
-        # A node's figures have its own devices' claims, so most pods need not start anew for those.
-        self.kinds = Kind.RESOURCE_SLICES, Kind.DEVICE_CLASSES, Kind.RESOURCE_CLAIM_TEMPLATES
+        # A node's figures have its own devices, so for most pods a change to those is no new start.
+        self.kinds = Kind.DEVICE_CLASSES, Kind.RESOURCE_CLAIM_TEMPLATES
         if self._claims or self._reach.pools:
-            self.kinds += Kind.RESOURCE_CLAIMS, Kind.DEVICE_TAINT_RULES
+            self.kinds += Kind.RESOURCE_SLICES, Kind.RESOURCE_CLAIMS, Kind.DEVICE_TAINT_RULES
+        self._slices = fork.records(Kind.RESOURCE_SLICES)
         choices = [choice for need in self._needs for choice in need.choices]
         self.unmodelled = (
             *(Unmodelled.DAMAGED.of(each.name) for each in new if each.damaged),
@@ -86,12 +93,18 @@ class DynamicResources(Filter):
         if len({choice.asked.admin_access for choice in choices}) > 1:
             self.unmodelled += (Unmodelled.ADMIN_ACCESS,)
 
+    def is_outdated(self, fork: Fork) -> bool:
+        """Devices that have gone must not stay charged to the budget of its selectors."""
+        if fork.records(Kind.RESOURCE_SLICES) is self._slices:
+            return False
+        return self._budget.half_spent or bool(shared_pools(fork))
+
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
         if not all(reaches(claim.nodes, node) for claim in self._claims.values()):
             return Room(0, (NOT_AVAILABLE,))
         room = self._room_by_devices(fork, node)
         for claim in self._current_claims(fork).values():
-            left = MAX_PODS_PER_CLAIM - len(claim.pods if claim.nodes == _only(node) else ())
+            left = MAX_PODS_PER_CLAIM - len(claim.pods if claim.nodes == only_on(node) else ())
             if room is None or left < room.copies:
                 certain = room.at_least if room and room.at_least < left else None
                 room = Room(max(0, left), (IN_USE,), certain, room.unmodelled if room else ())
@@ -101,7 +114,7 @@ class DynamicResources(Filter):
         needs, pools, taken = self._needs_on(fork, node), node.figures.devices, taken_on(fork, node)
         causes: set[str] = set()
         if domain := self._reach.domain_of(node, needs):
-            if _stands_apart(domain, needs, node):
+            if stands_apart(domain, needs, node):
                 needs = tuple(need for need in needs if need not in domain.needs)
             else:
                 pools, taken = (*pools, *domain.pools), [*taken, *claimed(fork, domain.pools)]
@@ -127,7 +140,7 @@ class DynamicResources(Filter):
 
     def _needs_on(self, fork: Fork, node: SimulatedNode) -> tuple[ClaimRequest, ...]:
         """A claim that was since allocated elsewhere still counts: `limits` closes the node."""
-        met = {k for k, claim in self._current_claims(fork).items() if claim.nodes == _only(node)}
+        met = {k for k, claim in self._current_claims(fork).items() if claim.nodes == only_on(node)}
         return tuple(
             need
             for need in self._needs
@@ -141,7 +154,7 @@ class DynamicResources(Filter):
         def name(node: SimulatedNode) -> str | None:
             needs = self._needs_on(fork, node)
             domain = self._reach.domain_of(node, needs)
-            return domain.name if domain and _stands_apart(domain, needs, node) else None
+            return domain.name if domain and stands_apart(domain, needs, node) else None
 
         return self._domains.update(fork, name).by_node if self._reach.pools else {}
 
@@ -201,7 +214,7 @@ class DynamicResources(Filter):
         for name, node in fork.nodes().items() if self._reach.pools else ():
             needs = self._needs_on(fork, node)
             if domain := self._reach.domain_of(node, needs):
-                known = known and _stands_apart(domain, needs, node)
+                known = known and stands_apart(domain, needs, node)
                 wanted = [
                     each.device
                     for pool in domain.pools
@@ -247,7 +260,7 @@ class DynamicResources(Filter):
                 fork.shared_devices += (allocation,)
         fork.put(node)
         for key in devices.keys() - {""}:
-            claim = replace(current[key], allocated=True, nodes=_reached_by(devices[key], node))
+            claim = replace(current[key], allocated=True, nodes=reached_by(devices[key], node))
             fork.claims = {**fork.claims, key: claim}
         return True
 
@@ -318,43 +331,14 @@ class DynamicResources(Filter):
             new = tuple(claims.new_claims(fork, pod, claims.shared_claims(fork, pod)))
             classes = fork.records(Kind.DEVICE_CLASSES)
             return fork.memo(
-                ("devices", new), lambda: rivals.wanted_by(fork, needs_of(new, classes))
+                ("devices", new), lambda: rivals.wanted_by(fork, needs_of(new, classes, Budget()))
             )
         except PodRefusedError:
             return []  # it is never placed
 
 
-def _only(node: SimulatedNode) -> NodeTerms:
-    return (Term((), (Requirement("metadata.name", "In", (node.name,)),)),)
-
-
-def _reached_by(devices: Sequence[Device], node: SimulatedNode) -> NodeTerms:
-    if any(each.node or each.type.binds_to_node for each in devices):
-        return _only(node)
-    terms = [term for each in devices for term in each.reach or ()]  # a slice has one term
-    expressions = tuple(each for term in terms for each in term.expressions)
-    return (Term(expressions, tuple(f for term in terms for f in term.fields)),) if terms else None
-
-
 def _uses(key: str, pod: PodTemplate) -> bool:
     return any(claims.key_of(pod, name) == key for name in pod.resource_claims)
-
-
-def _stands_apart(domain: Domain, needs: Sequence[ClaimRequest], node: SimulatedNode) -> bool:
-    """Whether nothing ties the needs that shared devices meet to the node's own devices."""
-
-    def constraints(some: Sequence[ClaimRequest]) -> set[int]:
-        return {number for need in some for each in need.choices for number in each.constraints}
-
-    others = [need for need in needs if need not in domain.needs]
-    if constraints(domain.needs) & constraints(others):
-        return False
-    drawn_on = {p.pool for p in domain.pools if any(each.device.consumes for each in p.devices)}
-    return not any(
-        selecting(needs if pool.pool in drawn_on else domain.needs, each.device)
-        for pool in node.figures.devices
-        for each in pool.devices
-    )
 
 
 def _has_gpu_slices(slices: Mapping[str, Record], settings: Settings) -> bool:

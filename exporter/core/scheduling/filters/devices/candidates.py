@@ -86,9 +86,11 @@ class ClaimRequest(NamedTuple):
     resource: str  # the extended resource that it meets, if any
 
 
-def needs_of(claims: Iterable[NewClaim], classes: Mapping[str, Record]) -> list[ClaimRequest]:
+def needs_of(
+    claims: Iterable[NewClaim], classes: Mapping[str, Record], budget: Budget
+) -> list[ClaimRequest]:
     needs: list[ClaimRequest] = []
-    budget, numbered = Budget(), 0
+    numbered = 0
     for number, claim in enumerate(claims):
         constraints = dict(enumerate(claim.spec.constraints, numbered))
         numbered += len(constraints)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from exporter.core.dra.devices import PoolDevices
-from exporter.core.model.devices import NodeTerms
+from exporter.core.model.devices import Device, NodeTerms
+from exporter.core.model.placement import Requirement, Term
 from exporter.core.scheduling.filters.devices.candidates import ClaimRequest, selecting
 from exporter.core.scheduling.filters.devices.supply import Pools, reaches
 from exporter.core.scheduling.fork import SimulatedNode
@@ -69,3 +70,33 @@ def overlap(domains: Sequence[Domain]) -> bool:
         for domain in domains
     ]
     return sum(map(len, parts)) > len(set().union(*parts))
+
+
+def only_on(node: SimulatedNode) -> NodeTerms:
+    """The node selector that the scheduler gives a claim on a node's own devices."""
+    return (Term((), (Requirement("metadata.name", "In", (node.name,)),)),)
+
+
+def reached_by(devices: Sequence[Device], node: SimulatedNode) -> NodeTerms:
+    if any(each.node or each.type.binds_to_node for each in devices):
+        return only_on(node)
+    terms = [term for each in devices for term in each.reach or ()]  # a slice has one term
+    expressions = tuple(each for term in terms for each in term.expressions)
+    return (Term(expressions, tuple(f for term in terms for f in term.fields)),) if terms else None
+
+
+def stands_apart(domain: Domain, needs: Sequence[ClaimRequest], node: SimulatedNode) -> bool:
+    """Whether nothing ties the needs that shared devices meet to the node's own devices."""
+
+    def constraints(some: Sequence[ClaimRequest]) -> set[int]:
+        return {number for need in some for each in need.choices for number in each.constraints}
+
+    others = [need for need in needs if need not in domain.needs]
+    if constraints(domain.needs) & constraints(others):
+        return False
+    drawn_on = {p.pool for p in domain.pools if any(each.device.consumes for each in p.devices)}
+    return not any(
+        selecting(needs if pool.pool in drawn_on else domain.needs, each.device)
+        for pool in node.figures.devices
+        for each in pool.devices
+    )
