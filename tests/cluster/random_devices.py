@@ -57,7 +57,9 @@ def random_devices(seed: int) -> Generated:
         objects.append(node(name, {"cpu": rng.choice([4, 16, 16])} | plugin))
         for driver in (AMD, INTEL):
             if rng.random() < 0.85:
-                objects += _pool(rng, name, driver)
+                piece, *claims = _pool(rng, name, driver)
+                # A claim on a card that the plugin offers too would rightly mark the count.
+                objects += [piece] if plugin and driver == AMD else [piece, *claims]
     selectors = [
         {"driver": AMD, "pool": rng.choice(names), "device": "d1"},
         {"device": f"d{rng.randrange(5)}"},

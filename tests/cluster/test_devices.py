@@ -12,22 +12,23 @@ from exporter.queries.fit import fit
 from exporter.sources.files.dumps import read_files
 from exporter.sources.store import InventoryStore
 from exporter.sources.workloads.profiles import profile_of
-from tests.cluster.random_devices import random_allocations, random_devices
+from tests.cluster.random_devices import SHARING, random_allocations, random_devices
 from tests.cluster.scheduling import fresh_scheduler, probe, submit
 from tests.scheduling.asking import release_of
 from tests.support.control_plane import ControlPlane
 from tests.support.dra_objects import API, using
 from tests.support.exporter import run
 
-CLUSTERS = int(os.environ.get("DRA_CLUSTERS", "1"))
-GATES = "ExtendedResource", "DeviceTaints", "PartitionableDevices", "ConsumableCapacity"
+# In the usual run's one cluster, classes, slices' taints and taint rules each decide some counts.
+SEEDS = range(int(os.environ.get("DRA_CLUSTERS", "0"))) or [6]
+GATES = "--feature-gates=DRAExtendedResource=true,DRADeviceTaints=true,DRAPartitionableDevices=true"
+WITH_SHARES = f"{GATES},DRAConsumableCapacity=true"
 
 
 @pytest.fixture(scope="module")
 def gated(tmp_path_factory):
-    gates = "--feature-gates=" + ",".join(f"DRA{gate}=true" for gate in GATES)
-    flags = [gates, "--runtime-config=resource.k8s.io/v1alpha3=true"]
-    with ControlPlane(tmp_path_factory.mktemp("gated"), flags, [gates]) as control_plane:
+    flags = [WITH_SHARES, "--runtime-config=resource.k8s.io/v1alpha3=true"]
+    with ControlPlane(tmp_path_factory.mktemp("gated"), flags) as control_plane:
         yield control_plane
 
 
@@ -72,6 +73,8 @@ def schedule(cluster, spec, claim, count):
     if claim:
         cluster.api.create(*(resource("ResourceClaim", name, claim) for name in names))
     *first, last = (probe(n, spec | (using(claims=[n]) if claim else {})) for n in names)
+    # With that gate, 1.34.3 panics on a request for more devices than one of its slices has.
+    cluster.scheduler_flags = [WITH_SHARES if SHARING in str(claim) else GATES]
     with fresh_scheduler(cluster):
         submit(cluster.api, first)
         bound = submit(cluster.api, [last])
@@ -79,7 +82,7 @@ def schedule(cluster, spec, claim, count):
     return bound
 
 
-@pytest.mark.parametrize("seed", range(CLUSTERS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_extended_resources_and_device_taints(gated, tmp_path, seed, record_property):
     objects, probes = random_devices(seed)
     report = created(gated, objects, tmp_path / "snapshot.json")
@@ -91,7 +94,7 @@ def test_extended_resources_and_device_taints(gated, tmp_path, seed, record_prop
         record_property("bound", answer.replicas)
 
 
-@pytest.mark.parametrize("seed", range(CLUSTERS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_overlapping_requests_counters_shares_and_racks(gated, tmp_path, seed, record_property):
     objects, probes = random_allocations(seed)
     report = created(gated, objects, tmp_path / "snapshot.json")

@@ -35,7 +35,6 @@ class ControlPlane:
         self,
         folder: Path,
         api_server_flags: Sequence[str] = (),
-        scheduler_flags: Sequence[str] = (),
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
@@ -49,7 +48,7 @@ class ControlPlane:
         self.api = Api(self.url, self.ca_file, self.admin_token)
         self.processes: dict[str, Process] = {}
         self._api_server_flags = api_server_flags
-        self._scheduler_flags = scheduler_flags
+        self.scheduler_flags: Sequence[str] = ()  # for its next start
         self._etcd_peer_url = f"http://127.0.0.1:{free_port()}"
         self._scheduler_port = free_port()
 
@@ -148,7 +147,7 @@ class ControlPlane:
             f"--tls-cert-file={self.ca_file}",
             f"--tls-private-key-file={self.key_file}",
             "--authorization-always-allow-paths=/readyz,/metrics,/metrics/resources",
-            *self._scheduler_flags,
+            *self.scheduler_flags,
         ).wait_until(lambda: _answers(self.scheduler, "/readyz"))
 
     def stop_scheduler(self) -> None:
