@@ -291,7 +291,12 @@ def test_bad_input_is_named_and_nothing_is_certain(objects, spec, cause):
         ("ResourceClaimTemplate", using("t"), True, True),
         ("DeviceTaintRule", using("t"), True, True),
         ("ResourceClaim", {"requests": {AMD_GPU: 1}}, True, True),
-        ("DeviceClass", {"requests": {AMD_GPU: 1}}, True, False),  # a class can only add room
+        (
+            "DeviceClass",
+            {"requests": {AMD_GPU: 1}},
+            True,
+            False,
+        ),  # 1.34 by default has none serve it
         ("DeviceClass", {"requests": {AMD_GPU: 1}}, False, False),
         ("ResourceSlice", {"requests": {AMD_GPU: 1}}, False, True),
         ("ResourceSlice", {}, True, False),
@@ -369,3 +374,13 @@ def test_a_pending_pod_waits_for_its_claim():
     objects += new_claim("few-c0", ask(2)), new_claim("many-c0", ask(3))
     reasons = pending_reasons(Fork(report_of(objects)))
     assert reasons == {"default/few": "fits", "default/many": "constraint"}
+
+
+def test_from_1_36_an_unread_class_may_serve_any_accelerator():
+    model = Model(A, offered("a", parts(2)))
+    model.store.set_server_version("v1.36.0")
+    model.forget("DeviceClass")
+    model.store.set_unread(frozenset({Kind.DEVICE_CLASSES}))
+    report = model.inventory.report()
+    profile = profile_of(release_of(report, [deployment("w", requests={AMD_GPU: 1})]))
+    assert fit(report, profile).unmodelled == ["unread deviceclasses"]

@@ -347,8 +347,9 @@ def _has_gpu_slices(slices: Mapping[str, Record], settings: Settings) -> bool:
 
 
 def _unread_for_accelerators(fork: Fork) -> Filter | None:
-    """A claim may hold a device plugin's cards. A class that we cannot read only adds room."""
-    marker = unread(fork, (Kind.RESOURCE_SLICES, Kind.RESOURCE_CLAIMS))
+    """A claim may hold a device plugin's cards, and from 1.36 a class may serve its name."""
+    classes = (Kind.DEVICE_CLASSES,) if fork.report.version >= (1, 36) else ()
+    marker = unread(fork, (Kind.RESOURCE_SLICES, Kind.RESOURCE_CLAIMS, *classes))
     slices = fork.records(Kind.RESOURCE_SLICES)
     if marker and Kind.RESOURCE_SLICES not in fork.unread:
         marker.kinds = (Kind.RESOURCE_SLICES,)
