@@ -75,30 +75,43 @@ class NodeExplanation(NodeRow, frozen=True, kw_only=True):
     @property
     def arithmetic(self) -> list[Step]:
         """A sum that a reader can check."""
-
-        def step(sign: str, label: str, amount: Callable[[ExplainedResource], Decimal]) -> Step:
-            total = sign in ("", "=")
-            amounts = {name: amount(line) for name, line in self.resources.items()}
-            shown = {name: each for name, each in amounts.items() if total or each > 0}
-            return Step(sign, label, shown, total)
-
-        steps = [
-            step("", "capacity", lambda line: line.capacity),
-            step("-", "reserved or unhealthy", lambda line: line.reserved),
-            step("+", "above capacity", lambda line: line.above_capacity),
-            step("=", "allocatable", lambda line: line.allocatable),
-            *(
-                Step("-", f"{pod.namespace}/{pod.name}", pod.requests, notes=pod.notes)
-                for pod in self.pods
-            ),
-            step("+", "clamped at zero", lambda line: line.left.copy_negate()),
-            step("-", "unreadable request", lambda line: line.left if line.unreadable else ZERO),
-            step("=", "available", lambda line: line.available),
-        ]
+        pods = (
+            Step("-", f"{pod.namespace}/{pod.name}", pod.requests, notes=pod.notes)
+            for pod in self.pods
+        )
+        steps = [*self.steps_to_allocatable, *pods, *self.steps_to_available]
         return [each for each in steps if each.amounts]
 
+    @property
+    def steps_to_allocatable(self) -> list[Step]:
+        return self._steps(
+            ("", "capacity", lambda line: line.capacity),
+            ("-", "reserved or unhealthy", lambda line: line.reserved),
+            ("+", "above capacity", lambda line: line.above_capacity),
+            ("=", "allocatable", lambda line: line.allocatable),
+        )
 
-def explain_node(report: Report, name: str) -> NodeExplanation:
+    @property
+    def steps_to_available(self) -> list[Step]:
+        return self._steps(
+            ("+", "clamped at zero", lambda line: line.left.copy_negate()),
+            ("-", "unreadable request", lambda line: line.left if line.unreadable else ZERO),
+            ("=", "available", lambda line: line.available),
+        )
+
+    def _steps(self, *rows: tuple[str, str, Callable[[ExplainedResource], Decimal]]) -> list[Step]:
+        steps = []
+        for sign, label, amount in rows:
+            total = sign in ("", "=")
+            amounts = {name: amount(line) for name, line in self.resources.items()}
+            if shown := {name: each for name, each in amounts.items() if total or each > 0}:
+                steps.append(Step(sign, label, shown, total))
+        return steps
+
+
+def explain_node(
+    report: Report, name: str, fits: list[ProfileReplicas] | None = None
+) -> NodeExplanation:
     name = name if name in report.nodes else name.removeprefix("node/")
     if name not in report.nodes:
         excluded = "; excludeNodes leaves it out" if report.settings.excludes(name) else ""
@@ -114,7 +127,7 @@ def explain_node(report: Report, name: str) -> NodeExplanation:
         pods=[pod_row(key, pod) for key, pod in sorted(figures.pods.items())],
         nominated=[pod_row(key, pod) for key, pod in sorted(figures.nominated.items())],
         groups=shared_cards(figures),
-        fit=fits_on_node(report, name),
+        fit=fits_on_node(report, name) if fits is None else fits,
     )
 
 

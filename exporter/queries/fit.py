@@ -1,6 +1,6 @@
 """How many more of a workload fit, where, and what stops the next?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import Decimal
 
 from msgspec import field
@@ -49,6 +49,11 @@ class FitSummary(Answer, frozen=True):
             return None
         return min(self.replicas_at_least, self.most)
 
+    @property
+    def short(self) -> bool:
+        """Whether fewer fit than are wanted, even at best."""
+        return self.most < (self.wanted_replicas or 0)
+
 
 class NodeReplicas(Answer, frozen=True):
     """The replicas on one node, or pods where a replica has several, and what stops the next."""
@@ -92,6 +97,7 @@ def fit(
     changes: Changes = Changes(),  # noqa: B008 - it is frozen
     make_room: bool = False,
     checkpoint: Callable[[], None] = lambda: None,
+    every_node: bool = False,
 ) -> Fit:
     fork = Fork(report, checkpoint)
     lost = nodes_named(fork, changes.without)
@@ -114,7 +120,7 @@ def fit(
         nodes=[
             NodeReplicas(name, each.pods, list(each.limited_by))
             for name, each in sorted(by_node.items(), key=lambda each: (-each[1].pods, each[0]))
-            if each.pods
+            if each.pods or every_node
         ],
         unknown_resources={
             name: nearest(name, offered) for name in sorted(asked - {*offered, "pods"})
@@ -138,21 +144,19 @@ def move_rows(found: list[moves.Move] | None) -> list[Move] | None:
     return None if found is None else [Move(*each) for each in found]
 
 
-def fit_summaries(report: Report) -> list[FitSummary]:
-    return [_summary(line) for line in ProfileCounter().count(report).values()]
+def fit_summaries(report: Report, counter: ProfileCounter | None = None) -> list[FitSummary]:
+    """A counter that has seen an earlier report looks only at the nodes that changed."""
+    return [_summary(line) for line in (counter or ProfileCounter()).count(report).values()]
 
 
-def fits_on_node(report: Report, node: str) -> list[ProfileReplicas]:
+def fits_on_node(
+    report: Report, node: str, counter: ProfileCounter | None = None
+) -> list[ProfileReplicas]:
     """What the node would take if replicas went nowhere else."""
-
-    def rows() -> Iterator[ProfileReplicas]:
-        base = Fork(report)
-        for profile in report.settings.profiles:
-            if prepared := prepare_profile(fork := base.fork(), profile):
-                pods, limited_by = prepared.on_node(fork, node)
-                yield ProfileReplicas(profile.name, pods, list(limited_by))
-
-    return list(rows())
+    found = (counter or ProfileCounter()).on_node(report, node)
+    return [
+        ProfileReplicas(name, pods, list(limited_by)) for name, (pods, limited_by) in found.items()
+    ]
 
 
 def _summary(line: FitLine) -> FitSummary:

@@ -68,7 +68,7 @@ class Overview(Answer, frozen=True):
         return [row for row in self.resources if row.capacity or row.allocatable or row.requested]
 
 
-def overview(report: Report) -> Overview:
+def overview(report: Report, fits: list[FitSummary] | None = None) -> Overview:
     states = Counter(figures.node.state for figures in report.nodes.values())
     return Overview(
         node_states={state.value: states[state] for state in NodeState if states[state]},
@@ -78,7 +78,7 @@ def overview(report: Report) -> Overview:
         ],
         gpus=gpu_totals(report),
         shapes=shapes(report).shapes,
-        fit=fit_summaries(report),
+        fit=fit_summaries(report) if fits is None else fits,
         clamps=clamp_rows(report.clamps),
         problems=gpu_problems(report),
         unserved=unserved_requests(report),

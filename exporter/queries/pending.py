@@ -53,7 +53,7 @@ def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pe
         [
             PendingPod(
                 pod.namespace,
-                key.partition("/")[2],
+                key.removeprefix(f"{pod.namespace}/"),
                 reasons[key],
                 requests[id(pod.requests)],
                 pod.priority,

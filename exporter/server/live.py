@@ -114,7 +114,7 @@ class LiveInventory:
     def _read(self, settings: Settings) -> tuple[Inventory, Health]:
         inventory = Inventory(settings, self._notify)
         if not isinstance(self._source, Static):
-            return inventory, Health()
+            return inventory, Health(origin=self._source.origin)
         warnings: list[Notice] = []
         health = self._source.read(InventoryStore(inventory), warnings.append)
         for warning in warnings:
@@ -128,7 +128,7 @@ class LiveInventory:
     async def _follow(self) -> None:
         source, store = self._source, InventoryStore(self._inventory)
         if not isinstance(source, Static):
-            health = Health() if self._health.ready else self._health
+            health = Health(origin=source.origin) if self._health.ready else self._health
             await source.follow(
                 store, self._lock, health, self._timing, lambda: self._synced(health)
             )

@@ -19,6 +19,7 @@ from exporter.server.api.routes import Api, json_errors
 from exporter.server.background import Background
 from exporter.server.connections import Listener
 from exporter.server.live import LiveInventory
+from exporter.server.page import Page
 from exporter.server.replies import reply
 from exporter.server.simulations import Simulations
 from exporter.views.metrics.exposition import CONTENT_TYPE, Exposition
@@ -27,15 +28,6 @@ if TYPE_CHECKING:
     from exporter.server.webconfig import WebConfig
 
 _ADDRESS = re.compile(r"(?P<host>\[[^\]]+\]|[^:\[\]]*):(?P<port>[0-9]{1,5})")
-_PAGE_HEADERS = {
-    "Content-Type": "text/html; charset=utf-8",
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
 
 
 class Routes:
@@ -49,11 +41,12 @@ class Routes:
         self._exposition = Exposition()
         self._one_scrape = anyio.Lock(fast_acquire=True)
         self._next_scrape: list[bytes] = []
+        profiles = self._exposition.profiles
+        self.page = Page(live, self.background, simulations, profiles, self._one_scrape)
 
     def table(self) -> list[web.RouteDef]:
         return [
-            web.get("/", self._overview),
-            web.get(r"/nodes/{name:[\s\S]+}", self._node),
+            *self.page.table(),
             web.get("/metrics", self._metrics),
             web.get("/healthz", self._healthz),
             web.get("/readyz", self._readyz),
@@ -94,23 +87,6 @@ class Routes:
                 background.losses.exported,
             )
 
-    async def _overview(self, request: web.Request) -> web.StreamResponse:
-        from exporter.views.page import pages  # a daemon that is only scraped needs no templates
-
-        html = await run_sync(pages.overview_page, await self._report(), self._health())
-        return await reply(request, html.encode(errors="replace"), _PAGE_HEADERS)
-
-    async def _node(self, request: web.Request) -> web.StreamResponse:
-        from exporter.views.page import pages
-
-        report, name = await self._report(), request.match_info["name"]
-        if report is None:
-            raise web.HTTPServiceUnavailable(text="not synced yet\n")
-        if name not in report.nodes:
-            raise web.HTTPNotFound(text="no such node\n")
-        html = await run_sync(pages.node_page, report, name, self._health())
-        return await reply(request, html.encode(errors="replace"), _PAGE_HEADERS)
-
 
 def listen(address: str) -> Listener:
     return Listener(_bind(address))
@@ -144,6 +120,7 @@ async def serving(
             listener.middleware,
             json_errors,
             *([web_config.middleware] if web_config else []),
+            routes.page.errors,
         ]
     )
     app.add_routes(routes.table())

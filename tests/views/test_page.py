@@ -1,97 +1,272 @@
-"""The status page, in Chromium."""
+"""The page in Chromium: narrow and wide, light and dark, by pointer and by keyboard."""
 
 import json
 import os
+import time
+from contextlib import contextmanager
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.common.by import By
 
-from exporter.core.model.health import Health, KindHealth
-from exporter.core.model.records import Kind
-from exporter.views.page import pages as page
-from tests.core.model import Model
-from tests.support.exporter import serve
+from tests.support.browser import chromium
+from tests.support.exporter import eventually, serve
 from tests.support.gpu_objects import gpu_node
-from tests.support.objects import GPU, listing, pod
-from tests.support.programs import program
-from tests.views.hostile import OBJECTS, SHOWN
-
-QUIET = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --no-proxy-server"
-)
+from tests.support.objects import GPU, listing, node, pod
+from tests.views import hostile
+from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS
+from tests.views.reader import VIEWS, Reader
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = str(program("chromium"))
-    for argument in (*QUIET.split(), f"--user-data-dir={tmp_path_factory.mktemp('chromium')}"):
-        options.add_argument(argument)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(str(program("chromedriver")))) as chrome:
+    with chromium(tmp_path_factory.mktemp("chromium")) as chrome:
         yield chrome
 
 
-def body(browser):
-    return browser.find_element(By.TAG_NAME, "body")
+@pytest.fixture(params=VIEWS, ids=lambda view: f"{view[0]}-{view[1]}{'-keyboard' * view[2]}")
+def reader(request, browser):
+    return Reader(browser, *request.param)
 
 
-def test_the_demo_page_leads_to_a_node_and_back(browser):
-    with serve("--demo") as server:
-        browser.get(server.url)
-        assert browser.find_element(By.ID, "sync").text == "synced"
-        for expected in ("Where every GPU is", "1 unhealthy", "selected", "llm-70b", "Fullest"):
-            assert expected in body(browser).text
-        assert browser.execute_script("return performance.getEntriesByType('resource')") == []
-
-        backgrounds = set()
-        for scheme in ("light", "dark"):
-            features = [{"name": "prefers-color-scheme", "value": scheme}]
-            browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-            backgrounds.add(body(browser).value_of_css_property("background-color"))
-        assert len(backgrounds) == 2
-
-        browser.find_element(By.LINK_TEXT, "h100-2").click()
-        assert browser.find_element(By.TAG_NAME, "h1").text == "h100-2 ready"
-        assert "+ clamped at zero 1" in body(browser).text
-        browser.find_element(By.LINK_TEXT, "kube-inventory").click()
-        assert browser.current_url == f"{server.url}/"
-        assert server.get("/nodes/absent").status == 404
+@contextmanager
+def serving(tmp_path_factory, objects, config=None, age=0):
+    folder = tmp_path_factory.mktemp("dump")
+    dump, settings = folder / "dump.json", folder / "config.json"
+    dump.write_text(json.dumps(listing(objects)))
+    os.utime(dump, (time.time() - age,) * 2)
+    settings.write_text(json.dumps(config or {}))
+    with serve("--from", dump, "--config", settings) as server:
+        eventually(lambda: b"being worked out" not in server.get("/").data)
+        yield server.url
 
 
-def test_names_stay_text(browser, tmp_path):
-    dump = tmp_path / "dump.json"
-    dump.write_text(json.dumps(listing(OBJECTS)))
-    with serve("--from", dump) as server:
-        browser.get(server.url)
-        assert browser.find_elements(By.TAG_NAME, "script") == []
-        link = browser.find_element(By.CSS_SELECTOR, "li a")
-        assert link.text == SHOWN
-        link.click()
-        assert browser.find_elements(By.TAG_NAME, "script") == []
-        assert browser.find_element(By.TAG_NAME, "h1").text == f"{SHOWN} ready"
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    with serving(tmp_path_factory, OBJECTS, CONFIG) as url:
+        yield url
 
 
-def test_the_page_says_when_it_has_no_figures_or_old_ones():
-    waiting = Health(False, {Kind.PODS: KindHealth(error="403: may not <list> pods")})
-    html = page.overview_page(None, waiting)
-    assert "no figures until" in html
-    assert "may not &lt;list&gt; pods" in html
-
-    model = Model(gpu_node("a"))
-    assert "out of date" not in page.overview_page(model.inventory.report(), model.health)
-    model.health.kinds[Kind.PODS].stale = True
-    assert "out of date" in page.overview_page(model.inventory.report(), model.health)
-    assert "out of date" in page.node_page(model.inventory.report(), "a", model.health)
+@pytest.fixture(scope="module")
+def only_nodes(tmp_path_factory):
+    nodes = [gpu_node(f"node-{each:04}") for each in range(1213)]
+    with serving(tmp_path_factory, nodes, age=3 * 86400 + 60) as url:
+        yield url
 
 
-def test_the_page_stays_small_at_5000_troubled_nodes():
-    nodes = [gpu_node(f"node-{each}", product=f"Model-{each % 200}") for each in range(5000)]
-    pods = [pod(f"p{each}", {GPU: 9}, node=f"node-{each}") for each in range(5000)]
-    model = Model(*nodes, *pods)
-    html = page.overview_page(model.inventory.report(), model.health)
-    assert len(html) < 60_000
-    assert "and 4975 more" in html
+@pytest.fixture(scope="module")
+def clamped(tmp_path_factory):
+    nodes = [gpu_node(f"node-{each:03}") for each in range(300)]
+    pods = [pod(f"p{each}", {GPU: 9}, node=f"node-{each:03}") for each in range(300)]
+    with serving(tmp_path_factory, nodes + pods) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def hostile_names(tmp_path_factory):
+    text = hostile.TEXT
+    waiting = pod(f"{text}2", {text: 1}, namespace=text, tolerations=[{"operator": "Exists"}])
+    config = {
+        "profiles": [{"name": text, "requests": {"cpu": 1}}],
+        "failureDomains": ["karpenter.sh/nodepool"],
+    }
+    with serving(tmp_path_factory, [*hostile.OBJECTS, waiting], config) as url:
+        yield url
+
+
+def test_one_of_1213_nodes_is_found_by_name(reader, only_nodes):
+    reader.open(only_nodes)
+    reader.search("NODE-1207", "header")
+    assert reader.rows() == ["node-1207"]
+    reader.follow("node-1207")
+    assert reader.text("h1") == "node-1207 ready"
+
+
+def test_each_state_of_the_h100s_is_explained_and_leads_to_its_nodes(reader, small):
+    reader.open(small)
+    assert reader.texts("#gpus td.n")[0].replace(" usable", "") == "14 of 48 cards"
+    assert reader.texts("#gpus .states")[0] == (
+        "7 in use (by whom) 2 terminating 8 stranded 8 unschedulable 1 unhealthy 8 unadvertised"
+    )
+    meanings = dict(zip(reader.texts("#gpus dt"), reader.texts("#gpus dd"), strict=True))
+    assert len(meanings) == 7
+    assert "too little CPU or memory" in meanings["stranded"]
+    reader.follow("8 stranded")
+    assert reader.text("#meaning") == (
+        f"8 cards of h100_sxm stranded, on 1 node. {meanings['stranded']}"
+    )
+    assert reader.rows() == ["starved"]
+    assert "0 of 32 GiB" in reader.text("tbody")
+
+
+@pytest.mark.parametrize("view", [VIEWS[1], VIEWS[2]], ids=str)
+def test_every_figure_is_readable_on_every_page(browser, small, view):
+    """The other two views reach most of these pages in the other tests."""
+    reader = Reader(browser, *view)
+    paths = "gpus namespaces namespaces/research pending profiles problems source"
+    for path in paths.split():
+        reader.open(f"{small}/{path}")
+        assert reader.texts("tbody tr, .fit")
+
+
+def test_an_unknown_node_or_page_has_a_way_on(reader, small):
+    reader.open(f"{small}/nodes/starvd")
+    assert reader.text("h1") == "Not found"
+    reader.follow("Open starved")
+    assert reader.text("h1") == "starved ready"
+    reader.open(f"{small}/no/such/page")
+    reader.follow("the overview")
+    assert reader.browser.current_url == f"{small}/"
+
+
+def test_a_dump_without_pods_shows_its_source_its_age_and_nothing_green(reader, only_nodes):
+    reader.open(only_nodes)
+    assert reader.text("#source").startswith("incomplete ")
+    assert reader.text("#source").endswith("dump.json, written 3 days ago")
+    assert "has no pods, so everything looks free" in reader.text(".banner")
+    assert "CPU available ≤ 9,704 of 9,704 cores" in reader.texts(".tiles a")
+    assert "Pods pending unknown" in reader.text(".tiles")
+    assert "Not known" in reader.text("#wrong")
+    assert not reader.sees_green()
+
+
+def test_a_401_shows_at_once_and_a_page_asked_for_before_the_sync_follows_it(browser, cluster):
+    cluster.api.create(node("a"))
+    token = cluster.folder / "page-token"
+    token.write_text("expired")
+    kubeconfig = cluster.write_kubeconfig({"tokenFile": str(token)})
+    flags = "--kubeconfig", kubeconfig, "--watch-timeout", 1, "--stale-after", 3600
+    with serve(*flags, wait_for="/healthz") as server:
+        eventually(lambda: "401 Unauthorized" in server.logs)
+        for view in VIEWS:
+            reader = Reader(browser, *view)
+            reader.open(f"{server.url}/nodes/a")
+            assert reader.text("h1") == "No figures yet"
+            assert "401 Unauthorized" in reader.text("#failure")
+            assert reader.texts("a")[1] == "kube-inventory"
+        token.write_text(cluster.admin_token)
+        eventually(lambda: reader.text("h1") == "a ready", timeout=60)  # it reloads by itself
+        eventually(lambda: b'id="sync">synced' in server.get("/").data, timeout=60)
+        reader.open(server.url)
+        assert reader.sees_green()
+
+        token.write_text("expired")
+        eventually(lambda: b'id="failure"' in server.get("/").data)
+        for view in VIEWS:
+            reader = Reader(browser, *view)
+            reader.open(server.url)
+            assert reader.text("#sync") == "failing"
+            assert "401 Unauthorized" in reader.text("#failure")
+            assert not reader.sees_green()
+            reader.follow("See each kind")
+            assert "401 Unauthorized" in reader.text("tbody")
+        assert server.metrics().value("stale") == 0
+
+
+def test_cards_and_slices_are_each_in_their_own_unit(reader, small):
+    reader.open(small)
+    assert "GPUs usable 16 of 50 cards" in reader.texts(".tiles a")
+    assert "nvidia.com" not in reader.text("#left")
+    reader.follow("7 slices")
+    assert reader.texts("td.gpus .line") == ["3 of 7 slices a100_sxm_mig_1g.10gb"]
+    reader.follow("sliced")
+    figures = [each.replace(" usable", "") for each in reader.texts("#gpus td.n")]
+    assert figures == ["2 of 2 cards", "3 of 7 slices"]
+
+
+def test_a_nodes_sum_has_one_unit_for_each_resource_and_marks_the_pod_behind_a_clamp(reader, small):
+    reader.open(small)
+    reader.follow("sick", "#wrong")
+    assert reader.texts("#arithmetic tbody tr") == [
+        "capacity 8.00 2,016.00 110 8",
+        "−reserved or unhealthy 4.00 1",  # noqa: RUF001
+        "=allocatable 8.00 2,012.00 110 7",
+        "−training/llm overcommitted 4.00 1,600.00 1 8",  # noqa: RUF001
+        "−default/agent 0.05 0.09 1",  # noqa: RUF001
+        "+clamped at zero 1",
+        "=available 3.95 411.90 108 0",
+    ]
+    assert reader.texts(".marked") == ["8"]
+    shown = """const cell = document.querySelector(".sum .total td:nth-of-type(2)");
+        const head = document.querySelector(".sum thead th:nth-of-type(3)");
+        return head.innerText + getComputedStyle(cell, "::before").content"""
+    assert "GiB" in reader.browser.execute_script(shown)
+
+
+def test_many_clamps_are_one_line_and_the_figures_stay_in_sight(reader, clamped):
+    reader.open(clamped)
+    assert reader.texts("#wrong li") == ["300 clamps and problems: 300 overcommitted."]
+    assert reader.bottom(".tiles") < reader.bottom("#left tbody tr") < reader.HEIGHT
+    reader.follow("300 overcommitted")
+    assert reader.text("#count") == "1 to 50 of 300 problems"
+    assert "pods hold 1 more nvidia.com/gpu than is allocatable" in reader.texts("tbody tr")[0]
+
+
+def test_a_profiles_reasons_are_a_sentence_about_nodes_and_lead_to_them(reader, small):
+    reader.open(small)
+    assert reader.text(".fit .count") == "1"
+    assert reader.text(".reasons") == (
+        "The next is stopped on 4 nodes by too little nvidia.com/gpu, on 1 node by too little"
+        " memory, on 1 node by its node selector, and by 1 other cause."
+    )
+    reader.follow("4 nodes")
+    assert reader.rows() == ["idle", "leaving", "no-plugin", "sick"]
+
+
+@pytest.mark.parametrize("view", [VIEWS[0], VIEWS[2]], ids=str)
+def test_a_pending_pod_a_loss_and_a_pasted_manifest_lead_to_their_causes(browser, small, view):
+    reader = Reader(browser, *view)
+    reader.open(small)
+    reader.follow("1 too large for any node")
+    reader.follow("wide")
+    assert reader.text("#reason").startswith("Too large:")
+    assert "Ask for no more than cpu 8" in reader.texts("#remedies li")
+
+    reader.follow("Losses", "header")
+    reader.follow("Which pods?")
+    assert reader.text(".verdict") == "No: 1 of 1 pod would not be placed without 1 node"
+
+    reader.paste("without", "")
+    reader.paste("manifest", DEPLOYMENT)
+    reader.follow("Check")
+    assert reader.text(".verdict") == "No: 1 of 2 pods would not be placed"
+    reader.paste("add-like", "idle")
+    reader.follow("Check")  # the manifest is still there
+    assert "Add 1 node like idle to make it a yes." in reader.text("#answer")
+
+
+def test_a_list_keeps_its_search_while_it_is_sorted_and_paged(browser, only_nodes):
+    reader = Reader(browser, *VIEWS[3])
+    reader.open(f"{only_nodes}/nodes")
+    reader.search("node-11")
+    reader.follow("Node")
+    reader.follow("Next")
+    assert browser.current_url == f"{only_nodes}/nodes?q=node-11&sort=name&reverse=true&page=2"
+    assert reader.text("#count") == "51 to 100 of 100 nodes"
+    assert reader.rows() == [f"node-{each}" for each in range(1149, 1099, -1)]
+
+
+@pytest.mark.parametrize("view", [VIEWS[0], VIEWS[3]], ids=str)
+def test_hostile_names_stay_text_on_every_page(browser, hostile_names, view):
+    reader = Reader(browser, *view)
+    pages = "return [...document.links].map(each => each.origin + each.pathname)"
+    waiting, headings = [f"{hostile_names}/"], {}
+    while waiting:
+        url = waiting.pop()
+        if url not in headings and not url.endswith(("/metrics", ".json")):
+            assert url.startswith(hostile_names)
+            reader.open(url)
+            headings[url] = reader.text("h1")
+            waiting += browser.execute_script(pages)
+    named = {text.removeprefix(hostile.SHOWN) for text in headings.values() if "script" in text}
+    assert named == {" ready", " namespace", " profile", " bound", "2 pending"}
+    assert "Not found" not in headings.values()
+
+    reader.search(hostile.SHOWN.split()[0], "header")
+    assert len(reader.rows()) == 1
+    reader.open(f"{hostile_names}/check")
+    manifest = f"\n</textarea>{hostile.SHOWN}\n"
+    reader.paste("manifest", manifest)
+    reader.paste("namespace", hostile.SHOWN)
+    reader.follow("Check")
+    assert reader.text("#refusal").startswith("Not checked:")
+    values = "return [...document.forms.check.elements].slice(0, 2).map(each => each.value)"
+    assert browser.execute_script(values) == [manifest, hostile.SHOWN]

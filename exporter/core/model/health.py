@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from exporter.core.model.notices import Notice
 from exporter.core.model.records import Kind
@@ -18,6 +19,16 @@ class KindHealth:
     restarts: Counter[str] = field(default_factory=Counter)  # by reason
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where the objects come from."""
+
+    kind: Literal["cluster", "files", "demo"] = "cluster"
+    name: str = ""  # the context or server, or the paths
+    written_at: float | None = None  # of the oldest file; None for a pipe
+    has_pods: bool = True
+
+
 @dataclass
 class Health:
     """`unread` and `forbidden` are replaced, never changed, so another thread may read them."""
@@ -31,6 +42,7 @@ class Health:
     warnings: list[Notice] = field(default_factory=list)  # what a dump lacks
     config_error: str | None = None  # why a changed config is not applied; None without a file
     dropped_log_lines: int | None = None  # None outside `serve`
+    origin: Origin = field(default_factory=Origin)
 
     def set_unread(self, kind: Kind, why: str | None) -> None:
         changed = {**self.unread, kind: why}

@@ -1,7 +1,7 @@
 """How many more replicas of a profile fit, and what stops the next."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -259,12 +259,20 @@ class ProfileCounter:
         self._fits: dict[str, PreparedProfile] = {}
 
     def count(self, report: Report) -> dict[str, FitLine]:
-        if not report.settings.profiles:
-            return {}
+        lines = {name: fit.count(fork) for name, fit, fork in self._prepared(report)}
+        if self._fork:
+            self._fork.drop_unused()
+        return lines
+
+    def on_node(self, report: Report, node: str) -> dict[str, NodeFit]:
+        return {name: fit.on_node(fork, node) for name, fit, fork in self._prepared(report)}
+
+    def _prepared(self, report: Report) -> Iterator[tuple[str, PreparedProfile, Fork]]:
         if self._fork and self._fork.settings is not report.settings:
             self._fork, self._fits = None, {}
+        if not report.settings.profiles:
+            return
         self._fork = Fork(report, previous=self._fork)
-        lines = {}
         for profile in report.settings.profiles:
             fork = self._fork.fork()
             fork.add_records(profile.records)
@@ -272,6 +280,4 @@ class ProfileCounter:
                 fit = self._fits.get(profile.name)
                 if fit is None or not fit.serves(fork, resolved):
                     fit = self._fits[profile.name] = PreparedProfile(fork, profile, resolved)
-                lines[profile.name] = fit.count(fork)
-        self._fork.drop_unused()
-        return lines
+                yield profile.name, fit, fork

@@ -6,7 +6,7 @@ from random import Random
 
 import msgspec
 
-from exporter.core.model.health import Health, KindHealth
+from exporter.core.model.health import Health, KindHealth, Origin
 from exporter.core.model.records import Kind
 from exporter.sources.demo.build import Object
 from exporter.sources.demo.cluster import passing_pods, standing_objects
@@ -25,7 +25,8 @@ def read_demo(store: Store) -> Health:
         listing = store.listing(source)
         listing.add(_parse(source, each) for each in objects if each["kind"] == source.object_kind)
         listing.commit()
-    return Health(ready=True, kinds={kind: KindHealth(synced=True) for kind in KINDS})
+    kinds = {kind: KindHealth(synced=True) for kind in KINDS}
+    return Health(ready=True, kinds=kinds, origin=Origin("demo"))
 
 
 def churn(store: InventoryStore) -> Callable[[], None]:

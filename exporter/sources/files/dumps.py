@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from exporter.core.model.errors import InputError, excerpt
-from exporter.core.model.health import Health, KindHealth
+from exporter.core.model.health import Health, KindHealth, Origin
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.printable import printable
 from exporter.core.model.records import Kind
@@ -70,11 +70,18 @@ def read_files(
         raise InputError(_no_nodes(paths, reading.doubts))
     for warning in reading.warnings():
         notify(warning)
-    return reading.commit()
+    health = reading.commit()
+    written_at = min(reading.written_at, default=None)
+    health.origin = Origin("files", _names(paths), written_at, bool(reading.seen[Kind.PODS]))
+    return health
+
+
+def _names(paths: Sequence[str]) -> str:
+    return ", ".join("standard input" if path == "-" else printable(path) for path in paths)
 
 
 def _no_nodes(paths: Sequence[str], doubts: dict[str, tuple[int, str]]) -> str:
-    names = ", ".join("standard input" if path == "-" else printable(path) for path in paths)
+    names = _names(paths)
     causes = "".join(f" ({event}: {first})" for event, (_, first) in list(doubts.items())[:1])
     return f"no node in {names}{causes}; save them with: kubectl get nodes,pods -A -o json"
 
@@ -106,10 +113,13 @@ class _Reading:
         # By kind and key: the highest resourceVersion, and a hash of the copy that counts.
         self.seen: dict[Kind, dict[str, tuple[int | None, int]]] = {kind: {} for kind in KINDS}
         self.doubts: dict[str, tuple[int, str]] = {}  # how often, and where first
+        self.written_at: list[float] = []
 
     def read_path(self, path: str) -> None:
         for file in files_of(path, lambda other: self._doubt(_NOT_A_DUMP, printable(str(other)))):
             self._read_file(file)
+            if file != "-" and Path(file).is_file():
+                self.written_at.append(Path(file).stat().st_mtime)
 
     def warnings(self) -> Iterator[Notice]:
         for event, (count, first) in self.doubts.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import anyio
 
-from exporter.core.model.health import Health
+from exporter.core.model.health import Health, Origin
 from exporter.core.model.records import Kind
 from exporter.sources.kinds import KINDS
 from exporter.sources.kube.client import Client
@@ -28,6 +28,7 @@ class Cluster:
         access = find_access(kubeconfig, context)
         self.namespace = access.namespace
         self._route = Route(access.server)
+        self.origin = Origin("cluster", access.context or str(self._route.url))
         # Naming the context keeps a later `kubectl config use-context` from switching clusters.
         reread = partial(find_access, kubeconfig, access.context)
         self._credentials = partial(Credentials, self._route, access, reread)

@@ -36,7 +36,7 @@ class Exposition:
     def __init__(self) -> None:
         self._nodes: _NodeText | None = None
         self._process = ProcessCollector(registry=None)
-        self._profiles = ProfileCounter()
+        self.profiles = ProfileCounter()
         self._failures = 0
 
     def render(
@@ -55,7 +55,7 @@ class Exposition:
             parts = self._nodes.parts(report.nodes, self._failed)
             groups += [
                 (families.CLUSTER_FAMILIES, lambda: report),
-                (families.FIT_FAMILIES, cache(partial(self._profiles.count, report))),
+                (families.FIT_FAMILIES, cache(partial(self.profiles.count, report))),
                 (PENDING_FAMILIES, cache(pending)),
                 (LOSS_FAMILIES, cache(losses)),
             ]

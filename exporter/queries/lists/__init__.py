@@ -1,0 +1,1 @@
+"""Long lists, searched, filtered, sorted and cut into pages."""

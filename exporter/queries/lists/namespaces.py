@@ -1,0 +1,108 @@
+"""Which namespaces hold a resource, and with which pods?"""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from exporter.core.gpu.vendors import GpuKind
+from exporter.core.inventory.report import Report
+from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
+from exporter.core.model.records import Pod
+from exporter.queries.explain_node import PodRow, pod_row
+from exporter.queries.gpus import HeldGpus
+from exporter.queries.lists.paging import (
+    ListParameters,
+    Paged,
+    SortKey,
+    paged,
+    resource_columns,
+    resource_keys,
+)
+from exporter.queries.namespaces import NamespaceRow, namespaces
+
+
+class NamespaceFilter(ListParameters, frozen=True):
+    resource: str = ""  # it holds some, and it becomes a column
+    gpu: str = ""  # a sku
+    gpu_kind: GpuKind | None = None
+
+
+@dataclass(frozen=True)
+class NamespaceList:
+    namespaces: Paged[NamespaceRow]
+    resources: list[str]  # the columns
+    has_gpus: bool  # the cluster has
+
+
+def namespace_list(report: Report, given: NamespaceFilter) -> NamespaceList:
+    def held(row: NamespaceRow) -> list[HeldGpus]:
+        return [
+            each
+            for each in row.gpus
+            if given.gpu in ("", each.sku) and given.gpu_kind in (None, each.kind)
+        ]
+
+    def gpus(row: NamespaceRow) -> Decimal | int:
+        """Kinds do not add up, so this is the largest holding of one kind."""
+        rows = held(row)
+        return max(sum(each.gpus for each in rows if each.kind is kind) for kind in GpuKind)
+
+    asks_gpus = given.gpu or given.gpu_kind
+    found = [
+        row
+        for row in namespaces(report).namespaces
+        if given.finds(row.namespace)
+        and (not given.resource or given.resource in row.requested)
+        and (not asks_gpus or held(row))
+    ]
+    names = resource_columns(given.resource, "pods", *report.resources)
+    keys: dict[str, SortKey[NamespaceRow]] = {"gpu": gpus} if asks_gpus else {}
+    keys |= resource_keys([given.resource or "cpu", *names], lambda row: row.requested)
+    keys |= {
+        "name": lambda row: row.namespace,
+        "gpu": gpus,
+        "pending": lambda row: row.pending_pods + row.gated_pods,
+    }
+    columns = resource_columns("pods", given.resource, given.sort if given.sort in names else "")
+    return NamespaceList(paged(found, given, keys), columns, bool(report.gpus))
+
+
+class PodFilter(ListParameters, frozen=True):
+    resource: str = ""  # it requests some, and it becomes a column
+
+
+class BoundPod(NamedTuple):
+    pod: PodRow
+    node: str
+
+
+@dataclass(frozen=True)
+class NamespacePods:
+    namespace: NamespaceRow
+    pods: Paged[BoundPod]
+    resources: list[str]  # the columns
+
+
+def namespace_pods(report: Report, name: str, given: PodFilter) -> NamespacePods:
+    rows = {row.namespace: row for row in namespaces(report).namespaces}
+    if name not in rows:
+        hint = did_you_mean(name, rows)
+        raise NotFoundError(f"no namespace {excerpt(name)} has pods or a quota{hint}")
+    found = [
+        (key, pod)
+        for figures in report.nodes.values()
+        for key, pod in figures.pods.items()
+        if pod.namespace == name
+        and (not given.resource or given.resource in pod.requests.amounts)
+        and given.finds(key.removeprefix(f"{name}/"), pod.node)
+    ]
+    found.sort(key=lambda each: each[0])
+    names = resource_columns(given.resource, *rows[name].requested)
+    keys: dict[str, SortKey[tuple[str, Pod]]] = resource_keys(
+        [given.resource or "cpu", *names], lambda each: each[1].requests.amounts
+    )
+    keys |= {"name": lambda each: each[0], "node": lambda each: each[1].node}
+    pods = paged(found, given, keys).of(lambda each: BoundPod(pod_row(*each), each[1].node))
+    others = [each for each in names if each != "pods"][:5]
+    sorted_by = given.sort if given.sort in names else ""
+    return NamespacePods(rows[name], pods, resource_columns(*others, sorted_by))

@@ -1,0 +1,87 @@
+"""Which pending pods, profiles, nodes of a profile, and losses match?"""
+
+from collections.abc import Sequence
+
+from exporter.core.inventory.report import Report
+from exporter.core.scheduling.check import Verdict
+from exporter.core.scheduling.pending import PendingReason
+from exporter.queries.fit import Fit, FitSummary, NodeReplicas
+from exporter.queries.lists.paging import ListParameters, Paged, SortKey, paged, resource_keys
+from exporter.queries.losses import Loss, Losses
+from exporter.queries.pending import Pending, PendingPod
+
+
+class PendingFilter(ListParameters, frozen=True):
+    namespace: str = ""
+    reason: PendingReason | None = None
+    resource: str = ""  # it requests some
+
+
+def pending_list(answer: Pending, given: PendingFilter) -> Paged[PendingPod]:
+    found = [
+        pod
+        for pod in answer.narrowed(given.namespace or None, given.reason).pods
+        if (not given.resource or given.resource in pod.requests)
+        and given.finds(f"{pod.namespace}/{pod.name}", pod.owner or "")
+    ]
+    keys: dict[str, SortKey[PendingPod]] = {
+        "age": lambda pod: pod.created and -pod.created,
+        "name": lambda pod: pod.name,
+        "namespace": lambda pod: pod.namespace,
+        "reason": lambda pod: pod.reason,
+        "priority": lambda pod: pod.priority,
+    }
+    keys |= resource_keys(("cpu", "memory"), lambda pod: pod.requests)
+    return paged(found, given, keys)
+
+
+def profile_list(fits: Sequence[FitSummary], given: ListParameters) -> Paged[FitSummary]:
+    """At first those that are short, and then as in the config."""
+    keys: dict[str, SortKey[FitSummary]] = {
+        "short": lambda row: row.short,
+        "name": lambda row: row.profile,
+        "replicas": lambda row: row.most,
+    }
+    return paged((row for row in fits if given.finds(row.profile)), given, keys)
+
+
+def uncounted_profiles(report: Report, fits: Sequence[FitSummary]) -> list[str]:
+    """Those whose `like` matches no pod."""
+    counted = {row.profile for row in fits}
+    return [profile.name for profile in report.settings.profiles if profile.name not in counted]
+
+
+class ReplicaFilter(ListParameters, frozen=True):
+    reason: str = ""
+
+
+def replica_list(answer: Fit, given: ReplicaFilter) -> Paged[NodeReplicas]:
+    found = [
+        row
+        for row in answer.nodes
+        if given.reason in ("", *row.limited_by) and given.finds(row.node)
+    ]
+    return paged(found, given, {"replicas": lambda row: row.replicas, "name": lambda row: row.node})
+
+
+class LossFilter(ListParameters, frozen=True):
+    label: str = ""
+    verdict: Verdict | None = None
+
+
+def loss_list(answer: Losses, given: LossFilter) -> Paged[Loss]:
+    found = [
+        row
+        for row in answer.losses
+        if given.label in ("", row.label)
+        and given.verdict in (None, row.verdict)
+        and given.finds(row.value)
+    ]
+    keys: dict[str, SortKey[Loss]] = {
+        "verdict": lambda row: (Verdict.YES, Verdict.MAYBE, Verdict.NO).index(row.verdict),
+        "value": lambda row: row.value,
+        "nodes": lambda row: row.nodes,
+        "pods": lambda row: row.pods,
+        "unplaced": lambda row: row.unplaced,
+    }
+    return paged(found, given, keys)

@@ -1,0 +1,79 @@
+"""What each term on the page means."""
+
+from collections.abc import Mapping
+
+from exporter.queries.lists.problems import UNREADABLE, ProblemRow
+from exporter.views import formatting
+
+GPU_STATES = {
+    "in_use": "Held by a running pod.",
+    "terminating": "Held by a deleted pod that is not gone yet.",
+    "usable": "Free on a ready node, with enough CPU and memory beside it for a pod.",
+    "stranded": "Free, but its node has too little CPU or memory left, or no pod slot.",
+    "unschedulable": "Free, but its node is cordoned, draining or not ready.",
+    "unhealthy": "In the node's capacity, but not allocatable, or known not to work.",
+    "unadvertised": "The node's labels show it, but no device plugin or driver offers it.",
+}
+PROBLEMS = {
+    "overcommitted": "overcommitted",
+    "negative_capacity": "negative capacity",
+    "negative_allocatable": "negative allocatable",
+    "negative_request": "negative request",
+    "allocatable_above_capacity": "allocatable above capacity",
+    "group_oversubscribed": "shared card oversubscribed",
+    "storage_oversold": "storage oversold",
+    "not_advertised": "GPUs not advertised",
+    "nothing_allocatable": "no GPU allocatable",
+    "count_mismatch": "GPU count differs from label",
+    "vendor_mismatch": "GPU vendor differs from label",
+    UNREADABLE: "unreadable request",
+}
+PENDING = {
+    "gated": "gated",
+    "fits": "that would fit now",
+    "no_node": "with no eligible node",
+    "too_large": "too large for any node",
+    "constraint": "kept out by a constraint",
+    "exhausted": "out of room",
+    "fragmented": "with room, but on no one node",
+}
+_RULED_OUT = ("unschedulable", "taint", "selector")
+_LIMITS = {
+    "unschedulable": "the node not being ready",
+    "taint": "a taint",
+    "selector": "its node selector",
+    "host_port": "a host port in use",
+    "pod_affinity": "pod affinity",
+    "pod_anti_affinity": "pod anti-affinity",
+    "topology_spread": "topology spread",
+    "volume": "its volumes",
+    "device": "too few DRA devices",
+    "topology_domain": "its topology domain",
+    "one_per_node": "its limit of one pod to a node",
+    "gpu_class": "a GPU class that is not on offer",
+    "admission": "admission, which refuses the pod",
+    "pods": "too few pod slots",
+    "cpu": "too little CPU",
+}
+
+
+def limit(reason: str) -> str:
+    """What stops the next replica on a node. Any other reason is a resource."""
+    return _LIMITS.get(reason, f"too little {reason}")
+
+
+def telling_first(limited_nodes: Mapping[str, int]) -> list[tuple[str, int]]:
+    """Nodes that were never candidates are often the most, and say the least."""
+    return sorted(limited_nodes.items(), key=lambda each: each[0] in _RULED_OUT)
+
+
+def limits(reasons: list[str]) -> str:
+    return ", ".join(map(limit, reasons))
+
+
+def problem(row: ProblemRow) -> str:
+    if row.clamp:
+        return formatting.clamp(row.clamp)
+    if row.reason == UNREADABLE:
+        return "a pod's request cannot be read, so what is left is unknown and counts as none"
+    return formatting.PROBLEMS[row.reason]

@@ -1,0 +1,95 @@
+"""No page is over 200 KB, at 5,000 nodes with too much of everything and the longest names."""
+
+from exporter.core.model.workloads import Release
+from exporter.core.scheduling.changes import Changes
+from exporter.core.scheduling.fit import ProfileCounter
+from exporter.queries.answer import Dated
+from exporter.queries.check import check
+from exporter.queries.explain_pod import explain_pod
+from exporter.queries.fit import fit_summaries, fits_on_node
+from exporter.queries.losses import losses
+from exporter.queries.pending import pending
+from exporter.views.page.pages import Pages
+from tests.core.model import Model
+from tests.support.gpu_objects import gfd, gpu_class
+from tests.support.objects import GPU, node, pod, volume
+from tests.views.page_cluster import ZONE, owned
+
+
+def name(start, number, length=253):
+    return f"{start}-{number:04}-".ljust(length, "x")
+
+
+RESOURCES = {f"{name('vendor', each)}/{name('thing', each, 63)}": 1 for each in range(30)}
+CROWDED, TEAM = name("node", 0), name("team", 0, 63)
+
+
+def crowded_cluster():
+    for each in range(5000):
+        labels = gfd(name("Model", each % 200, 63)) | {"karpenter.sh/nodepool": name("pool", 0, 63)}
+        many = each < 60
+        if many:
+            labels[ZONE] = name("zone", each, 63)
+        taints = [
+            {"key": key, "value": "v" * 63, "effect": "PreferNoSchedule"}
+            for key in RESOURCES
+            if many
+        ]
+        resources = {GPU: 8} | (RESOURCES if many else {})
+        yield node(name("node", each), resources, labels=labels, taints=taints)
+        team = name("team", each % 1000, 63)
+        yield pod(name("over", each), {GPU: 9}, node=name("node", each), namespace=team)
+    for each in range(250):
+        requests = {"cpu": "1m", "memory": "1234567"} | RESOURCES
+        held = owned(pod(name("held", each), requests, node=CROWDED, namespace=TEAM))
+        held["metadata"]["ownerReferences"][0] |= {
+            "name": name("owner", each % 40),
+            "uid": str(each % 40),
+        }
+        yield held
+        yield pod(name("waiting", each), requests | {GPU: 1}, namespace=TEAM)
+        yield volume(name("volume", each), name("class", each), "1Gi")
+        yield gpu_class(name("class", each), GPU)
+
+
+def test_no_page_is_over_200_kb():
+    profiles = [
+        {"name": name("profile", each), "requests": RESOURCES, "minReplicas": 99}
+        for each in range(55)
+    ]
+    objects = list(crowded_cluster())
+    model = Model(*objects, profiles=profiles[:1], failureDomains=[ZONE])
+    report, counter = model.inventory.report(), ProfileCounter()
+    # What takes long on all nodes, and gives as many rows on 60 of them, is worked out on those.
+    few = Model(*objects[:120], *objects[10_000:], profiles=profiles).inventory.report()
+    fits, on_node = fit_summaries(few, counter), fits_on_node(few, CROWDED, counter)
+    waiting, lost = Dated(pending(report), 0), Dated(losses(few, [ZONE]), 0)
+    resource = next(iter(RESOURCES))
+
+    def pages(**query):
+        return Pages("/pods/a/b", query, model.health, True, waiting, lost)
+
+    checked = check(few, Release(), Changes(without=(CROWDED,)))
+    drawn = {
+        "overview": pages().overview(report, fits),
+        "nodes": pages(resource=resource, sort=list(RESOURCES)[1]).nodes(report),
+        "node": pages().node(report, CROWDED, on_node),
+        "gpus": pages().gpus(report),
+        "namespaces": pages(sort=resource).namespaces(report),
+        "namespace": pages().namespace(report, TEAM),
+        "pending": pages().pending(report),
+        "pod": pages().pod(explain_pod(report, TEAM, name("waiting", 0))),
+        "profiles": pages().profiles(report, fits),
+        "profile": pages().profile(report, name("profile", 0)),
+        "losses": pages().losses(report),
+        "problems": pages().problems(report),
+        "check": pages().check({"manifest": "#" * 60_000}, checked, []),
+        "long manifest": pages().check({"manifest": "#" * 2_000_000}, checked, []),
+    }
+    sizes = {page: len(markup.encode()) for page, markup in drawn.items()}
+    assert {page: size for page, size in sizes.items() if size > 200_000} == {}
+    assert "1 to 50 of 5,000 nodes" in drawn["profile"]
+    assert "1 to 50 of 250 pods" in drawn["pending"]
+    assert "1 to 50 of 55 profiles" in drawn["profiles"]
+    assert "1 to 50 of 60 domains" in drawn["losses"]
+    assert "1 to 50 of 1,000 namespaces" in drawn["namespaces"]
