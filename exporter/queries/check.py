@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.workloads import Release, Workload
-from exporter.core.scheduling.batches import Batch
-from exporter.core.scheduling.changes import Changes, add_like, nodes_named
 from exporter.core.scheduling.check import Check, Verdict, nodes_to_add
-from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.releases.batches import Batch
+from exporter.core.scheduling.releases.changes import Changes, add_like, nodes_named
 from exporter.queries.answer import Answer
 
 _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node

@@ -12,11 +12,11 @@ from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
 from exporter.core.model.records import Pod
 from exporter.core.scheduling import remedies
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.templates import as_it_is
+from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.moves import make_room
 from exporter.core.scheduling.pending import PendingReason, pending_reason, seen_by
-from exporter.core.scheduling.templates import as_it_is
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.explain_node import PodRow, pod_row
 from exporter.queries.fit import Move, move_rows

@@ -10,10 +10,10 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, NotFoundError, excerpt, nearest
 from exporter.core.model.settings import Profile
 from exporter.core.scheduling import moves
-from exporter.core.scheduling.changes import Changes, add_like, nodes_named, take_out
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.fit import FitLine, PreparedProfile, ProfileCounter, prepare_profile
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.replacements import Replacements
+from exporter.core.scheduling.releases.changes import Changes, add_like, nodes_named, take_out
+from exporter.core.scheduling.releases.replacements import Replacements
 from exporter.queries.answer import Answer, by_resource
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from exporter.core.inventory.report import Report
 from exporter.core.scheduling.check import Verdict
-from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.losses import losses_by
 from exporter.queries.answer import Answer
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from exporter.core.inventory.report import Report
-from exporter.core.scheduling.fork import Fork
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.pending import PendingReason, pending_reasons
 from exporter.queries.answer import Answer, by_resource
 

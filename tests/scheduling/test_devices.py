@@ -3,10 +3,10 @@
 import pytest
 
 from exporter.core.model.records import Kind
-from exporter.core.scheduling.changes import Changes
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.filters.devices import allocator
-from exporter.core.scheduling.fork import Fork
 from exporter.core.scheduling.pending import pending_reasons
+from exporter.core.scheduling.releases.changes import Changes
 from exporter.queries.fit import fit
 from exporter.sources.workloads.profiles import profile_of
 from tests.core.model import Model

@@ -11,18 +11,23 @@ from exporter.core.model.errors import InputError
 from exporter.core.model.records import Kind
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
-from exporter.core.scheduling import rollouts
-from exporter.core.scheduling.batches import Batch, batches_of, largest, with_existing_claims
-from exporter.core.scheduling.certainty import Certainty
-from exporter.core.scheduling.changes import MAX_ADDED_NODES, add_like, take_out
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.placing import assume, choose_nodes
-from exporter.core.scheduling.refusals import Applied, Refused, refusals
-from exporter.core.scheduling.replacements import Replacements
-from exporter.core.scheduling.shortage import is_short, most_alone
-from exporter.core.scheduling.templates import admitted
-from exporter.core.scheduling.witness import Witness, find_witness
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.placing import assume, choose_nodes
+from exporter.core.scheduling.copies.templates import admitted
+from exporter.core.scheduling.filters.framework import PreparedPod
+from exporter.core.scheduling.releases import rollouts
+from exporter.core.scheduling.releases.batches import (
+    Batch,
+    batches_of,
+    largest,
+    with_existing_claims,
+)
+from exporter.core.scheduling.releases.certainty import Certainty
+from exporter.core.scheduling.releases.changes import MAX_ADDED_NODES, add_like, take_out
+from exporter.core.scheduling.releases.refusals import Applied, Refused, refusals
+from exporter.core.scheduling.releases.replacements import Replacements
+from exporter.core.scheduling.releases.shortage import is_short, most_alone
+from exporter.core.scheduling.releases.witness import Witness, find_witness
 
 MAX_PODS = 150_000  # as many as the largest supported cluster has
 

@@ -11,19 +11,19 @@ from exporter.core.model.records import Amounts, Kind
 from exporter.core.model.settings import Profile
 from exporter.core.model.sums import adjust
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.scheduling.batches import Batch, batches_of, largest
-from exporter.core.scheduling.capacity import Capacity, capacity
-from exporter.core.scheduling.certainty import Certainty
-from exporter.core.scheduling.domains import at_most
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.capacity import Capacity, capacity
+from exporter.core.scheduling.copies.domains import at_most
+from exporter.core.scheduling.copies.placing import choose_nodes
+from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import Refusal
 from exporter.core.scheduling.filters.taint_toleration import taints_in_the_way
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.placing import choose_nodes
 from exporter.core.scheduling.profiles import Resolved, resolve
-from exporter.core.scheduling.quota import Admitted, admitted_by_quotas
-from exporter.core.scheduling.shortage import is_short
-from exporter.core.scheduling.witness import find_witness
+from exporter.core.scheduling.releases.batches import Batch, batches_of, largest
+from exporter.core.scheduling.releases.certainty import Certainty
+from exporter.core.scheduling.releases.quota import Admitted, admitted_by_quotas
+from exporter.core.scheduling.releases.shortage import is_short
+from exporter.core.scheduling.releases.witness import find_witness
 
 _NO_CLASS = Refusal("gpu_class", "no such GPU class is on offer")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from exporter.core.scheduling.check import Check, Verdict
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.replacements import Replacements
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.releases.replacements import Replacements
 
 
 class Loss(NamedTuple):

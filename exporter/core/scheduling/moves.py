@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from exporter.core.model.quantity import ZERO
 from exporter.core.model.records import Pod
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
+from exporter.core.scheduling.cluster.nodes import millis
+from exporter.core.scheduling.copies.placing import assume, choose_nodes
+from exporter.core.scheduling.copies.templates import Likeness, is_made_again, replacement
+from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import Room
-from exporter.core.scheduling.fork import Fork, SimulatedNode
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.nodes import millis
-from exporter.core.scheduling.placing import assume, choose_nodes
-from exporter.core.scheduling.templates import Likeness, is_made_again, replacement
 
 _NODES_TRIED = 40
 

@@ -8,9 +8,9 @@ from msgspec import structs
 
 from exporter.core.model.devices import ResourceClaim
 from exporter.core.model.records import Kind, Pod, Record
-from exporter.core.scheduling.fork import Fork, SimulatedNode
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.templates import Likeness, as_it_is, stays_with_node
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
+from exporter.core.scheduling.copies.templates import Likeness, as_it_is, stays_with_node
+from exporter.core.scheduling.filters.framework import PreparedPod
 
 
 class PendingReason(StrEnum):

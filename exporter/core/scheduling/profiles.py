@@ -10,10 +10,16 @@ from exporter.core.model.records import Kind, Pod
 from exporter.core.model.settings import Profile
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Like, PodSet, PodTemplate, Workload
-from exporter.core.scheduling.fork import Fork, SimulatedNode
-from exporter.core.scheduling.matching import labels_match
-from exporter.core.scheduling.rollouts import running_pods
-from exporter.core.scheduling.templates import Likeness, admitted, marked, one_more, tolerating
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
+from exporter.core.scheduling.cluster.matching import labels_match
+from exporter.core.scheduling.copies.templates import (
+    Likeness,
+    admitted,
+    marked,
+    one_more,
+    tolerating,
+)
+from exporter.core.scheduling.releases.rollouts import running_pods
 
 
 class Resolved(NamedTuple):

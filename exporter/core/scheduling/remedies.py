@@ -8,10 +8,10 @@ from heapq import nsmallest
 from exporter.core.model.placement import Toleration, tolerated
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import Amounts
-from exporter.core.scheduling.changes import add_like
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.templates import tolerating
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.templates import tolerating
+from exporter.core.scheduling.filters.framework import PreparedPod
+from exporter.core.scheduling.releases.changes import add_like
 
 _NODES_TRIED = 20
 

@@ -17,6 +17,7 @@ from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.scheduling.filters.devices import claims, rivals
 from exporter.core.scheduling.filters.devices.allocator import Copies, allocate, count_copies
 from exporter.core.scheduling.filters.devices.candidates import (
@@ -51,7 +52,6 @@ from exporter.core.scheduling.filters.interface import (
     Units,
     unread,
 )
-from exporter.core.scheduling.fork import Fork, NodeValues, SimulatedNode
 
 CANNOT_ALLOCATE = Refusal(claims.REASON, "cannot allocate all claims")
 NOT_AVAILABLE = Refusal(claims.REASON, "resourceclaim not available on the node")

@@ -6,9 +6,9 @@ from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.records import Kind
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.scheduling.cluster.matching import PodMatcher, by_domain, labels_match
 from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Refusal, SameDomain
-from exporter.core.scheduling.fork import Fork, NodeValues, SimulatedNode
-from exporter.core.scheduling.matching import PodMatcher, by_domain, labels_match
 
 _AFFINITY = Refusal("pod_affinity", "node(s) didn't match pod affinity rules")
 _ANTI_AFFINITY = Refusal("pod_anti_affinity", "node(s) didn't match pod anti-affinity rules")

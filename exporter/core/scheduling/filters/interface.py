@@ -8,7 +8,7 @@ from typing import NamedTuple
 from exporter.core.model.records import Kind
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.scheduling.fork import Fork, SimulatedNode
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 
 UNLIMITED = sys.maxsize
 

@@ -2,8 +2,8 @@
 
 from exporter.core.model.placement import Placement
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import Filter, Refusal, Room
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 NOT_NAMED = "node(s) didn't satisfy plugin(s) [NodeAffinity]"
 _UNMATCHED = Room(0, (Refusal("selector", "node(s) didn't match Pod's node affinity/selector"),))

@@ -2,8 +2,8 @@
 
 from exporter.core.model.constraints import HostPort
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import UNLIMITED, Filter, Refusal, Room
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 _REFUSALS = (Refusal("host_port", "node(s) didn't have free ports for the requested pod ports"),)
 _TAKEN, _FREE = Room(0, _REFUSALS), Room(1, _REFUSALS)  # a pod clashes with its own copy

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 
 from exporter.core.model.records import EVERY_RESOURCE, Kind
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
+from exporter.core.scheduling.cluster.nodes import Millis, in_millis, millis
 from exporter.core.scheduling.filters.devices.claims import classes_serving, served_by_dra
 from exporter.core.scheduling.filters.interface import UNLIMITED, Filter, Refusal, Room
-from exporter.core.scheduling.fork import Fork, SimulatedNode
-from exporter.core.scheduling.nodes import Millis, in_millis, millis
 
 
 class NodeResourcesFit(Filter):

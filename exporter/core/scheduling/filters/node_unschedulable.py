@@ -3,8 +3,8 @@
 from exporter.core.model.placement import Taint, tolerated
 from exporter.core.model.records import NodeState
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import Filter, Refusal, Room
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 _CORDONED = Room(0, (Refusal("unschedulable", "node(s) were unschedulable"),))

@@ -15,6 +15,7 @@ from exporter.core.model.volumes import (
     VolumeClaim,
 )
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import UNLIMITED, Filter, Need, Room, unread
 from exporter.core.scheduling.filters.volumes.claims import (
     claim_keys,
@@ -24,7 +25,6 @@ from exporter.core.scheduling.filters.volumes.claims import (
     storage_class,
 )
 from exporter.core.scheduling.filters.volumes.static import static_volumes
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 VolumeId = tuple[str, str]  # driver, handle
 

@@ -3,9 +3,9 @@
 from exporter.core.model.constraints import AffinityTerm, SpreadConstraint
 from exporter.core.model.placement import tolerated
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.scheduling.cluster.matching import PodMatcher, by_domain
 from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Refusal
-from exporter.core.scheduling.fork import Fork, NodeValues, SimulatedNode
-from exporter.core.scheduling.matching import PodMatcher, by_domain
 
 _MESSAGE = "node(s) didn't match pod topology spread constraints"
 _SKEWED = Refusal("topology_spread", _MESSAGE)

@@ -3,8 +3,8 @@
 from exporter.core.model.placement import Toleration, untolerated
 from exporter.core.model.records import Node
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import Filter, Refusal, Room
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 _MESSAGE = "node(s) had untolerated taint(s)"
 _TAINTED = Room(0, (Refusal("taint", _MESSAGE),))

@@ -8,6 +8,7 @@ from itertools import islice
 from exporter.core.model.records import Kind, Volume
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.scheduling.filters.interface import (
     UNLIMITED,
     DomainLimit,
@@ -28,7 +29,6 @@ from exporter.core.scheduling.filters.volumes.static import (
 )
 from exporter.core.scheduling.filters.volumes.topology import reaches, selectors_of
 from exporter.core.scheduling.filters.volumes.unbound import Binder, Binding, bytes_by_class
-from exporter.core.scheduling.fork import Fork, NodeValues, SimulatedNode
 
 _KINDS = (
     Kind.VOLUME_CLAIMS,

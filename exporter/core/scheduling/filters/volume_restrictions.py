@@ -6,9 +6,9 @@ from functools import partial
 from exporter.core.model.constraints import Disk
 from exporter.core.model.records import Kind
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import UNLIMITED, DomainLimit, Filter, Room
 from exporter.core.scheduling.filters.volumes.claims import claim_keys, claims_of, refusal
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 # The sources that the rule covers, and whether pods that only read may share a disk.
 _READERS_SHARE = {

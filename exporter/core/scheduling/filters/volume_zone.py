@@ -2,9 +2,9 @@
 
 from exporter.core.model.records import Kind, Volume
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import Filter, PodRefusedError, Room
 from exporter.core.scheduling.filters.volumes.claims import claims_of, is_unknown, refusal
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 _ZONE, _REGION = "topology.kubernetes.io/zone", "topology.kubernetes.io/region"
 # By a volume's label: the one to read where a node lacks it.

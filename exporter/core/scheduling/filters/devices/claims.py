@@ -18,8 +18,8 @@ from exporter.core.model.devices import (
 )
 from exporter.core.model.records import Amounts, Kind, Record
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import PodRefusedError, Refusal
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 REASON = "device"
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from exporter.core.dra.devices import PoolDevices
 from exporter.core.model.devices import Device, NodeTerms
 from exporter.core.model.placement import Requirement, Term
+from exporter.core.scheduling.cluster.fork import SimulatedNode
 from exporter.core.scheduling.filters.devices.candidates import ClaimRequest, selecting
 from exporter.core.scheduling.filters.devices.supply import Pools, reaches
-from exporter.core.scheduling.fork import SimulatedNode
 
 
 class Domain(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from exporter.core.model.devices import Device, DeviceType, ResourceSlice
 from exporter.core.model.records import Kind, Record
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.filters.devices.candidates import Choice, ClaimRequest
-from exporter.core.scheduling.fork import Fork
 
 
 class Wanted(NamedTuple):

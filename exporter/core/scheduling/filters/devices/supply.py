@@ -13,8 +13,8 @@ from exporter.core.model.devices import (
     Share,
 )
 from exporter.core.model.records import Kind, Record
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.devices.claims import still_holds
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 Pools = Sequence[PoolDevices]
 # The shares in which each device is held. None is the whole device.

@@ -8,8 +8,8 @@ from exporter.core.model.records import Kind, Pod, Record
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.volumes import StorageClass, VolumeClaim
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.filters.interface import PodRefusedError, Refusal
-from exporter.core.scheduling.fork import Fork
 
 
 class Claim(NamedTuple):

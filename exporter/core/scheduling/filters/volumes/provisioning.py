@@ -5,10 +5,10 @@ from decimal import Decimal
 
 from exporter.core.model.records import Kind, Record, StorageSegment
 from exporter.core.model.volumes import CsiDriver, StorageClass
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.filters.interface import Refusal
 from exporter.core.scheduling.filters.volumes.claims import is_unknown, refusal, unread_cause
 from exporter.core.scheduling.filters.volumes.topology import ByTopology, reaches
-from exporter.core.scheduling.fork import Fork, SimulatedNode
 
 NO_VOLUME = refusal("node(s) didn't find available persistent volumes to bind")
 NO_SPACE = refusal("node(s) did not have enough free storage")

@@ -3,6 +3,7 @@
 from exporter.core.model.records import Kind, Record, Volume
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.filters.interface import PodRefusedError
 from exporter.core.scheduling.filters.volumes.claims import (
     Claim,
@@ -17,7 +18,6 @@ from exporter.core.scheduling.filters.volumes.claims import (
 from exporter.core.scheduling.filters.volumes.provisioning import Provisioner, can_provision
 from exporter.core.scheduling.filters.volumes.static import static_volumes
 from exporter.core.scheduling.filters.volumes.unbound import Waiting
-from exporter.core.scheduling.fork import Fork
 
 _IMMEDIATE = "pod has unbound immediate PersistentVolumeClaims"
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from exporter.core.model.placement import Term
 from exporter.core.model.records import Kind, Record, Volume
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.cluster.matching import labels_match
 from exporter.core.scheduling.filters.interface import Refusal
 from exporter.core.scheduling.filters.volumes.claims import Claim
 from exporter.core.scheduling.filters.volumes.topology import ByTopology, selectors_of
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.matching import labels_match
 
 
 @dataclass(eq=False)

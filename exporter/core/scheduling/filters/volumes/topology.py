@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Generic, TypeVar
 
 from exporter.core.model.placement import PodSelector, Term
-from exporter.core.scheduling.matching import labels_match
+from exporter.core.scheduling.cluster.matching import labels_match
 
 T = TypeVar("T")
 

@@ -6,11 +6,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 from exporter.core.model.records import Volume
+from exporter.core.scheduling.cluster.fork import SimulatedNode
 from exporter.core.scheduling.filters.interface import UNLIMITED, Refusal
 from exporter.core.scheduling.filters.volumes.claims import Claim
 from exporter.core.scheduling.filters.volumes.provisioning import NO_VOLUME, Provisioner
 from exporter.core.scheduling.filters.volumes.static import Access, StaticVolumes, VolumeGroup
-from exporter.core.scheduling.fork import SimulatedNode
 
 
 class Waiting(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from exporter.core.scheduling.domains import UpperBound, at_least, at_most, own_limits
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.domains import UpperBound, at_least, at_most, own_limits
+from exporter.core.scheduling.copies.like_nodes import like_nodes
+from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import DomainLimit, Refusal, Room, SameDomain
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.like_nodes import like_nodes
 
 T = TypeVar("T")
 

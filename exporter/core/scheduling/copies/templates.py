@@ -11,8 +11,8 @@ from exporter.core.model.quantity import ONE
 from exporter.core.model.records import Amounts, Kind, Pod, Volume
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodSet, PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.filters.inter_pod_affinity import held_terms
-from exporter.core.scheduling.fork import Fork
 
 _STAY_WITH_THEIR_NODE = ("DaemonSet", "Node")
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import Workload
-from exporter.core.scheduling.batches import Batch
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.templates import Likeness, replacement, with_own_claims
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.templates import Likeness, replacement, with_own_claims
+from exporter.core.scheduling.filters.framework import PreparedPod
+from exporter.core.scheduling.releases.batches import Batch
 
 _MOST_KEPT = 4096
 

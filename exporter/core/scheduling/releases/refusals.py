@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import Workload
-from exporter.core.scheduling import rollouts
-from exporter.core.scheduling.batches import Batch, largest
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.quota import admitted_by_quotas
-from exporter.core.scheduling.shortage import most_alone
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.releases import rollouts
+from exporter.core.scheduling.releases.batches import Batch, largest
+from exporter.core.scheduling.releases.quota import admitted_by_quotas
+from exporter.core.scheduling.releases.shortage import most_alone
 
 _STALLS = "the rollout stalls, as no old pod may go before a new one runs"
 

@@ -11,7 +11,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.devices import Allocation, ResourceClaim
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.sums import count
-from exporter.core.scheduling.nodes import SimulatedNode
+from exporter.core.scheduling.cluster.nodes import SimulatedNode
 
 __all__ = ["Fork", "NodeValues", "SimulatedNode"]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from exporter.core.model.records import Kind
 from exporter.core.model.workloads import PodSet, PodTemplate, Workload
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.filters.framework import PreparedPod
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import gcd, inf
 from typing import NamedTuple
 
-from exporter.core.scheduling.batches import Batch
-from exporter.core.scheduling.domains import PricedLimit
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
+from exporter.core.scheduling.copies.domains import PricedLimit
+from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import Room
-from exporter.core.scheduling.fork import Fork, SimulatedNode
-from exporter.core.scheduling.framework import PreparedPod
+from exporter.core.scheduling.releases.batches import Batch
 
 Costs = tuple[Mapping[str, float], float]
 

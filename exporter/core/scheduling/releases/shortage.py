@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from math import prod
 
-from exporter.core.scheduling.batches import Batch, Groups, by_groups, largest
-from exporter.core.scheduling.capacity import upper_bound
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.cluster.nodes import Millis
+from exporter.core.scheduling.copies.capacity import upper_bound
 from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Need, Room
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.nodes import Millis
+from exporter.core.scheduling.releases.batches import Batch, Groups, by_groups, largest
 
 _LARGEST_SEARCH = 1_500_000  # steps
 _SEARCHED_NODES = 64

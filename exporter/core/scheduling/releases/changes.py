@@ -8,9 +8,9 @@ from msgspec import structs
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 from exporter.core.model.records import NodeState, Pod
 from exporter.core.model.selector import parse_selector
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
+from exporter.core.scheduling.copies.templates import is_made_again, stays_with_node
 from exporter.core.scheduling.filters.node_unschedulable import CORDON
-from exporter.core.scheduling.fork import Fork, SimulatedNode
-from exporter.core.scheduling.templates import is_made_again, stays_with_node
 
 MAX_ADDED_NODES = 5000
 _HOSTNAME = "kubernetes.io/hostname"

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import inf
 
-from exporter.core.scheduling.batches import Batch, Groups, by_groups, largest
-from exporter.core.scheduling.capacity import split, split_by_all
-from exporter.core.scheduling.domains import PricedLimit, at_least
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.capacity import split, split_by_all
+from exporter.core.scheduling.copies.domains import PricedLimit, at_least
+from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import DomainLimit, Room, SameDomain
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.prices import NodeCosts, by_resources
+from exporter.core.scheduling.releases.batches import Batch, Groups, by_groups, largest
+from exporter.core.scheduling.releases.prices import NodeCosts, by_resources
 
 Rooms = Mapping[str, Room]
 

@@ -9,7 +9,7 @@ from exporter.core.model.policies import Namespace
 from exporter.core.model.records import Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.scheduling.fork import Fork, SimulatedNode
+from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 
 
 def labels_match(selector: PodSelector | None, labels: Mapping[str, str]) -> bool:

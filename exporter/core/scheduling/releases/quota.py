@@ -12,10 +12,10 @@ from exporter.core.model.quantity import EXACT, ONE, ZERO, is_extended, plain
 from exporter.core.model.records import Amounts, Kind, Pod, Record
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.templates import as_it_is
 from exporter.core.scheduling.filters.devices.claims import claims_usage, quota_usage
 from exporter.core.scheduling.filters.volumes.claims import default_class
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.templates import as_it_is
 
 Pods = Sequence[tuple[PodTemplate, int]]  # with the number of each
 

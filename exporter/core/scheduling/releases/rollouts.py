@@ -6,10 +6,10 @@ from exporter.core.model.constraints import AffinityTerm, Constraints
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import EffectiveRequests, Pod
 from exporter.core.model.workloads import Workload
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.matching import PodMatcher
-from exporter.core.scheduling.templates import replacement
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.cluster.matching import PodMatcher
+from exporter.core.scheduling.copies.templates import replacement
+from exporter.core.scheduling.filters.framework import PreparedPod
 
 
 def running_pods(fork: Fork, workload: Workload) -> dict[str, Pod]:

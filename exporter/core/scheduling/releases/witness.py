@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from exporter.core.scheduling.batches import Batch, Groups, by_groups
+from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.copies.placing import assume, choose_nodes
+from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import Room
-from exporter.core.scheduling.fork import Fork
-from exporter.core.scheduling.framework import PreparedPod
-from exporter.core.scheduling.placing import assume, choose_nodes
+from exporter.core.scheduling.releases.batches import Batch, Groups, by_groups
 
 _SEARCHED_WHOLE = 200  # nodes
 

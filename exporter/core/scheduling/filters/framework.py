@@ -6,6 +6,7 @@ from itertools import islice
 
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.scheduling.filters import (
     dynamic_resources,
     inter_pod_affinity,
@@ -29,7 +30,6 @@ from exporter.core.scheduling.filters.interface import (
     SameDomain,
 )
 from exporter.core.scheduling.filters.node_resources_fit import NodeResourcesFit
-from exporter.core.scheduling.fork import Fork, NodeValues, SimulatedNode
 
 Prepare = Callable[[Fork, PodTemplate], Filter | None]
 

@@ -1,0 +1,1 @@
+"""A private view of the cluster, on which pods are placed and removed."""

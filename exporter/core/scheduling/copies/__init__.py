@@ -1,0 +1,1 @@
+"""How many copies of one pod fit, and where they go."""
