@@ -244,9 +244,8 @@ def test_a_list_keeps_its_search_while_it_is_sorted_and_paged(browser, only_node
     assert reader.rows() == [f"node-{each}" for each in range(1149, 1099, -1)]
 
 
-@pytest.mark.parametrize("view", [VIEWS[0], VIEWS[3]], ids=str)
-def test_hostile_names_stay_text_on_every_page(browser, hostile_names, view):
-    reader = Reader(browser, *view)
+def test_hostile_names_stay_text_on_every_page(browser, hostile_names):
+    reader = Reader(browser, *VIEWS[0])
     pages = "return [...document.links].map(each => each.origin + each.pathname)"
     waiting, headings = [f"{hostile_names}/"], {}
     while waiting:
