@@ -246,3 +246,20 @@ def test_a_large_cluster_is_searched_to_its_last_node():
     evenly = deployment("web", 261, topologySpreadConstraints=[spread("web", ZONE)])
     found = ask_check(objects, evenly, deployment("large", 1, 2))
     assert (found.verdict, unplaced(found)) == ("no", {"web": 1, "large": 1})
+
+
+def test_a_rival_that_is_spread_cannot_crowd_one_zone():
+    """Each zone gets one large pod and one small. All three large ones would fill a zone."""
+    nodes = [host(zone, 6, zone) for zone in "abc"]
+    release = [
+        deployment(name, 3, cpu, topologySpreadConstraints=[spread(name, ZONE)])
+        for name, cpu in (("large", 2), ("small", 1))
+    ]
+    assert ask_check(nodes, *release).verdict == "yes"
+
+
+def test_pods_that_keep_apart_cannot_share_a_node_to_make_room():
+    """Only the two single GPUs side by side would leave three pairs."""
+    nodes = [host(name, 64, resources={GPU: 4}) for name in "ab"]
+    singles = gpus("singles", 2, 1, affinity=apart(term("singles", HOST)))
+    assert ask_check(nodes, gpus("pairs", 3, 2), singles).verdict == "no"

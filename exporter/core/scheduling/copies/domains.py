@@ -5,7 +5,10 @@ and the sum of its parts. That is exact, but for one thing: a spread constraint'
 with its emptiest domain, and only for the widest constraint is it sure how far that one fills.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from math import ceil, inf
 from typing import NamedTuple
 
@@ -62,6 +65,47 @@ def at_least(values: Mapping[str, float], limits: Sequence[PricedLimit], spent: 
     for each in nested:
         groups, _ = _merge(groups, each, each is nested[-1] and each.counts_copies, spent)
     return _whole(min(least, sum(groups.values())) - spent)
+
+
+class MostOnOneNode:
+    """How many of `count` copies their own limits let one node have.
+
+    A spread constraint is heeded only if it counts no other pod that comes or goes: `is_alone`.
+    """
+
+    def __init__(
+        self,
+        pod: PodTemplate,
+        count: int,
+        limits: Iterable[DomainLimit],
+        is_alone: Callable[[DomainLimit], bool] = lambda limit: False,
+    ) -> None:
+        self._count = count
+        self._limits = [
+            (limit, cache(partial(self._in_domain, limit)))
+            for limit in limits
+            if limit.counts(pod) and (not limit.balanced_domains or is_alone(limit))
+        ]
+
+    def __call__(self, node: str) -> int:
+        least = self._count
+        for limit, in_domain in self._limits:
+            if (domain := limit.domain_of.get(node)) is not None:
+                least = min(least, in_domain(limit.have.get(domain, 0)))
+        return least
+
+    def _in_domain(self, limit: DomainLimit, have: int) -> int:
+        if not limit.balanced_domains:
+            return max(0, limit.most - have)
+        others = Counter(limit.have.values())
+        others[0] += limit.balanced_domains - len(limit.have)
+        others[have] -= 1
+
+        def copies_spent(here: int) -> int:
+            lowest = have + here - limit.most  # what every other domain must have by then
+            return here + sum(max(0, lowest - has) * domains for has, domains in others.items())
+
+        return bisect_right(range(1, self._count + 1), self._count, key=copies_spent)
 
 
 def own_limits(limits: Iterable[DomainLimit], pod: PodTemplate) -> list[PricedLimit]:

@@ -8,11 +8,12 @@ bound, so we try the cheap guesses first, and search for good ones only on a sma
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from math import inf
 
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.copies.capacity import split, split_by_all
-from exporter.core.scheduling.copies.domains import PricedLimit, at_least
+from exporter.core.scheduling.copies.domains import MostOnOneNode, PricedLimit, at_least
 from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import DomainLimit, Room, SameDomain
 from exporter.core.scheduling.releases.batches import Batch, Groups, by_groups, largest
@@ -30,11 +31,12 @@ class Certainty:
         self._fork = fork
         self._limits: dict[PreparedPod, list[DomainLimit]] = {}
         self._whole: set[Batch] = set()  # unlike the part of a batch that lies in one domain
+        self._everything: Sequence[Batch] = ()
         self.samples: dict[PreparedPod, Rooms] = {}  # few nodes that were enough for the proof
 
     def doubtful(self, batches: Sequence[Batch], rivals: Sequence[Batch] = ()) -> Iterator[Batch]:
         """The batches that may be left with a pod unplaced, as far as we can prove."""
-        everything = [*batches, *rivals]
+        everything = self._everything = [*batches, *rivals]
         self._whole.update(batches)
         for batch in batches:
             self._fork.checkpoint()
@@ -165,7 +167,7 @@ class Certainty:
                 if at_least(values, priced, spent) >= needed:
                     return True
             if len(rooms) * len(rivals) <= _LARGEST_SEARCH:
-                costs = NodeCosts(fork, pod, rooms, rivals, floors, limits)
+                costs = NodeCosts(fork, pod, rooms, rivals, floors, limits, self._most_on_one_node)
                 for values, spent in costs.search(needed):
                     if at_least(values, priced, spent) >= needed:
                         return True
@@ -183,6 +185,19 @@ class Certainty:
         single = batch.count + batch.spare == 1 and batch in self._whole
         rules = batch.pod.same_domains(self._fork)
         return [each for each in rules if not (single and each.own_copies_only)]
+
+    @cached_property
+    def _most_on_one_node(self) -> dict[Batch, MostOnOneNode]:
+        def is_alone(batch: Batch, limit: DomainLimit) -> bool:
+            # The pods that a rollout or a drain removes may have raised the emptiest domain.
+            others = _others(self._everything, [batch])
+            return not (self._fork.removed or any(limit.counts(e.template) for e in others))
+
+        return {
+            each: MostOnOneNode(each.template, each.count, limits, partial(is_alone, each))
+            for each in self._everything
+            if (limits := self._limits_of(each.pod))
+        }
 
     def _limits_of(self, pod: PreparedPod) -> list[DomainLimit]:
         if (limits := self._limits.get(pod)) is None:

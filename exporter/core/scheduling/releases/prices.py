@@ -4,7 +4,7 @@ Each function gives the cost of every node, and what all the rivals are worth at
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import gcd, inf
 from typing import NamedTuple
 
@@ -93,7 +93,10 @@ class NodeCosts:
         rivals: Sequence[Batch],
         floors: Mapping[Batch, int],
         limits: Sequence[PricedLimit] = (),
+        most_on_one_node: Mapping[Batch, Callable[[str], int]] | None = None,
     ) -> None:
+        known = most_on_one_node or {}
+        self._most = [(i, known[each]) for i, each in enumerate(rivals) if each in known]
         self._fork, self._pod, self._rivals = fork, pod, rivals
         self._floors = [floors.get(each, 0) for each in rivals]
         self._taken = [
@@ -156,6 +159,8 @@ class NodeCosts:
     def _node(self, node: SimulatedNode, copies: int) -> _Node:
         fork, pod = self._fork, self._pod
         most = [min(each.count, each.pod.room(fork, node).copies) for each in self._rivals]
+        for rival, allowed in self._most:
+            most[rival] = min(most[rival], allowed(node.name))
         theirs = [each.pod.resources.requests_on(fork, node) for each in self._rivals]
         free = pod.resources.free_on(node)
         scarce = [

@@ -8,6 +8,7 @@ from math import prod
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.cluster.nodes import Millis
 from exporter.core.scheduling.copies.capacity import upper_bound
+from exporter.core.scheduling.copies.domains import MostOnOneNode
 from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Need, Room
 from exporter.core.scheduling.releases.batches import Batch, Groups, by_groups, largest
 
@@ -130,13 +131,16 @@ def _cannot_be_packed(fork: Fork, batches: Sequence[Batch], nodes: Collection[st
         for each, found in open_rooms.items()
     }
     places = {each: found.total() for each, found in rooms.items()}
+    allowed = {
+        each: MostOnOneNode(each.template, each.count, each.pod.limits(fork)) for each in rooms
+    }
     tightest = sorted(rooms, key=lambda each: places[each] / each.count)
     for number in range(len(tightest), 1, -1):
         chosen = sorted(tightest[:number], key=lambda each: each.count)
         most = {
             name: found
             for name in nodes
-            if any(found := [min(each.count, rooms[each][name]) for each in chosen])
+            if any(found := [min(allowed[each](name), rooms[each][name]) for each in chosen])
         }
         states = prod(each.count + 1 for each in chosen[:-1])
         ways = sum(prod(copies + 1 for copies in each[:-1]) for each in most.values())
