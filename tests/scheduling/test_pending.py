@@ -64,6 +64,17 @@ def test_an_explanation_has_the_schedulers_counts_the_nearest_misses_and_remedie
     assert (add.like, add.nodes) == ("a", 1)
 
 
+def test_no_remedy_shrinks_a_pod_to_its_overhead():
+    """The emptiest node has 4 cores."""
+
+    def requests(overhead):
+        found = explained(2, overhead={"cpu": overhead})
+        return [each.requests for each in found.remedies if each.kind == "request"]
+
+    assert requests("3") == [{"cpu": 4}]
+    assert requests("4") == []
+
+
 def test_a_bound_pod_shows_what_it_holds():
     found = explain_pod(report_of(CLUSTER), "default", "db-1")
     assert (found.node, found.reason, found.requests["cpu"]) == ("b", None, 5)

@@ -100,6 +100,7 @@ class EffectiveRequests(Struct, frozen=True, gc=False):
     rules: tuple[str, ...] = ()  # why the amounts are not just the containers' sum
     since_1_37: "EffectiveRequests | None" = None  # set where that version counts otherwise
     uncounted: int = 0  # how many made-up resource names were left out
+    overhead: Amounts = {}  # the part of the amounts that its RuntimeClass adds
 
 
 class KaiShare(Struct, frozen=True, gc=False):

@@ -52,12 +52,12 @@ def tolerations_needed(fork: Fork, pod: PreparedPod) -> tuple[Toleration, ...]:
     return ()
 
 
-def smaller_requests(fork: Fork, pod: PreparedPod) -> Amounts:
-    """The requests that must shrink, and to what. None may go to 0."""
+def smaller_requests(fork: Fork, pod: PreparedPod, overhead: Amounts) -> Amounts:
+    """The requests that must shrink, and to what. Each leaves its containers more than 0."""
     requests = pod.template.requests
     for node, lacks in nearest_misses(fork, pod, _NODES_TRIED).items():
         smaller = {name: EXACT.subtract(requests[name], lack) for name, lack in lacks.items()}
-        if all(smaller.values()):
+        if all(amount > overhead.get(name, ZERO) for name, amount in smaller.items()):
             shrunk = PreparedPod(fork, replace(pod.template, requests=requests | smaller))
             if shrunk.fits_on_any(fork, [node]):
                 return smaller

@@ -90,7 +90,9 @@ class _RequestsReader:
             self._unreadable.add(EVERY_RESOURCE)
         amounts, rules = effective_request(pod)
         negative = {name: as_scheduled(name, amount) for name, amount in self._negative.items()}
-        requests = EffectiveRequests(amounts, negative, frozenset(self._unreadable), rules)
+        requests = EffectiveRequests(
+            amounts, negative, frozenset(self._unreadable), rules, overhead=pod.overhead
+        )
         if may_depend_on_version(pod):
             newer, rules = effective_request(pod, since_1_37=True)
             if newer != amounts:
