@@ -1,6 +1,7 @@
 """A small synchronous client with which tests change a cluster."""
 
 import json
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ class Api:
         self._url = url
         self._headers = {"Authorization": f"Bearer {token}"}
         self._pool = urllib3.PoolManager(
-            ca_certs=str(ca_file), maxsize=8, retries=False, timeout=120
+            ca_certs=str(ca_file), maxsize=8, block=True, retries=False, timeout=120
         )
         self._resources: dict[tuple[str, str], Object] = {}
         self.created_kinds: dict[tuple[str, str], None] = {}  # as an ordered set
@@ -63,6 +64,12 @@ class Api:
                 stored = self.set_status(item, item["status"])
         return stored
 
+    def dry_run(self, item: Object) -> Object:
+        """The object as admission would store it."""
+        namespace = item["metadata"].get("namespace", "default")
+        path = self._collection(item["apiVersion"], item["kind"], namespace)
+        return self.request("POST", f"{path}?dryRun=All", item)
+
     def _post_once_served(self, path: str, item: Object) -> Object:
         """A CRD that was installed again is served a moment later."""
         try:
@@ -82,6 +89,9 @@ class Api:
         """Applies a JSON merge patch: None removes a key, and a list replaces the old one."""
         path = f"{self._path(item)}/{subresource}".rstrip("/")
         return self.request("PATCH", path, changes, "application/merge-patch+json")
+
+    def replace(self, item: Object) -> Object:
+        return self.request("PUT", self._path(item), item)
 
     def set_status(self, item: Object, status: Object) -> Object:
         return self.patch(item, {"status": status}, "status")
@@ -113,6 +123,14 @@ class Api:
         """The objects of a kind in every namespace; `query` may hold `labelSelector` and such."""
         reply = self.request("GET", f"{self._collection(api_version, kind)}?{urlencode(query)}")
         return [{"apiVersion": api_version, "kind": kind} | item for item in reply["items"] or []]
+
+    def watch(self, api_version: str, kind: str, version: str) -> Iterator[Object]:
+        """The events since a resource version, until the server ends the watch."""
+        url = f"{self._url}{self._collection(api_version, kind)}?watch=1&resourceVersion={version}"
+        response = self._pool.request(
+            "GET", url, headers=self._headers, preload_content=False, timeout=None
+        )
+        return map(json.loads, response)
 
     def close(self) -> None:
         """Drops the open connections. The next request opens a new one."""

@@ -1,7 +1,7 @@
-"""A real etcd, kube-apiserver and kube-scheduler on loopback.
+"""A real etcd, kube-apiserver, kube-scheduler and kube-controller-manager on loopback.
 
-No kubelet or controller runs: a node's status is taken as posted, a pod's phase is what a test
-sets, and a bound pod that is deleted with a grace period stays terminating.
+No kubelet runs: a node's status is taken as posted, a pod's phase is what a test sets, and a bound
+pod that is deleted with a grace period stays terminating. A controller runs only if asked for.
 """
 
 import base64
@@ -9,7 +9,7 @@ import json
 import os
 import secrets
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -35,6 +35,7 @@ class ControlPlane:
         self,
         folder: Path,
         api_server_flags: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
@@ -49,6 +50,7 @@ class ControlPlane:
         self.processes: dict[str, Process] = {}
         self._api_server_flags = api_server_flags
         self.scheduler_flags: Sequence[str] = ()  # for its next start
+        self._env = env
         self._etcd_peer_url = f"http://127.0.0.1:{free_port()}"
         self._scheduler_port = free_port()
 
@@ -80,6 +82,7 @@ class ControlPlane:
             self.start_api_server()
 
     def stop(self) -> None:
+        self.stop_controllers()
         self.stop_scheduler()
         self.stop_api_server()
         self.stop_etcd()
@@ -128,12 +131,13 @@ class ControlPlane:
         self._kill("kube-apiserver")
         self.api.close()
 
-    def start_scheduler(self) -> None:
+    def start_scheduler(self, kubeconfig: Path | None = None) -> None:
+        kubeconfig = kubeconfig or self.kubeconfig
         config = self.folder / "scheduler.json"
         settings = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
-            "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 5000, "burst": 5000},
+            "clientConnection": {"kubeconfig": str(kubeconfig), "qps": 5000, "burst": 5000},
             "leaderElection": {"leaderElect": False},
             "podInitialBackoffSeconds": 1,
             "podMaxBackoffSeconds": 1,
@@ -153,6 +157,21 @@ class ControlPlane:
     def stop_scheduler(self) -> None:
         self._kill("kube-scheduler")
         self.scheduler.close()
+
+    def start_controllers(self, *names: str) -> None:
+        """Returns at once: wait for what they should do."""
+        self._launch(
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            f"--controllers={','.join(names)}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=5000",
+            "--kube-api-burst=5000",
+        )
+
+    def stop_controllers(self) -> None:
+        self._kill("kube-controller-manager")
 
     @cached_property
     def scheduler(self) -> Api:
@@ -242,7 +261,8 @@ class ControlPlane:
         )
 
     def reset(self) -> None:
-        """Stops the scheduler, and deletes nodes, pods and every other kind that `api` created."""
+        """Leaves only the API server running, with no node, pod or other kind that `api` made."""
+        self.stop_controllers()
         self.stop_scheduler()
         self.start()
         kinds = {("v1", "Node"): None, ("v1", "Pod"): None} | self.api.created_kinds
@@ -266,7 +286,7 @@ class ControlPlane:
 
     def _launch(self, name: str, *flags: str) -> Process:
         assert name not in self.processes, f"{name} is already running"
-        self.processes[name] = Process([program(name), *flags])
+        self.processes[name] = Process([program(name), *flags], self._env)
         return self.processes[name]
 
     def _kill(self, name: str) -> None:

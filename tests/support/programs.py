@@ -30,6 +30,7 @@ CONDA_PROGRAMS = {
     "etcdctl",
     "helm",
     "kube-apiserver",
+    "kube-controller-manager",
     "kube-scheduler",
     "kubectl",
     "kustomize",
