@@ -116,7 +116,8 @@ def _node(rng: Random, name: str) -> Object:
     if rng.random() < 0.6:
         labels["disk"] = rng.choice(["ssd", "ssd", "hdd"])
     if product:
-        labels |= {"nvidia.com/gpu.product": product, "nvidia.com/gpu.count": str(devices[GPU])}
+        cards = devices[GPU] + (MIG in devices)
+        labels |= {"nvidia.com/gpu.product": product, "nvidia.com/gpu.count": str(cards)}
     taints = rng.sample(TAINTS, rng.choice([0, 0, 0, 1, 1, 2]))
     state = {}
     if rng.random() < 0.15:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from tests.support.api import Api, ApiError
 from tests.support.control_plane import ControlPlane
-from tests.support.objects import Object
+from tests.support.objects import Object, node, pod
 from tests.support.processes import eventually
 
 PROBES = {"labelSelector": "probe"}
@@ -63,6 +63,31 @@ def fresh_scheduler(cluster: ControlPlane) -> Iterator[None]:
         cluster.api.delete_all("v1", "Pod", **PROBES)
 
 
+@contextmanager
+def probes_removed_afterwards(api: Api) -> Iterator[None]:
+    """Ends once the scheduler's cache has lost the probes too.
+
+    A sentinel node holds one pod, which is deleted after the probes. So the next is bound only
+    when the scheduler has seen all of that.
+    """
+    mark = {"sentinel": "true"}
+    taint = {"key": "sentinel", "effect": "NoSchedule"}
+    tolerations = [{"key": "sentinel", "operator": "Exists"}]
+    sentinel = pod("sentinel", nodeSelector=mark, tolerations=tolerations)
+
+    def bind_sentinel() -> None:
+        api.create(sentinel)
+        eventually(lambda: "nodeName" in api.get(sentinel)["spec"], timeout=120)
+
+    if not api.list("v1", "Node", labelSelector="sentinel"):
+        api.create(node("sentinel", {"pods": 1}, labels=mark, taints=[taint]))
+        bind_sentinel()
+    yield
+    api.delete_all("v1", "Pod", **PROBES)
+    api.delete(sentinel)
+    bind_sentinel()
+
+
 def submit(
     api: Api, probes: Sequence[Object], meanwhile: Callable[[], None] = lambda: None
 ) -> Counter[str]:
@@ -71,16 +96,16 @@ def submit(
     def settled() -> list[Object]:
         meanwhile()
         pods = api.list("v1", "Pod", **PROBES)
-        undecided = [pod["metadata"]["name"] for pod in pods if not _decided(pod)]
+        undecided = [each["metadata"]["name"] for each in pods if not _decided(each)]
         assert not undecided
         return pods
 
     api.create(*probes)
     pods = eventually(settled, timeout=120, interval=0.1)
-    return Counter(pod["spec"]["nodeName"] for pod in pods if "nodeName" in pod["spec"])
+    return Counter(each["spec"]["nodeName"] for each in pods if "nodeName" in each["spec"])
 
 
-def _decided(pod: Object) -> bool:
-    status = pod["status"]
+def _decided(probe: Object) -> bool:
+    status = probe["status"]
     refused = any(found.get("reason") == "Unschedulable" for found in status.get("conditions", []))
-    return "nodeName" in pod["spec"] or (refused and "nominatedNodeName" not in status)
+    return "nodeName" in probe["spec"] or (refused and "nominatedNodeName" not in status)

@@ -1,0 +1,1 @@
+"""Seeded predictions of `fit`, `check` and `explain`, put to the real control plane."""

@@ -1,0 +1,35 @@
+"""Pods reach the scheduler one by one, in a chosen order."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+from tests.cluster.proofs.releases import Service
+
+ORDERS = ("largest", "smallest", "shuffled")
+
+
+def arrivals(services: Sequence[Service], order: str) -> list[Service]:
+    """One entry for each pod."""
+    pods = [each for each in services for _ in range(each.replicas)]
+    if order == "shuffled":
+        return Random(len(pods)).sample(pods, len(pods))
+    return sorted(pods, key=lambda each: each.size[::-1], reverse=order == "largest")
+
+
+def left_unplaced(pods: Sequence[Service], place: Callable[[Service], bool]) -> int:
+    """As in the scheduler's queue, a refused pod is tried again once another has been bound."""
+    refused: set[Service] = set()
+    while not refused.issuperset(pods):
+        waiting = []
+        for each in pods:
+            if each not in refused and place(each):
+                refused.clear()
+            else:
+                refused.add(each)
+                waiting.append(each)
+        pods = waiting
+    return len(pods)
+
+
+def contradicts(verdict: str, unplaced: Sequence[int]) -> bool:
+    return {"yes": any(unplaced), "no": not all(unplaced), "maybe": False}[verdict]
