@@ -123,8 +123,10 @@ class Source:
         return question.ask(context, given)
 
     def live_inventory(self, timing: "Timing", notify: Notify) -> "LiveInventory":
-        from exporter.server.live import LiveInventory, Static
+        from exporter.server.live import FilesOrDemo, LiveInventory
 
         rereadable = all(Path(each).is_file() or Path(each).is_dir() for each in self.paths)
-        static = Static(self.read, demo.churn if self.demo else None, rereadable)
-        return LiveInventory(self.settings, self.cluster() if self.live else static, timing, notify)
+        offline = FilesOrDemo(self.read, demo.churn if self.demo else None, rereadable)
+        return LiveInventory(
+            self.settings, self.cluster() if self.live else offline, timing, notify
+        )

@@ -33,7 +33,7 @@ class Status:
     config_error: str | None
 
     @property
-    def doubtful(self) -> bool:
+    def untrusted(self) -> bool:
         """Whether what looks free may not be."""
         return self.state in ("failing", "stale") or not self.origin.has_pods
 

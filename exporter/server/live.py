@@ -27,8 +27,8 @@ _TICK = 3
 
 
 @dataclass(frozen=True)
-class Static:
-    """Files or the demo. `churn` makes a function that changes a few objects at each call."""
+class FilesOrDemo:
+    """`churn` makes a function that changes a few objects at each call."""
 
     read: Callable[[InventoryStore, Notify], Health]
     churn: Callable[[InventoryStore], Callable[[], None]] | None = None
@@ -37,7 +37,7 @@ class Static:
 
 class LiveInventory:
     def __init__(
-        self, settings: Settings, source: "Cluster | Static", timing: Timing, notify: Notify
+        self, settings: Settings, source: "Cluster | FilesOrDemo", timing: Timing, notify: Notify
     ) -> None:
         self.config_error: str | None = None
         self._source = source
@@ -78,7 +78,7 @@ class LiveInventory:
     def health(self) -> Health:
         """A copy, which a worker thread may read."""
         kinds = dict(self._health.kinds)
-        if not isinstance(self._source, Static):
+        if not isinstance(self._source, FilesOrDemo):
             for kind in kinds.values():
                 age = time.time() - (kind.last_success or self._started_at)
                 kind.stale = age > self._timing.stale_after
@@ -92,7 +92,7 @@ class LiveInventory:
     async def reconfigure(self, settings: Settings) -> None:
         """Raises InputError, and changes nothing, if files are needed and cannot be read again."""
         relist = settings.decoding != self.settings.decoding
-        if relist and isinstance(self._source, Static):
+        if relist and isinstance(self._source, FilesOrDemo):
             if not self._source.rereadable:
                 raise InputError("this change needs the dump again, and a pipe is read only once")
             read = await run_sync(self._read, settings, abandon_on_cancel=True)
@@ -104,7 +104,7 @@ class LiveInventory:
             if relist and self._health.ready:
                 # Until every kind is decoded anew, the records describe no real cluster.
                 self._while_relisting = self._while_relisting or await self._fresh_report()
-                self._inventory.pause()
+                self._inventory.stop_tracking_clamps()
             self._inventory.reconfigure(settings)
             if relist:
                 self._follow_again()
@@ -113,7 +113,7 @@ class LiveInventory:
 
     def _read(self, settings: Settings) -> tuple[Inventory, Health]:
         inventory = Inventory(settings, self._notify)
-        if not isinstance(self._source, Static):
+        if not isinstance(self._source, FilesOrDemo):
             return inventory, Health(origin=self._source.origin)
         warnings: list[Notice] = []
         health = self._source.read(InventoryStore(inventory), warnings.append)
@@ -127,7 +127,7 @@ class LiveInventory:
 
     async def _follow(self) -> None:
         source, store = self._source, InventoryStore(self._inventory)
-        if not isinstance(source, Static):
+        if not isinstance(source, FilesOrDemo):
             health = Health(origin=source.origin) if self._health.ready else self._health
             await source.follow(
                 store, self._lock, health, self._timing, lambda: self._synced(health)

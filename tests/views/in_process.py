@@ -14,7 +14,7 @@ import structlog
 from exporter.cli import main
 from exporter.core.model.health import Health
 from exporter.core.model.settings import Settings
-from exporter.server.live import LiveInventory, Static
+from exporter.server.live import FilesOrDemo, LiveInventory
 from exporter.sources.kube.timing import Timing
 from tests.core.model import SOURCES, parsed
 from tests.support.objects import listing
@@ -53,5 +53,5 @@ def live_inventory(objects, settings=None, ready=True, rereadable=True):
             content.commit()
         return Health(ready)
 
-    source = Static(read, rereadable=rereadable)
+    source = FilesOrDemo(read, rereadable=rereadable)
     return LiveInventory(settings or Settings(), source, Timing(), lambda notice: None)

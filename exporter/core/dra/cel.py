@@ -6,7 +6,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from exporter.core.dra.cel_functions import FUNCTIONS, quantity, semver
-from exporter.core.dra.cel_text import Text
+from exporter.core.dra.cel_text import SelectorText
 from exporter.core.model.devices import AttributeType, Device, DeviceType
 
 MAX_LENGTH = 10 * 1024  # Kubernetes' own limit
@@ -83,7 +83,7 @@ class Selector:
         if len(expression) > MAX_LENGTH:
             self.failure = Failure(f"longer than {MAX_LENGTH} characters")
             return
-        text = Text(expression)
+        text = SelectorText(expression)
         self._names = text.names
         self._reads_any = text.may_read_any_attribute()
         self.cost = text.cost(MAX_COST) + _COST_OF_A_CALL

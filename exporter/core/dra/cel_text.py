@@ -30,7 +30,7 @@ _ONE_NAME = r'(?: \.(?: \?)? \w+(?= [^(]| $)| \[(?: \?)? " \])'
 _WHOLE_DEVICE = r"device(?! \. (?:driver|capacity|allowMultipleAllocations) )"
 
 
-class Text:
+class SelectorText:
     def __init__(self, expression: str) -> None:
         self._expression = expression
         self._matches = [each for each in _TOKEN.finditer(expression) if each[0][:2] != "//"]

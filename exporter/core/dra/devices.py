@@ -138,11 +138,11 @@ class Devices:
             devices = tuple(
                 ListedDevice(
                     device,
-                    position,
+                    slice_index,
                     self._taints(pool_id, device),
                     tuple(claim for _, claim in sorted(pool.claims.get(device.name, {}).items())),
                 )
-                for position, piece in enumerate(slices)
+                for slice_index, piece in enumerate(slices)
                 for device in piece.devices
                 if device.node == node
             )

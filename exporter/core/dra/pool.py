@@ -102,13 +102,13 @@ class _Counters:
         for counter, value in dict(piece.counters).items():
             update_index(self._values, counter, key, value, sign)
             changed.add(counter)
-        for position, device in enumerate(piece.devices):
+        for index, device in enumerate(piece.devices):
             for counter, _ in device.consumes:
                 count(self._uses, counter, sign)
                 changed.add(counter)
             for counter_set in {each for (each, _), _ in device.consumes}:
                 by_node = self.users.setdefault(counter_set, {})
-                update_index(by_node, device.node, f"{key}/{position}", device, sign)
+                update_index(by_node, device.node, f"{key}/{index}", device, sign)
                 if not by_node:
                     del self.users[counter_set]
         self.undefined -= changed

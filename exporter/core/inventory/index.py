@@ -44,7 +44,7 @@ class Index:
         self.nodes: dict[str, NodeInfo] = {}
         self.namespaces: dict[str, Amounts] = {}
         self.pending: Amounts = {}
-        self.pending_pods: Counter[str] = Counter()  # by resource asked for
+        self.pending_pods_by_resource: Counter[str] = Counter()
         self.devices = Devices()
         self.storage = Storage(settings.storage_classes)
         self._bind_requests_by_pod: dict[str, dict[str, BindRequest]] = {}
@@ -161,7 +161,7 @@ class Index:
                 amounts = pending_share(pod.kai) | amounts
             adjust(self.pending, {name: size for name, size in amounts.items() if size}, sign)
             for resource in amounts:
-                count(self.pending_pods, resource, sign)
+                count(self.pending_pods_by_resource, resource, sign)
             if pod.nominated:
                 keep(self._changing(pod.nominated).nominated, key, pod, sign)
         self._touch_holdings(key)

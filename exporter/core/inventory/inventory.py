@@ -91,8 +91,8 @@ class Inventory:
             self._index.changed_storage.update(self._index.storage.names())
             self._check_clamps()
 
-    def pause(self) -> None:
-        """Stops tracking clamps until the next report, while records are decoded anew."""
+    def stop_tracking_clamps(self) -> None:
+        """Until the next report, while records are decoded anew."""
         self._started = False
 
     def reconfigure(self, settings: Settings) -> None:
@@ -146,7 +146,7 @@ class Inventory:
             holdings=totals.holdings(),
             unserved={
                 name: pods
-                for name, pods in sorted(index.pending_pods.items())
+                for name, pods in sorted(index.pending_pods_by_resource.items())
                 if accelerator_of(name, self.settings)
                 and not (name in resources and resources[name].capacity)
                 and not index.devices.serves(name, index.version)

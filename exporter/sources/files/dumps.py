@@ -67,7 +67,7 @@ def read_files(
     for path in dict.fromkeys(paths):
         reading.read_path(path)
     if not reading.seen[Kind.NODES]:
-        raise InputError(_no_nodes(paths, reading.doubts))
+        raise InputError(_no_nodes(paths, reading.warning_counts))
     for warning in reading.warnings():
         notify(warning)
     health = reading.commit()
@@ -80,9 +80,11 @@ def _names(paths: Sequence[str]) -> str:
     return ", ".join("standard input" if path == "-" else printable(path) for path in paths)
 
 
-def _no_nodes(paths: Sequence[str], doubts: dict[str, tuple[int, str]]) -> str:
+def _no_nodes(paths: Sequence[str], warning_counts: dict[str, tuple[int, str]]) -> str:
     names = _names(paths)
-    causes = "".join(f" ({event}: {first})" for event, (_, first) in list(doubts.items())[:1])
+    causes = "".join(
+        f" ({event}: {first})" for event, (_, first) in list(warning_counts.items())[:1]
+    )
     return f"no node in {names}{causes}; save them with: kubectl get nodes,pods -A -o json"
 
 
@@ -112,17 +114,17 @@ class _Reading:
         self._unread: set[Kind] = set()
         # By kind and key: the highest resourceVersion, and a hash of the copy that counts.
         self.seen: dict[Kind, dict[str, tuple[int | None, int]]] = {kind: {} for kind in KINDS}
-        self.doubts: dict[str, tuple[int, str]] = {}  # how often, and where first
+        self.warning_counts: dict[str, tuple[int, str]] = {}  # and where each was first
         self.written_at: list[float] = []
 
     def read_path(self, path: str) -> None:
-        for file in files_of(path, lambda other: self._doubt(_NOT_A_DUMP, printable(str(other)))):
+        for file in files_of(path, lambda other: self._warn(_NOT_A_DUMP, printable(str(other)))):
             self._read_file(file)
             if file != "-" and Path(file).is_file():
                 self.written_at.append(Path(file).stat().st_mtime)
 
     def warnings(self) -> Iterator[Notice]:
-        for event, (count, first) in self.doubts.items():
+        for event, (count, first) in self.warning_counts.items():
             yield Notice("warning", event, {"count": str(count), "first": first})
         if not self.seen[Kind.PODS]:
             yield Notice("warning", _NO_PODS, {"try": "kubectl get nodes,pods -A -o json"})
@@ -154,9 +156,9 @@ class _Reading:
         self._store.set_unread(frozenset(health.unread))
         return health
 
-    def _doubt(self, event: str, place: str) -> None:
-        count, first = self.doubts.get(event, (0, place))
-        self.doubts[event] = count + 1, first
+    def _warn(self, event: str, place: str) -> None:
+        count, first = self.warning_counts.get(event, (0, place))
+        self.warning_counts[event] = count + 1, first
 
     def _read_file(self, path: Path | str) -> None:
         name, number = name_of(path), 0
@@ -165,7 +167,7 @@ class _Reading:
             number += not items_before
             self._read(raw, f"{name}, document {number}" if number > 1 else name, _UNTYPED, 0)
         if not number:
-            self._doubt(_EMPTY, name)
+            self._warn(_EMPTY, name)
 
     def _read(self, raw: Raw, place: str, implied: _Head, depth: int) -> None:
         """`implied` has the kind that a typed list gives its items."""
@@ -175,7 +177,7 @@ class _Reading:
         try:
             head = _head.decode(raw)
         except msgspec.DecodeError:
-            self._doubt(_NO_KIND, place)
+            self._warn(_NO_KIND, place)
             return
         kind = (head.kind or implied.kind or "").strip()
         if head.items and (not kind or kind.casefold().endswith("list")):
@@ -186,7 +188,7 @@ class _Reading:
             if source := _guess_source(raw):
                 self._add(source, raw, place)
             else:
-                self._doubt(_NO_KIND, place)
+                self._warn(_NO_KIND, place)
         elif source := source_of(head.api_version or implied.api_version, kind):
             self._add(source, raw, place)
 
@@ -204,7 +206,7 @@ class _Reading:
         if source:
             self._present.add(source.kind)
         if _is_one_page(head):
-            self._doubt(_ONE_PAGE, place)
+            self._warn(_ONE_PAGE, place)
         implied = _Head(head.api_version, item_kind) if source else _UNTYPED
         self._read_items(head.items, place, implied, depth)
 
@@ -230,7 +232,7 @@ class _Reading:
             earlier, earlier_digest = seen[key]
             if revision is None or earlier is None or revision == earlier:
                 if digest != earlier_digest:
-                    self._doubt(_AMBIGUOUS, f"{source.object_kind} {printable(key)} in {place}")
+                    self._warn(_AMBIGUOUS, f"{source.object_kind} {printable(key)} in {place}")
                 revision = earlier if revision is None else revision
             elif revision < earlier:
                 return

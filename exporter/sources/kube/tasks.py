@@ -1,4 +1,4 @@
-"""Helpers for sharing one event loop."""
+"""Long work, task groups and name lookups that do not hold up the event loop or its exit."""
 
 import threading
 from collections.abc import AsyncIterator, Callable

@@ -110,8 +110,10 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
     # A stored term has the values that the labels had when the pod was made.
     unmerged = {} if stored else labels
     reader = Reader()
-    attracted = tuple(_term(each, unmerged) for each in affinity.pod_affinity.required)
-    repelled = tuple(_term(each, unmerged) for each in affinity.pod_anti_affinity.required)
+    affinity_terms = tuple(_term(each, unmerged) for each in affinity.pod_affinity.required)
+    anti_affinity_terms = tuple(
+        _term(each, unmerged) for each in affinity.pod_anti_affinity.required
+    )
     spread = tuple(
         _spread(each, labels)
         for each in spec.topology_spread_constraints
@@ -129,15 +131,15 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
         or not all(
             # Format 1 snapshots kept no topologyKey.
             is_valid(t.selector) and is_valid(t.namespace_selector) and (stored or t.topology_key)
-            for t in attracted + repelled
+            for t in affinity_terms + anti_affinity_terms
         )
     )
     claims = spec.resource_claims
     return Constraints(
         placement=_placements.shared(to_placement(spec)),
         host_ports=tuple(dict.fromkeys(_host_ports(spec))),
-        affinity=attracted,
-        anti_affinity=repelled,
+        affinity=affinity_terms,
+        anti_affinity=anti_affinity_terms,
         spread=spread,
         disks=tuple(disk for each in spec.volumes for disk in disks_of(each)),
         ephemeral_volumes=ephemeral,
