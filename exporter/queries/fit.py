@@ -111,8 +111,7 @@ def fit(
         raise NotFoundError(f"no pod {which} in the namespace {excerpt(profile.like.namespace)}")
     line = prepared.count(fork)
     by_node = prepared.by_node(fork, line.replicas)
-    most_first = sorted(report.resources.items(), key=lambda each: -each[1].capacity)
-    offered = [name for name, totals in most_first if totals.capacity]
+    offered = report.offered_resources()
     asked = {name for pod in prepared.pods for name in pod.resources.never_from_dra}
     return Fit(
         **asdict(_summary(line)),

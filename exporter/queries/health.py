@@ -36,8 +36,7 @@ def unread_warnings(health: Health) -> list[Notice]:
 
 def misspelt_resources(report: Report) -> list[Notice]:
     """A profile that asks for what no node has counts 0, which a typing slip would hide behind."""
-    most_first = sorted(report.resources.items(), key=lambda each: -each[1].capacity)
-    offered = [name for name, line in most_first if line.capacity]
+    offered = report.offered_resources()
     return [
         Notice(
             "warning",

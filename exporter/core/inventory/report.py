@@ -70,3 +70,8 @@ class Report:
     classes: dict[str, ClassLine]
     storage: dict[str, StorageLine]
     invalid: Counter[Kind]
+
+    def offered_resources(self) -> list[str]:
+        """Those that some node has, the largest capacity first."""
+        most_first = sorted(self.resources.items(), key=lambda each: -each[1].capacity)
+        return [name for name, line in most_first if line.capacity]
