@@ -64,6 +64,10 @@ class Unmodelled(StrEnum):
     DAMAGED = "unreadable value in", "A DRA object that the count depends on is damaged."
     UNREAD_KIND = "unread", "We may not read that kind, or reading it fails."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
+    MANY_RULES = (
+        "too many rules",
+        "Only a pod's first 32 affinity terms, anti-affinity terms and spread constraints count.",
+    )
     OLD_SNAPSHOT = "snapshot format 1", "It has no pod labels, owners, ports or claims."
     NO_NAMESPACE = "no namespace", "The profile names none, and its rules may select running pods."
     RUNNING_ANTI_AFFINITY = (

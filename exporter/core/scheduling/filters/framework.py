@@ -22,6 +22,7 @@ from exporter.core.scheduling.filters import (
     volume_zone,
 )
 from exporter.core.scheduling.filters.interface import (
+    MOST_RULES,
     DomainLimit,
     Filter,
     PodRefusedError,
@@ -77,6 +78,7 @@ class PreparedPod:
         self._rooms: NodeValues[Room] = NodeValues()
         self._sample: dict[str, tuple[SimulatedNode, Room]] = {}
         self._sampled = 0
+        self._sampled_from: list[str] = []
         self._marked_in_sample: set[Room] = set()
 
     def _prepared(self, fork: Fork, filters: list[Prepare]) -> list[Filter]:
@@ -89,7 +91,10 @@ class PreparedPod:
         return [each for each in found if each]
 
     def unmodelled(self, fork: Fork) -> list[str]:
-        causes = list(self.template.constraints.unmodelled)
+        own = self.template.constraints
+        causes = list(own.unmodelled)
+        if max(len(own.affinity), len(own.anti_affinity), len(own.spread)) > MOST_RULES:
+            causes.append(Unmodelled.MANY_RULES)
         for each in self.filters:
             causes += each.unmodelled_in(fork)
             if each.reads_pod_details and not fork.report.pod_details:
@@ -191,9 +196,11 @@ class PreparedPod:
 
     def some_open_rooms(self, fork: Fork, wanted: int) -> dict[str, Room]:
         """Of about that many nodes, found without a look at the rest."""
+        names = fork.shuffled_names()
+        if names is not self._sampled_from:  # the inventory has changed
+            self._sample, self._sampled, self._sampled_from = {}, 0, names
         if len(self._sample) < wanted and (few := self._few_nodes(fork)) is not None:
             return self.open_among(fork, few)
-        names = fork.shuffled_names()
         while len(self._sample) < wanted and self._sampled < len(names):
             node = fork.node(names[self._sampled])
             self._sampled += 1

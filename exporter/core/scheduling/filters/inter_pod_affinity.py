@@ -1,6 +1,6 @@
 """InterPodAffinity: the pod's own required terms, and the anti-affinity of pods that run."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.records import Kind
@@ -8,7 +8,13 @@ from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.scheduling.cluster.matching import PodMatcher, by_domain, labels_match
-from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Refusal, SameDomain
+from exporter.core.scheduling.filters.interface import (
+    MOST_RULES,
+    DomainLimit,
+    Filter,
+    Refusal,
+    SameDomain,
+)
 
 _AFFINITY = Refusal("pod_affinity", "node(s) didn't match pod affinity rules")
 _ANTI_AFFINITY = Refusal("pod_anti_affinity", "node(s) didn't match pod anti-affinity rules")
@@ -34,7 +40,8 @@ class InterPodAffinity(Filter):
     def __init__(self, pod: PodTemplate) -> None:
         self._pod = pod
         self._affinity = pod.constraints.affinity
-        self._anti_affinity = pod.constraints.anti_affinity
+        self._anti_affinity = pod.constraints.anti_affinity[:MOST_RULES]
+        self._keys = tuple(dict.fromkeys(term.topology_key for term in self._affinity))
         self.reads_pod_details = bool(self._affinity or self._anti_affinity)
 
     def limits(self, fork: Fork) -> list[DomainLimit]:
@@ -43,7 +50,7 @@ class InterPodAffinity(Filter):
     def same_domain(self, fork: Fork) -> SameDomain | None:
         if not self._affinity or not self._is_first(fork):
             return None
-        keys = tuple(term.topology_key for term in self._affinity)
+        keys = self._keys
         return SameDomain(_AFFINITY, fork.per_node(("all of", keys), _joined(keys)).by_node)
 
     def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:
@@ -61,7 +68,7 @@ class InterPodAffinity(Filter):
                 causes.append(Unmodelled.UNREAD_KIND.of(Kind.NAMESPACES))
             elif not pod.namespace and not PodMatcher(fork, namespace, (term,)).selects(pod):
                 causes.append(Unmodelled.RUNNING_ANTI_AFFINITY)
-        return tuple(causes)
+        return tuple(sorted(set(causes)))
 
     def _partners(self, fork: Fork) -> PodMatcher:
         """A running pod is a partner only if it matches all the terms at once."""
@@ -70,14 +77,14 @@ class InterPodAffinity(Filter):
     def _is_first(self, fork: Fork) -> bool:
         """With no partner yet, a pod that would be its own may go to any domain."""
         partners = self._partners(fork)
-        nodes = partners.pods_by_node()
-        return partners.selects(self._pod) and not any(
-            by_domain(nodes, fork.domains(term.topology_key).by_node) for term in self._affinity
+        keys = set(self._keys)
+        return partners.selects(self._pod) and all(
+            keys.isdisjoint(fork.node(name).node.labels) for name in partners.pods_by_node()
         )
 
     def _own_affinity(self, fork: Fork) -> Iterator[DomainLimit]:
-        for term in self._affinity:
-            partners, domains = self._partners(fork), fork.domains(term.topology_key)
+        for key in self._keys[:MOST_RULES]:
+            partners, domains = self._partners(fork), fork.domains(key)
             joined = by_domain(partners.pods_by_node(), domains.by_node)
             closed = () if self._is_first(fork) else domains.counts.keys() - joined.keys()
             yield DomainLimit(
@@ -98,12 +105,17 @@ class InterPodAffinity(Filter):
             yield DomainLimit(_ANTI_AFFINITY, domain_of, have, 1, matcher.selects, mutual=True)
 
     def _existing(self, fork: Fork) -> Iterator[DomainLimit]:
-        for held in self._held_against_labels(fork):
-            namespace, term = held
-            if PodMatcher(fork, namespace, (term,)).selects(self._pod):
-                domain_of = fork.domains(term.topology_key).by_node
-                have = by_domain(_holders(fork, held), domain_of)
-                yield DomainLimit(_EXISTING, domain_of, have, 1, _never)
+        """One limit for each node label, however many terms the running pods have."""
+        against = frozenset(
+            (namespace, term)
+            for namespace, term in self._held_against_labels(fork)
+            if PodMatcher(fork, namespace, (term,)).selects(self._pod)
+        )
+        closed: dict[str, dict[str, int]] = {}
+        for (key, domain), nodes in _closed_by(fork, against).items() if against else ():
+            closed.setdefault(key, {})[domain] = nodes
+        for key, have in sorted(closed.items()):
+            yield DomainLimit(_EXISTING, fork.domains(key).by_node, have, 1, _never)
 
     def _held_against_labels(self, fork: Fork) -> list[HeldTerm]:
         labels = self._pod.labels
@@ -127,17 +139,22 @@ def _by_label(
     return by_label, others
 
 
-def _holders(fork: Fork, held: HeldTerm) -> dict[str, int]:
+def _closed_by(fork: Fork, held: frozenset[HeldTerm]) -> Mapping[tuple[str, str], int]:
+    """By label and value: the nodes on which a pod has one of these terms for that label."""
     terms = held_terms(fork).by_node
-    return fork.per_node(
-        ("holders", held), lambda node: 1 if held in terms.get(node.name, ()) else None
-    ).by_node
+
+    def on(node: SimulatedNode) -> frozenset[tuple[str, str]] | None:
+        labels = node.node.labels
+        keys = {term.topology_key for _, term in held.intersection(terms.get(node.name, ()))}
+        return frozenset((key, labels[key]) for key in keys if key in labels) or None
+
+    return fork.per_node(("closed by", held), on).counts
 
 
 def _joined(keys: tuple[str, ...]) -> Callable[[SimulatedNode], str | None]:
     def domain(node: SimulatedNode) -> str | None:
         labels = node.node.labels
-        return "/".join(labels[key] for key in keys) if labels.keys() >= set(keys) else None
+        return "/".join(labels[key] for key in keys) if all(k in labels for k in keys) else None
 
     return domain
 

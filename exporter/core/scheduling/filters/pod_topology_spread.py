@@ -5,7 +5,7 @@ from exporter.core.model.placement import tolerated
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.scheduling.cluster.matching import PodMatcher, by_domain
-from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Refusal
+from exporter.core.scheduling.filters.interface import MOST_RULES, DomainLimit, Filter, Refusal
 
 _MESSAGE = "node(s) didn't match pod topology spread constraints"
 _SKEWED = Refusal("topology_spread", _MESSAGE)
@@ -17,14 +17,15 @@ class PodTopologySpread(Filter):
 
     def __init__(self, pod: PodTemplate) -> None:
         self._pod = pod
+        self._spread = pod.constraints.spread[:MOST_RULES]
         self._keys = frozenset(each.topology_key for each in pod.constraints.spread)
         self._placement = repr(pod.constraints.placement)
 
     def limits(self, fork: Fork) -> list[DomainLimit]:
-        return [self._limit(fork, each) for each in self._pod.constraints.spread]
+        return [self._limit(fork, each) for each in self._spread]
 
     def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:
-        matchers = (self._matcher(fork, each) for each in self._pod.constraints.spread)
+        matchers = (self._matcher(fork, each) for each in self._spread)
         return tuple(cause for each in matchers for cause in each.unmodelled())
 
     def _matcher(self, fork: Fork, constraint: SpreadConstraint) -> PodMatcher:
