@@ -22,6 +22,7 @@ from exporter.core.scheduling.releases.batches import (
     largest,
     with_existing_claims,
 )
+from exporter.core.scheduling.releases.best_case import best_case
 from exporter.core.scheduling.releases.certainty import Certainty
 from exporter.core.scheduling.releases.changes import MAX_ADDED_NODES, add_like, take_out
 from exporter.core.scheduling.releases.refusals import Applied, Refused, refusals
@@ -136,9 +137,9 @@ class Check:
         """Whether the pods are short of room only as long as they evict none."""
         if not self._is_short:
             return False
-        for priority in sorted({each.outranks for each in self.batches}):
+        for priority in sorted({each.outranks for each in self._best.values()}):
             # Pods of a higher priority only take room from these, or free what these cannot.
-            batches = [each for each in self.batches if each.outranks <= priority]
+            batches = [each for each, best in self._best.items() if best.outranks <= priority]
             if priority <= self._ended.lowest_priority():
                 fork = self._ended
                 if len(batches) == len(self.batches):
@@ -226,15 +227,26 @@ class Check:
     def _is_short(self) -> bool:
         return self._lacks_room(self._ended, self.batches)
 
+    @cached_property
+    def _best(self) -> dict[Batch, Batch]:
+        """Pods that are made again are as admission left them, so only the input is in doubt."""
+        return {
+            each: best_case(self._ended, each) if id(each.workload) in self._old else each
+            for each in self.batches
+        }
+
     def _lacks_room(self, fork: Fork, batches: Sequence[Batch]) -> bool:
+        best = self._best
         daemons = [each for each in batches if each in self._daemons]
         if any(
-            most_alone(fork, d, self.batches, d.pod.open_rooms(fork)) < d.count for d in daemons
+            most_alone(fork, d, list(best.values()), d.pod.open_rooms(fork)) < d.count
+            for d in map(best.__getitem__, daemons)
         ):
             return True
         fork, _ = self._with_daemons(fork, daemons)
         chosen = set(batches)
-        return is_short(fork, [each for each in self._others if each in chosen], self._others)
+        wanted = [best[each] for each in self._others if each in chosen]
+        return is_short(fork, wanted, [best[each] for each in self._others])
 
 
 def nodes_to_add(fork: Fork, like: str, check: Callable[[Fork], Check]) -> int | None:
