@@ -88,6 +88,6 @@ def add_like(fork: Fork, name: str, number: int) -> list[str]:
             taints=taints,
             labels=labels | {_HOSTNAME: new},
         )
-        pods = {f"{key} {new}": pod for key, pod in model.pods.items()}
+        pods = {f"{key} {new}": structs.replace(pod, node=new) for key, pod in model.pods.items()}
         fork.put(replace(model, name=new, node=node, pods=pods, nominated={}))
     return added

@@ -49,6 +49,12 @@ def _limits(
         if missing and _in_scope(quota, template.constraints):
             yield Admitted(0, f"failed quota: {name}: must specify {','.join(missing)}")
     used = _used(fork, quota)
+    for key in sorted(_of_new_claims(fork, quota, pods) & used.keys() & quota.hard.keys()):
+        if used[key] > quota.hard[key]:
+            figures = f"used with the input's claims: {key}={plain(used[key])}"
+            yield Admitted(
+                0, f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}"
+            )
     freed = _usage(fork, quota, released)
     for key, amount in sorted(_usage(fork, quota, pods).items()):
         if key not in used:
@@ -61,6 +67,19 @@ def _limits(
             int(EXACT.divide_int(left, amount)),
             f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}",
         )
+
+
+def _of_new_claims(fork: Fork, quota: ResourceQuota, pods: Pods) -> set[str]:
+    """The keys that are charged for claims of the input, without which these pods cannot run."""
+    claims = fork.records(Kind.VOLUME_CLAIMS)
+    names = {name for template, number in pods if number for name in template.volume_claims}
+    return {
+        key
+        for name in (() if quota.scopes else names)
+        if isinstance(claim := claims.get(f"{quota.namespace}/{name}"), VolumeClaim)
+        and not claim.stored
+        for key, _ in _of_volume(fork, claim.request)
+    }
 
 
 def _used(fork: Fork, quota: ResourceQuota) -> Amounts:

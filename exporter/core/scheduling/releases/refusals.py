@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from exporter.core.model.records import Pod
+from exporter.core.model.records import Kind, Pod
 from exporter.core.model.workloads import Workload
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.releases import rollouts
@@ -32,15 +32,16 @@ class Refused(NamedTuple):
 def refusals(fork: Fork, release: Sequence[Applied]) -> dict[int, Refused]:
     """By the id of each workload that is refused."""
     found: dict[int, Refused] = {}
-    for each in release:
-        admitted = [
-            other for other in release[: release.index(each)] if id(other.workload) not in found
-        ]
-        refused = each.pods and (
-            _by_quota(fork, each, admitted, release) or _stalled(fork, each, release)
-        )
-        if refused:
+    limited = {key.partition("/")[0] for key in fork.records(Kind.RESOURCE_QUOTAS)}
+    admitted: list[Applied] = []
+    for each in filter(lambda applied: applied.pods, release):
+        fork.checkpoint()
+        has_quota = each.workload.namespace in limited
+        refused = _by_quota(fork, each, admitted, release) if has_quota else None
+        if refused := refused or _stalled(fork, each, release):
             found[id(each.workload)] = refused
+        else:
+            admitted.append(each)
     return found
 
 
