@@ -27,7 +27,7 @@ SECTIONS = {
         families.node_families(Settings()),
     ),
     "Per node, always": ("", families.EVERY_NODE_FAMILIES),
-    "Cluster": ("", families.CLUSTER_FAMILIES + families.FIT_FAMILIES),
+    "Cluster": ("", [*families.CLUSTER_FAMILIES, *families.FIT_FAMILIES, families.LIKE_MATCHED]),
     "Pending pods and losses": (
         "`serve` works these out [in the background](queries.md#pending-pods-and-losses), and\n"
         "serves none until it has a first result. The losses need `failureDomains`.",

@@ -53,9 +53,11 @@ class Exposition:
             if self._nodes is None or self._nodes.settings is not report.settings:
                 self._nodes = _NodeText(report.settings)
             parts = self._nodes.parts(report.nodes, self._failed)
+            fits = cache(partial(self.profiles.count, report))
             groups += [
                 (families.CLUSTER_FAMILIES, lambda: report),
-                (families.FIT_FAMILIES, cache(partial(self.profiles.count, report))),
+                (families.FIT_FAMILIES, fits),
+                ([families.LIKE_MATCHED], lambda: (report.settings, fits())),
                 (PENDING_FAMILIES, cache(pending)),
                 (LOSS_FAMILIES, cache(losses)),
             ]

@@ -349,6 +349,15 @@ FIT_FAMILIES: list[Family[Fits]] = [
     ),
 ]
 
+LIKE_MATCHED: Family[tuple[Settings, Fits]] = Family(
+    "fit_like_matched",
+    "profile",
+    "For a profile with `like`: 1 while a pod matches it, else 0, and it has no other series.",
+    lambda given: [
+        ((each.name,), each.name in given[1]) for each in given[0].profiles if each.like
+    ],
+)
+
 Status = tuple[Health, Report | None]
 
 
