@@ -7,7 +7,11 @@ import pytest
 
 from exporter.core.model.quantity import parse_quantity
 from exporter.core.model.settings import Settings
+from exporter.core.model.workloads import Release
+from exporter.queries.fit import fit
+from exporter.sources.workloads.profiles import profile_of
 from exporter.sources.workloads.release import read_release
+from tests.scheduling.asking import host, report_of
 from tests.support.exporter import ROOT
 
 FOLDER = ROOT.parent / "shared/real-workloads"
@@ -110,3 +114,29 @@ def test_what_is_worth_noticing():
     assert len(one("dra-first-available").pod_sets[0].template.new_claims) == 1
     ports = one("release-ingress-nginx").pod_sets[0].template.constraints.host_ports
     assert [each.port for each in ports] == [80, 443]
+
+
+# On one node of 4 cores, 64Gi and 2 GPUs, with 110 slots for pods. A cause follows its count.
+SINGLE_PODS = {
+    "daemonset-device-plugin": [(1,)],
+    "deployment-vllm": [(2,)],
+    "dra-first-available": [(0, "device class gpu.example.com does not exist")] * 2,
+    "job-kueue-topology": [(0, "queue")],  # the node is in no rack
+    "release-ingress-nginx": [(1,), (110,), (110,)],  # the controller has host ports
+    "release-online-boutique": [(13,), (20,), (20,), *[(40,)] * 8, (57,)],
+    "rollout-bluegreen": [(110,)],
+    "statefulset-cassandra": [(8, "immediate volume")],
+}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_single_pod_gets_a_count_that_is_exact_or_names_its_cause(name):
+    resources = {"memory": "64Gi", "ephemeral-storage": "1Ti", "nvidia.com/gpu": 2}
+    report = report_of([host("a", 4, resources=resources, labels={"kubernetes.io/os": "linux"})])
+    release = read_release([str(FOLDER / f"{name}.yaml")], "default", report.settings)
+    answers = [fit(report, profile_of(Release((w,), release.records))) for w in release.workloads]
+    single = sorted((a for a in answers if a.pods_per_replica == 1), key=lambda a: a.replicas)
+    for found, (replicas, *causes) in zip(single, SINGLE_PODS.get(name, []), strict=True):
+        assert (found.replicas, found.upper_bound) == (replicas, bool(causes))
+        assert all(map(str.endswith, found.unmodelled, causes))
+        assert len(found.unmodelled) == len(causes)
