@@ -65,6 +65,19 @@ def test_a_no_holds_whatever_is_not_modelled(objects, unread, spec):
     assert (verdict(1).verdict, verdict(5).verdict) == ("maybe", "no")
 
 
+def test_a_rollout_that_may_evict_others_is_not_said_to_stall():
+    objects = [host("a", 4), running("web-0", "a", 1), running("old-0", "a", 3)]
+    assert ask_check(objects, deployment("web")).verdict == "no"
+    assert ask_check(objects, deployment("web", schedulerName="volcano")).verdict == "maybe"
+
+
+def test_a_lost_pod_with_an_unreadable_request_is_never_a_yes():
+    damaged = running("web-0", "a")
+    damaged["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "much"
+    found = ask_check([host("a"), host("b"), damaged], without=("a",))
+    assert (found.verdict, found.unmodelled) == ("maybe", ["unreadable requests"])
+
+
 @pytest.mark.parametrize(("size", "verdict"), [("5Gi", "yes"), ("6Gi", "no")])
 def test_a_quota_that_refuses_a_claim_of_the_input_refuses_its_pods(size, verdict):
     storage = quota({"requests.storage": "10Gi"}, {"requests.storage": "5Gi"})

@@ -64,6 +64,7 @@ class Unmodelled(StrEnum):
     DAMAGED = "unreadable value in", "A DRA object that the count depends on is damaged."
     UNREAD_KIND = "unread", "We may not read that kind, or reading it fails."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
+    UNREADABLE_REQUESTS = "unreadable requests", "The pod to copy or move has a damaged request."
     MANY_RULES = (
         "too many rules",
         "Only a pod's first 32 affinity terms, anti-affinity terms and spread constraints count.",

@@ -9,6 +9,7 @@ from exporter.core.model.constraints import Constraints
 from exporter.core.model.placement import PodSelector, Toleration
 from exporter.core.model.quantity import ONE
 from exporter.core.model.records import Amounts, Kind, Pod, Volume
+from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodSet, PodTemplate
 from exporter.core.scheduling.cluster.fork import Fork
@@ -51,9 +52,17 @@ def _requests(pod: Pod) -> Amounts:
     return amounts | {"made-up resources": ONE} if pod.requests.uncounted else amounts
 
 
+def _constraints(pod: Pod) -> Constraints:
+    """Marked where it may ask for more than we could read."""
+    if not pod.requests.unreadable:
+        return pod.constraints
+    causes = (*pod.constraints.unmodelled, Unmodelled.UNREADABLE_REQUESTS)
+    return structs.replace(pod.constraints, unmodelled=causes)
+
+
 def as_it_is(pod: Pod) -> PodTemplate:
     """A pending pod, with the claims that it has already."""
-    constraints = pod.constraints
+    constraints = _constraints(pod)
     made = len(pod.resource_claims) - len(constraints.shared_claims)
     return PodTemplate(
         _requests(pod),
@@ -69,7 +78,7 @@ def as_it_is(pod: Pod) -> PodTemplate:
 
 def replacement(key: str, pod: Pod) -> PodTemplate:
     """What its controller makes in its place. Claims that die with a pod are made anew."""
-    constraints, name = pod.constraints, key.partition("/")[2]
+    constraints, name = _constraints(pod), key.partition("/")[2]
     ephemeral = {f"{name}-{volume}" for volume, _ in constraints.ephemeral_volumes}
     return PodTemplate(
         _requests(pod),

@@ -8,6 +8,7 @@ from exporter.core.model.workloads import Workload
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.releases import rollouts
 from exporter.core.scheduling.releases.batches import Batch, largest
+from exporter.core.scheduling.releases.best_case import best_case
 from exporter.core.scheduling.releases.quota import admitted_by_quotas
 from exporter.core.scheduling.releases.shortage import most_alone
 
@@ -91,10 +92,12 @@ def _stalled(fork: Fork, applied: Applied, release: Sequence[Applied]) -> Refuse
         gone = {key: pod for key, pod in each.old.items() if each is not applied or pod.terminating}
         rollouts.remove(fork, gone)
     everything = [batch for each in release for batch in each.batches]
-    for batch in batches:
+    for given in batches:
+        batch = best_case(fork, given)
+        company = [each for each in everything if each is not given]
         evicts = batch.outranks > fork.lowest_priority()
         at_best = fork.after_preemption(batch.outranks) if evicts else fork
-        room = most_alone(at_best, batch, everything, batch.pod.open_rooms(at_best))
+        room = most_alone(at_best, batch, company, batch.pod.open_rooms(at_best))
         if room < batch.count // workload.replicas * needed:
             return Refused(applied.pods, f"{_STALLS}, and none has room beside them")
     return None
