@@ -41,7 +41,7 @@ def assert_caught_up(cluster: ControlPlane, server: Server, own_watches: dict[st
     eventually(lambda: server.metrics().value("node_available", node="later", resource="cpu") == 5)
     one_each = {kind: count + 1 for kind, count in own_watches.items()}
     for _ in range(3):
-        eventually(lambda: watches(cluster) == one_each, timeout=5)
+        eventually(lambda: watches(cluster) == one_each)
         time.sleep(0.3)
 
 

@@ -21,6 +21,7 @@ from tests.scheduling.asking import (
 )
 from tests.scheduling.causes_doc import PAGE, with_table
 from tests.support.objects import GPU
+from tests.support.volume_objects import claim_spec, storage_class, volume_claim
 
 ZONES = [host("a1", 4, "a"), host("a2", 4, "a"), host("b1", 2, "b")]
 
@@ -151,3 +152,12 @@ def test_a_profile_follows_the_cluster_as_a_fresh_start_would():
 def test_the_manual_lists_every_cause():
     page = PAGE.read_text()
     assert page == with_table(page), "run: python -m tests.scheduling.causes_doc"
+
+
+@pytest.mark.parametrize(("claim", "marked"), [("data-web-0", True), ("data-web-2-0", False)])
+def test_only_a_stateful_sets_own_claims_are_its_leftovers(claim, marked):
+    stateful = deployment("web", kind="StatefulSet")
+    own = {"metadata": {"name": "data"}, "spec": claim_spec("block")}
+    stateful["spec"]["volumeClaimTemplates"] = [own]
+    found = ask_fit([*ZONES, storage_class("block"), volume_claim(claim, "block")], stateful)
+    assert ("leftover claims" in found.unmodelled) == marked

@@ -1,5 +1,6 @@
 """A node's state, and where it is."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -28,6 +29,10 @@ _DRAINING_TAINTS = (
 )
 _CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
+# Each CSI driver has its own topology key: topology.topolvm.io/node, openebs.io/nodename, ...
+NODE_NAME_LABEL = re.compile(
+    r"(?:.*[/.])?(?:node|node-?name|node-?id|host|hostname)", re.IGNORECASE
+)
 _ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
 _INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 

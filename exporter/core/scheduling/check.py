@@ -261,7 +261,12 @@ def nodes_to_add(fork: Fork, like: str, check: Callable[[Fork], Check]) -> int |
     if first.is_yes:
         return 0
     # A node for each pod is all that can help, and twice that covers every order.
-    most = min(MAX_ADDED_NODES, 2 * sum(each.count + each.spare for each in first.batches))
+    most = min(
+        MAX_ADDED_NODES - sum(node.added for node in fork.nodes().values()),
+        2 * sum(each.count + each.spare for each in first.batches),
+    )
+    if most < 1:
+        return None
     enough = 1
     while not with_added(enough).is_yes:
         if enough >= most:

@@ -102,7 +102,7 @@ def _has_leftover_claims(fork: Fork, workload: Workload, pod_set: PodSet) -> boo
     own = {key for key in fork.records(Kind.VOLUME_CLAIMS) if key.startswith(starts)}
     running = running_pods(fork, workload).values() if own else ()
     mounted = {f"{pod.namespace}/{name}" for pod in running for name in pod.volume_claims}
-    return any(key.rpartition("-")[2].isdecimal() for key in own - mounted)
+    return any(key.removeprefix(start).isdecimal() for key in own - mounted for start in starts)
 
 
 def _joined(fork: Fork, pod_sets: list[PodSet]) -> tuple[PodSet, ...]:

@@ -1,9 +1,9 @@
 """The kinds of the API group storage.k8s.io."""
 
-import re
 from decimal import Decimal
 from sys import intern
 
+from exporter.core.model.nodes import NODE_NAME_LABEL
 from exporter.core.model.placement import Requirement, Term
 from exporter.core.model.quantity import ZERO, as_scheduled
 from exporter.core.model.records import Record, StorageSegment
@@ -13,8 +13,6 @@ from exporter.sources.objects import wire
 from exporter.sources.objects.placement import to_selector
 from exporter.sources.objects.values import Reader
 
-# Each CSI driver has its own topology key: topology.topolvm.io/node, openebs.io/nodename, ...
-_NODE_KEY = re.compile(r"(?:.*[/.])?(?:node|node-?name|node-?id|host|hostname)", re.IGNORECASE)
 DEFAULT_CLASS_ANNOTATIONS = frozenset(
     {
         "storageclass.kubernetes.io/is-default-class",
@@ -35,7 +33,7 @@ def to_segment(item: wire.StorageCapacity, settings: Settings) -> Record | None:
     if (item.capacity is None and not largest) or not item.storage_class_name:
         return reader.only_invalid()
     labels = item.node_topology.match_labels if item.node_topology else {}
-    node = next((labels[key] for key in sorted(labels) if _NODE_KEY.fullmatch(key)), "")
+    node = next((labels[key] for key in sorted(labels) if NODE_NAME_LABEL.fullmatch(key)), "")
     if settings.excludes(node):
         return None
     # To the scheduler, a segment without a topology is reachable from no node.

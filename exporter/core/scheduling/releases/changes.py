@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.nodes import NODE_NAME_LABEL
 from exporter.core.model.records import NodeState, Pod
 from exporter.core.model.selector import parse_selector
 from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
@@ -68,25 +69,27 @@ def add_like(fork: Fork, name: str, number: int) -> list[str]:
         raise InputError(
             f"--add-like: no node {excerpt(name)}{did_you_mean(name, fork.report.nodes)}"
         )
-    if number > MAX_ADDED_NODES:
-        raise InputError(f"--add-like: {number} is past the limit of {MAX_ADDED_NODES} nodes")
+    earlier = [node for node in fork.nodes().values() if node.added]
+    if (total := len(earlier) + number) > MAX_ADDED_NODES:
+        raise InputError(f"--add-like: {total} is past the limit of {MAX_ADDED_NODES} nodes")
     model = SimulatedNode.of(figures)
     model = model.without(
         {key for key, pod in model.pods.items() if pod.terminating or not stays_with_node(pod)}
     )
     taints = tuple(each for each in model.node.taints if each.key not in model.node.state_taints)
-    first = 1 + sum(node.added and node.figures is figures for node in fork.nodes().values())
+    first = 1 + sum(node.figures is figures for node in earlier)
     # No real node's name has a space.
     added = [f"{name} (new {index})" for index in range(first, first + number)]
+    labels = model.node.labels
+    own = [key for key in labels if labels[key] == name and NODE_NAME_LABEL.fullmatch(key)]
     for new in added:
-        # A CSI driver's own topology label holds the node's name too.
-        labels = {key: new if value == name else value for key, value in model.node.labels.items()}
+        fork.checkpoint()
         node = structs.replace(
             model.node,
             state=NodeState.READY,
             unschedulable=False,
             taints=taints,
-            labels=labels | {_HOSTNAME: new},
+            labels=labels | dict.fromkeys((*own, _HOSTNAME), new),
         )
         pods = {f"{key} {new}": structs.replace(pod, node=new) for key, pod in model.pods.items()}
         fork.put(replace(model, name=new, node=node, pods=pods, nominated={}))
