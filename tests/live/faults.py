@@ -231,8 +231,9 @@ def api_server_restart(scene):
 @fault(weight=1)
 def etcd_restart(scene):
     scene.cluster.stop_etcd()
-    with scene.proxy.answering(Exchange.forward, scene.kind, ("probe",)) as probes:
-        scene.until(lambda: bool(probes.hits))
+    # A probe that was under way times out, and then the exporter lists and probes no more.
+    with scene.proxy.answering(Exchange.forward, scene.kind, ("probe", "list")) as requests:
+        scene.until(lambda: bool(requests.hits))
     scene.cluster.start_etcd()
 
 
