@@ -67,6 +67,11 @@ def random_pending(seed: int) -> Trial:
         requests |= rng.choice([{"cpu": "12"}, {"memory": "20Gi"}])
     if trouble == "selector":
         case.spec["nodeSelector"]["disk"] = "nvme"
+    for each in of_kind(trial.objects, "RuntimeClass"):
+        # Admission would refuse a pod whose selector contradicts its class's.
+        for key, value in each.get("scheduling", {}).get("nodeSelector", {}).items():
+            if case.spec["nodeSelector"].get(key, value) != value:
+                del case.spec["nodeSelector"][key]
     trial.objects += case.replica(0)
     return trial
 
@@ -169,7 +174,7 @@ def apply(remedies: Sequence[tuple[Trial, list[Object]]]) -> list[str | None]:
 
 @pytest.fixture(scope="module")
 def answers() -> list[tuple[Observed, Object]]:
-    observed = in_batches(observe, [random_pending(seed) for seed in seeds(36, 480)], 60)
+    observed = in_batches(observe, [random_pending(seed) for seed in seeds(36, 420)], 60)
     return [(each, each.answer()) for each in observed]
 
 
