@@ -145,7 +145,8 @@ def test_the_exporter_runs_on_the_charts_arguments_config_and_token(plane, relea
 
         def every_kind_is_synced():
             scraped = Metrics(client.request("GET", f"{url}/metrics").data.decode())
-            assert {labels["kind"] for labels, on in scraped.series("synced") if on} == WATCHED
+            synced = {labels["kind"] for labels, on in scraped.series("synced") if on}
+            assert synced == WATCHED - {"devicetaintrules"}  # 1.34 serves them only behind a gate
             return scraped
 
         scraped = eventually(every_kind_is_synced)

@@ -111,7 +111,8 @@ def test_an_input_has_a_limit_on_its_pod_templates(tmp_path, monkeypatch):
 
 def test_running_out_of_memory_is_one_line_and_exit_2(tmp_path):
     program = (
-        "import resource, exporter.cli\n"
+        # The limit comes once the libraries are loaded: it is the input that is to exceed it.
+        "import resource, pydantic_core, exporter.cli.commands\n"
         "size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
         "resource.setrlimit(resource.RLIMIT_AS, (size + 30 * 2**20,) * 2)\n"
         "exporter.cli.main()"

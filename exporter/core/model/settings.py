@@ -28,6 +28,11 @@ DEFAULT_POOL_LABELS = (
 )
 
 
+def without_hami_parameters(requests: Amounts) -> Amounts:
+    """kube-scheduler leaves them to HAMi, so they keep a pod off no node."""
+    return {name: amount for name, amount in requests.items() if not is_hami_parameter(name)}
+
+
 @dataclass(frozen=True)
 class Hardware:
     sku: str | None = None

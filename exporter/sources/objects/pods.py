@@ -4,7 +4,7 @@ from sys import intern
 
 from exporter.core.model.constraints import Owner
 from exporter.core.model.records import EVERY_RESOURCE, HamiShare, Pod
-from exporter.core.model.settings import Settings
+from exporter.core.model.settings import Settings, without_hami_parameters
 from exporter.core.model.workloads import PodTemplate
 from exporter.sources.objects import sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
@@ -67,8 +67,9 @@ def to_template(item: wire.Pod, settings: Settings) -> PodTemplate:
     spec = item.spec
     constraints = to_constraints(item, settings)
     mounted = (each.persistent_volume_claim for each in spec.volumes)
+    requests = to_requests(wire.Pod(spec=spec, unreadable=item.unreadable), settings)
     return PodTemplate(
-        requests=to_requests(wire.Pod(spec=spec, unreadable=item.unreadable), settings).amounts,
+        requests=without_hami_parameters(requests.amounts),
         constraints=constraints,
         namespace=item.metadata.namespace,
         labels=item.metadata.labels,

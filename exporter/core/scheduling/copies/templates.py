@@ -9,6 +9,7 @@ from exporter.core.model.constraints import Constraints
 from exporter.core.model.placement import PodSelector, Toleration
 from exporter.core.model.quantity import ONE
 from exporter.core.model.records import Amounts, Kind, Pod, Volume
+from exporter.core.model.settings import without_hami_parameters
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodSet, PodTemplate
@@ -48,7 +49,7 @@ def tolerating(template: PodTemplate, tolerations: Iterable[Toleration]) -> PodT
 
 def _requests(pod: Pod) -> Amounts:
     """Names past the limit on made-up resources are not kept, but no node offers them either."""
-    amounts = pod.requests.amounts
+    amounts = without_hami_parameters(pod.requests.amounts)
     return amounts | {"made-up resources": ONE} if pod.requests.uncounted else amounts
 
 
