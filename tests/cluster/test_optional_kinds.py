@@ -68,7 +68,7 @@ def test_custom_resources_are_installed_removed_and_installed_again(cluster):
     kubeconfig = cluster.reader_kubeconfig("nodes", "pods", *CUSTOM)
     with serve("--kubeconfig", kubeconfig, "--watch-timeout", 2) as server:
         expect = expecting(server)
-        without = server.metrics()
+        without = server.settled()
         assert without.value("gpu_group_requested_gpus", group="g1", mode="unknown") == 0.5
         assert without.value("gpu_class_available") is None
 

@@ -84,7 +84,7 @@ def test_a_bookmark_moves_the_watch_on_and_an_unknown_event_does_not(cluster, pr
 def test_the_old_figures_stand_until_a_new_list_is_whole(cluster, proxy, proxied):
     cluster.api.create(*(node(f"n{number:02}") for number in range(15)))
     with serve(*proxied) as server:
-        before = server.metrics().inventory()
+        before = server.settled().inventory()
         with proxy.answering(reply(503), "nodes", ("page",)) as pages:
             proxy.interrupt("nodes", say(b"garbled\n"))
             eventually(lambda: bool(pages.hits))
