@@ -132,7 +132,7 @@ def change_nodes(run: Run) -> str:
     workload = Workload(f"added-{serial}", f"{SCRATCH}-added-{serial}", millicores=1000)
     homes = [workloads.machine((index + serial) % run.nodes) for index in range(0, run.nodes, 100)]
     store(run.cluster, (objects.pod(workload, *each) for each in enumerate(homes)))
-    time.sleep(1)  # polling for the change would work it out before the timed request
+    time.sleep(4)  # polling for the change would work it out before the timed request
     return workload.namespace
 
 
