@@ -11,7 +11,8 @@ def test_a_gpu_lost_under_a_pod_fires_one_alert_until_it_is_back(cluster, render
     trainer = node("trainer", {GPU: 8})
     cluster.api.create(trainer, pod("job", {GPU: 8}, node="trainer", namespace="research"))
 
-    with serve("--kubeconfig", cluster.reader_kubeconfig("nodes", "pods")) as exporter:
+    # With leave to read every kind, since a forbidden one has an alert of its own.
+    with serve("--kubeconfig", cluster.kubeconfig) as exporter:
         # The target labels that a ServiceMonitor may add, under its honorLabels.
         job = scrape_config(exporter.address, namespace="monitoring", node="elsewhere")
         with Prometheus(tmp_path, [job | {"honor_labels": True}], [rules]) as prometheus:
