@@ -145,7 +145,8 @@ def _scrapes_after_changes(
         for exporter in exporters[:: -1 if turn % 2 else 1]:
             took, text = timed(lambda exporter=exporter: exporter.scrape(encoding))
             seen = value(text, "namespace_requested", namespace=namespace, resource="cpu")
-            assert seen == len(range(0, run.nodes, 100)), "the scrape came before the change"
+            wanted = len(range(0, run.nodes, 100))
+            assert seen == wanted, f"scrape {turn} has {seen} of {wanted} cores\n{exporter.logs}"
             seconds[exporter].append(took)
     return [*seconds.values()]
 
