@@ -139,6 +139,15 @@ def change_nodes(run: Run) -> str:
 def _scrapes_after_changes(
     run: Run, exporters: Sequence[Exporter], encoding: str = "identity", times: int = 1
 ) -> list[list[float]]:
+    # A ready exporter opens its watch only once it has checked its list against etcd.
+    first = change_nodes(run)
+    for exporter in exporters:
+        exporter.wait_until(
+            lambda each=exporter: bool(
+                value(each.scrape(), "namespace_requested", namespace=first)
+            ),
+            START_TIMEOUT,
+        )
     seconds = {exporter: [] for exporter in exporters}
     for turn in range(run.rounds * times):
         namespace = change_nodes(run)
