@@ -139,7 +139,7 @@ def change_nodes(run: Run) -> str:
 def _scrapes_after_changes(
     run: Run, exporters: Sequence[Exporter], encoding: str = "identity", times: int = 1
 ) -> list[list[float]]:
-    # A ready exporter opens its watch only once it has checked its list against etcd.
+    # On this idle cluster the watch cache is behind etcd, so a new exporter soon lists again.
     first = change_nodes(run)
     for exporter in exporters:
         exporter.wait_until(
