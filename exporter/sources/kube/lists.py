@@ -1,7 +1,7 @@
 """Paged lists, and the probes that ask for one object to learn a revision."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -49,14 +49,14 @@ async def read_list(
     It is current, or with `from_cache`, from the API server's watch cache at that version or later.
     """
     query: Query = {"limit": PAGE_SIZE} | selector(source)
-    first = bytearray()
+    # Fresh memory for each page would cost a page fault for every 4 KiB.
+    first, *others = (bytearray() for _ in range(_PAGES_IN_FLIGHT))
     collection, head = await _first_page(
         client, source, {**query, **_not_older_than(from_cache)}, first
     )
     count = 0
     # Giving up now would cost all the pages read so far.
     retry = partial(retrying, TRANSIENT, max_backoff=1, attempts=4)
-    # Fresh memory for each page would cost a page fault for every 4 KiB.
     release, buffers = anyio.create_memory_object_stream[bytearray](_PAGES_IN_FLIGHT)
 
     async def decode(body: bytearray) -> None:
@@ -92,9 +92,11 @@ async def read_list(
             raise _malformed(collection)
         await decode(body)
 
-    with release, buffers:
-        for _ in range(_PAGES_IN_FLIGHT - 1):
-            release.send_nowait(bytearray())
+    with release, buffers, ExitStack() as afterwards:
+        for body in (first, *others):  # the closures above would hold them until a full collection
+            afterwards.callback(body.clear)
+        for body in others:
+            release.send_nowait(body)
         async with task_group() as tasks:
             if head.next_page:
                 tasks.start_soon(fetch, head.next_page)
