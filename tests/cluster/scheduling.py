@@ -101,7 +101,7 @@ def submit(
         return pods
 
     api.create(*probes)
-    pods = eventually(settled, timeout=120, interval=0.1)
+    pods = eventually(settled, timeout=120, interval=0.02 if len(probes) == 1 else 0.1)
     return Counter(each["spec"]["nodeName"] for each in pods if "nodeName" in each["spec"])
 
 

@@ -72,12 +72,14 @@ def schedule(cluster, spec, claim, count):
     names = [f"probe-{number}" for number in range(count + 2)]
     if claim:
         cluster.api.create(*(resource("ResourceClaim", name, claim) for name in names))
-    *first, last = (probe(n, spec | (using(claims=[n]) if claim else {})) for n in names)
     # With that gate, 1.34.3 panics on a request for more devices than one of its slices has.
     cluster.scheduler_flags = [WITH_SHARES if SHARING in str(claim) else GATES]
     with fresh_scheduler(cluster):
-        submit(cluster.api, first)
-        bound = submit(cluster.api, [last])
+        # One at a time: 1.34.3 has a race that can give pods in quick succession the same device.
+        for name in names:
+            bound = submit(
+                cluster.api, [probe(name, spec | (using(claims=[name]) if claim else {}))]
+            )
     delete_claims(cluster.api, "probes")
     return bound
 
