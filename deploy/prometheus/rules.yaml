@@ -462,8 +462,8 @@ groups:
   - alert: KubeInventoryForbidden
     annotations:
       runbook: docs/alerts.md#kubeinventoryforbidden
-      summary: kube-inventory may not read {{ $labels.kind }}, so some figures are missing or uncertain{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
-    expr: min by (cluster, kind) (kube_inventory_forbidden{kind!~""}) == 1
+      summary: kube-inventory may not read {{ $value }} kind(s), so some figures are missing or uncertain{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: count by (cluster) (min by (cluster, kind) (kube_inventory_forbidden{kind!~""}) == 1)
     for: 15m
     labels:
       severity: warning

@@ -227,10 +227,10 @@ CASES = {
         [{'stale{kind="pods"}': held((4, 1), (117, 0)), HEARD: 0}],
     ),
     "Forbidden": Case(
-        {FORBIDDEN: 1},
+        {FORBIDDEN: 1, 'forbidden{kind="csinodes"}': 1, 'forbidden{kind="namespaces"}': 0},
         15,
-        {"kind": "resourceclaims"},
-        "kube-inventory may not read resourceclaims, so some figures are missing or uncertain",
+        {},
+        "kube-inventory may not read 2 kind(s), so some figures are missing or uncertain",
         [{FORBIDDEN: 0}, {FORBIDDEN: held((14, 1), (107, 0))}],
     ),
     "ConfigReloadFailed": Case(

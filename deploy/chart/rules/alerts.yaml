@@ -286,11 +286,12 @@
     kube-inventory has figures that the API server last confirmed {{ $value | humanizeDuration }} ago
 
 # A kind that rbac.optionalKinds switches off is forbidden on purpose.
+# One outdated role lacks many kinds, so they are counted.
 - alert: KubeInventoryForbidden
   expr: |
-    min by (cluster, kind) (kube_inventory_forbidden{kind!~"${kindsSwitchedOff}"}) == 1
+    count by (cluster) (min by (cluster, kind) (kube_inventory_forbidden{kind!~"${kindsSwitchedOff}"}) == 1)
   summary: >-
-    kube-inventory may not read {{ $labels.kind }}, so some figures are missing or uncertain
+    kube-inventory may not read {{ $value }} kind(s), so some figures are missing or uncertain
 
 - alert: KubeInventoryConfigReloadFailed
   expr: |
