@@ -16,6 +16,7 @@ from tests.support.api import Api, ApiError
 from tests.support.certificates import Authority
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import COMMAND, THIS_TREE, Metrics
+from tests.support.kinds import BUILT_IN, CUSTOM, GATED
 from tests.support.objects import definition, node, pod
 from tests.support.processes import Process, eventually, free_port
 from tests.support.programs import program
@@ -27,29 +28,6 @@ CUSTOM_KINDS = {
     "PrometheusRule": ("prometheusrules", "monitoring.coreos.com", "v1", "Namespaced"),
     "BindRequest": ("bindrequests", "scheduling.run.ai", "v1alpha2", "Namespaced"),
     "GPUClass": ("gpuclasses", "cozystack.io", "v1alpha1", "Cluster"),
-}
-WATCHED = {
-    "nodes",
-    "pods",
-    "resourceslices",
-    "resourceclaims",
-    "resourceclaimtemplates",
-    "deviceclasses",
-    "devicetaintrules",
-    "bindrequests",
-    "gpuclasses",
-    "persistentvolumes",
-    "csistoragecapacities",
-    "persistentvolumeclaims",
-    "storageclasses",
-    "csinodes",
-    "csidrivers",
-    "volumeattachments",
-    "namespaces",
-    "resourcequotas",
-    "limitranges",
-    "runtimeclasses",
-    "priorityclasses",
 }
 
 
@@ -146,7 +124,7 @@ def test_the_exporter_runs_on_the_charts_arguments_config_and_token(plane, relea
         def every_kind_is_synced():
             scraped = Metrics(client.request("GET", f"{url}/metrics").data.decode())
             synced = {labels["kind"] for labels, on in scraped.series("synced") if on}
-            assert synced == WATCHED - {"devicetaintrules"}  # 1.34 serves them only behind a gate
+            assert synced == {*BUILT_IN, *CUSTOM}
             return scraped
 
         scraped = eventually(every_kind_is_synced)
@@ -174,7 +152,9 @@ def test_the_token_reads_no_secret_and_writes_nothing(plane, release):
         for verb in rule["verbs"]
         if not resource.startswith("selfsubject")  # every user may ask about itself
     }
-    assert granted == {(kind, verb) for kind in WATCHED for verb in ("list", "watch")}
+    assert granted == {
+        (kind, verb) for kind in BUILT_IN + GATED + CUSTOM for verb in ("list", "watch")
+    }
 
 
 def test_tls_client_certificates_and_passwords_from_values(plane, tmp_path):

@@ -13,25 +13,8 @@ from tests.live.proxy import Exchange, Proxy, error_event, reply, say
 from tests.live.reading import logged, nodes_shown, restarts
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import eventually, metrics, serve
+from tests.support.kinds import BUILT_IN
 from tests.support.objects import node, pod
-
-BUILT_IN = [
-    "nodes",
-    "pods",
-    "persistentvolumes",
-    "csistoragecapacities",
-    "persistentvolumeclaims",
-    "storageclasses",
-    "csinodes",
-    "csidrivers",
-    "volumeattachments",
-    "namespaces",
-    "resourcequotas",
-    "limitranges",
-    "runtimeclasses",
-    "priorityclasses",
-]
-DRA = ["resourceslices", "resourceclaims", "deviceclasses", "resourceclaimtemplates"]
 
 
 def test_an_idle_cluster_is_listed_once(cluster, proxy, proxied):
@@ -39,11 +22,11 @@ def test_an_idle_cluster_is_listed_once(cluster, proxy, proxied):
     with serve(*proxied, "--watch-timeout", 1) as server:
         since = time.time()
         eventually(lambda: restarts(server, "timeout") >= 3)
-        eventually(lambda: min(restarts(server, "timeout", k) for k in BUILT_IN + DRA) >= 2)
-        eventually(lambda: sorted(proxy.open_watches) == sorted(BUILT_IN + DRA))
+        eventually(lambda: min(restarts(server, "timeout", k) for k in BUILT_IN) >= 2)
+        eventually(lambda: sorted(proxy.open_watches) == sorted(BUILT_IN))
         heard = server.metrics().series("watch_last_success_timestamp_seconds")
-    assert [proxy.count(kind, "list") for kind in BUILT_IN + DRA] == [1] * len(BUILT_IN + DRA)
-    assert len(heard) == len(BUILT_IN + DRA)
+    assert [proxy.count(kind, "list") for kind in BUILT_IN] == [1] * len(BUILT_IN)
+    assert len(heard) == len(BUILT_IN)
     assert all(at > since for _, at in heard)
     assert '"warning"' not in server.logs
 

@@ -1,0 +1,24 @@
+"""The kinds that the exporter watches, written out so that no test takes them from the product."""
+
+BUILT_IN = [
+    "nodes",
+    "pods",
+    "persistentvolumes",
+    "csistoragecapacities",
+    "persistentvolumeclaims",
+    "storageclasses",
+    "csinodes",
+    "csidrivers",
+    "volumeattachments",
+    "namespaces",
+    "resourcequotas",
+    "limitranges",
+    "runtimeclasses",
+    "priorityclasses",
+    "resourceslices",
+    "resourceclaims",
+    "deviceclasses",
+    "resourceclaimtemplates",
+]
+GATED = ["devicetaintrules"]  # 1.34 serves them only behind a feature gate
+CUSTOM = ["bindrequests", "gpuclasses"]
