@@ -134,8 +134,10 @@ class Manifest:
 
     def group(self, pod_sets: list[PodSet], place: Document, **more: Any) -> Workload:
         """For the kinds whose replica is several pods, which are described at `place`."""
+        if not pod_sets:
+            raise place.error("needs at least one pod template")
         if not any(each.count for each in pod_sets):
-            raise place.error("needs at least one pod")
+            more["replicas"] = 0
         return self.workload(*pod_sets, **{"gang": True, **more})
 
 

@@ -26,10 +26,8 @@ def profile_of(release: Release) -> Profile:
         )
     [workload] = release.workloads
     if not workload.pod_sets:
-        raise InputError(
-            f"{release.source}: cannot count the pods of {some_of(titles)}:"
-            f" {some_of(workload.unmodelled)}"
-        )
+        why = some_of(workload.unmodelled) if workload.replicas else "it is scaled to none"
+        raise InputError(f"{release.source}: cannot count the pods of {some_of(titles)}: {why}")
     return Profile(titles[0], workload, records=release.records)
 
 
