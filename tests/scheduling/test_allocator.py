@@ -9,7 +9,7 @@ from exporter.core.scheduling.filters.devices.allocator import (
     Candidate,
     Problem,
     Request,
-    count_copies,
+    copies_allowed,
 )
 
 LIMIT = 8
@@ -74,6 +74,6 @@ def test_counts_are_the_least_and_the_most_that_any_order_gives():
     for _ in range(1000):
         problem = random_problem(rng)
         least, most = enumerated(problem)
-        assert count_copies(problem, LIMIT) == (least, most), problem
+        assert copies_allowed(problem, LIMIT) == (least, most), problem
         ranges += least < most
     assert ranges > 10

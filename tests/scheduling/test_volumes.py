@@ -5,7 +5,7 @@ import pytest
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.copies.capacity import capacity
+from exporter.core.scheduling.copies.counting import count_copies
 from exporter.core.scheduling.copies.placing import assume
 from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.releases.changes import add_like, take_out
@@ -47,13 +47,13 @@ def prepared(fork, *volumes):
 
 def count(fork, *volumes):
     """The least and the most, which no unmodelled cause may put in doubt."""
-    found = capacity(fork, prepared(fork, *volumes))
+    found = count_copies(fork, prepared(fork, *volumes))
     assert not found.unmodelled
     return found.at_least, found.at_most
 
 
 def causes(fork, *volumes):
-    return capacity(fork, prepared(fork, *volumes)).unmodelled
+    return count_copies(fork, prepared(fork, *volumes)).unmodelled
 
 
 def messages(fork, *volumes):
@@ -82,7 +82,10 @@ def test_a_bound_claim_holds_its_pods_to_the_volumes_nodes():
     )
     assert count(fork, *mounts("data")) == (8, 8)
     assert messages(fork, *mounts("data")) == {"b1": ELSEWHERE}
-    assert capacity(fork, prepared(fork, *mounts("data"))).limited_nodes == {"cpu": 2, "volume": 1}
+    assert count_copies(fork, prepared(fork, *mounts("data"))).limited_nodes == {
+        "cpu": 2,
+        "volume": 1,
+    }
 
 
 @pytest.mark.parametrize(

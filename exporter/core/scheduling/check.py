@@ -75,7 +75,7 @@ class Check:
                 not each.template.constraints.spread,
             ),
         )
-        self._doubts = self._doubtful()
+        self._further_doubtful = self._find_doubtful()
 
     @property
     def workloads(self) -> list[tuple[Workload, list[Batch]]]:
@@ -126,11 +126,11 @@ class Check:
 
     @cached_property
     def doubtful(self) -> list[Batch]:
-        return [self._first_doubtful, *self._doubts] if self._first_doubtful else []
+        return [self._first_doubtful, *self._further_doubtful] if self._first_doubtful else []
 
     @cached_property
     def _first_doubtful(self) -> Batch | None:
-        return next(self._doubts, None)
+        return next(self._further_doubtful, None)
 
     @cached_property
     def may_preempt(self) -> bool:
@@ -208,7 +208,7 @@ class Check:
     def _certainty(self) -> Certainty:
         return Certainty(self._sure_with_daemons[0])
 
-    def _doubtful(self) -> Iterator[Batch]:
+    def _find_doubtful(self) -> Iterator[Batch]:
         _, placed = self._sure_with_daemons
         for batch, nodes in self._daemons.items():
             fork, _ = self._with_daemons(

@@ -12,7 +12,7 @@ from exporter.core.model.settings import Profile
 from exporter.core.model.sums import adjust
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.copies.capacity import Capacity, capacity
+from exporter.core.scheduling.copies.counting import Count, count_copies
 from exporter.core.scheduling.copies.domains import at_most
 from exporter.core.scheduling.copies.placing import choose_nodes
 from exporter.core.scheduling.filters.framework import PreparedPod
@@ -124,8 +124,8 @@ class PreparedProfile:
 
     def by_node(self, fork: Fork, replicas: int) -> dict[str, NodeFit]:
         """One way to place that many replicas, and what then stops the next on each node."""
-        _, pod = self._capacities(fork, self.pods)
-        tightest = capacity(fork, pod, self._within, by_node=True)
+        _, pod = self._counts_alone(fork, self.pods)
+        tightest = count_copies(fork, pod, self._within, by_node=True)
         if len(self.pods) == 1 and not (self._within or self._is_grouped or self._rivals):
             pods = replicas * self._workload.pod_sets[0].count
             placed = choose_nodes(fork, pod, pods, pod.open_rooms(fork))
@@ -180,12 +180,12 @@ class PreparedProfile:
     def _is_grouped(self) -> bool:
         return any(each.groups and each.groups.number > 1 for each in self.batches(2))
 
-    def _capacities(
+    def _counts_alone(
         self, fork: Fork, pods: Sequence[PreparedPod]
-    ) -> tuple[list[Capacity], PreparedPod]:
+    ) -> tuple[list[Count], PreparedPod]:
         """Of each pod set alone, that which allows the fewest replicas first; and its pod."""
         found = [
-            (capacity(fork, pod, self._within), pod, pod_set.count)
+            (count_copies(fork, pod, self._within), pod, pod_set.count)
             for pod, pod_set in zip(pods, self._workload.pod_sets, strict=True)
         ]
         found.sort(key=lambda each: each[0].at_most // each[2])
@@ -193,12 +193,12 @@ class PreparedProfile:
 
     def _count(
         self, fork: Fork, pods: Sequence[PreparedPod], *, certain: bool = True
-    ) -> tuple[int, int, list[Capacity]]:
-        capacities, tightest = self._capacities(fork, pods)
+    ) -> tuple[int, int, list[Count]]:
+        alone, tightest = self._counts_alone(fork, pods)
         size = self._workload.pod_sets[pods.index(tightest)].count
-        most = capacities[0].at_most // size
+        most = alone[0].at_most // size
         if len(pods) == 1 and not (self._is_grouped or self._rivals):
-            return most, capacities[0].at_least // size, capacities
+            return most, alone[0].at_least // size, alone
 
         # One set may be another's partner, or even out its spread, so alone it is no bound.
         if any(
@@ -221,7 +221,7 @@ class PreparedProfile:
             return not any(Certainty(fork).doubtful(own, self._rivals))
 
         most = largest(most, may_fit)
-        return most, largest(most, must_fit) if certain else 0, capacities
+        return most, largest(most, must_fit) if certain else 0, alone
 
 
 class _Same:

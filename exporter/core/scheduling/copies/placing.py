@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from exporter.core.model.records import EffectiveRequests, Pod
 from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.copies.capacity import split_by_all
+from exporter.core.scheduling.copies.counting import split_by_all
 from exporter.core.scheduling.copies.domains import at_most
 from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import DomainLimit, Room

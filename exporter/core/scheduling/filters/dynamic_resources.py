@@ -19,7 +19,7 @@ from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.scheduling.filters.devices import claims, rivals
-from exporter.core.scheduling.filters.devices.allocator import Copies, allocate, count_copies
+from exporter.core.scheduling.filters.devices.allocator import Copies, allocate, copies_allowed
 from exporter.core.scheduling.filters.devices.candidates import (
     ClaimRequest,
     Matching,
@@ -127,7 +127,7 @@ class DynamicResources(Filter):
         matching = Matching(needs, pools, as_held(taken))
         # One past the node's pod slots, so that they and not the devices are what stops the next.
         slots = int(node.node.allocatable.get("pods", 0))
-        certain, most = count_copies(matching.problem, max(0, min(slots, _MOST_PODS)) + 1)
+        certain, most = copies_allowed(matching.problem, max(0, min(slots, _MOST_PODS)) + 1)
         if matching.unmodelled:
             most = max(most, 1)  # a node without room has no say in what is marked
         causes |= matching.unmodelled
@@ -168,7 +168,7 @@ class DynamicResources(Filter):
             fork.checkpoint()
             needs = [need for need in domain.needs if need.shared not in allocated]
             matching = Matching(needs, domain.pools, held)
-            counts[domain.name] = count_copies(matching.problem, _MOST_PODS)
+            counts[domain.name] = copies_allowed(matching.problem, _MOST_PODS)
             causes |= matching.unmodelled
         if overlap(domains) or any(each.certain < each.most for each in counts.values()):
             causes.add(Unmodelled.SHARED_DEVICES)
@@ -265,11 +265,11 @@ class DynamicResources(Filter):
         return True
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
-        losses = self._losses(fork, other)
-        if losses is None or (losses and any(need.shared for need in self._needs)):
+        by_request = self._taken(fork, other)
+        if by_request is None or (by_request and any(need.shared for need in self._needs)):
             return UNLIMITED
         shares_claim = any(_uses(key, other) for key in self._claims)
-        return max([int(shares_claim), *(each.copies for each in losses.values())])
+        return max([int(shares_claim), *(each.copies for each in by_request.values())])
 
     def in_units(
         self, fork: Fork, node: SimulatedNode, others: Sequence[PodTemplate]
@@ -279,23 +279,23 @@ class DynamicResources(Filter):
         taken: dict[int, list[int]] = {}
         per_copy = {}
         for index, other in enumerate(others):
-            losses = self._losses(fork, other)
-            if losses is None or any(each.in_groups for each in losses.values()):
+            by_request = self._taken(fork, other)
+            if by_request is None or any(each.in_groups for each in by_request.values()):
                 return None
-            for number, loss in losses.items():
-                taken.setdefault(number, [0] * len(others))[index] = loss.devices
-                per_copy[number] = loss.per_copy
+            for number, lost in by_request.items():
+                taken.setdefault(number, [0] * len(others))[index] = lost.devices
+                per_copy[number] = lost.per_copy
         matching = Matching(self._needs, node.figures.devices, as_held(taken_on(fork, node)))
         free = list(matching.whole_devices())
         return [Units(len(free[n] or ()), per_copy[n], taken[n]) for n in taken]
 
-    def _losses(self, fork: Fork, other: PodTemplate) -> dict[int, rivals.Loss] | None:
-        def losses() -> dict[int, rivals.Loss] | None:
+    def _taken(self, fork: Fork, other: PodTemplate) -> dict[int, rivals.Taken] | None:
+        def worked_out() -> dict[int, rivals.Taken] | None:
             theirs = self._wanted_by(fork, other)
-            return rivals.losses(self._own_wanted(fork), theirs) if theirs else {}
+            return rivals.taken_from(self._own_wanted(fork), theirs) if theirs else {}
 
         # The template is kept beside the result, so that its id stays its own.
-        return fork.memo((self, id(other)), lambda: (other, losses()))[1]
+        return fork.memo((self, id(other)), lambda: (other, worked_out()))[1]
 
     def needs(self, fork: Fork, nodes: Collection[str]) -> Sequence[Need]:
         """For each request that takes whole devices of its node: the free ones that would do."""

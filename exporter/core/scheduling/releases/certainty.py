@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from math import inf
 
 from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.copies.capacity import split, split_by_all
+from exporter.core.scheduling.copies.counting import split, split_by_all
 from exporter.core.scheduling.copies.domains import MostOnOneNode, PricedLimit, at_least
 from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.filters.interface import DomainLimit, Room, SameDomain

@@ -7,7 +7,7 @@ from math import prod
 
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.cluster.nodes import Millis
-from exporter.core.scheduling.copies.capacity import upper_bound
+from exporter.core.scheduling.copies.counting import upper_bound
 from exporter.core.scheduling.copies.domains import MostOnOneNode
 from exporter.core.scheduling.filters.interface import DomainLimit, Filter, Need, Room
 from exporter.core.scheduling.releases.batches import Batch, Groups, by_groups, largest

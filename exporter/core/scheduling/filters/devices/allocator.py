@@ -70,7 +70,7 @@ class _TooLongError(Exception):
 
 
 @lru_cache(maxsize=1024)
-def count_copies(problem: Problem, limit: int) -> Copies:
+def copies_allowed(problem: Problem, limit: int) -> Copies:
     """Counts no further than `limit`."""
     return _count(problem, limit, _Steps())
 

@@ -65,7 +65,7 @@ def share_devices(mine: Sequence[Sequence[Wanted]], theirs: Sequence[Sequence[Wa
     )
 
 
-class Loss(NamedTuple):
+class Taken(NamedTuple):
     """What one of the other pod takes from the devices that one request could have had."""
 
     devices: int
@@ -77,9 +77,9 @@ class Loss(NamedTuple):
         return self.devices if self.in_groups else -(-self.devices // self.per_copy)
 
 
-def losses(
+def taken_from(
     mine: Sequence[Sequence[Wanted]], theirs: Sequence[Sequence[Wanted]]
-) -> dict[int, Loss] | None:
+) -> dict[int, Taken] | None:
     """By the number of each request that the other pod competes with. None if it may cost all."""
     found = {}
     for number, request in enumerate(mine):
@@ -95,7 +95,7 @@ def losses(
         if not all(map(_is_plain, near + competing)) or (constrained and not _alone(own, mine)):
             return None
         taken = sum(max(map(_devices, other), default=0) for other in rivals)
-        found[number] = Loss(taken, sum(map(_devices, near)), constrained)
+        found[number] = Taken(taken, sum(map(_devices, near)), constrained)
     return found
 
 

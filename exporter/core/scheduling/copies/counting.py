@@ -17,7 +17,7 @@ OUTSIDE_DOMAIN = Refusal("topology_domain", "node(s) were outside the workload's
 
 
 @dataclass(frozen=True)
-class Capacity:
+class Count:
     at_most: int
     at_least: int
     stopped: Mapping[str, Refusal]  # the nodes that have room left, and what keeps it empty
@@ -25,7 +25,7 @@ class Capacity:
     unmodelled: tuple[str, ...]
 
 
-def capacity(fork: Fork, pod: PreparedPod, within: str = "", *, by_node: bool = False) -> Capacity:
+def count_copies(fork: Fork, pod: PreparedPod, within: str = "", *, by_node: bool = False) -> Count:
     """With `within`, all copies share the value of that node label that suits them best.
 
     Only with `by_node` does the result name the nodes that are stopped.
@@ -39,7 +39,7 @@ def capacity(fork: Fork, pod: PreparedPod, within: str = "", *, by_node: bool = 
         most = sum(room.copies * nodes for room, nodes in counts)
         least = sum(room.at_least * nodes for room, nodes in counts)
         limited = _by_reason((room.refusals, nodes) for room, nodes in counts)
-        return Capacity(most, least, {}, limited, unmodelled)
+        return Count(most, least, {}, limited, unmodelled)
 
     rooms, sizes = found.by_node, None
     if not (by_node or same_domains or within):
@@ -54,7 +54,7 @@ def capacity(fork: Fork, pod: PreparedPod, within: str = "", *, by_node: bool = 
         ((stopped[name],) if name in stopped else room.refusals, sizes[name] if sizes else 1)
         for name, room in rooms.items()
     )
-    return Capacity(most, least, {} if sizes else stopped, limited, unmodelled)
+    return Count(most, least, {} if sizes else stopped, limited, unmodelled)
 
 
 def _by_reason(stops: Iterable[tuple[tuple[Refusal, ...], int]]) -> Counter[str]:
