@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.workloads import Release, Workload
-from exporter.core.scheduling.check import Check, Verdict, nodes_to_add
+from exporter.core.scheduling.check import Check, Verdict, check_steps, nodes_to_add
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.releases.batches import Batch
-from exporter.core.scheduling.releases.changes import Changes, add_like, nodes_named
+from exporter.core.scheduling.releases.changes import Changes, add_like, nodes_named, require_label
 from exporter.queries.answer import Answer
 
 _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node
+_WORST_FIRST = Verdict.NO, Verdict.MAYBE, Verdict.YES
+
+_InStep = tuple[Check, Workload, list[Batch]]
 
 
 class CheckedWorkload(Answer, frozen=True):
@@ -61,15 +64,22 @@ def check(
     for name, number in changes.add_like:
         add_like(fork, name, number or 0)
 
-    def checked(cluster: Fork) -> Check:
-        return Check(cluster, release.workloads, lost, changes.within)
+    require_label(fork, changes.within)
 
-    result = checked(fork)
-    workloads = list(_workloads(result))
+    def checked(cluster: Fork) -> list[Check]:
+        return check_steps(cluster, release.workloads, lost, changes.within)
+
+    steps = checked(fork)
+    verdict = min((each.verdict for each in steps), key=_WORST_FIRST.index)
+    found = _at_their_worst(steps)
+    workloads = list(_workloads(found))
     placed = Counter[tuple[str, str]]()
-    for batch, nodes in result.witness.nodes.items():
-        placed.update({(_title(batch.workload), node): pods for node, pods in nodes.items()})
-    verdict, unmodelled, depends_on = result.verdict, result.unmodelled, list(_depends_on(result))
+    for step, workload, batches in found:
+        for nodes in (step.witness.nodes.get(each, Counter()) for each in batches):
+            placed.update({(_title(workload), node): pods for node, pods in nodes.items()})
+    unmodelled = dict.fromkeys(cause for each in steps for cause in each.unmodelled)
+    doubts = (cause for each in steps if verdict is Verdict.MAYBE for cause in _depends_on(each))
+    depends_on = list(dict.fromkeys(doubts))
     like = next((name for name, number in changes.add_like if number is None), None)
     return ReleaseCheck(
         verdict=verdict,
@@ -89,9 +99,24 @@ def _title(workload: Workload) -> str:
     return f"{workload.kind}/{workload.namespace}/{workload.name}"
 
 
-def _workloads(result: Check) -> Iterator[CheckedWorkload]:
+def _at_their_worst(steps: Sequence[Check]) -> list[_InStep]:
+    """Each workload, in the step that leaves most of its pods unplaced."""
+    found: dict[tuple[str, int], tuple[int, _InStep]] = {}
+    for step in steps:
+        namesakes = Counter[str]()  # as of objects that have only a generateName
+        for workload, batches in step.workloads:
+            title, unplaced = _title(workload), step.unplaced(workload, batches)
+            namesakes[title] += 1
+            if step is not steps[0] and not (workload.hooks or unplaced):
+                continue  # lost pods are in the first step too, perhaps as part of an upgrade
+            if unplaced > found.get(key := (title, namesakes[title]), (-1,))[0]:
+                found[key] = unplaced, (step, workload, batches)
+    return [each for _, each in found.values()]
+
+
+def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
     explained = 0
-    for workload, batches in result.workloads:
+    for result, workload, batches in found:
         unplaced = result.unplaced(workload, batches)
         explained += bool(unplaced)
         yield CheckedWorkload(

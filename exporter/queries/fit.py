@@ -1,6 +1,6 @@
 """How many more of a workload fit, where, and what stops the next?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from msgspec import field
@@ -12,7 +12,14 @@ from exporter.core.model.settings import Profile
 from exporter.core.scheduling import moves
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.fit import FitLine, PreparedProfile, ProfileCounter, prepare_profile
-from exporter.core.scheduling.releases.changes import Changes, add_like, nodes_named, take_out
+from exporter.core.scheduling.releases.batches import Batch
+from exporter.core.scheduling.releases.changes import (
+    Changes,
+    add_like,
+    nodes_named,
+    require_label,
+    take_out,
+)
 from exporter.core.scheduling.releases.replacements import Replacements
 from exporter.queries.answer import Answer, by_resource
 
@@ -103,6 +110,7 @@ def fit(
     lost = nodes_named(fork, changes.without)
     for name, number in changes.add_like:
         add_like(fork, name, number or 0)
+    require_label(fork, changes.within)
     rivals = Replacements(fork).batches(fork, take_out(fork, lost)) if lost else []
     prepared = prepare_profile(fork, profile, changes.within, rivals)
     if prepared is None:
@@ -126,17 +134,22 @@ def fit(
         },
         unknown_classes=list(line.missing_classes),
         blocking_taints=prepared.blocking_taints(fork),
-        moves=_moves(fork, prepared, line) if make_room else None,
+        moves=_moves(fork, prepared, line, rivals) if make_room else None,
         make_room=make_room,
     )
 
 
-def _moves(fork: Fork, prepared: PreparedProfile, line: FitLine) -> list[Move] | None:
+def _moves(
+    fork: Fork, prepared: PreparedProfile, line: FitLine, rivals: Sequence[Batch]
+) -> list[Move] | None:
     """For one replica more than fit now."""
     batches = prepared.batches(line.replicas + 1)
     if any(each.groups for each in batches):
         raise InputError("--make-room does not work for pods that must share a topology domain")
-    return move_rows(moves.make_room(fork, [(each.pod, each.count) for each in batches]))
+    if line.quota and line.quota.times <= line.replicas:
+        return None  # no move frees any quota
+    pods = [(each.pod, each.count) for each in (*rivals, *batches)]
+    return move_rows(moves.make_room(fork, pods))
 
 
 def move_rows(found: list[moves.Move] | None) -> list[Move] | None:

@@ -352,3 +352,18 @@ def test_a_mistake_is_named_with_its_place(found, cause):
     message = refusal(release, found)
     assert message.startswith("the body, line ")
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("options", "cores"), [({}, "1.05"), ({"resources": {"requests": {"cpu": 2}}}, "3")]
+)
+def test_rays_history_server_adds_a_container_to_every_pod(options, cores):
+    spec = {"headGroupSpec": T, "workerGroupSpecs": [T | {"replicas": 1}]}
+    found = one(manifest("RayCluster", historyServerOptions={"collectorOptions": options}, **spec))
+    assert [each.template.requests["cpu"] for each in found.pod_sets] == [Decimal(cores)] * 2
+
+
+def test_a_ray_cluster_may_name_another_scheduler_by_a_label():
+    labelled = {"labels": {"ray.io/scheduler-name": "volcano"}}
+    [head] = one(manifest("RayCluster", labelled, headGroupSpec=T)).pod_sets
+    assert head.template.constraints.unmodelled == ("another scheduler",)

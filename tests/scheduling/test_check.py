@@ -9,9 +9,11 @@ from exporter.core.model.errors import InputError
 from exporter.queries.losses import losses
 from tests.scheduling.asking import (
     HOST,
+    RACK,
     ZONE,
     apart,
     ask_check,
+    ask_fit,
     beside,
     deployment,
     host,
@@ -84,6 +86,32 @@ def test_within():
     assert ask_check(racks, deployment("x", 9), within=ZONE).verdict == "no"
 
 
+def test_within_does_not_lift_the_topology_that_a_manifest_requires():
+    racks = [host(name, 4, "a", labels={RACK: name}) for name in "ab"]
+    web = deployment("web", 2, 4)
+    required = {"kueue.x-k8s.io/podset-required-topology": RACK}
+    web["spec"]["template"]["metadata"]["annotations"] = required
+    assert ask_check(racks, web, within=RACK).verdict == "no"
+    found = ask_check(racks, web, within=ZONE)
+    assert (found.verdict, found.unmodelled) == ("maybe", ["second topology"])
+    assert ask_fit(racks, web, within=ZONE).replicas_at_least is None
+
+
+@pytest.mark.parametrize("ask", [ask_check, ask_fit])
+def test_within_a_label_that_no_node_has_is_an_error(ask):
+    with pytest.raises(InputError, match=f"no node has the label .*did you mean {ZONE}"):
+        ask([host("a", 4, "a")], deployment("web"), within=ZONE[:-1])
+
+
+def test_a_group_that_is_scaled_to_no_pods_does_not_stop_the_rest():
+    roles = {"Worker": {"replicas": 0, "template": template("worker")}}
+    idle = workload("PyTorchJob", "idle", {"pytorchReplicaSpecs": roles}, "kubeflow.org/v1")
+    found = ask_check(TWO, idle, deployment("web"))
+    assert (found.verdict, found.pods) == ("yes", 1)
+    with pytest.raises(InputError, match="scaled to none"):
+        ask_fit(TWO, idle)
+
+
 def test_a_daemon_set_wants_every_node_even_a_full_or_cordoned_one():
     nodes = [host("a"), host("b", unschedulable=True), host("c")]
     agent = deployment("agent", kind="DaemonSet")
@@ -95,28 +123,6 @@ def test_a_daemon_set_wants_every_node_even_a_full_or_cordoned_one():
 
 
 FULL = [host("a", 4), *(running(f"web-{index}", "a", 2) for index in range(2))]
-
-
-@pytest.mark.parametrize(
-    ("strategy", "cpu", "verdict"),
-    [
-        (None, 2, "no"),  # 25% of 2 rounds down to none, and no third pod fits
-        ({"rollingUpdate": {"maxUnavailable": 1}}, 2, "yes"),
-        ({"rollingUpdate": {"maxUnavailable": 1}}, 1, "yes"),
-        ({"type": "Recreate"}, 2, "yes"),
-        ({"type": "Recreate"}, 3, "no"),
-    ],
-)
-def test_an_upgrade_takes_the_room_of_its_old_pods(strategy, cpu, verdict):
-    assert ask_check(FULL, deployment("web", 2, cpu, strategy=strategy)).verdict == verdict
-
-
-def test_a_rollout_needs_room_and_quota_for_one_more():
-    upgrade = deployment("web", 2, 2)
-    assert ask_check([*FULL, host("b", 2)], upgrade).verdict == "yes"
-    found = ask_check([*FULL, host("b", 2), quota({"pods": "2"}, {"pods": "2"})], upgrade)
-    assert found.verdict == "no"
-    assert "exceeded quota: team" in found.workloads[0].reasons[0]
 
 
 def test_a_quota_in_the_input_counts_across_workloads():

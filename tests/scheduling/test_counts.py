@@ -161,3 +161,26 @@ def test_only_a_stateful_sets_own_claims_are_its_leftovers(claim, marked):
     stateful["spec"]["volumeClaimTemplates"] = [own]
     found = ask_fit([*ZONES, storage_class("block"), volume_claim(claim, "block")], stateful)
     assert ("leftover claims" in found.unmodelled) == marked
+
+
+def moves(objects, manifest, **changes):
+    found = ask_fit(objects, manifest, make_room=True, **changes).moves
+    return found and [(each.pod, each.to) for each in found]
+
+
+def test_no_move_takes_the_room_that_a_lost_pod_needs():
+    objects = [host("a"), host("b"), running("x-0", "a"), running("x-1", "b")]
+    web = deployment("web", cpu=4)
+    assert moves([*objects, host("c", 1)], web, without=("b",)) is None
+    assert moves([*objects, host("c", 2)], web, without=("b",)) == [("default/x-0", "c")]
+
+
+def test_no_move_is_advised_where_the_quota_admits_no_more():
+    objects, web = [host("a"), host("c", 1), running("x-0", "a")], deployment("web", cpu=4)
+    assert moves([*objects, quota({"pods": "1"}, {"pods": "1"})], web) is None
+    assert moves([*objects, quota({"pods": "2"}, {"pods": "1"})], web) == [("default/x-0", "c")]
+
+
+def test_room_for_a_daemon_set_is_made_on_a_node_that_lacks_its_pod():
+    objects = [host("a"), host("b", 8), running("x-0", "a", 3)]
+    assert moves(objects, deployment("agent", cpu=2, kind="DaemonSet")) == [("default/x-0", "b")]

@@ -22,6 +22,14 @@ class Unmodelled(StrEnum):
     DECLARED_FEATURES = "declared features", "The pod needs a feature that its node must declare."
     QUEUE = "queue", "A queue such as Kueue must admit the workload first."
     EXCLUSIVE_TOPOLOGY = "exclusive topology", "Each group wants a domain that no other group uses."
+    SECOND_TOPOLOGY = (
+        "second topology",
+        "The pods must also share a domain by another label, or with running pods that stay.",
+    )
+    SHARED_QUOTA = (
+        "rollouts that share a quota",
+        "Whether one has quota for its extra pod depends on how far the others have come.",
+    )
     UNKNOWN_KIND = "unknown kind", "The object holds a pod template, and we cannot count its pods."
     NO_TEMPLATE = "template not given", "The pods come from another object, which the input lacks."
     STAGES = "stages", "Some of a JobSet's Jobs wait for others to end; only the first are counted."

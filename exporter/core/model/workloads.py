@@ -1,11 +1,16 @@
 """What is to be placed. Every kind of workload comes down to sets of like pods."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from exporter.core.model.constraints import Constraints, VolumeRequest
 from exporter.core.model.placement import PodSelector
 from exporter.core.model.records import Amounts, Kind, Record
+from exporter.core.model.unmodelled import Unmodelled
+
+ALL = sys.maxsize
 
 Records = Callable[[Kind], Mapping[str, Record]]  # a kind's records, by key
 
@@ -44,6 +49,23 @@ class PodSet:
     claim_names: tuple[str, ...] = ()
 
 
+class Portion(NamedTuple):
+    number: int
+    percent: bool = False
+
+    def of(self, whole: int, *, up: bool = False) -> int:
+        return (self.number * whole + (99 if up else 0)) // 100 if self.percent else self.number
+
+
+class RollingUpdate(NamedTuple):
+    max_unavailable: Portion
+    max_surge: Portion
+
+    def unavailable(self, replicas: int) -> int:
+        """The replicas that may go before any new one has come."""
+        return self.max_unavailable.of(replicas) or int(not self.max_surge.of(replicas, up=True))
+
+
 @dataclass(frozen=True)
 class Workload:
     """One replica is one pod, or for a kind that makes several at once, the whole group."""
@@ -59,8 +81,32 @@ class Workload:
     selector: PodSelector | None = None  # finds its running pods in the namespace
     max_unavailable: int | None = None  # replicas that a rollout may remove first; None: all
     side_by_side: bool = False  # the old pods stay until all new ones run, as in blue-green
+    rolling: RollingUpdate | None = None  # where `max_unavailable` follows the replicas
+    states_replicas: bool = True  # else an upgrade keeps those that run, as under an autoscaler
+    keeps: int = 0  # running pods that an upgrade leaves alone: ALL, or the first ordinals
+    role_label: str = ""  # tells which pod set a running pod is of
     first_ordinal: int = 0
+    hooks: frozenset[str] = frozenset()  # "pre" or "post": Helm waits for its pods to end
     unmodelled: tuple[str, ...] = ()
+
+    @property
+    def topologies(self) -> set[str]:
+        """The node labels whose values some of its pods must share."""
+        return {self.within, self.replica_within, *(each.within for each in self.pod_sets)} - {""}
+
+    def scaled(self, replicas: int) -> "Workload":
+        unavailable = self.rolling.unavailable(replicas) if self.rolling else self.max_unavailable
+        return replace(self, replicas=replicas, max_unavailable=unavailable)
+
+    def marked(self, cause: str) -> "Workload":
+        return replace(self, unmodelled=(*self.unmodelled, cause))
+
+    def kept_within(self, label: str) -> "Workload":
+        """All its pods share one value of this node label, if there is one."""
+        if not label:
+            return self
+        marked = self.marked(Unmodelled.SECOND_TOPOLOGY) if self.topologies - {label} else self
+        return replace(marked, within=label)
 
 
 @dataclass(frozen=True)

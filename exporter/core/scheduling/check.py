@@ -25,9 +25,11 @@ from exporter.core.scheduling.releases.batches import (
 from exporter.core.scheduling.releases.best_case import best_case
 from exporter.core.scheduling.releases.certainty import Certainty
 from exporter.core.scheduling.releases.changes import MAX_ADDED_NODES, add_like, take_out
-from exporter.core.scheduling.releases.refusals import Applied, Refused, refusals
+from exporter.core.scheduling.releases.hooks import steps
+from exporter.core.scheduling.releases.refusals import Refused, refusals
 from exporter.core.scheduling.releases.replacements import Replacements
 from exporter.core.scheduling.releases.shortage import is_short, most_alone
+from exporter.core.scheduling.releases.surge import Stall, stalls_by_quota
 from exporter.core.scheduling.releases.witness import Witness, find_witness
 
 MAX_PODS = 150_000  # as many as the largest supported cluster has
@@ -48,13 +50,11 @@ class Check:
         within: str = "",
         replacements: Replacements | None = None,
     ) -> None:
-        pods = sum(each.replicas * sum(s.count for s in each.pod_sets) for each in workloads)
-        if pods > MAX_PODS:
-            raise InputError(f"the input makes {pods:,} pods, past the limit of {MAX_PODS:,}")
-        self._given = workloads
         self._now = now = fork.fork()
-        old = [rollouts.running_pods(now, each) for each in workloads]
-        self._old = {id(workload): pods for workload, pods in zip(workloads, old, strict=True)}
+        applied = [rollouts.as_applied(now, w.kept_within(within), without) for w in workloads]
+        self._given = [workload for workload, _ in applied]
+        self._old = {id(workload): pods for workload, pods in applied}
+        old = self._old.values()
         again = take_out(now, without)
         # Two views of a rollout: what is free once it has ended, and what is sure to come free.
         self._ended, self._sure = now.fork(), now.fork()
@@ -62,7 +62,7 @@ class Check:
             again.pop(key, None)
         for each in old:
             rollouts.remove(self._ended, each)
-        self.batches = [each for workload in workloads for each in self._batches(workload, within)]
+        self.batches = [each for workload in self._given for each in self._batches(workload)]
         self.batches += (replacements or Replacements(fork)).batches(self._ended, again)
         self._daemons = {
             each: self._daemon_nodes(each) for each in self.batches if each.template.daemon
@@ -110,6 +110,8 @@ class Check:
         causes = [cause for each in self._given for cause in each.unmodelled]
         if Kind.RESOURCE_QUOTAS in fork.unread and self._given:
             causes.append(Unmodelled.UNREAD_KIND.of(Kind.RESOURCE_QUOTAS))
+        if not all(each.certain for each in self._stalls.values()):
+            causes.append(Unmodelled.SHARED_QUOTA)
         if not fork.report.pod_details:  # owners, and which pods an upgrade replaces
             causes.append(Unmodelled.OLD_SNAPSHOT)
         for batch in self.batches:
@@ -120,9 +122,16 @@ class Check:
     @cached_property
     def refusals(self) -> dict[int, Refused]:
         """By the id of a workload of the input."""
+        return refusals(self._now, self._applied, self._stalls)
+
+    @cached_property
+    def _applied(self) -> list[rollouts.Applied]:
         given = self.workloads[: len(self._given)] if self._given else []
-        applied = [Applied(each, batches, self._old[id(each)]) for each, batches in given]
-        return refusals(self._now, applied)
+        return [rollouts.Applied(each, batches, self._old[id(each)]) for each, batches in given]
+
+    @cached_property
+    def _stalls(self) -> dict[int, Stall]:
+        return stalls_by_quota(self._now, self._applied)
 
     @cached_property
     def doubtful(self) -> list[Batch]:
@@ -170,10 +179,10 @@ class Check:
             unplaced = pods - pods // workload.replicas * whole
         return max(unplaced, min(pods, self.refusals.get(id(workload), Refused(0, "")).pods))
 
-    def _batches(self, workload: Workload, within: str) -> Iterator[Batch]:
+    def _batches(self, workload: Workload) -> Iterator[Batch]:
         fork = self._ended
         pods = [PreparedPod(fork, admitted(fork, each)) for each in workload.pod_sets]
-        batches = batches_of(workload, pods, workload.replicas, within)
+        batches = batches_of(workload, pods, workload.replicas)
         if any(each.claim_names for each in workload.pod_sets) and len(batches) == len(pods) == 1:
             batches = list(with_existing_claims(fork, batches[0], workload.pod_sets[0]))
         old = self._old[id(workload)]
@@ -249,28 +258,38 @@ class Check:
         return is_short(fork, wanted, [best[each] for each in self._others])
 
 
-def nodes_to_add(fork: Fork, like: str, check: Callable[[Fork], Check]) -> int | None:
-    """The fewest copies of a node that make a check a yes."""
+def check_steps(
+    fork: Fork, workloads: Sequence[Workload], without: Sequence[str], within: str
+) -> list[Check]:
+    """One check for each step of a release. Without hooks there is one."""
+    pods = sum(each.replicas * sum(s.count for s in each.pod_sets) for each in workloads)
+    if pods > MAX_PODS:
+        raise InputError(f"the input makes {pods:,} pods, past the limit of {MAX_PODS:,}")
+    return [Check(fork, each, without, within) for each in steps(workloads)]
 
-    def with_added(number: int) -> Check:
+
+def nodes_to_add(fork: Fork, like: str, checks: Callable[[Fork], list[Check]]) -> int | None:
+    """The fewest copies of a node that make every check a yes."""
+
+    def are_enough(number: int) -> bool:
         grown = fork.fork()
         add_like(grown, like, number)
-        return check(grown)
+        return all(each.is_yes for each in checks(grown))
 
-    first = with_added(0)
-    if first.is_yes:
+    first = checks(fork)
+    if all(each.is_yes for each in first):
         return 0
     # A node for each pod is all that can help, and twice that covers every order.
     most = min(
         MAX_ADDED_NODES - sum(node.added for node in fork.nodes().values()),
-        2 * sum(each.count + each.spare for each in first.batches),
+        2 * sum(each.count + each.spare for step in first for each in step.batches),
     )
     if most < 1:
         return None
     enough = 1
-    while not with_added(enough).is_yes:
+    while not are_enough(enough):
         if enough >= most:
             return None
         enough = min(most, 2 * enough)
     too_few = enough // 2
-    return too_few + 1 + largest(enough - too_few - 1, lambda n: not with_added(too_few + n).is_yes)
+    return too_few + 1 + largest(enough - too_few - 1, lambda n: not are_enough(too_few + n))

@@ -66,8 +66,8 @@ class PreparedProfile:
         rivals: Sequence[Batch] = (),
     ) -> None:
         self._profile, self._resolved, self._rivals = profile, resolved, rivals
-        self._workload = resolved.workload
-        self._within = within or self._workload.within
+        self._workload = resolved.workload.kept_within(within)
+        self._within = self._workload.within
         self.pods = self._prepare(fork)
         self._preempting = self._prepare(fork)  # apart, so that each keeps its rooms cached
         self._records = self._read_from(fork)
@@ -120,7 +120,7 @@ class PreparedProfile:
         )
 
     def batches(self, replicas: int, pods: Sequence[PreparedPod] = ()) -> list[Batch]:
-        return batches_of(self._workload, pods or self.pods, replicas, self._within)
+        return batches_of(self._workload, pods or self.pods, replicas)
 
     def by_node(self, fork: Fork, replicas: int) -> dict[str, NodeFit]:
         """One way to place that many replicas, and what then stops the next on each node."""

@@ -27,16 +27,20 @@ def make_room(fork: Fork, pods: Sequence[tuple[PreparedPod, int]]) -> list[Move]
     """The moves after which that many of each pod fit. None if none are found."""
     fork, moves = fork.fork(), []
     for pod, left in pods:
+        served: set[str] = set()  # a DaemonSet wants one pod on a node
         while left:
-            chosen = choose_nodes(fork, pod, left, pod.open_rooms(fork, anew=True))
+            rooms = pod.open_rooms(fork, anew=True)
+            chosen = choose_nodes(fork, pod, left, {n: rooms[n] for n in rooms.keys() - served})
             if not chosen:
-                if not (found := _Search(fork, pod).fewest()):
+                if not (found := _Search(fork, pod).fewest(served)):
                     return None
                 fork, more = found
                 moves += more
                 chosen = Counter([more[0].source])
             assume(fork, pod, chosen)
             left -= chosen.total()
+            if pod.template.daemon:
+                served.update(chosen)
     return moves
 
 
@@ -48,9 +52,9 @@ class _Search:
         )
         self._prepared: dict[Hashable, PreparedPod] = {}
 
-    def fewest(self) -> tuple[Fork, list[Move]] | None:
+    def fewest(self, but_on: set[str]) -> tuple[Fork, list[Move]] | None:
         fork = self._fork
-        ineligible = self._pod.ineligible(fork)
+        ineligible = but_on.union(self._pod.ineligible(fork))
         estimates = sorted(
             (estimate, name)
             for name, node in fork.nodes().items()

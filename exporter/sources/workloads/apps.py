@@ -1,12 +1,13 @@
 """The kinds that keep a number of like pods running."""
 
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
 from exporter.core.model.placement import PodSelector, Toleration
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import Workload
+from exporter.core.model.workloads import ALL, Portion, RollingUpdate, Workload
 from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
@@ -37,18 +38,20 @@ def pod(found: Manifest) -> Workload:
 def replica_set(found: Manifest) -> Workload:
     template = found.pod(found.spec)
     return found.replicated(
-        found.pod_set(template, labels={}), _replicas(found), selector=_selector(found, template)
+        found.pod_set(template, labels={}),
+        selector=_selector(found, template),
+        keeps=ALL,
+        **_replicas(found),
     )
 
 
 def deployment(found: Manifest) -> Workload:
-    template, replicas, strategy = found.pod(found.spec), _replicas(found), found.spec["strategy"]
+    template, strategy = found.pod(found.spec), found.spec["strategy"]
     recreate = text(strategy["type"]) == "Recreate"
     return found.replicated(
         found.pod_set(template, labels={"pod-template-hash": found.revision}),
-        replicas,
         selector=_selector(found, template),
-        max_unavailable=None if recreate else _rolling(strategy["rollingUpdate"], replicas),
+        **_replicas(found, None if recreate else strategy["rollingUpdate"]),
     )
 
 
@@ -62,10 +65,11 @@ def stateful_set(found: Manifest) -> Workload:
     )
     return found.replicated(
         pod_set,
-        _replicas(found),
         selector=_selector(found, template),
         max_unavailable=1,
+        keeps=count(found.spec["updateStrategy"]["rollingUpdate"]["partition"], 0),
         first_ordinal=count(found.spec["ordinals"]["start"], 0),
+        **_replicas(found),
     )
 
 
@@ -78,7 +82,7 @@ def daemon_set(found: Manifest) -> Workload:
         *(Toleration(f"node.kubernetes.io/{key}", "Exists", effect="NoSchedule") for key in taints),
     )
     template = replace(template, spec=replace(template.spec, tolerations=tolerations))
-    surges = portion(found.spec["updateStrategy"]["rollingUpdate"]["maxSurge"], "0", 100)
+    surges = portion(found.spec["updateStrategy"]["rollingUpdate"]["maxSurge"], "0").number
     return found.replicated(
         found.pod_set(template, labels={"controller-revision-hash": found.revision}, daemon=True),
         1,
@@ -89,21 +93,20 @@ def daemon_set(found: Manifest) -> Workload:
 
 def rollout(found: Manifest) -> Workload:
     """With a `workloadRef` it has no pods until it meets its Deployment."""
-    replicas, strategy = _replicas(found), found.spec["strategy"]
+    strategy = found.spec["strategy"]
     canary = strategy["canary"]
     side_by_side = strategy["blueGreen"].value is not None or (
         canary["trafficRouting"].value is not None
         and not convert(canary["dynamicStableScale"], Flag)
     )
-    update = {
-        "side_by_side": side_by_side,
-        "max_unavailable": 0 if side_by_side else _rolling(canary, replicas),
-    }
+    update = _replicas(found, None if side_by_side else canary)
+    if side_by_side:
+        update |= {"side_by_side": True, "max_unavailable": 0}
     if found.spec["workloadRef"].value:
-        return found.workload(replicas=replicas, unmodelled=[Unmodelled.NO_TEMPLATE], **update)
+        return found.workload(unmodelled=[Unmodelled.NO_TEMPLATE], **update)
     template = found.pod(found.spec)
     pod_set = found.pod_set(template, labels={"rollouts-pod-template-hash": found.revision})
-    return found.replicated(pod_set, replicas, selector=_selector(found, template), **update)
+    return found.replicated(pod_set, selector=_selector(found, template), **update)
 
 
 def knative_service(found: Manifest) -> Workload:
@@ -126,8 +129,17 @@ def knative_service(found: Manifest) -> Workload:
     )
 
 
-def _replicas(found: Manifest) -> int:
-    return count(found.spec["replicas"], 1)
+def _replicas(found: Manifest, update: Document | None = None) -> dict[str, Any]:
+    """A workload's fields for its replicas, and for those that a rolling update takes at once."""
+    given = found.spec["replicas"]
+    replicas = count(given, 1)
+    fields: dict[str, Any] = {"replicas": replicas, "states_replicas": given.value is not None}
+    if update is not None:
+        rolling = RollingUpdate(
+            portion(update["maxUnavailable"], "25%"), portion(update["maxSurge"], "25%")
+        )
+        fields |= {"rolling": rolling, "max_unavailable": rolling.unavailable(replicas)}
+    return fields
 
 
 def _selector(found: Manifest, template: wire.Pod) -> PodSelector | None:
@@ -141,14 +153,7 @@ def _selector(found: Manifest, template: wire.Pod) -> PodSelector | None:
     return selector or to_selector(wire.LabelSelector(template.metadata.labels)) or None
 
 
-def portion(found: Document, default: str, whole: int, *, up: bool = False) -> int:
-    """A number, or a percentage of `whole`."""
+def portion(found: Document, default: str) -> Portion:
     if percent := re.fullmatch(r"([0-9]{1,9})%", text(found) or default):
-        return (int(percent[1]) * whole + (99 if up else 0)) // 100
-    return int(default) if found.value is None else count(found, 0)
-
-
-def _rolling(update: Document, replicas: int) -> int:
-    """The replicas that may go before any new one has come."""
-    unavailable = portion(update["maxUnavailable"], "25%", replicas)
-    return unavailable or int(not portion(update["maxSurge"], "25%", replicas, up=True))
+        return Portion(int(percent[1]), percent=True)
+    return Portion(int(default) if found.value is None else count(found, 0))

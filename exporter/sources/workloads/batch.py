@@ -118,7 +118,7 @@ def leader_worker_set(found: Manifest) -> Workload:
         replica_within=exclusive
         or (pod_sets[0].within if names[0] and names[0] == names[1] else ""),
         selector=having(f"{_LWS}/name", found.name),
-        max_unavailable=portion(update["maxUnavailable"], "1", replicas),
+        max_unavailable=portion(update["maxUnavailable"], "1").of(replicas),
         unmodelled=[Unmodelled.EXCLUSIVE_TOPOLOGY] if exclusive else [],
     )
 

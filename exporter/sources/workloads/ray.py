@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import PodSet, Workload
+from exporter.core.model.workloads import ALL, PodSet, Workload
 from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.manifest import Manifest, count, having, text, with_container
 
-_CLUSTER = "ray.io/cluster"
+_CLUSTER, _GROUP, _RAY_NODE = "ray.io/cluster", "ray.io/group", "ray.io/is-ray-node"
+_COLLECTOR = wire.Requirements({"cpu": "50m", "memory": "64Mi"}, {"cpu": "200m", "memory": "256Mi"})
 _AUTOSCALER = wire.Requirements(limits={"cpu": "500m", "memory": "512Mi"})
 _SUBMITTER = wire.Requirements({"cpu": "500m", "memory": "200Mi"}, {"cpu": "1", "memory": "1Gi"})
 
@@ -21,13 +24,19 @@ def cluster(found: Manifest) -> Workload:
         found.spec,
         replicas=int(not found.suspended(found.spec)),
         selector=having(_CLUSTER, found.name),
+        keeps=0 if text(found.spec["upgradeStrategy"]["type"]) == "Recreate" else ALL,
+        role_label=_GROUP,
     )
 
 
 def service(found: Manifest) -> Workload:
-    """An upgrade starts a second cluster, so the running one gives up nothing."""
+    """By default an upgrade starts a second cluster, so the running one gives up nothing."""
     spec = found.spec["rayClusterConfig"]
-    return found.group(list(_pod_sets(found, spec, found.revision)), spec)
+    pod_sets = list(_pod_sets(found, spec, found.revision))
+    if text(found.spec["upgradeStrategy"]["type"]) != "None":
+        return found.group(pod_sets, spec)
+    selector = having(_RAY_NODE, "yes")
+    return found.group(pod_sets, spec, selector=selector, keeps=ALL, role_label=_GROUP)
 
 
 def job(found: Manifest) -> Workload:
@@ -52,16 +61,23 @@ def _pod_sets(
     def labels(node_type: str, group: str) -> dict[str, str]:
         return {
             _CLUSTER: cluster_name,
-            "ray.io/is-ray-node": "yes",
+            _RAY_NODE: "yes",
             "ray.io/node-type": node_type,
-            "ray.io/group": group,
+            _GROUP: group,
         }
 
-    head = found.pod(spec["headGroupSpec"])
+    def pod_of(group: Document) -> wire.Pod:
+        pod = found.pod(group)
+        if (options := spec["historyServerOptions"]["collectorOptions"]).value is not None:
+            pod = with_container(pod, "collector", _resources(options, _COLLECTOR))
+        if scheduler := text(found.document["metadata"]["labels"]["ray.io/scheduler-name"]):
+            pod = replace(pod, spec=replace(pod.spec, scheduler_name=scheduler))
+        return pod
+
+    head = pod_of(spec["headGroupSpec"])
     if convert(spec["enableInTreeAutoscaling"], Flag):
-        own = spec["autoscalerOptions"]["resources"]
         head = with_container(
-            head, "autoscaler", checks.resources(own) if own.value else _AUTOSCALER
+            head, "autoscaler", _resources(spec["autoscalerOptions"], _AUTOSCALER)
         )
     if submits:
         head = with_container(head, "ray-job-submitter", _SUBMITTER)
@@ -71,4 +87,8 @@ def _pod_sets(
         wanted = max(count(group["replicas"], 0), count(group["minReplicas"], 0))
         pods = min(wanted, count(group["maxReplicas"], wanted)) * count(group["numOfHosts"], 1)
         if not convert(group["suspend"], Flag):
-            yield found.pod_set(found.pod(group), name, pods, labels=labels("worker", name))
+            yield found.pod_set(pod_of(group), name, pods, labels=labels("worker", name))
+
+
+def _resources(options: Document, default: wire.Requirements) -> wire.Requirements:
+    return checks.resources(options["resources"]) if options["resources"].value else default

@@ -95,6 +95,9 @@ class _Reading:
         if hooks and hooks.isdisjoint(_RELEASE_HOOKS):
             self._hooks.append(workload)
             return
+        if hooks and workload.kind in ("Job", "Pod"):  # Helm waits for no other kind
+            when = frozenset(each.partition("-")[0] for each in hooks & _RELEASE_HOOKS)
+            workload = dataclasses.replace(workload, hooks=when)
         self._workloads[key] = workload
         if workload.kind == "Rollout" and (name := text(found["spec"]["workloadRef"]["name"])):
             self._referenced[key] = "apps", "Deployment", workload.namespace, name

@@ -42,12 +42,9 @@ class Batch:
         return replace(self, count=self.count // self.groups.number * number, groups=None)
 
 
-def batches_of(
-    workload: Workload, pods: Sequence[PreparedPod], replicas: int, within: str = ""
-) -> list[Batch]:
+def batches_of(workload: Workload, pods: Sequence[PreparedPod], replicas: int) -> list[Batch]:
     """`pods` has one for each of the workload's pod sets."""
-    within = within or workload.within
-    shared = Groups(within, 1) if within else None
+    shared = Groups(workload.within, 1) if workload.within else None
     if not shared and workload.replica_within:
         shared = Groups(workload.replica_within, replicas)
     return [
@@ -74,7 +71,7 @@ def with_existing_claims(fork: Fork, batch: Batch, pod_set: PodSet) -> Iterator[
     """A StatefulSet's claims outlive its pods, and hold each ordinal to its old volumes."""
     workload, template, claims = batch.workload, batch.template, fork.records(Kind.VOLUME_CLAIMS)
     left = batch.count
-    for ordinal in range(batch.count if pod_set.claim_names and not batch.groups else 0):
+    for ordinal in range(batch.count if pod_set.claim_names else 0):
         names = [
             f"{each}-{workload.name}-{workload.first_ordinal + ordinal}"
             for each in pod_set.claim_names

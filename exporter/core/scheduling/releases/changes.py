@@ -40,6 +40,13 @@ def nodes_named(fork: Fork, names_or_selectors: Iterable[str]) -> list[str]:
     return sorted(found)
 
 
+def require_label(fork: Fork, label: str) -> None:
+    if label and not fork.domains(label).counts:
+        labels = sorted({key for each in fork.nodes().values() for key in each.node.labels})
+        hint = did_you_mean(label, labels)
+        raise InputError(f"--within: no node has the label {excerpt(label)}{hint}")
+
+
 def take_out(fork: Fork, names: Sequence[str]) -> dict[str, Pod]:
     """Drains the nodes, whose objects stay. Returns the pods that are made again."""
     again: dict[str, Pod] = {}

@@ -29,16 +29,31 @@ def admitted_by_quotas(
     fork: Fork, namespace: str, pods: Pods, ending: Iterable[Pod] = ()
 ) -> Admitted | None:
     """How often the namespace admits all these pods, once those `ending` are gone."""
-    released = [
-        (replace(as_it_is(pod), new_claims=pod.constraints.claim_templates), 1) for pod in ending
-    ]
+    released = existing(ending)
     found = [
         each
-        for key, quota in sorted(fork.records(Kind.RESOURCE_QUOTAS).items())
-        if isinstance(quota, ResourceQuota) and quota.namespace == namespace
-        for each in _limits(fork, key.partition("/")[2], quota, pods, released)
+        for name, quota in quotas_of(fork, namespace)
+        for each in _limits(fork, name, quota, pods, released)
     ]
     return min(found, key=lambda each: each.times, default=None)
+
+
+def quotas_of(fork: Fork, namespace: str) -> list[tuple[str, ResourceQuota]]:
+    return [
+        (key.partition("/")[2], quota)
+        for key, quota in sorted(fork.records(Kind.RESOURCE_QUOTAS).items())
+        if isinstance(quota, ResourceQuota) and quota.namespace == namespace
+    ]
+
+
+def existing(pods: Iterable[Pod]) -> Pods:
+    """With the claims that end when they do."""
+    return [(replace(as_it_is(pod), new_claims=pod.constraints.claim_templates), 1) for pod in pods]
+
+
+def exceeded(name: str, quota: ResourceQuota, key: str, requested: Decimal, taken: Decimal) -> str:
+    figures = f"requested: {key}={plain(requested)}, used: {key}={plain(taken)}"
+    return f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}"
 
 
 def _limits(
@@ -48,24 +63,22 @@ def _limits(
         missing = sorted(template.constraints.unspecified.intersection(quota.hard))
         if missing and _in_scope(quota, template.constraints):
             yield Admitted(0, f"failed quota: {name}: must specify {','.join(missing)}")
-    used = _used(fork, quota)
+    used = used_of(fork, quota)
     for key in sorted(_of_new_claims(fork, quota, pods) & used.keys() & quota.hard.keys()):
         if used[key] > quota.hard[key]:
             figures = f"used with the input's claims: {key}={plain(used[key])}"
             yield Admitted(
                 0, f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}"
             )
-    freed = _usage(fork, quota, released)
-    for key, amount in sorted(_usage(fork, quota, pods).items()):
+    freed = usage_of(fork, quota, released)
+    for key, amount in sorted(usage_of(fork, quota, pods).items()):
         if key not in used:
             yield Admitted(0, f"status unknown for quota: {name}, resources: {key}")
             continue
         taken = max(ZERO, EXACT.subtract(used[key], freed.get(key, ZERO)))
         left = max(ZERO, EXACT.subtract(quota.hard[key], taken))
-        figures = f"requested: {key}={plain(amount)}, used: {key}={plain(taken)}"
         yield Admitted(
-            int(EXACT.divide_int(left, amount)),
-            f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}",
+            int(EXACT.divide_int(left, amount)), exceeded(name, quota, key, amount, taken)
         )
 
 
@@ -82,7 +95,7 @@ def _of_new_claims(fork: Fork, quota: ResourceQuota, pods: Pods) -> set[str]:
     }
 
 
-def _used(fork: Fork, quota: ResourceQuota) -> Amounts:
+def used_of(fork: Fork, quota: ResourceQuota) -> Amounts:
     """A quota or a claim in the input has no status yet, so we count as the controller will."""
     claims = [
         each.request
@@ -101,7 +114,7 @@ def _used(fork: Fork, quota: ResourceQuota) -> Amounts:
             for pod in (*bound, *report.pending_pods.values())
             if pod.namespace == quota.namespace
         ]
-        more += _usage(fork, quota, [(as_it_is(pod), 1) for pod in pods]).items()
+        more += usage_of(fork, quota, [(as_it_is(pod), 1) for pod in pods]).items()
     for key, amount in more:
         if key in used:
             used[key] = EXACT.add(used[key], amount)
@@ -116,7 +129,7 @@ def _claims_by_namespace(claims: Mapping[str, Record]) -> dict[str, list[VolumeC
     return found
 
 
-def _usage(fork: Fork, quota: ResourceQuota, pods: Pods) -> Amounts:
+def usage_of(fork: Fork, quota: ResourceQuota, pods: Pods) -> Amounts:
     """What the pods add to the keys that the quota limits."""
     usage: Amounts = {}
     for template, number in pods:
