@@ -84,6 +84,7 @@ def as_stored(value: Decimal) -> Decimal:
     return _round_up(value, _MILLI)
 
 
+@lru_cache(maxsize=4096)  # so that like nodes share their figures
 def as_scheduled(resource: str, value: Decimal) -> Decimal:
     """A pod's total or a node's figure, as the scheduler rounds it."""
     return _round_up(value, _MILLI if resource == "cpu" else ONE)

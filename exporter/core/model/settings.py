@@ -30,6 +30,8 @@ DEFAULT_POOL_LABELS = (
 
 def without_hami_parameters(requests: Amounts) -> Amounts:
     """kube-scheduler leaves them to HAMi, so they keep a pod off no node."""
+    if not any(map(is_hami_parameter, requests)):
+        return requests  # which replicas share
     return {name: amount for name, amount in requests.items() if not is_hami_parameter(name)}
 
 

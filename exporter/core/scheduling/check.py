@@ -75,7 +75,6 @@ class Check:
                 not each.template.constraints.spread,
             ),
         )
-        self._further_doubtful = self._find_doubtful()
 
     @property
     def workloads(self) -> list[tuple[Workload, list[Batch]]]:
@@ -135,11 +134,11 @@ class Check:
 
     @cached_property
     def doubtful(self) -> list[Batch]:
-        return [self._first_doubtful, *self._further_doubtful] if self._first_doubtful else []
+        return list(self._find_doubtful()) if self._first_doubtful else []
 
     @cached_property
     def _first_doubtful(self) -> Batch | None:
-        return next(self._further_doubtful, None)
+        return next(self._find_doubtful(), None)
 
     @cached_property
     def may_preempt(self) -> bool:

@@ -19,17 +19,20 @@ class Loss(NamedTuple):
 def losses_by(fork: Fork, labels: Iterable[str]) -> dict[str, list[Loss]]:
     """One for each value of each node label."""
     replacements = Replacements(fork)
-    return {label: _losses(fork, label, replacements) for label in labels}
+    return {
+        label: [
+            _loss(fork, value, nodes, replacements)
+            for value, nodes in sorted(fork.nodes_by_domain(label).items())
+        ]
+        for label in labels
+    }
 
 
-def _losses(fork: Fork, label: str, replacements: Replacements) -> list[Loss]:
-    found = []
-    for value, nodes in sorted(fork.nodes_by_domain(label).items()):
-        fork.checkpoint()
-        check = Check(fork, without=nodes, replacements=replacements)
-        pods = sum(each.count for each in check.batches)
-        unplaced = 0
-        if check.verdict is not Verdict.YES:
-            unplaced = sum(check.unplaced(*each) for each in check.workloads)
-        found.append(Loss(value, check.verdict, len(nodes), pods, unplaced))
-    return found
+def _loss(fork: Fork, value: str, nodes: list[str], replacements: Replacements) -> Loss:
+    fork.checkpoint()
+    check = Check(fork, without=nodes, replacements=replacements)
+    pods = sum(each.count for each in check.batches)
+    unplaced = 0
+    if check.verdict is not Verdict.YES:
+        unplaced = sum(check.unplaced(*each) for each in check.workloads)
+    return Loss(value, check.verdict, len(nodes), pods, unplaced)

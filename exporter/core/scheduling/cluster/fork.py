@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from copy import copy
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from zlib import crc32
 
 from exporter.core.inventory.report import Report
@@ -29,6 +29,25 @@ def _applied(
     kind: Kind, live: Mapping[str, Record], given: Mapping[str, Record]
 ) -> Mapping[str, Record]:
     return {**given, **live} if kind in _KEPT_ONCE_MADE else {**live, **given}
+
+
+class _Change(NamedTuple):
+    """A fork's changes, the last first. They name nodes, so that no replaced node is kept."""
+
+    number: int
+    node: str
+    before: "_Change | None"
+
+
+def _changed_between(one: _Change | None, other: _Change | None) -> set[str]:
+    names = set()
+    while one is not other:
+        if one is None or (other and other.number > one.number):
+            one, other = other, one
+        assert one
+        names.add(one.node)
+        one = one.before
+    return names
 
 
 class _Cache(dict[Hashable, Any]):
@@ -64,6 +83,7 @@ class Fork:
             for name, figures in report.nodes.items()
         }
         self._changed: dict[str, SimulatedNode] = {}
+        self._last_change: _Change | None = None
         self._memo: dict[Hashable, Any] = {}
         self._cache: _Cache = previous._cache if previous else _Cache()
         self._used: set[Hashable] = set()
@@ -81,6 +101,8 @@ class Fork:
 
     def put(self, node: SimulatedNode) -> None:
         self._changed[node.name] = node
+        last = self._last_change
+        self._last_change = _Change(last.number + 1 if last else 1, node.name, last)
 
     def remove(self, node: str, pods: Collection[str]) -> None:
         self.put(self.node(node).without(pods))
@@ -171,7 +193,7 @@ class Fork:
 
         other = copy(self)
         other._base = self.per_node(("evicted", priority), evict).by_node.copy()
-        other._changed, other._memo = {}, {}
+        other._changed, other._last_change, other._memo = {}, None, {}
         other._cache = self._cached(("after preemption", priority), [], _Cache)
         return other
 
@@ -190,14 +212,13 @@ class Fork:
         result: T = known[1]
         return result
 
-    def _differences(self, base: Nodes, changed: Nodes) -> Iterable[str]:
+    def _differences(self, base: Nodes, last_change: _Change | None) -> Iterable[str]:
         """The nodes that are not as they were in a fork with this base and these changes."""
-        names = {name for name, node in self._changed.items() if changed.get(name) is not node}
-        names |= changed.keys() - self._changed.keys()
+        if not (base or last_change):
+            return self.nodes()
+        names = _changed_between(last_change, self._last_change)
         if base is self._base:
             return names
-        if not base:
-            return self.nodes()
 
         def in_base() -> set[str]:
             replaced = {name for name, node in self._base.items() if base.get(name) is not node}
@@ -217,13 +238,13 @@ class NodeValues(Generic[H]):
         self.by_node: dict[str, H] = {}
         self.counts: Counter[Any] = Counter()  # nodes by value; for a frozenset, by its members
         self._base: Nodes = {}
-        self._changed: Nodes = {}
+        self._last_change: _Change | None = None
 
     def update(self, fork: Fork, compute: Callable[[SimulatedNode], H | None]) -> "NodeValues[H]":
         base, changed = fork._base, fork._changed
-        if base is self._base and changed == self._changed:
+        if base is self._base and fork._last_change is self._last_change:
             return self
-        for done, name in enumerate(fork._differences(self._base, self._changed), 1):
+        for done, name in enumerate(fork._differences(self._base, self._last_change), 1):
             if done % _NODES_PER_CHECKPOINT == 0:
                 fork.checkpoint()
             node = changed.get(name) or base.get(name)
@@ -239,5 +260,5 @@ class NodeValues(Generic[H]):
                 self.by_node[name] = new
                 for member in new if isinstance(new, frozenset) else (new,):
                     self.counts[member] += 1
-        self._base, self._changed = base, changed.copy()
+        self._base, self._last_change = base, fork._last_change
         return self

@@ -44,11 +44,12 @@ class PodMatcher:
         def on(node: SimulatedNode) -> int | None:
             if covers:
                 pods = [pod for pod in node.pods.values() if covers(pod.namespace)]
-            else:
-                own = self.namespace
+            elif (own := self.namespace) in node.namespaces:
                 pods = [pod for pod in node.pods.values() if pod.namespace == own]
+            else:
+                return None
             found = (pod for pod in pods if terminating or not pod.terminating)
-            return sum(self._matches(pod.labels) for pod in found) or None if pods else None
+            return sum(self._matches(pod.labels) for pod in found) or None
 
         key = "selected", self.namespace, self.terms, terminating
         return self.fork.per_node(key, on, *self._kinds()).by_node

@@ -62,6 +62,11 @@ class SimulatedNode:
     def free(self) -> Millis:
         return {name: millis(line.available) for name, line in self.lines.items() if line.available}
 
+    @cached_property
+    def namespaces(self) -> tuple[str, ...]:
+        """Of its pods. A set would take ten times the memory."""
+        return tuple({pod.namespace for pod in self.pods.values()})
+
     def with_copies(self, keys: Collection[str], pod: Pod) -> "SimulatedNode":
         lines = self._lines_after([pod], len(keys))
         return replace(self, pods={**self.pods, **dict.fromkeys(keys, pod)}, lines=lines)
