@@ -59,7 +59,8 @@ def loaded_cluster(keep: Path, nodes: int) -> Iterator[ControlPlane]:
         ]
         subprocess.run([program("etcdctl"), *restore], check=True, capture_output=True)
         try:
-            cluster.start_etcd()
+            # As kubeadm sets it. Without it, an idle kind's watch cache falls behind this old etcd.
+            cluster.start_etcd("--experimental-watch-progress-notify-interval=5s")
             cluster.start_api_server(START_TIMEOUT)
             yield cluster
         finally:

@@ -139,15 +139,6 @@ def change_nodes(run: Run) -> str:
 def _scrapes_after_changes(
     run: Run, exporters: Sequence[Exporter], encoding: str = "identity", times: int = 1
 ) -> list[list[float]]:
-    # On this idle cluster the watch cache is behind etcd, so a new exporter soon lists again.
-    first = change_nodes(run)
-    for exporter in exporters:
-        exporter.wait_until(
-            lambda each=exporter: bool(
-                value(each.scrape(), "namespace_requested", namespace=first)
-            ),
-            START_TIMEOUT,
-        )
     seconds = {exporter: [] for exporter in exporters}
     for turn in range(run.rounds * times):
         namespace = change_nodes(run)

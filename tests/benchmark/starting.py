@@ -4,10 +4,14 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from statistics import median
+from threading import Event
 
-from tests.benchmark import floor, plain_client
+from tests.benchmark import floor, objects, plain_client, workloads
 from tests.benchmark.checkouts import Checkout, value
+from tests.benchmark.loading import store
 from tests.benchmark.report import Figure, medians
 from tests.benchmark.run import Run
 from tests.benchmark.workloads import PODS_PER_NODE
@@ -33,7 +37,8 @@ def start(run: Run) -> Iterator[Figure]:
             ready, cpu = time.perf_counter() - began, exporter.cpu()
             pods = value(exporter.scrape(), "cluster_requested", resource="pods")
             assert pods == run.nodes * PODS_PER_NODE, pods
-        command = checkout.run(*FIT, "--kubeconfig", cluster.kubeconfig).seconds
+        with _changing(run):
+            command = checkout.run(*FIT, "--kubeconfig", cluster.kubeconfig).seconds
         return answering, ready, ready / floors[-1], cpu, command, command / ready
 
     answering, ready, to_floor, cpu, command, to_serve = run.fields_by_turns(measure)
@@ -49,8 +54,27 @@ def start(run: Run) -> Iterator[Figure]:
     yield medians("a one-shot `fit`, against the time to ready", "x", to_serve, goal="1.2 x")
 
 
+@contextmanager
+def _changing(run: Run) -> Iterator[None]:
+    """A node and a pod report ten times a second, as some do on any real cluster of this size."""
+    placement = workloads.placements(run.nodes)[0]
+    items, over = [objects.node(0), objects.pod(*placement)], Event()
+
+    def report() -> None:
+        while not over.wait(0.1):
+            store(run.cluster, items)
+
+    with ThreadPoolExecutor(1) as thread:
+        reporting = thread.submit(report)
+        try:
+            yield
+        finally:
+            over.set()
+        reporting.result()
+
+
 def remote(run: Run) -> Iterator[Figure]:
-    with run.this.watch(run.cluster.kubeconfig) as exporter:
+    with run.this.watch(run.cluster.kubeconfig) as exporter, _changing(run):
         exporter.scrape()
         sources = ("--exporter", exporter.url), ("--kubeconfig", run.cluster.kubeconfig)
         results = run.by_turns(lambda source: run.this.run(*FIT, *source), sources)

@@ -87,7 +87,7 @@ class ControlPlane:
         self.stop_api_server()
         self.stop_etcd()
 
-    def start_etcd(self) -> None:
+    def start_etcd(self, *flags: str) -> None:
         self._launch(
             "etcd",
             f"--data-dir={self.etcd_data}",
@@ -100,6 +100,7 @@ class ControlPlane:
             "--election-timeout=100",
             f"--quota-backend-bytes={8 * 2**30}",
             "--unsafe-no-fsync",
+            *flags,
         ).wait_until(lambda: loopback.request("GET", f"{self.etcd_url}/health").status == 200)
 
     def stop_etcd(self) -> None:
