@@ -5,6 +5,14 @@ import pytest
 from exporter.queries.explain_pod import explain_pod
 from exporter.queries.pending import pending
 from tests.scheduling.asking import HOST, apart, host, report_of, running, term
+from tests.support.volume_objects import (
+    NO_PROVISIONER,
+    csi_node,
+    mounts,
+    storage_class,
+    volume_at,
+    volume_claim,
+)
 
 TAINT = {"key": "team", "value": "ml", "effect": "NoSchedule"}
 CLUSTER = [
@@ -45,6 +53,38 @@ def test_like_pods_differ_by_the_labels_that_a_rule_selects():
     waiting = [running(f"{app}-0", None, 3) for app in "xy"]
     found = pending(report_of([*CLUSTER, hermit, *waiting]))
     assert {row.name: row.reason for row in found.pods} == {"x-0": "constraint", "y-0": "fits"}
+
+
+def reasons(objects):
+    """As listed, which must be as each pod is explained alone."""
+    report = report_of(objects)
+    listed = pending(report).pods
+    for row in listed:
+        alone = explain_pod(report, row.namespace, row.name)
+        assert row.reason == alone.reason
+    return {row.name: row.reason for row in listed}
+
+
+def replicas(class_name, **claim):
+    for name in "web-0", "web-1":
+        yield running(name, None, volumes=mounts(f"data-{name}"))
+        yield volume_claim(f"data-{name}", class_name, **claim)
+
+
+@pytest.mark.parametrize(("lucky", "other"), [("web-0", "web-1"), ("web-1", "web-0")])
+def test_like_claims_differ_where_a_volume_is_promised_to_one(lucky, other):
+    promise = {"namespace": "default", "name": f"data-{lucky}"}
+    objects = [host("a"), storage_class("local", NO_PROVISIONER), *replicas("local")]
+    objects.append(volume_at("pv", "local", "1Gi", HOST, "a", claimRef=promise))
+    assert reasons(objects) == {lucky: "fits", other: "constraint"}
+
+
+def test_like_claims_differ_where_a_bound_pod_mounts_one():
+    objects = [host("a"), storage_class("csi"), running("old", "a", volumes=mounts("data-web-0"))]
+    for_one_pod = replicas("csi", mode="ReadWriteOncePod")
+    assert reasons([*objects, *for_one_pod]) == {"web-0": "constraint", "web-1": "fits"}
+    one_attachment = [csi_node("a", 1), *replicas("csi")]
+    assert reasons([*objects, *one_attachment]) == {"web-0": "fits", "web-1": "constraint"}
 
 
 def test_an_explanation_has_the_schedulers_counts_the_nearest_misses_and_remedies():

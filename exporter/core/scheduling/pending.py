@@ -1,16 +1,17 @@
 """Why each pending pod waits."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from enum import StrEnum
 
 from msgspec import structs
 
 from exporter.core.model.devices import ResourceClaim
-from exporter.core.model.records import Kind, Pod, Record
+from exporter.core.model.records import Kind, Pod, Record, Volume
 from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.copies.templates import Likeness, as_it_is, stays_with_node
 from exporter.core.scheduling.filters.framework import PreparedPod
+from exporter.core.scheduling.filters.volume_restrictions import claim_users
 
 
 class PendingReason(StrEnum):
@@ -79,21 +80,35 @@ def _likeness_of(fork: Fork, likeness: Likeness, key: str, pod: Pod) -> Hashable
     """Replicas have claims of their own, which count by what they say and not by their names."""
     template, name = as_it_is(pod), key.partition("/")[2]
 
-    def described(kind: Kind, claims: tuple[str, ...]) -> tuple[str, ...]:
-        records = fork.records(kind)
+    def described(
+        content: Callable[[Fork, str], str | None], claims: tuple[str, ...]
+    ) -> tuple[str, ...]:
         return tuple(
-            _content(records.get(f"{pod.namespace}/{claim}")) if name in claim else claim
+            (name in claim and content(fork, f"{pod.namespace}/{claim}")) or claim
             for claim in claims
         )
 
     if pod.volume_claims or pod.resource_claims:
         template = replace(
             template,
-            volume_claims=described(Kind.VOLUME_CLAIMS, pod.volume_claims),
-            resource_claims=described(Kind.RESOURCE_CLAIMS, pod.resource_claims),
+            volume_claims=described(_volume_claim, pod.volume_claims),
+            resource_claims=described(_resource_claim, pod.resource_claims),
         )
     return likeness.key(template)
 
 
-def _content(claim: Record | None) -> str:
+def _volume_claim(fork: Fork, key: str) -> str | None:
+    """None where its name matters: a volume or a bound pod names it, or it is damaged."""
+    claim = fork.records(Kind.VOLUME_CLAIMS).get(key)
+    named = key in fork.index(_promised, Kind.PERSISTENT_VOLUMES) or key in claim_users(fork)
+    return None if claim and (named or claim.invalid) else repr(claim)
+
+
+def _promised(volumes: Mapping[str, Record]) -> set[str]:
+    return {each.claim for each in volumes.values() if isinstance(each, Volume)}
+
+
+def _resource_claim(fork: Fork, key: str) -> str:
+    """Its devices and the pods that use it are in the record itself."""
+    claim = fork.records(Kind.RESOURCE_CLAIMS).get(key)
     return repr(structs.replace(claim, name="") if isinstance(claim, ResourceClaim) else claim)

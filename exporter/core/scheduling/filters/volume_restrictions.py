@@ -1,5 +1,6 @@
 """VolumeRestrictions: disks that one pod of a node may use, and claims for one pod in all."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -43,7 +44,7 @@ class VolumeRestrictions(Filter):
     def limits(self, fork: Fork) -> Sequence[DomainLimit]:
         if not self._claims:
             return ()
-        users = fork.per_node("mounted claims", _mounted_claims).counts
+        users = claim_users(fork)
         everywhere = fork.per_node("whole cluster", lambda _: _CLUSTER).by_node
         return [
             DomainLimit(
@@ -61,6 +62,11 @@ class VolumeRestrictions(Filter):
             and not (_READERS_SHARE[disk.source] and disk.read_only and held.read_only)
             for disk in self._disks
         )
+
+
+def claim_users(fork: Fork) -> Counter[str]:
+    """By the claim's key: on how many nodes a pod mounts it."""
+    return fork.per_node("mounted claims", _mounted_claims).counts
 
 
 def _mounted_claims(node: SimulatedNode) -> frozenset[str] | None:
