@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
-from exporter.core.model.records import Amounts, Pod
+from exporter.core.model.records import EffectiveRequests, Pod
 from exporter.core.scheduling import remedies
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.copies.templates import as_it_is
@@ -85,7 +85,7 @@ def explain_pod(
         nodes=len(report.nodes),
         nodes_by_reason=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
         nearest_misses=_near_misses(fork, prepared, messages) if stuck else [],
-        remedies=list(_remedies(fork, prepared, pod.requests.overhead)) if stuck else [],
+        remedies=list(_remedies(fork, prepared, pod.requests)) if stuck else [],
         unmodelled=list(map(str, prepared.unmodelled(fork))),
     )
 
@@ -114,10 +114,10 @@ def _near_misses(
     return (with_room + lacking)[:_MISSES_SHOWN]
 
 
-def _remedies(fork: Fork, pod: PreparedPod, overhead: Amounts) -> Iterator[Remedy]:
+def _remedies(fork: Fork, pod: PreparedPod, asked: EffectiveRequests) -> Iterator[Remedy]:
     if tolerations := remedies.tolerations_needed(fork, pod):
         yield Remedy("toleration", tolerations=list(tolerations))
-    if requests := remedies.smaller_requests(fork, pod, overhead):
+    if requests := remedies.smaller_requests(fork, pod, asked):
         yield Remedy("request", requests=by_resource(requests))
     if moves := move_rows(make_room(fork, [(pod, 1)])):
         yield Remedy("move", moves=moves)

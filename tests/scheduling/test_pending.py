@@ -5,6 +5,7 @@ import pytest
 from exporter.queries.explain_pod import explain_pod
 from exporter.queries.pending import pending
 from tests.scheduling.asking import HOST, apart, host, report_of, running, term
+from tests.support.objects import container
 from tests.support.volume_objects import (
     NO_PROVISIONER,
     csi_node,
@@ -113,6 +114,38 @@ def test_no_remedy_shrinks_a_pod_to_its_overhead():
 
     assert requests("3") == [{"cpu": 4}]
     assert requests("4") == []
+
+
+SIDECAR = container("proxy", {"cpu": 3}, restartPolicy="Always")
+LIMITED = {"name": "app", "resources": {"requests": {"cpu": "5"}, "limits": {"cpu": "10"}}}
+
+
+@pytest.mark.parametrize(
+    ("limit", "spec", "advised"),
+    [
+        ({"type": "Container", "min": {"cpu": "4"}}, {}, True),
+        ({"type": "Container", "min": {"cpu": "4001m"}}, {}, False),
+        ({"type": "Container", "min": {"cpu": "4"}}, {"overhead": {"cpu": "1"}}, False),
+        ({"type": "Container", "min": {"cpu": "2"}}, {"initContainers": [SIDECAR]}, True),
+        ({"type": "Container", "min": {"cpu": "3"}}, {"initContainers": [SIDECAR]}, False),
+        ({"type": "Pod", "min": {"cpu": "3"}}, {"initContainers": [SIDECAR]}, True),
+        ({"type": "Pod", "min": {"cpu": "5"}}, {}, False),
+        ({"type": "Pod", "maxLimitRequestRatio": {"cpu": "2.5"}}, {"containers": [LIMITED]}, True),
+        ({"type": "Pod", "maxLimitRequestRatio": {"cpu": "2"}}, {"containers": [LIMITED]}, False),
+    ],
+)
+def test_no_remedy_shrinks_a_pod_below_what_its_limit_range_allows(limit, spec, advised):
+    """The emptiest node has 4 cores."""
+
+    def requests(namespace):
+        metadata = {"name": "bounds", "namespace": namespace}
+        bounds = {"kind": "LimitRange", "metadata": metadata, "spec": {"limits": [limit]}}
+        report = report_of([*CLUSTER, bounds, running("p", None, 5, **spec)])
+        remedies = explain_pod(report, "default", "p").remedies
+        return [each.requests for each in remedies if each.kind == "request"]
+
+    assert requests("default") == [{"cpu": 4}] * advised
+    assert requests("other") == [{"cpu": 4}]
 
 
 def test_a_bound_pod_shows_what_it_holds():

@@ -101,6 +101,7 @@ class EffectiveRequests(Struct, frozen=True, gc=False):
     since_1_37: "EffectiveRequests | None" = None  # set where that version counts otherwise
     uncounted: int = 0  # how many made-up resource names were left out
     overhead: Amounts = {}  # the part of the amounts that its RuntimeClass adds
+    containers: int = 1  # that run side by side, so sidecars too
 
 
 class KaiShare(Struct, frozen=True, gc=False):

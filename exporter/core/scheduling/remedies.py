@@ -6,8 +6,9 @@ from decimal import Decimal
 from heapq import nsmallest
 
 from exporter.core.model.placement import Toleration, tolerated
+from exporter.core.model.policies import Limit, LimitRange
 from exporter.core.model.quantity import EXACT, ZERO
-from exporter.core.model.records import Amounts
+from exporter.core.model.records import Amounts, EffectiveRequests, Kind
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.copies.templates import tolerating
 from exporter.core.scheduling.filters.framework import PreparedPod
@@ -52,16 +53,42 @@ def tolerations_needed(fork: Fork, pod: PreparedPod) -> tuple[Toleration, ...]:
     return ()
 
 
-def smaller_requests(fork: Fork, pod: PreparedPod, overhead: Amounts) -> Amounts:
-    """The requests that must shrink, and to what. Each leaves its containers more than 0."""
+def smaller_requests(fork: Fork, pod: PreparedPod, asked: EffectiveRequests) -> Amounts:
+    """The requests that must shrink, and to what. Admission would accept each."""
     requests = pod.template.requests
+    bounds = [
+        limit
+        for each in fork.records(Kind.LIMIT_RANGES).values()
+        if isinstance(each, LimitRange) and each.namespace == pod.template.namespace
+        for limit in each.limits
+    ]
+    limits = dict(pod.template.constraints.limits)
+
+    def allowed(name: str, amount: Decimal) -> bool:
+        overhead = asked.overhead.get(name, ZERO)
+        request = EXACT.subtract(amount, overhead)
+        limit = EXACT.subtract(limits.get(name, overhead), overhead)
+        return request > 0 and all(
+            _within(each, name, request, limit, asked.containers) for each in bounds
+        )
+
     for node, lacks in nearest_misses(fork, pod, _NODES_TRIED).items():
         smaller = {name: EXACT.subtract(requests[name], lack) for name, lack in lacks.items()}
-        if all(amount > overhead.get(name, ZERO) for name, amount in smaller.items()):
+        if all(allowed(name, amount) for name, amount in smaller.items()):
             shrunk = PreparedPod(fork, replace(pod.template, requests=requests | smaller))
             if shrunk.fits_on_any(fork, [node]):
                 return smaller
     return {}
+
+
+def _within(bounds: Limit, name: str, request: Decimal, limit: Decimal, containers: int) -> bool:
+    """Whether the containers can share the request so that this item of a LimitRange holds."""
+    times = {"Container": containers, "Pod": 1}.get(bounds.type)
+    if times is None:
+        return True
+    if (ratio := bounds.max_ratio.get(name)) and limit > EXACT.multiply(request, ratio):
+        return False
+    return request >= EXACT.multiply(bounds.min.get(name, ZERO), times)
 
 
 def node_to_copy(fork: Fork, pod: PreparedPod) -> str | None:

@@ -91,7 +91,12 @@ class _RequestsReader:
         amounts, rules = effective_request(pod)
         negative = {name: as_scheduled(name, amount) for name, amount in self._negative.items()}
         requests = EffectiveRequests(
-            amounts, negative, frozenset(self._unreadable), rules, overhead=pod.overhead
+            amounts,
+            negative,
+            frozenset(self._unreadable),
+            rules,
+            overhead=pod.overhead,
+            containers=len(pod.containers) + sum(each.sidecar for each in pod.init_containers),
         )
         if may_depend_on_version(pod):
             newer, rules = effective_request(pod, since_1_37=True)
