@@ -10,13 +10,14 @@ from msgspec.structs import asdict
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
-from exporter.core.model.records import EffectiveRequests, Pod
+from exporter.core.model.records import EffectiveRequests, Kind, Pod
+from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.scheduling import remedies
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.copies.templates import as_it_is
 from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.moves import make_room
-from exporter.core.scheduling.pending import PendingReason, pending_reason, seen_by
+from exporter.core.scheduling.pending import PendingReason, diagnose, seen_by
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.explain_node import PodRow, pod_row
 from exporter.queries.fit import Move, move_rows
@@ -74,10 +75,13 @@ def explain_pod(
         return PodExplanation(**known, reason=None if pod.node else PendingReason.GATED)
     fork = seen_by(Fork(report, checkpoint), key, pod)
     prepared = PreparedPod(fork, as_it_is(pod))
-    reason, refusal = pending_reason(fork, prepared), prepared.refusal
+    (reason, unmodelled), refusal = diagnose(fork, prepared), prepared.refusal
     messages = {} if refusal else prepared.messages(fork)
     nodes = Counter(message for said in messages.values() for message in said)
     stuck = reason is not PendingReason.FITS and not refusal
+    found = list(_remedies(fork, prepared, pod.requests)) if stuck else []
+    if Kind.LIMIT_RANGES in report.unread and any(each.requests for each in found):
+        unmodelled += (Unmodelled.UNREAD_KIND.of(Kind.LIMIT_RANGES),)
     return PodExplanation(
         **known,
         reason=reason,
@@ -85,8 +89,8 @@ def explain_pod(
         nodes=len(report.nodes),
         nodes_by_reason=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
         nearest_misses=_near_misses(fork, prepared, messages) if stuck else [],
-        remedies=list(_remedies(fork, prepared, pod.requests)) if stuck else [],
-        unmodelled=list(map(str, prepared.unmodelled(fork))),
+        remedies=found,
+        unmodelled=list(unmodelled),
     )
 
 

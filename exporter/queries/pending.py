@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from exporter.core.inventory.report import Report
 from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.pending import PendingReason, pending_reasons
+from exporter.core.scheduling.pending import PendingReason, diagnoses
 from exporter.queries.answer import Answer, by_resource
 
 
@@ -20,6 +20,7 @@ class PendingPod(Answer, frozen=True):
     priority: int
     owner: str | None  # KIND/NAME
     created: float | None  # Unix time
+    unmodelled: list[str]  # what puts the reason in doubt
 
 
 class Pending(Answer, frozen=True):
@@ -41,7 +42,7 @@ class Pending(Answer, frozen=True):
 def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pending:
     if not report.pending_pods:
         return _pending([])
-    reasons = pending_reasons(Fork(report, checkpoint))
+    found = diagnoses(Fork(report, checkpoint))
     in_order = sorted(report.pending_pods.items(), key=lambda each: (each[1].created or 0, each[0]))
     requests = {  # like pods share their requests, and so do their rows
         id(pod.requests): by_resource(
@@ -54,11 +55,12 @@ def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pe
             PendingPod(
                 pod.namespace,
                 key.removeprefix(f"{pod.namespace}/"),
-                reasons[key],
+                found[key].reason,
                 requests[id(pod.requests)],
                 pod.priority,
                 f"{pod.owner.kind}/{pod.owner.name}" if pod.owner else None,
                 pod.created,
+                list(found[key].unmodelled),
             )
             for key, pod in in_order
         ]

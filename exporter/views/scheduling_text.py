@@ -3,7 +3,7 @@
 from exporter.core.scheduling.check import Verdict
 from exporter.core.scheduling.pending import PendingReason
 from exporter.queries.check import ReleaseCheck
-from exporter.queries.explain_pod import NearMiss, Remedy
+from exporter.queries.explain_pod import NearMiss, PodExplanation, Remedy
 from exporter.queries.fit import FitSummary
 from exporter.views.formatting import amounts, exact, plural
 
@@ -49,6 +49,10 @@ def nodes_to_add(answer: ReleaseCheck) -> str:
 def near_miss(miss: NearMiss) -> str:
     lacks = " and ".join(f"{exact(amount, name)} of {name}" for name, amount in miss.lacks.items())
     return f"lacks {lacks}" if lacks else f"has room, but: {', '.join(miss.refusals)}"
+
+
+def remedies_heading(answer: PodExplanation) -> str:
+    return f"Any one of these {'may' if answer.unmodelled else 'would'} get it bound"
 
 
 def remedy(each: Remedy) -> str:

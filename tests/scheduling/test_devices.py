@@ -1,11 +1,13 @@
 """Counts of pods that need DRA devices. Expected values follow from the scheduler's rules."""
 
+from unittest import mock
+
 import pytest
 
 from exporter.core.model.records import Kind
 from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.filters.devices import allocator
-from exporter.core.scheduling.pending import pending_reasons
+from exporter.core.scheduling.pending import diagnose, diagnoses
 from exporter.core.scheduling.releases.changes import Changes
 from exporter.queries.fit import fit
 from exporter.sources.workloads.profiles import profile_of
@@ -372,8 +374,22 @@ def test_a_pending_pod_waits_for_its_claim():
 
     objects = [A, offered("a", parts(2)), *CLASSES, waiting("few"), waiting("many")]
     objects += new_claim("few-c0", ask(2)), new_claim("many-c0", ask(3))
-    reasons = pending_reasons(Fork(report_of(objects)))
-    assert reasons == {"default/few": "fits", "default/many": "constraint"}
+    found = diagnoses(Fork(report_of(objects)))
+    assert found == {"default/few": ("fits", ()), "default/many": ("constraint", ())}
+
+
+def test_like_pending_pods_are_judged_once_and_each_doubt_names_the_pods_own_claim():
+    objects = [A, offered("a", parts(2)), *CLASSES]
+    for name in "w-0", "w-1":
+        status = {"resourceClaimStatuses": [{"name": "c0", "resourceClaimName": f"{name}-c0"}]}
+        objects += pod(name, status=status, **using("t")), new_claim(f"{name}-c0", ask(1, "nope()"))
+    with mock.patch("exporter.core.scheduling.pending.diagnose", wraps=diagnose) as judge:
+        found = diagnoses(Fork(report_of(objects)))
+    assert judge.call_count == 1
+    for name in "w-0", "w-1":
+        reason, [cause] = found[f"default/{name}"]
+        assert reason == "fits"
+        assert cause.startswith(f"CEL selector in resourceclaim {name}-c0:")
 
 
 def test_from_1_36_an_unread_class_may_serve_any_accelerator():

@@ -1,7 +1,12 @@
 """Why pods wait, worked by hand."""
 
+import json
+import re
+from dataclasses import replace
+
 import pytest
 
+from exporter.core.model.records import Kind
 from exporter.queries.explain_pod import explain_pod
 from exporter.queries.pending import pending
 from tests.scheduling.asking import HOST, apart, host, report_of, running, term
@@ -14,6 +19,7 @@ from tests.support.volume_objects import (
     volume_at,
     volume_claim,
 )
+from tests.views.in_process import on
 
 TAINT = {"key": "team", "value": "ml", "effect": "NoSchedule"}
 CLUSTER = [
@@ -62,7 +68,7 @@ def reasons(objects):
     listed = pending(report).pods
     for row in listed:
         alone = explain_pod(report, row.namespace, row.name)
-        assert row.reason == alone.reason
+        assert (row.reason, row.unmodelled) == (alone.reason, alone.unmodelled)
     return {row.name: row.reason for row in listed}
 
 
@@ -146,6 +152,33 @@ def test_no_remedy_shrinks_a_pod_below_what_its_limit_range_allows(limit, spec, 
 
     assert requests("default") == [{"cpu": 4}] * advised
     assert requests("other") == [{"cpu": 4}]
+
+
+def test_a_reason_that_is_not_known_is_marked():
+    """The dump has no claims at all, so the one that is named may exist."""
+    objects = [*CLUSTER, running("bad", None, "lots"), running("plain", None)]
+    objects.append(running("pvc", None, volumes=mounts("data")))
+    listed = json.loads(on(objects, "show pending -o json"))["pods"]
+    assert {row["name"]: row["unmodelled"] for row in listed} == {
+        "bad": ["unreadable requests"],
+        "plain": [],
+        "pvc": ["unread persistentvolumeclaims"],
+    }
+    shown = on(objects, "show pending")
+    assert re.findall(r"^default +\S+ +(\S+)", shown, re.M) == ["fits?", "fits", "fits?"]
+    assert "Not modelled: unreadable requests, unread persistentvolumeclaims" in shown
+
+
+@pytest.mark.parametrize(("spec", "word"), [({}, "would"), ({"schedulerName": "other"}, "may")])
+def test_remedies_promise_nothing_where_something_is_not_modelled(spec, word):
+    shown = on([*CLUSTER, running("p", None, 5, **spec)], "explain pod/default/p")
+    assert f"Any one of these {word} get it bound" in shown
+
+
+def test_a_smaller_request_is_in_doubt_while_limit_ranges_are_unread():
+    report = report_of([*CLUSTER, running("p", None, 5)])
+    report = replace(report, unread=frozenset({Kind.LIMIT_RANGES}))
+    assert explain_pod(report, "default", "p").unmodelled == ["unread limitranges"]
 
 
 def test_a_bound_pod_shows_what_it_holds():

@@ -221,3 +221,15 @@ async def test_a_page_takes_up_the_scrapes_counts(monkeypatch):
         for path in ("/", "/profiles", "/nodes/idle"):
             assert "train" in await page(client, path)
     assert judged == ["idle"]
+
+
+async def test_a_pending_pod_whose_reason_is_not_known_is_marked():
+    objects = [node("a"), pod("sure", {"cpu": 9}), pod("unsure", {"cpu": 9}, schedulerName="x")]
+    async with browsing(objects, {}) as client:
+        listed = words(await page(client, "/pending"))
+        assert re.findall(r"(\w+) default too large uncertain", listed) == ["unsure"]
+        assert "may get it bound" in words(await page(client, "/pods/default/unsure"))
+    async with browsing(objects, {}, api=False) as client:
+        assert "Not modelled: another scheduler" in words(
+            await page(client, "/pods/default/unsure")
+        )

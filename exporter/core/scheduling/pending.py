@@ -1,8 +1,11 @@
 """Why each pending pod waits."""
 
-from collections.abc import Callable, Hashable, Mapping
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from enum import StrEnum
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -11,7 +14,12 @@ from exporter.core.model.records import Kind, Pod, Record, Volume
 from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
 from exporter.core.scheduling.copies.templates import Likeness, as_it_is, stays_with_node
 from exporter.core.scheduling.filters.framework import PreparedPod
+from exporter.core.scheduling.filters.interface import Room
+from exporter.core.scheduling.filters.node_resources_fit import NodeResourcesFit
 from exporter.core.scheduling.filters.volume_restrictions import claim_users
+
+_TAKERS_ASKED = 8
+_CLAIM_NAME = re.compile(r"(?<=resourceclaim )[\w.-]+")
 
 
 class PendingReason(StrEnum):
@@ -26,23 +34,37 @@ class PendingReason(StrEnum):
     FRAGMENTED = "fragmented"
 
 
-def pending_reasons(fork: Fork) -> dict[str, PendingReason]:
+class Diagnosis(NamedTuple):
+    reason: PendingReason
+    unmodelled: tuple[str, ...] = ()  # what puts the reason in doubt
+
+
+def diagnoses(fork: Fork) -> dict[str, Diagnosis]:
     """By the pod's key. Pods that schedule alike are judged once."""
     pods = fork.report.pending_pods
     likeness = Likeness(fork, (pod.constraints for pod in pods.values()))
-    judged: dict[Hashable, PendingReason] = {}
+    judged: dict[Hashable, tuple[Pod, Diagnosis]] = {}
     found = {}
     for key, pod in pods.items():
         fork.checkpoint()
-        alike = key if pod.nominated else _likeness_of(fork, likeness, key, pod)
         if pod.gated:
-            found[key] = PendingReason.GATED
-        elif (reason := judged.get(alike)) is not None:
-            found[key] = reason
-        else:
+            found[key] = Diagnosis(PendingReason.GATED)
+            continue
+        alike = key if pod.nominated else _likeness_of(fork, likeness, key, pod)
+        if alike not in judged:
             own = seen_by(fork, key, pod)
-            found[key] = judged[alike] = pending_reason(own, PreparedPod(own, as_it_is(pod)))
+            judged[alike] = pod, diagnose(own, PreparedPod(own, as_it_is(pod)))
+        found[key] = _said_of(pod, *judged[alike])
     return found
+
+
+def _said_of(pod: Pod, judged: Pod, found: Diagnosis) -> Diagnosis:
+    """A cause may name a ResourceClaim, of which each replica has its own."""
+    if not found.unmodelled or pod.resource_claims == judged.resource_claims:
+        return found
+    own = dict(zip(judged.resource_claims, pod.resource_claims, strict=True))
+    causes = (_CLAIM_NAME.sub(lambda name: own.get(name[0], name[0]), c) for c in found.unmodelled)
+    return Diagnosis(found.reason, tuple(causes))
 
 
 def seen_by(fork: Fork, key: str, pod: Pod) -> Fork:
@@ -54,13 +76,32 @@ def seen_by(fork: Fork, key: str, pod: Pod) -> Fork:
     return own
 
 
-def pending_reason(fork: Fork, pod: PreparedPod) -> PendingReason:
-    ineligible, resources = pod.ineligible(fork), pod.resources
+def diagnose(fork: Fork, pod: PreparedPod) -> Diagnosis:
+    ineligible = pod.ineligible(fork)
     eligible = [node for name, node in fork.nodes().items() if name not in ineligible]
-    if not eligible:
-        return PendingReason.NO_NODE
-    if with_room := [node.name for node in resources.with_room(fork, eligible)]:
-        return PendingReason.FITS if pod.fits_on_any(fork, with_room) else PendingReason.CONSTRAINT
+    with_room = [node.name for node in pod.resources.with_room(fork, eligible)]
+    on_nodes = _doubts_on_nodes(pod.takers(fork, with_room)) if with_room else None
+    if on_nodes is not None:
+        reason = PendingReason.FITS
+    elif with_room:
+        reason = PendingReason.CONSTRAINT
+    else:
+        reason = _lack(fork, pod.resources, eligible) if eligible else PendingReason.NO_NODE
+    causes = map(str, (*pod.unmodelled(fork), *(on_nodes or ())))
+    return Diagnosis(reason, tuple(dict.fromkeys(causes)))
+
+
+def _doubts_on_nodes(takers: Iterable[Room]) -> list[str] | None:
+    """None if no node takes the pod, and empty if one of the first few surely does."""
+    causes: set[str] = set()
+    for room in islice(takers, _TAKERS_ASKED):
+        if not room.unmodelled:
+            return []
+        causes.update(room.unmodelled)
+    return sorted(causes) or None
+
+
+def _lack(fork: Fork, resources: NodeResourcesFit, eligible: list[SimulatedNode]) -> PendingReason:
     emptied = fork.per_node("emptied", _emptied).by_node
     if not resources.with_room(fork, (emptied[node.name] for node in eligible)):
         return PendingReason.TOO_LARGE

@@ -108,7 +108,7 @@ class Pages:
         return self._draw("pending", given, pods=pods, any_pending=bool(report.pending_pods))
 
     def pod(self, answer: PodExplanation) -> str:
-        return self._draw("pod", pod=answer, explained=answer, reason=answer.reason)
+        return self._draw("pod", pod=answer, explained=answer, judged=answer)
 
     def unexplained_pod(self, report: Report, namespace: str, name: str, refusal: str) -> str:
         key = f"{namespace}/{name}"
@@ -117,7 +117,7 @@ class Pages:
             "pod",
             pod=pod_row(key, report.pending_pods[key]),
             explained=None,
-            reason=next((pod.reason for pod in known if pod.name == name), None),
+            judged=next((pod for pod in known if pod.name == name), None),
             refusal=refusal,
         )
 

@@ -8,6 +8,8 @@ from exporter.views import formatting, scheduling_text
 from exporter.views.scheduling_text import PENDING_REASONS
 from exporter.views.terminal.widgets import Cell, Parts, lines, styled, table
 
+_CAUSES_SHOWN = 5
+
 
 def pending(answer: Pending) -> Parts:
     if not answer.pods:
@@ -20,14 +22,17 @@ def pending(answer: Pending) -> Parts:
             [
                 pod.namespace,
                 pod.name,
-                pod.reason,
+                styled(f"{pod.reason}?", "yellow") if pod.unmodelled else pod.reason,
                 formatting.age(now - pod.created) if pod.created else "-",
                 formatting.amounts(pod.requests),
             ]
             for pod in answer.pods
         ),
     )
-    legend = (f"{n} {reason}: {PENDING_REASONS[reason]}" for reason, n in answer.reasons.items())
+    legend = [f"{n} {reason}: {PENDING_REASONS[reason]}" for reason, n in answer.reasons.items()]
+    if causes := list(dict.fromkeys(cause for pod in answer.pods for cause in pod.unmodelled)):
+        more = ", ..." * (len(causes) > _CAUSES_SHOWN)
+        legend.append(f"? is uncertain. Not modelled: {', '.join(causes[:_CAUSES_SHOWN])}{more}")
     yield lines([*legend, "`kube-inventory explain pod/NAMESPACE/NAME` gives a remedy"], "dim")
 
 
@@ -55,4 +60,4 @@ def explain_pod(answer: PodExplanation) -> Parts:
         yield lines([styled("Nearest misses", "bold"), *said])
     if answer.remedies:
         said = (f"  {scheduling_text.remedy(each)}" for each in answer.remedies)
-        yield lines([styled("Any one of these would get it bound", "bold"), *said])
+        yield lines([styled(scheduling_text.remedies_heading(answer), "bold"), *said])

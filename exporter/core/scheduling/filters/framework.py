@@ -1,6 +1,6 @@
 """Runs the filters. Whether a pod may go on a node is decided here, and nowhere else."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
@@ -227,9 +227,14 @@ class PreparedPod:
 
     def fits_on_any(self, fork: Fork, names: Iterable[str]) -> bool:
         """Whether one of the nodes would take a copy now."""
+        return next(self.takers(fork, names), None) is not None
+
+    def takers(self, fork: Fork, names: Iterable[str]) -> Iterator[Room]:
+        """The room of each of the nodes that would take a copy now, found as it is asked for."""
         if (few := self._few_nodes(fork)) is not None:
-            names = set(few).intersection(names)
-        return any(self.room(fork, fork.node(n)).copies for n in self.within_limits(fork, names))
+            names = sorted(set(few).intersection(names))
+        rooms = (self.room(fork, fork.node(name)) for name in self.within_limits(fork, names))
+        return (room for room in rooms if room.copies)
 
     def messages(self, fork: Fork) -> dict[str, tuple[str, ...]]:
         """For each node that refuses the pod, what the first filter to do so says."""
