@@ -17,7 +17,7 @@ from exporter.core.scheduling.cluster.fork import Fork
 from exporter.core.scheduling.copies.templates import as_it_is
 from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.core.scheduling.moves import make_room
-from exporter.core.scheduling.pending import PendingReason, diagnose, seen_by
+from exporter.core.scheduling.pending import PendingReason, awaits_victims, diagnose, seen_by
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.explain_node import PodRow, pod_row
 from exporter.queries.fit import Move, move_rows
@@ -52,8 +52,10 @@ class PodExplanation(PodRow, frozen=True):
     node: str | None
     volume_claims: list[str]
     resource_claims: list[str]
-    reason: PendingReason | None = None
+    reason: PendingReason | None = None  # null if it is bound, or being deleted
     refusal: str | None = None  # set where the scheduler tries no node at all
+    nominated: str | None = None  # the node that is kept for it
+    awaits_victims: bool = False  # it fits there once the pods that it preempted have gone
     nodes: int = 0
     nodes_by_reason: dict[str, int] = {}  # as in the scheduler's FailedScheduling message
     nearest_misses: list[NearMiss] = []
@@ -71,21 +73,26 @@ def explain_pod(
         "volume_claims": list(pod.volume_claims),
         "resource_claims": list(pod.resource_claims),
     }
-    if pod.node or pod.gated:
-        return PodExplanation(**known, reason=None if pod.node else PendingReason.GATED)
+    if pod.node or pod.terminating:
+        return PodExplanation(**known)
+    if pod.gated:
+        return PodExplanation(**known, reason=PendingReason.GATED)
     fork = seen_by(Fork(report, checkpoint), key, pod)
     prepared = PreparedPod(fork, as_it_is(pod))
     (reason, unmodelled), refusal = diagnose(fork, prepared), prepared.refusal
     messages = {} if refusal else prepared.messages(fork)
     nodes = Counter(message for said in messages.values() for message in said)
     stuck = reason is not PendingReason.FITS and not refusal
-    found = list(_remedies(fork, prepared, pod.requests)) if stuck else []
+    awaits = stuck and awaits_victims(fork, prepared, pod.nominated)
+    found = list(_remedies(fork, prepared, pod.requests)) if stuck and not awaits else []
     if Kind.LIMIT_RANGES in report.unread and any(each.requests for each in found):
         unmodelled += (Unmodelled.UNREAD_KIND.of(Kind.LIMIT_RANGES),)
     return PodExplanation(
         **known,
         reason=reason,
         refusal=refusal.explanation if refusal else None,
+        nominated=pod.nominated or None,
+        awaits_victims=awaits,
         nodes=len(report.nodes),
         nodes_by_reason=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
         nearest_misses=_near_misses(fork, prepared, messages) if stuck else [],

@@ -8,6 +8,7 @@ from exporter.core.model.placement import Requirement
 from exporter.core.model.policies import ResourceQuota
 from exporter.core.model.records import Amounts, Kind, Pod
 from exporter.core.model.sums import adjust
+from exporter.core.scheduling.pending import waiting_pods
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.gpus import HeldGpus
 
@@ -47,7 +48,7 @@ def namespaces(report: Report, only: str = "") -> Namespaces:
     for holder, amount in report.holdings.items():
         gpus[holder.namespace].append(HeldGpus(*holder, amount))
     unbound: dict[str, list[Pod]] = defaultdict(list)
-    for pod in report.pending_pods.values():
+    for pod in waiting_pods(report).values():
         unbound[pod.namespace].append(pod)
     quotas: dict[str, list[QuotaRow]] = defaultdict(list)
     for key, quota in sorted(report.records.get(Kind.RESOURCE_QUOTAS, {}).items()):

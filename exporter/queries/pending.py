@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from exporter.core.inventory.report import Report
 from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.pending import PendingReason, diagnoses
+from exporter.core.scheduling.pending import PendingReason, diagnoses, waiting_pods
 from exporter.queries.answer import Answer, by_resource
 
 
@@ -40,10 +40,10 @@ class Pending(Answer, frozen=True):
 
 
 def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pending:
-    if not report.pending_pods:
+    if not (pods := waiting_pods(report)):
         return _pending([])
     found = diagnoses(Fork(report, checkpoint))
-    in_order = sorted(report.pending_pods.items(), key=lambda each: (each[1].created or 0, each[0]))
+    in_order = sorted(pods.items(), key=lambda each: (each[1].created or 0, each[0]))
     requests = {  # like pods share their requests, and so do their rows
         id(pod.requests): by_resource(
             {k: v for k, v in pod.requests.amounts.items() if k != "pods"}

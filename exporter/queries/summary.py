@@ -6,6 +6,7 @@ from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.report import Report
 from exporter.core.model.notices import Notice
 from exporter.core.model.records import Kind
+from exporter.core.scheduling.pending import waiting_pods
 from exporter.queries.fit import FitSummary
 from exporter.queries.gpus import GpuRow
 from exporter.queries.health import misspelt_resources
@@ -49,7 +50,7 @@ def summary(report: Report, fits: list[FitSummary]) -> Summary:
             if row.resource not in accelerators
         },
         gpus=_first_kind(cluster.gpus),
-        pending_pods=len(report.pending_pods),
+        pending_pods=len(waiting_pods(report)),
         problems=problem_list(report, ProblemFilter()),
         short=[row for row in fits if row.short],
         misspelt=misspelt_resources(report),

@@ -137,7 +137,7 @@ class Page:
         """Explaining a pending pod is a simulation. Where that is refused, the rest is shown."""
         namespace, name = request.match_info.values()
         pod = report.pending_pods.get(f"{namespace}/{name}")
-        if pod is None or pod.gated:
+        if pod is None or pod.gated or pod.terminating:
             return await self._run(pages.pod, await self._run(explain_pod, report, namespace, name))
         refusal = _NO_SIMULATIONS
         if self._simulations:

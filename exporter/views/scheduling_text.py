@@ -16,6 +16,7 @@ PENDING_REASONS = {
     PendingReason.EXHAUSTED: "the eligible nodes together have too little left",
     PendingReason.FRAGMENTED: "the eligible nodes together have enough, but no single one does",
 }
+BEING_DELETED = "is being deleted, so the scheduler skips it"
 
 
 def headline(answer: FitSummary) -> str:
@@ -49,6 +50,11 @@ def nodes_to_add(answer: ReleaseCheck) -> str:
 def near_miss(miss: NearMiss) -> str:
     lacks = " and ".join(f"{exact(amount, name)} of {name}" for name, amount in miss.lacks.items())
     return f"lacks {lacks}" if lacks else f"has room, but: {', '.join(miss.refusals)}"
+
+
+def nomination(answer: PodExplanation) -> str:
+    waits = ", and waits for the pods that it preempted there to end" * answer.awaits_victims
+    return f"It is nominated to {answer.nominated}{waits}"
 
 
 def remedies_heading(answer: PodExplanation) -> str:

@@ -8,9 +8,12 @@ import pytest
 
 from exporter.core.model.records import Kind
 from exporter.queries.explain_pod import explain_pod
+from exporter.queries.namespaces import namespaces
 from exporter.queries.pending import pending
+from exporter.queries.pending_totals import pending_totals
+from tests.core.model import Model
 from tests.scheduling.asking import HOST, apart, host, report_of, running, term
-from tests.support.objects import container
+from tests.support.objects import container, deleted
 from tests.support.volume_objects import (
     NO_PROVISIONER,
     csi_node,
@@ -179,6 +182,36 @@ def test_a_smaller_request_is_in_doubt_while_limit_ranges_are_unread():
     report = report_of([*CLUSTER, running("p", None, 5)])
     report = replace(report, unread=frozenset({Kind.LIMIT_RANGES}))
     assert explain_pod(report, "default", "p").unmodelled == ["unread limitranges"]
+
+
+@pytest.mark.parametrize("spec", [{}, {"schedulingGates": [{"name": "example.com/wait"}]}])
+def test_an_unbound_pod_that_is_being_deleted_does_not_wait(spec):
+    objects = [*CLUSTER, deleted(running("p", None, 5, **spec))]
+    report = report_of(objects)
+    totals, [row] = pending_totals(report), namespaces(report).namespaces
+    assert (totals.pending.pods, totals.pods, totals.oldest) == ([], {}, {})
+    assert (row.pending_pods, row.gated_pods) == (0, 0)
+    found = explain_pod(report, "default", "p")
+    assert (found.terminating, found.reason, found.remedies) == (True, None, [])
+    assert "default/p is being deleted" in on(objects, "explain pod/default/p")
+
+
+def test_pending_requested_keeps_a_pod_that_is_being_deleted():
+    found = Model(*CLUSTER, deleted(running("p", None, 5))).metrics()
+    assert found.value("pending_requested", resource="cpu") == 5
+
+
+@pytest.mark.parametrize(
+    ("cpu", "node", "awaits"), [(3, "a", True), (4, "a", False), (3, "gone", False)]
+)
+def test_a_nominated_pod_needs_no_remedy_while_its_victims_make_room(cpu, node, awaits):
+    """The victim leaves 3 of the 4 cores."""
+    objects = [host("a"), running("stays", "a", priority=9), deleted(running("victim", "a", 2))]
+    objects.append(running("p", None, cpu, priority=9, status={"nominatedNodeName": node}))
+    shown = on(objects, "explain pod/default/p")
+    assert f"It is nominated to {node}" in shown
+    assert ("waits for the pods that it preempted" in shown) is awaits
+    assert ("Add 1 node" in shown) is not awaits
 
 
 def test_a_bound_pod_shows_what_it_holds():

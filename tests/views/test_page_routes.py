@@ -14,7 +14,7 @@ from exporter.core.scheduling.filters.framework import PreparedPod
 from exporter.server.routes import Routes, listen, serving
 from exporter.server.simulations import MAX_BODY_BYTES, Simulations
 from tests.core.model import settings_of
-from tests.support.objects import node, pod, volume
+from tests.support.objects import deleted, node, pod, volume
 from tests.views.in_process import live_inventory
 from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS, SLICE, ZONE
 
@@ -233,3 +233,10 @@ async def test_a_pending_pod_whose_reason_is_not_known_is_marked():
         assert "Not modelled: another scheduler" in words(
             await page(client, "/pods/default/unsure")
         )
+
+
+async def test_an_unbound_pod_that_is_being_deleted_is_not_pending():
+    async with browsing([node("a"), deleted(pod("p", {"cpu": 9}))], {}, api=False) as client:
+        assert "Pods pending 0" in words(await page(client, "/"))
+        assert "No pod is pending" in words(await page(client, "/pending"))
+        assert "It is being deleted" in words(await page(client, "/pods/default/p"))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from exporter.core.inventory.report import Report
 from exporter.core.model.devices import ResourceClaim
 from exporter.core.model.records import Kind, Pod, Record, Volume
 from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
@@ -39,9 +40,14 @@ class Diagnosis(NamedTuple):
     unmodelled: tuple[str, ...] = ()  # what puts the reason in doubt
 
 
+def waiting_pods(report: Report) -> dict[str, Pod]:
+    """By key. kube-scheduler skips an unbound pod that is being deleted."""
+    return {key: pod for key, pod in report.pending_pods.items() if not pod.terminating}
+
+
 def diagnoses(fork: Fork) -> dict[str, Diagnosis]:
     """By the pod's key. Pods that schedule alike are judged once."""
-    pods = fork.report.pending_pods
+    pods = waiting_pods(fork.report)
     likeness = Likeness(fork, (pod.constraints for pod in pods.values()))
     judged: dict[Hashable, tuple[Pod, Diagnosis]] = {}
     found = {}
@@ -74,6 +80,16 @@ def seen_by(fork: Fork, key: str, pod: Pod) -> Fork:
     own, node = fork.fork(), fork.node(pod.nominated)
     own.put(replace(node, nominated={k: each for k, each in node.nominated.items() if k != key}))
     return own
+
+
+def awaits_victims(fork: Fork, pod: PreparedPod, nominated: str) -> bool:
+    """Whether its nominated node takes it once the pods that preemption ends there have gone."""
+    if nominated not in fork.report.nodes:
+        return False
+    pods, priority = fork.node(nominated).pods, pod.template.priority or 0
+    after = fork.fork()
+    after.remove(nominated, {k for k, p in pods.items() if p.terminating and p.priority < priority})
+    return PreparedPod(after, pod.template).fits_on_any(after, [nominated])
 
 
 def diagnose(fork: Fork, pod: PreparedPod) -> Diagnosis:

@@ -11,6 +11,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, NotFoundError, did_you_mean, excerpt, nearest
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice
+from exporter.core.scheduling.pending import waiting_pods
 from exporter.queries.answer import Dated
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.classes import classes
@@ -105,7 +106,7 @@ class Pages:
     def pending(self, report: Report) -> str:
         given = self._given(scheduling.PendingFilter)
         pods = self._pending and scheduling.pending_list(self._pending, given)
-        return self._draw("pending", given, pods=pods, any_pending=bool(report.pending_pods))
+        return self._draw("pending", given, pods=pods, any_pending=bool(waiting_pods(report)))
 
     def pod(self, answer: PodExplanation) -> str:
         return self._draw("pod", pod=answer, explained=answer, judged=answer)

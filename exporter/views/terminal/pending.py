@@ -37,16 +37,19 @@ def pending(answer: Pending) -> Parts:
 
 
 def explain_pod(answer: PodExplanation) -> Parts:
-    title = f"{answer.namespace}/{answer.name}"
+    if answer.reason:
+        state = f"is pending ({answer.reason}): {PENDING_REASONS[answer.reason]}"
+    else:
+        state = f"is on {answer.node}" if answer.node else scheduling_text.BEING_DELETED
     summary: list[Cell] = [
-        styled(f"{title} is pending ({answer.reason}): {PENDING_REASONS[answer.reason]}", "bold")
-        if answer.reason
-        else styled(f"{title} is on {answer.node}", "bold"),
+        styled(f"{answer.namespace}/{answer.name} {state}", "bold"),
         f"It {'holds' if answer.node else 'asks for'}: {formatting.amounts(answer.requests)}",
         *(f"  {note}" for note in answer.notes),
     ]
     claims = {"Volume claims": answer.volume_claims, "Device claims": answer.resource_claims}
     summary += (f"{kind}: {', '.join(names)}" for kind, names in claims.items() if names)
+    if answer.nominated:
+        summary.append(scheduling_text.nomination(answer))
     if answer.refusal:
         summary.append(f"The scheduler tries no node: {answer.refusal}")
     if answer.unmodelled:
