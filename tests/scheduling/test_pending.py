@@ -214,6 +214,15 @@ def test_a_nominated_pod_needs_no_remedy_while_its_victims_make_room(cpu, node, 
     assert ("Add 1 node" in shown) is not awaits
 
 
+def test_a_cordoned_node_is_not_just_called_not_ready():
+    objects = [
+        host("a", unschedulable=True),
+        running("p", None, tolerations=[{"operator": "Exists"}]),
+    ]
+    found = explain_pod(report_of(objects), "default", "p")
+    assert found.nodes_by_reason == {"node(s) were cordoned, draining or not ready": 1}
+
+
 def test_a_bound_pod_shows_what_it_holds():
     found = explain_pod(report_of(CLUSTER), "default", "db-1")
     assert (found.node, found.reason, found.requests["cpu"]) == ("b", None, 5)

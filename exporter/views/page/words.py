@@ -39,7 +39,7 @@ PENDING = {
 }
 _RULED_OUT = ("unschedulable", "taint", "selector")
 _LIMITS = {
-    "unschedulable": "the node not being ready",
+    "unschedulable": "the node's state",
     "taint": "a taint",
     "selector": "its node selector",
     "host_port": "a host port in use",

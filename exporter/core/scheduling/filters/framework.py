@@ -53,7 +53,7 @@ FILTERS: list[Prepare] = [
 ]
 
 _FEW = 64  # nodes
-_NOT_READY = "node(s) were not ready"
+_CLOSED = "node(s) were cordoned, draining or not ready"  # ours, and not kube-scheduler's
 _ONE_FOR_EACH_NODE = Room(1, (Refusal("one_per_node", ""),))
 
 
@@ -255,4 +255,4 @@ class PreparedPod:
             for limit in each.limits(fork):
                 for name, refusal in limit.refusals(left).items():
                     found.setdefault(name, (refusal.message,))
-        return dict.fromkeys(ours, (_NOT_READY,)) | found
+        return dict.fromkeys(ours, (_CLOSED,)) | found
