@@ -240,3 +240,10 @@ async def test_an_unbound_pod_that_is_being_deleted_is_not_pending():
         assert "Pods pending 0" in words(await page(client, "/"))
         assert "No pod is pending" in words(await page(client, "/pending"))
         assert "It is being deleted" in words(await page(client, "/pods/default/p"))
+
+
+async def test_a_namespaces_gated_pods_stand_apart_from_what_is_asked_for():
+    gated = [pod(name, {"cpu": 2}, schedulingGates=[{"name": "queue"}]) for name in "gh"]
+    async with browsing([node("a"), pod("p", {"cpu": 9}), *gated], {}) as client:
+        shown = words(await page(client, "/namespaces/default"))
+    assert re.search(r"pending 1 pod , asking for [^;]*\b9\b[^;]*; 2 gated", shown)
