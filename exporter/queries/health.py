@@ -4,7 +4,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import nearest
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, Node
 
 _UNREAD = "some kinds were not read: counts that they could lower are marked"
 
@@ -48,3 +48,21 @@ def misspelt_resources(report: Report) -> list[Notice]:
         for name in pod_set.template.requests
         if name not in (*offered, "pods") and not report.settings.ignores(name)
     ]
+
+
+def misspelt_failure_domains(report: Report) -> list[Notice]:
+    """A label that no node has gives no loss, which would read as a cluster that survives any."""
+    nodes = [each.node for each in report.nodes.values()]
+    return [
+        Notice(
+            "warning",
+            "failureDomains has a label that no node has",
+            {"label": label, "nearest": nearest(label, _label_names(nodes)) or ""},
+        )
+        for label in report.settings.failure_domains
+        if not any(label in node.labels for node in nodes)
+    ]
+
+
+def _label_names(nodes: list[Node]) -> list[str]:
+    return sorted({name for node in nodes for name in node.labels})

@@ -41,6 +41,7 @@ class Namespaces(Answer, frozen=True):
     """Every namespace that has pods, GPUs or a quota."""
 
     namespaces: list[NamespaceRow]
+    filtered_out: int = 0  # namespaces other than the one that was asked for
 
 
 def namespaces(report: Report, only: str = "") -> Namespaces:
@@ -72,7 +73,8 @@ def namespaces(report: Report, only: str = "") -> Namespaces:
         )
 
     names = sorted({*report.namespaces, *gpus, *unbound, *quotas})
-    return Namespaces([row(name) for name in names if only in ("", name)])
+    rows = [row(name) for name in names if only in ("", name)]
+    return Namespaces(rows, len(names) - len(rows))
 
 
 def _quota_row(name: str, quota: ResourceQuota) -> QuotaRow:

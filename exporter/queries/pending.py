@@ -22,21 +22,24 @@ class PendingPod(Answer, frozen=True):
     created: float | None  # Unix time
     unmodelled: list[str]  # what puts the reason in doubt
 
+    def sort_keys(self) -> dict[str, object]:
+        return {**self.requests, "pod": self.name, "age": self.created and -self.created}
+
 
 class Pending(Answer, frozen=True):
     """Every pending pod, the oldest first, and how many have each reason."""
 
     pods: list[PendingPod]
     reasons: dict[PendingReason, int]
+    filtered_out: int = 0  # pods of another namespace or reason than was asked for
 
-    def narrowed(self, namespace: str | None, reason: str | None = None) -> "Pending":
-        return _pending(
-            [
-                pod
-                for pod in self.pods
-                if namespace in (None, pod.namespace) and reason in (None, pod.reason)
-            ]
-        )
+    def narrowed(self, namespace: str, reason: str | None = None) -> "Pending":
+        pods = [
+            pod
+            for pod in self.pods
+            if namespace in ("", pod.namespace) and reason in (None, pod.reason)
+        ]
+        return _pending(pods, len(self.pods) - len(pods))
 
 
 def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pending:
@@ -67,6 +70,7 @@ def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pe
     )
 
 
-def _pending(pods: list[PendingPod]) -> Pending:
+def _pending(pods: list[PendingPod], filtered_out: int = 0) -> Pending:
     counts = Counter(pod.reason for pod in pods)
-    return Pending(pods, {reason: counts[reason] for reason in PendingReason if counts[reason]})
+    reasons = {reason: counts[reason] for reason in PendingReason if counts[reason]}
+    return Pending(pods, reasons, filtered_out)

@@ -6,11 +6,12 @@ from exporter.core.model.workloads import Release
 from exporter.core.scheduling.pending import PendingReason
 from exporter.queries.check import ReleaseCheck, check
 from exporter.queries.explain_pod import PodExplanation, explain_pod
+from exporter.queries.health import misspelt_failure_domains
 from exporter.queries.losses import Losses, losses
 from exporter.queries.pending import Pending, pending
 from exporter.queries.sorting import sorted_answer
 from exporter.questions.changes import WhatIf, changes_of, release_of
-from exporter.questions.inventory import Sorted
+from exporter.questions.inventory import Namespace, Sorted
 from exporter.questions.question import Context, Parameters
 
 
@@ -25,7 +26,7 @@ def ask_check(context: Context, given: WhatIf) -> ReleaseCheck:
 
 
 class PendingParameters(Sorted, frozen=True):
-    namespace: str | None = None
+    namespace: Namespace = ""
     reason: PendingReason | None = None
 
 
@@ -44,8 +45,8 @@ def ask_pod(context: Context, given: PodParameters) -> PodExplanation:
 
 
 def ask_losses(context: Context, given: Sorted) -> Losses:
-    labels = context.settings.failure_domains
-    found = (
-        context.losses() if context.losses else losses(context.report(), labels, context.checkpoint)
-    )
+    report, labels = context.report(), context.settings.failure_domains
+    for warning in misspelt_failure_domains(report):
+        context.warn(warning)
+    found = context.losses() if context.losses else losses(report, labels, context.checkpoint)
     return sorted_answer(found, given.sort, given.reverse)

@@ -14,7 +14,7 @@ from exporter.core.model.errors import InputError
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.settings import Settings
-from exporter.queries.health import misspelt_resources
+from exporter.queries.health import misspelt_failure_domains, misspelt_resources
 from exporter.sources.kube.tasks import run_steps
 from exporter.sources.kube.timing import Timing
 from exporter.sources.store import InventoryStore
@@ -155,5 +155,5 @@ class LiveInventory:
         return self._inventory.report()
 
     def _log_misspelt(self, report: Report) -> None:
-        for notice in misspelt_resources(report):
+        for notice in (*misspelt_resources(report), *misspelt_failure_domains(report)):
             self._notify(notice)

@@ -50,6 +50,12 @@ def ask(server, route, **options):
     return loopback.request(method, f"{server.url}/api/v1/{path}", **options)
 
 
+def test_an_empty_namespace_is_no_filter(server):
+    everything = ask(server, "GET pending").json()
+    assert everything["pods"]
+    assert ask(server, "GET pending?namespace=").json() == everything
+
+
 def test_every_question_is_compared_with_its_command():
     asked = {(route.split("?")[0].split("/")[0], "/" in route.split("?")[0]) for route in ROUTES}
     assert asked == {(f"{q.method} {q.path.split('/')[0]}", "/" in q.path) for q in QUESTIONS}

@@ -69,6 +69,24 @@ def test_pending_pods_can_be_picked_by_reason():
     assert rows(on(CLUSTER, "show pending -o csv --reason gated")) == []
 
 
+def test_a_filter_that_matches_nothing_does_not_read_as_an_empty_cluster():
+    for flags in "-n ml", "--reason gated":
+        assert (
+            on(CLUSTER, f"show pending {flags}") == "No pending pod matches, of 1 in the cluster.\n"
+        )
+    assert on(CLUSTER, "show namespaces -n nosuch").startswith("No namespace matches, of 3 ")
+    assert on([node("a")], "show pending -n ml") == "No pod is pending.\n"
+
+
+@pytest.mark.parametrize(("column", "order"), [("age", "bca"), ("pod", "abc"), ("cpu", "cba")])
+def test_pending_pods_sort_by_their_columns(column, order):
+    pods = [pod(name, {"cpu": cpu}) for cpu, name in enumerate("abc", 1)]
+    pods[1]["metadata"]["creationTimestamp"] = "2025-01-01T00:00:00Z"
+    pods[2]["metadata"]["creationTimestamp"] = "2025-01-02T00:00:00Z"
+    found = rows(on([node("a"), *pods], f"show pending -o csv --sort {column}"))
+    assert "".join(row["name"] for row in found) == order
+
+
 def test_bars_under_free_show_what_is_free():
     assert re.search(r"^a +ready +0 ░{5} +32Gi █{5}", on(CLUSTER, "show nodes"), re.MULTILINE)
 

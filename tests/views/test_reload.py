@@ -11,7 +11,7 @@ from exporter.views.metrics.exposition import Exposition
 from tests.core.model import settings_of
 from tests.support.exporter import Metrics, eventually, serve
 from tests.support.objects import GPU, node, pod
-from tests.views.in_process import live_inventory
+from tests.views.in_process import command, live_inventory
 
 CHANGES = {
     "hardware": {"totalGpus": 3},
@@ -140,3 +140,13 @@ def test_a_misspelt_resource_is_logged_with_the_nearest_name(tmp_path):
     with serve("--demo", "--config", config) as server:
         (found,) = (json.loads(line) for line in server.logs.splitlines() if "no node has" in line)
     assert (found["profile"], found["resource"], found["nearest"]) == ("llm", f"{GPU}s", GPU)
+
+
+def test_a_failure_domain_that_no_node_has_is_warned_of(tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("failureDomains: [topology.kubernetes.io/zone, zone]")
+    with serve("--demo", "--config", config) as server:
+        (found,) = (json.loads(line) for line in server.logs.splitlines() if "no node has" in line)
+    assert (found["label"], found["nearest"]) == ("zone", "topology.kubernetes.io/zone")
+    done = command("show", "losses", "--demo", "--config", config)
+    assert (done.returncode, done.stderr.count("a label that no node has")) == (0, 1)

@@ -20,7 +20,7 @@ class PendingFilter(ListParameters, frozen=True):
 def pending_list(answer: Pending, given: PendingFilter) -> Paged[PendingPod]:
     found = [
         pod
-        for pod in answer.narrowed(given.namespace or None, given.reason).pods
+        for pod in answer.narrowed(given.namespace, given.reason).pods
         if (not given.resource or given.resource in pod.requests)
         and given.finds(f"{pod.namespace}/{pod.name}", pod.owner or "")
     ]

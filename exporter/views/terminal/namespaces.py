@@ -9,7 +9,8 @@ from exporter.views.terminal.widgets import Cell, Parts, bar, lines, styled, tab
 def namespaces(answer: Namespaces) -> Parts:
     rows = answer.namespaces
     if not rows:
-        yield styled("No namespace has pods or a quota.")
+        no_match = f"No namespace matches, of {answer.filtered_out} with pods or a quota."
+        yield styled(no_match if answer.filtered_out else "No namespace has pods or a quota.")
         return
     yield table(
         ["NAMESPACE", ">PODS", ">CPU", ">MEMORY", "GPUS", "WAITS FOR"],

@@ -13,7 +13,8 @@ _CAUSES_SHOWN = 5
 
 def pending(answer: Pending) -> Parts:
     if not answer.pods:
-        yield styled("No pod is pending.")
+        no_match = f"No pending pod matches, of {answer.filtered_out} in the cluster."
+        yield styled(no_match if answer.filtered_out else "No pod is pending.")
         return
     now = time.time()
     yield table(
