@@ -19,6 +19,10 @@ class Loss(Answer, frozen=True):
     pods: int
     unplaced: int
 
+    @property
+    def severity(self) -> int:
+        return (Verdict.YES, Verdict.MAYBE, Verdict.NO).index(self.verdict)
+
 
 class Losses(Answer, frozen=True):
     """Each value of each label, the worst first, and how many values have each verdict."""
@@ -32,8 +36,7 @@ def losses(
 ) -> Losses:
     found = losses_by(Fork(report, checkpoint), labels) if labels else {}
     rows = [Loss(label, *loss) for label, each in found.items() for loss in each]
-    worst_first = [Verdict.NO, Verdict.MAYBE, Verdict.YES]
-    rows.sort(key=lambda row: (worst_first.index(row.verdict), -row.unplaced))
+    rows.sort(key=lambda row: (-row.severity, -row.unplaced))
     return Losses(
         rows,
         {

@@ -38,7 +38,7 @@ QUESTIONS: list[Question[Any, Any]] = [
     REQUEST := Question(
         "request", inventory.RequestParameters, ResourcesBlock, inventory.ask_request
     ),
-    FIT_PROFILE := Question("fit/{profile}", fit.FitParameters, Fit, fit.ask_fit, simulates=True),
+    Question("fit/{profile}", fit.FitParameters, Fit, fit.ask_fit, simulates=True),
     FIT := Question(
         "fit", fit.FitParameters, Fit, fit.ask_fit, simulates=True, takes_manifests=True
     ),

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from exporter.core.model.errors import InputError, NotFoundError, did_you_mean, excerpt
+from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.placement import Toleration
 from exporter.core.model.quantity import QuantityError, parse_request
 from exporter.core.model.records import Amounts
@@ -55,11 +55,7 @@ def _chosen_profile(context: Context, given: FitParameters) -> Profile:
         *_, namespace, pod = [given.namespace or "", *given.like.split("/")]
         like = Like(namespace or context.namespace(), pod)
         return Profile(f"Pod/{pod}", like=like)
-    profiles = {profile.name: profile for profile in context.settings.profiles}
-    if name not in profiles:
-        hint = did_you_mean(name or "", profiles) or f"; it has {', '.join(profiles) or 'none'}"
-        raise NotFoundError(f"--profile: the config has no profile {excerpt(name)}{hint}")
-    return profiles[name]
+    return context.settings.profile(name or "")
 
 
 def _tolerating(profile: Profile, keys: Sequence[str]) -> Profile:

@@ -69,6 +69,12 @@ def amounts(requests: Mapping[str, Decimal]) -> str:
     return ", ".join(named) or "no requests"
 
 
+def quota_resource(key: str) -> str:
+    """The resource in whose unit a ResourceQuota counts this key."""
+    key = key.rpartition(".storageclass.storage.k8s.io/")[2]
+    return key.removeprefix("requests.").removeprefix("limits.")
+
+
 def plural(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

@@ -4,6 +4,8 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
+
 from exporter.core.model.records import Kind
 from exporter.queries.namespaces import namespaces
 from exporter.views.terminal import drawn
@@ -59,6 +61,21 @@ def test_what_is_held_and_waited_for_stands_beside_the_quota():
     shown = on(CLUSTER, "show namespaces")
     assert re.search(rf"^ml +1 +1.5 +0 +2 h100_sxm card +2 pods:\s+16 {GPU}\s+1 gated", shown, re.M)
     assert re.search(r"^idle/budget \(NotTerminating\) +limits.memory +- +2Gi$", shown, re.M)
+
+
+@pytest.mark.parametrize(
+    ("key", "shown"),
+    [
+        ("requests.memory", "2Ki"),
+        ("requests.hugepages-2Mi", "2Ki"),
+        ("gold.storageclass.storage.k8s.io/requests.storage", "2Ki"),
+        ("gold.storageclass.storage.k8s.io/persistentvolumeclaims", "2048"),
+        ("requests.example.com/memory", "2048"),
+        ("count/pods", "2048"),
+    ],
+)
+def test_a_quota_is_shown_in_the_unit_of_its_resource(key, shown):
+    assert on([gpu_node("a"), quota("ml", {key: "2048"})], "show namespaces").split()[-1] == shown
 
 
 def test_they_sort_by_a_resource():

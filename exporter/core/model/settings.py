@@ -7,6 +7,7 @@ from decimal import Decimal
 from fnmatch import translate
 from functools import cached_property, lru_cache
 
+from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
 from exporter.core.model.records import Amounts, GpuClass, Kind, Record
 from exporter.core.model.workloads import Like, Workload
@@ -97,6 +98,13 @@ class Settings:
             self.not_ready_taints,
             self.gpu_resources,
         )
+
+    def profile(self, name: str) -> Profile:
+        profiles = {profile.name: profile for profile in self.profiles}
+        if name not in profiles:
+            hint = did_you_mean(name, profiles) or f"; it has {', '.join(profiles) or 'none'}"
+            raise NotFoundError(f"the config has no profile {excerpt(name)}{hint}")
+        return profiles[name]
 
     def excludes(self, node: str) -> bool:
         return bool(self.exclude_nodes and node and self._excluded.match(node))

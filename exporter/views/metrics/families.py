@@ -358,10 +358,10 @@ LIKE_MATCHED: Family[tuple[Settings, Fits]] = Family(
     ],
 )
 
-Status = tuple[Health, Report | None]
+HealthAndReport = tuple[Health, Report | None]
 
 
-def _per_kind(name: str, field: str, help_text: str) -> Family[Status]:
+def _per_kind(name: str, field: str, help_text: str) -> Family[HealthAndReport]:
     return Family(
         name,
         "kind",
@@ -373,7 +373,7 @@ def _per_kind(name: str, field: str, help_text: str) -> Family[Status]:
     )
 
 
-def _counted(name: str, label: str, field: str, help_text: str) -> Family[Status]:
+def _counted(name: str, label: str, field: str, help_text: str) -> Family[HealthAndReport]:
     return Family(
         name,
         f"kind {label}",
@@ -386,14 +386,14 @@ def _counted(name: str, label: str, field: str, help_text: str) -> Family[Status
     )
 
 
-def _invalid_objects(status: Status) -> list[Sample]:
+def _invalid_objects(status: HealthAndReport) -> list[Sample]:
     health, report = status
     return (
         [((kind.value,), report.invalid[kind]) for kind in sorted(health.kinds)] if report else []
     )
 
 
-HEALTH_FAMILIES: list[Family[Status]] = [
+HEALTH_FAMILIES: list[Family[HealthAndReport]] = [
     _per_kind("synced", "synced", "1 once the kind has been listed in full."),
     _per_kind("stale", "stale", "1 while the kind was last confirmed over --stale-after ago."),
     Family(

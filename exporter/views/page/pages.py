@@ -8,7 +8,7 @@ import msgspec
 from markupsafe import Markup, escape
 
 from exporter.core.inventory.report import Report
-from exporter.core.model.errors import InputError, NotFoundError, did_you_mean, excerpt, nearest
+from exporter.core.model.errors import InputError, nearest
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice
 from exporter.core.scheduling.pending import waiting_pods
@@ -133,11 +133,7 @@ class Pages:
 
     def profile(self, report: Report, name: str) -> str:
         given = self._given(scheduling.ReplicaFilter)
-        profiles = {profile.name: profile for profile in report.settings.profiles}
-        if name not in profiles:
-            hint = did_you_mean(name, profiles)
-            raise NotFoundError(f"the config has no profile {excerpt(name)}{hint}")
-        answer = fit(report, profiles[name], every_node=True)
+        answer = fit(report, report.settings.profile(name), every_node=True)
         return self._draw(
             "profile", given, fit=answer, nodes=scheduling.replica_list(answer, given)
         )

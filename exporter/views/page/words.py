@@ -14,7 +14,7 @@ GPU_STATES = {
     "unhealthy": "In the node's capacity, but not allocatable, or known not to work.",
     "unadvertised": "The node's labels show it, but no device plugin or driver offers it.",
 }
-PROBLEMS = {
+PROBLEM_NAMES = {
     "overcommitted": "overcommitted",
     "negative_capacity": "negative capacity",
     "negative_allocatable": "negative allocatable",
@@ -67,7 +67,7 @@ def telling_first(limited_nodes: Mapping[str, int]) -> list[tuple[str, int]]:
     return sorted(limited_nodes.items(), key=lambda each: each[0] in _RULED_OUT)
 
 
-def limits(reasons: list[str]) -> str:
+def limit_list(reasons: list[str]) -> str:
     return ", ".join(map(limit, reasons))
 
 

@@ -2,7 +2,7 @@
 
 from exporter.queries.answer import share
 from exporter.queries.namespaces import NamespaceRow, Namespaces, QuotaRow
-from exporter.views.formatting import human, plural
+from exporter.views.formatting import human, plural, quota_resource
 from exporter.views.terminal.widgets import Cell, Parts, bar, lines, styled, table
 
 
@@ -43,7 +43,7 @@ def _limits(row: NamespaceRow, quota: QuotaRow) -> list[list[Cell]]:
     found: list[list[Cell]] = []
     for key, hard in quota.hard.items():
         used = (quota.used or {}).get(key)
-        resource = key.rpartition("/")[2].removeprefix("requests.").removeprefix("limits.")
+        resource = quota_resource(key)
         filled = "" if used is None else bar(share(used, hard) if hard else 1)
         found.append(
             ["" if found else title, key, human(used, resource), human(hard, resource), filled]
