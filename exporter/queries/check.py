@@ -12,7 +12,6 @@ from exporter.core.scheduling.releases.changes import Changes, add_like, nodes_n
 from exporter.queries.answer import Answer
 
 _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node
-_WORST_FIRST = Verdict.NO, Verdict.MAYBE, Verdict.YES
 
 _InStep = tuple[Check, Workload, list[Batch]]
 
@@ -70,7 +69,7 @@ def check(
         return check_steps(cluster, release.workloads, lost, changes.within)
 
     steps = checked(fork)
-    verdict = min((each.verdict for each in steps), key=_WORST_FIRST.index)
+    verdict = max((each.verdict for each in steps), key=lambda each: each.severity)
     found = _at_their_worst(steps)
     workloads = list(_workloads(found))
     placed = Counter[tuple[str, str]]()

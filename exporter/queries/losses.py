@@ -19,10 +19,6 @@ class Loss(Answer, frozen=True):
     pods: int
     unplaced: int
 
-    @property
-    def severity(self) -> int:
-        return (Verdict.YES, Verdict.MAYBE, Verdict.NO).index(self.verdict)
-
 
 class Losses(Answer, frozen=True):
     """Each value of each label, the worst first, and how many values have each verdict."""
@@ -36,7 +32,7 @@ def losses(
 ) -> Losses:
     found = losses_by(Fork(report, checkpoint), labels) if labels else {}
     rows = [Loss(label, *loss) for label, each in found.items() for loss in each]
-    rows.sort(key=lambda row: (-row.severity, -row.unplaced))
+    rows.sort(key=lambda row: (-row.verdict.severity, -row.unplaced))
     return Losses(
         rows,
         {

@@ -40,6 +40,10 @@ class Verdict(StrEnum):
     NO = "no"
     MAYBE = "maybe"
 
+    @property
+    def severity(self) -> int:
+        return (Verdict.YES, Verdict.MAYBE, Verdict.NO).index(self)
+
 
 class Check:
     def __init__(

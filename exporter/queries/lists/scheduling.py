@@ -78,7 +78,7 @@ def loss_list(answer: Losses, given: LossFilter) -> Paged[Loss]:
         and given.finds(row.value)
     ]
     keys: dict[str, SortKey[Loss]] = {
-        "verdict": lambda row: row.severity,
+        "verdict": lambda row: row.verdict.severity,
         "value": lambda row: row.value,
         "nodes": lambda row: row.nodes,
         "pods": lambda row: row.pods,
