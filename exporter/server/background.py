@@ -23,6 +23,7 @@ T = TypeVar("T")
 SHARE_OF_A_CORE = 0.25  # for each query
 QUICK_CPU_SECONDS = 1.0  # up to this, a request gets an answer of its own
 _POLL = 0.1
+_LONGEST_BURST = 5  # seconds
 
 
 class NotYetError(Exception):
@@ -93,15 +94,25 @@ class BackgroundQuery(Generic[T]):
         thread = anyio.CapacityLimiter(1)  # its own, so that it neither waits nor makes others wait
         try:
             while True:
-                revision, rest = self._live.revision, 0.0
-                if revision == self._seen or self._is_idle():
+                rest = 0.0
+                if self._live.revision == self._seen or self._is_idle():
                     self._still_true(time.time())
                 else:
-                    self._seen = revision
+                    if self._result:
+                        await self._wait_out_burst()
+                    self._seen = self._live.revision
                     rest = await self._catch_up(thread)
                 await anyio.sleep(max(_POLL, rest))
         finally:
             self._stopped = True
+
+    async def _wait_out_burst(self) -> None:
+        """Most new pods are bound within moments, and work on them would be wasted."""
+        with anyio.move_on_after(_LONGEST_BURST):
+            before: object = None
+            while before != self._live.revision:
+                before = self._live.revision
+                await anyio.sleep(_POLL)
 
     def _is_idle(self) -> bool:
         """Then not even a report is made."""
@@ -109,6 +120,8 @@ class BackgroundQuery(Generic[T]):
 
     async def _catch_up(self, thread: anyio.CapacityLimiter) -> float:
         """Returns the seconds of rest that are still due."""
+        if self._is_idle():  # the burst's pods are all bound
+            return 0
         now, began, settings = time.time(), time.thread_time(), self._live.settings
         if (report := await self._live.report()) is None:
             return 0

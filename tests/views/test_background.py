@@ -1,5 +1,6 @@
 """What `serve` works out beside its scrapes: when it starts, what it serves, and its pace."""
 
+import itertools
 import json
 import threading
 from contextlib import asynccontextmanager
@@ -194,6 +195,20 @@ async def test_a_long_pass_holds_up_nothing_and_its_series_are_absent_until_it_e
         after = await exporter.settled()
     assert first.value("loss_domains", label=ZONE, verdict="no") == 2
     assert after.value("loss_domains", label=ZONE, verdict="yes") == 3
+
+
+async def test_no_pass_is_spent_on_a_state_in_the_middle_of_a_burst(passes, monkeypatch):
+    monkeypatch.setattr(background, "_LONGEST_BURST", 600)
+    async with exporter_of(CLUSTER) as exporter:
+        await exporter.settled()
+        before, until = passes.begun, anyio.current_time() + 5 * background._POLL
+        for number in itertools.count():
+            exporter.put(host("c1", 1 + number % 2, zone="c"))
+            await anyio.lowlevel.checkpoint()
+            if anyio.current_time() > until:
+                break
+        await exporter.settled()
+    assert passes.begun == before + 1
 
 
 async def test_a_pass_starts_only_after_a_change_that_bears_on_it(passes):
