@@ -19,6 +19,7 @@ from exporter.sources.store import Listing
 
 PAGE_SIZE = 500
 _PAGES_IN_FLIGHT = 2
+_ITEMS_PER_TURN = 50  # a whole page of nodes would keep /healthz waiting
 # Unlike version 0, this lets the cache answer in pages. A server that cannot asks etcd.
 ANY_VERSION = "1"
 _CACHE_WAIT = 0.5
@@ -66,8 +67,9 @@ async def read_list(
         except MalformedError:
             raise _malformed(collection) from None
         release.send_nowait(body)
-        await anyio.lowlevel.checkpoint()
-        listing.add(items)
+        for start in range(0, len(items), _ITEMS_PER_TURN):
+            await anyio.lowlevel.checkpoint()
+            listing.add(items[start : start + _ITEMS_PER_TURN])
         count += len(items)
         if progress:
             progress(count)
