@@ -123,9 +123,12 @@ KEYS = [f"example.com/key-{index}" for index in range(500)]
 def passes(monkeypatch):
     """The keys of all that was worked out for every node."""
     keys, per_node = set(), Fork.per_node
-    monkeypatch.setattr(
-        Fork, "per_node", lambda fork, key, *more: keys.add(key) or per_node(fork, key, *more)
-    )
+
+    def noted(fork, key, *more, **options):
+        keys.add(key)
+        return per_node(fork, key, *more, **options)
+
+    monkeypatch.setattr(Fork, "per_node", noted)
     return keys
 
 

@@ -35,17 +35,17 @@ class _Change(NamedTuple):
     """A fork's changes, the last first. They name nodes, so that no replaced node is kept."""
 
     number: int
-    node: str
+    nodes: tuple[str, ...]
     before: "_Change | None"
 
 
 def _changed_between(one: _Change | None, other: _Change | None) -> set[str]:
-    names = set()
+    names: set[str] = set()
     while one is not other:
         if one is None or (other and other.number > one.number):
             one, other = other, one
         assert one
-        names.add(one.node)
+        names.update(one.nodes)
         one = one.before
     return names
 
@@ -99,10 +99,15 @@ class Fork:
     def nodes(self) -> Nodes:
         return {**self._base, **self._changed} if self._changed else self._base
 
-    def put(self, node: SimulatedNode) -> None:
-        self._changed[node.name] = node
-        last = self._last_change
-        self._last_change = _Change(last.number + 1 if last else 1, node.name, last)
+    @property
+    def changed(self) -> Nodes:
+        """Those that are not as the inventory has them."""
+        return self._changed
+
+    def put(self, *nodes: SimulatedNode) -> None:
+        names, last = tuple([node.name for node in nodes]), self._last_change
+        self._changed.update(zip(names, nodes, strict=True))
+        self._last_change = _Change(last.number + 1 if last else 1, names, last)
 
     def remove(self, node: str, pods: Collection[str]) -> None:
         self.put(self.node(node).without(pods))
@@ -137,12 +142,19 @@ class Fork:
         return self._cached(build, sources, lambda: build(*sources))
 
     def per_node(
-        self, key: Hashable, compute: Callable[[SimulatedNode], H | None], *kinds: Kind
+        self,
+        key: Hashable,
+        compute: Callable[[SimulatedNode], H | None],
+        *kinds: Kind,
+        namespace: str | None = None,
     ) -> "NodeValues[H]":
-        """`compute` for each node, kept under `key`. It holds until the next call with that key."""
+        """`compute` for each node, kept under `key`. It holds until the next call with that key.
+
+        With `namespace`, only a node with a pod of that namespace can have a value.
+        """
         sources = [self.records(kind) for kind in kinds]
         values: NodeValues[H] = self._cached(key, sources, NodeValues)
-        return values.update(self, compute)
+        return values.update(self, compute, namespace)
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
         """For what depends only on the nodes' own labels, taints and states in this very fork."""
@@ -240,11 +252,24 @@ class NodeValues(Generic[H]):
         self._base: Nodes = {}
         self._last_change: _Change | None = None
 
-    def update(self, fork: Fork, compute: Callable[[SimulatedNode], H | None]) -> "NodeValues[H]":
+    def update(
+        self,
+        fork: Fork,
+        compute: Callable[[SimulatedNode], H | None],
+        namespace: str | None = None,
+    ) -> "NodeValues[H]":
         base, changed = fork._base, fork._changed
         if base is self._base and fork._last_change is self._last_change:
             return self
-        for done, name in enumerate(fork._differences(self._base, self._last_change), 1):
+        names = fork._differences(self._base, self._last_change)
+        if namespace is not None:
+            names = [
+                name
+                for name in names
+                if name in self.by_node
+                or ((node := changed.get(name) or base.get(name)) and namespace in node.namespaces)
+            ]
+        for done, name in enumerate(names, 1):
             if done % _NODES_PER_CHECKPOINT == 0:
                 fork.checkpoint()
             node = changed.get(name) or base.get(name)

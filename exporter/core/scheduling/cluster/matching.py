@@ -1,7 +1,8 @@
 """Which running pods a pod's affinity terms or spread constraints select."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache, lru_cache
+from typing import TypeVar
 
 from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.placement import PodSelector
@@ -9,7 +10,14 @@ from exporter.core.model.policies import Namespace
 from exporter.core.model.records import Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.scheduling.cluster.fork import Fork, SimulatedNode
+from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
+
+H = TypeVar("H", bound=Hashable)
+
+
+@lru_cache(maxsize=1024)
+def _shared(domain: str, pods: int) -> tuple[str, int]:
+    return domain, pods
 
 
 def labels_match(selector: PodSelector | None, labels: Mapping[str, str]) -> bool:
@@ -38,21 +46,37 @@ class PodMatcher:
             return False
         return self._covers(pod.namespace) and self._matches(pod.labels)
 
-    def pods_by_node(self, *, terminating: bool = True) -> Mapping[str, int]:
+    def pods_by_node(self) -> Mapping[str, int]:
+        covers = cache(self._covers) if self._is_wide else None
+        return self._per_node("selected", lambda node: len(self._on(node, covers)) or None).by_node
+
+    def live_pods_by_domain(self, domains: NodeValues[str], of: Hashable) -> dict[str, int]:
+        """Without the terminating ones. `of` is the key under which `domains` is kept."""
         covers = cache(self._covers) if self._is_wide else None
 
-        def on(node: SimulatedNode) -> int | None:
-            if covers:
-                pods = [pod for pod in node.pods.values() if covers(pod.namespace)]
-            elif (own := self.namespace) in node.namespaces:
-                pods = [pod for pod in node.pods.values() if pod.namespace == own]
-            else:
-                return None
-            found = (pod for pod in pods if terminating or not pod.terminating)
-            return sum(self._matches(pod.labels) for pod in found) or None
+        def on(node: SimulatedNode) -> tuple[str, int] | None:
+            pods = sum([not pod.terminating for pod in self._on(node, covers)])
+            domain = domains.by_node.get(node.name)
+            return _shared(domain, pods) if pods and domain is not None else None
 
-        key = "selected", self.namespace, self.terms, terminating
-        return self.fork.per_node(key, on, *self._kinds()).by_node
+        sums: dict[str, int] = {}
+        for (domain, pods), nodes in self._per_node(of, on).counts.items():
+            sums[domain] = sums.get(domain, 0) + pods * nodes
+        return sums
+
+    def _on(self, node: SimulatedNode, covers: Callable[[str], bool] | None) -> list[Pod]:
+        own, pods = self.namespace, node.pods.values()
+        if covers:
+            return [pod for pod in pods if covers(pod.namespace) and self._matches(pod.labels)]
+        return [pod for pod in pods if pod.namespace == own and self._matches(pod.labels)]
+
+    def _per_node(self, key: Hashable, on: Callable[[SimulatedNode], H | None]) -> NodeValues[H]:
+        return self.fork.per_node(
+            (key, self.namespace, self.terms),
+            on,
+            *self._kinds(),
+            namespace=None if self._is_wide else self.namespace,
+        )
 
     def unmodelled(self) -> list[str]:
         fork = self.fork

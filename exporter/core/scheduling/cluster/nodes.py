@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.model.devices import Allocation
@@ -33,6 +34,7 @@ class ReservedVolumes(NamedTuple):
 
 
 _NO_VOLUMES = ReservedVolumes()
+_in_use: "WeakValueDictionary[int, SimulatedNode]" = WeakValueDictionary()  # by id of its figures
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +52,12 @@ class SimulatedNode:
 
     @classmethod
     def of(cls, figures: NodeFigures) -> "SimulatedNode":
-        return cls(
-            figures.name, figures.node, figures.pods, figures.nominated, figures.lines, figures
-        )
+        """One object for all forks, and so is what is cached on it."""
+        if (node := _in_use.get(id(figures))) is None:
+            node = _in_use[id(figures)] = cls(
+                figures.name, figures.node, figures.pods, figures.nominated, figures.lines, figures
+            )
+        return node
 
     @property
     def added(self) -> bool:

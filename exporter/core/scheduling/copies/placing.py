@@ -55,13 +55,16 @@ def assume(fork: Fork, pod: PreparedPod, nodes: Mapping[str, int]) -> None:
         volume_claims=tuple(c for c in template.volume_claims if c not in template.own_claims),
         resource_claims=template.resource_claims,
     )
+    # No real pod's key has a space.
+    keys = [f"new {id(bound)} {number}" for number in range(max(nodes.values(), default=0))]
+    if not pod.reserves:
+        fork.put(*(fork.node(name).with_copies(keys[:n], bound) for name, n in nodes.items()))
+        return
     for name, copies in nodes.items():
         node = fork.node(name)
         for each in pod.filters:
             each.reserve(fork, node, copies)
-        # No real pod's key has a space.
-        keys = [f"new {id(bound)} {number}" for number in range(copies)]
-        fork.put(fork.node(name).with_copies(keys, bound))
+        fork.put(fork.node(name).with_copies(keys[:copies], bound))
 
 
 class _Counts:

@@ -74,9 +74,11 @@ class PreparedPod:
         self._eligibility = self._prepared(fork, ELIGIBILITY_FILTERS)
         self.filters = self._prepared(fork, FILTERS)
         self._by_node = [each for each in self.filters if type(each).room is not Filter.room]
+        self.reserves = any(type(each).reserve is not Filter.reserve for each in self.filters)
         self.eligibility_key = "ineligible", repr(template.constraints.placement), template.daemon
         self._rooms: NodeValues[Room] = NodeValues()
-        self._sample: dict[str, tuple[SimulatedNode, Room]] = {}
+        self._sample: dict[str, Room] = {}
+        self._changed_in_sample: dict[str, SimulatedNode] = {}  # as they were when it was taken
         self._sampled = 0
         self._sampled_from: list[str] = []
         self._marked_in_sample: set[Room] = set()
@@ -175,7 +177,7 @@ class PreparedPod:
         """Of every node that has some. Ask `anew` once pods were placed on the fork."""
         if (few := self._few_nodes(fork)) is not None:
             return self.open_among(fork, few)
-        if anew and any(type(each).reserve is not Filter.reserve for each in self.filters):
+        if anew and self.reserves:
             self._rooms.clear()  # they may have taken what several nodes reach
         fork.keep_few(self._rooms)
         return {name: room for name, room in self.rooms(fork).by_node.items() if room.copies}
@@ -199,17 +201,24 @@ class PreparedPod:
         names = fork.shuffled_names()
         if names is not self._sampled_from:  # the inventory has changed
             self._sample, self._sampled, self._sampled_from = {}, 0, names
+            self._changed_in_sample = {}
         if len(self._sample) < wanted and (few := self._few_nodes(fork)) is not None:
             return self.open_among(fork, few)
         while len(self._sample) < wanted and self._sampled < len(names):
             node = fork.node(names[self._sampled])
             self._sampled += 1
             if (room := self.room(fork, node)).copies:
-                self._sample[node.name] = node, room
+                self._sample[node.name] = room
+                if node.name in fork.changed:
+                    self._changed_in_sample[node.name] = node
                 if room.unmodelled:
                     self._marked_in_sample.add(room)
-        sample = islice(self._sample.items(), wanted)
-        return {name: room for name, (node, room) in sample if fork.node(name) is node}
+        found = dict(islice(self._sample.items(), wanted))
+        then, now = self._changed_in_sample, fork.changed
+        for name in (found.keys() & now.keys()) | (found.keys() & then.keys()):
+            if now.get(name) is not then.get(name):
+                del found[name]
+        return found
 
     def limits(self, fork: Fork) -> list[DomainLimit]:
         return [limit for each in self.filters for limit in each.limits(fork)]

@@ -148,7 +148,8 @@ def _closed_by(fork: Fork, held: frozenset[HeldTerm]) -> Mapping[tuple[str, str]
         keys = {term.topology_key for _, term in held.intersection(terms.get(node.name, ()))}
         return frozenset((key, labels[key]) for key in keys if key in labels) or None
 
-    return fork.per_node(("closed by", held), on).counts
+    first, *others = {namespace for namespace, _ in held}
+    return fork.per_node(("closed by", held), on, namespace=None if others else first).counts
 
 
 def _joined(keys: tuple[str, ...]) -> Callable[[SimulatedNode], str | None]:

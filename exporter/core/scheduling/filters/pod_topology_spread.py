@@ -1,10 +1,12 @@
 """PodTopologySpread: the constraints that say DoNotSchedule."""
 
+from collections.abc import Hashable
+
 from exporter.core.model.constraints import AffinityTerm, SpreadConstraint
 from exporter.core.model.placement import tolerated
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.scheduling.cluster.fork import Fork, NodeValues, SimulatedNode
-from exporter.core.scheduling.cluster.matching import PodMatcher, by_domain
+from exporter.core.scheduling.cluster.matching import PodMatcher
 from exporter.core.scheduling.filters.interface import MOST_RULES, DomainLimit, Filter, Refusal
 
 _MESSAGE = "node(s) didn't match pod topology spread constraints"
@@ -40,7 +42,7 @@ class PodTopologySpread(Filter):
         return DomainLimit(
             _SKEWED,
             fork.domains(constraint.topology_key).by_node,
-            have=by_domain(matcher.pods_by_node(terminating=False), eligible.by_node),
+            have=matcher.live_pods_by_domain(eligible, self._eligible_key(constraint)),
             most=constraint.max_skew + (not matcher.selects(self._pod)),
             counts=matcher.selects,
             balanced_domains=domains if domains >= constraint.min_domains else 0,
@@ -50,7 +52,6 @@ class PodTopologySpread(Filter):
     def _eligible(self, fork: Fork, constraint: SpreadConstraint) -> NodeValues[str]:
         """The domain of each node whose pods count. It need not have room, nor be ready."""
         placement = self._pod.constraints.placement
-        policies = constraint.honors_affinity, constraint.honors_taints
 
         def domain(simulated: SimulatedNode) -> str | None:
             node = simulated.node
@@ -64,8 +65,11 @@ class PodTopologySpread(Filter):
                 return node.labels[constraint.topology_key]
             return None
 
-        key = "spread", constraint.topology_key, self._keys, policies, self._placement
-        return fork.per_node(key, domain)
+        return fork.per_node(self._eligible_key(constraint), domain)
+
+    def _eligible_key(self, constraint: SpreadConstraint) -> Hashable:
+        policies = constraint.honors_affinity, constraint.honors_taints
+        return "spread", constraint.topology_key, self._keys, policies, self._placement
 
 
 def prepare(fork: Fork, pod: PodTemplate) -> Filter | None:

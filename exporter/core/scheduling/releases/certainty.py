@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from math import inf
 
 from exporter.core.scheduling.cluster.fork import Fork
+from exporter.core.scheduling.cluster.matching import PodMatcher
 from exporter.core.scheduling.copies.counting import split, split_by_all
 from exporter.core.scheduling.copies.domains import MostOnOneNode, PricedLimit, at_least
 from exporter.core.scheduling.filters.framework import PreparedPod
@@ -177,9 +178,10 @@ class Certainty:
         self, batch: Batch, rooms: Rooms, limits: list[PricedLimit], rivals: Sequence[Batch]
     ) -> bool:
         """Every pod has the price 1: it can close no more than the node that it lands on."""
-        values = {name: 1 for name, room in rooms.items() if room.certain != 0}
-        spent = sum(each.count for each in rivals)
-        return at_least(values, limits, spent) >= batch.count + batch.spare
+        nodes = [name for name, room in rooms.items() if room.certain != 0]
+        spent = sum([each.count for each in rivals])
+        least = at_least(dict.fromkeys(nodes, 1), limits, spent) if limits else len(nodes) - spent
+        return least >= batch.count + batch.spare
 
     def _same_domains(self, batch: Batch) -> list[SameDomain]:
         single = batch.count + batch.spare == 1 and batch in self._whole
@@ -206,7 +208,9 @@ class Certainty:
 
     def _imposed(self, batch: Batch, rival: Batch) -> Iterator[DomainLimit]:
         """The rival's anti-affinity against the batch."""
-        if rival.template.constraints.anti_affinity:
+        namespace, terms = rival.template.namespace, rival.template.constraints.anti_affinity
+        # Its limits take a pass over the cluster, and seldom bear on this batch.
+        if any(PodMatcher(self._fork, namespace, (t,)).selects(batch.template) for t in terms):
             for limit in self._limits_of(rival.pod):
                 if limit.mutual and limit.counts(batch.template):
                     yield limit
