@@ -20,7 +20,6 @@ from tests.support.exporter import ROOT
 
 Section = Callable[[Run], Iterator[Figure]]
 
-# In the order in which they run: the last two leave a scheduler running.
 LIVE: list[Section] = [
     starting.start,
     starting.remote,

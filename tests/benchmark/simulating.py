@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from statistics import median
 
 from tests.benchmark import objects
@@ -15,6 +16,7 @@ from tests.benchmark.serving import change_nodes
 from tests.benchmark.workloads import SCRATCH, TOLERATES_GPUS, Workload, one_per_node, spread
 from tests.support.objects import Object, listing
 
+QUEUED = 300  # pods that wait for the scheduler, so that it is never idle
 LONGEST_PAUSE = 120  # seconds without a binding, after which the scheduler has refused a pod
 
 
@@ -87,7 +89,7 @@ def _ask(run: Run, exporter: Exporter, route: str, manifests: list[Object]) -> t
 
 
 def _seconds_to_bind(run: Run, wanted: list[Workload]) -> float:
-    """On a scheduler that has synced, and has bound one pod. It is left running."""
+    """On a scheduler that has synced, and has bound one pod."""
     cluster = run.cluster
 
     def bound() -> int:
@@ -99,9 +101,12 @@ def _seconds_to_bind(run: Run, wanted: list[Workload]) -> float:
         last = bound()
         target = last + sum(each.replicas for each in batch)
         began = progressed = time.perf_counter()
-        store(cluster, objects.unbound(batch))
+        items, stored = objects.unbound(batch), last
         while last < target:
-            time.sleep(0.1 + (time.perf_counter() - began) / 50)
+            # All at once would overrun its watch, and a new list outlasts the server's timeout.
+            store(cluster, islice(items, QUEUED + last - stored))
+            stored = last + QUEUED
+            time.sleep(0.5)
             if last != (last := bound()):
                 progressed = time.perf_counter()
             assert time.perf_counter() - progressed < LONGEST_PAUSE, (
@@ -109,7 +114,9 @@ def _seconds_to_bind(run: Run, wanted: list[Workload]) -> float:
             )
         return time.perf_counter() - began
 
-    if "kube-scheduler" not in cluster.processes:
-        cluster.start_scheduler()
-    bind([Workload(f"before-{wanted[0].name}", SCRATCH)])
-    return bind(wanted)
+    cluster.start_scheduler()
+    try:
+        bind([Workload(f"before-{wanted[0].name}", SCRATCH)])
+        return bind(wanted)
+    finally:
+        cluster.stop_scheduler()

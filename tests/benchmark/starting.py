@@ -42,14 +42,15 @@ def start(run: Run) -> Iterator[Figure]:
         return answering, ready, ready / floors[-1], cpu, command, command / ready
 
     answering, ready, to_floor, cpu, command, to_serve = run.fields_by_turns(measure)
-    plain = asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, run.nodes))
     yield Figure("floor: the quickest of those", "s", median(floors))
     yield medians("time to ready", "s", ready)
     yield medians("of which start-up, until `/healthz` answers", "s", answering)
     goal = "1.6 x; 1.25 x at 5,000 nodes"
     yield medians("time to ready, against the floor", "x", to_floor, goal=goal)
     yield medians("CPU to ready", "s", cpu, growth_goal="5.5 x for 5 x the size")
-    yield Figure("CPU to ready, against the plain client", "share", median(cpu[0]) / plain)
+    if run.nodes <= 1000:  # beyond that it takes many minutes
+        plain = asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, run.nodes))
+        yield Figure("CPU to ready, against the plain client", "share", median(cpu[0]) / plain)
     yield medians("a one-shot `fit`", "s", command)
     yield medians("a one-shot `fit`, against the time to ready", "x", to_serve, goal="1.2 x")
 
