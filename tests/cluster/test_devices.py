@@ -75,7 +75,7 @@ def schedule(cluster, spec, claim, count):
     # With that gate, 1.34.3 panics on a request for more devices than one of its slices has.
     cluster.scheduler_flags = [WITH_SHARES if SHARING in str(claim) else GATES]
     with fresh_scheduler(cluster):
-        # One at a time: 1.34.3 has a race that can give pods in quick succession the same device.
+        # One at a time: a race in 1.34.3 can give pods in quick succession the same device.
         for name in names:
             bound = submit(
                 cluster.api, [probe(name, spec | (using(claims=[name]) if claim else {}))]
