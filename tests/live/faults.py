@@ -242,7 +242,8 @@ def etcd_restored(scene):
     backup = backups.back_up(scene.cluster)
     scene.churn.let_pass(40)
     # An API server that is starting may answer 403, or not in time, which calls for a list as well.
-    reasons = "rewound", "interrupted", "forbidden", "silent"
+    # After a short outage, a kind whose last change precedes the backup finds its version expired.
+    reasons = "rewound", "interrupted", "forbidden", "silent", "expired"
     with scene.churn.paused(), scene.restarting_for(*reasons):
         scene.cluster.stop_api_server()
         backups.restore(scene.cluster, backup)
