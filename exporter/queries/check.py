@@ -1,7 +1,9 @@
 """Would this whole release be placed, and if not, what must be added?"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.workloads import Release, Workload
@@ -13,7 +15,12 @@ from exporter.queries.answer import Answer
 
 _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node
 
-_InStep = tuple[Check, Workload, list[Batch]]
+
+class _InStep(NamedTuple):
+    step: Check
+    workload: Workload
+    batches: list[Batch]
+    unplaced: int
 
 
 class CheckedWorkload(Answer, frozen=True):
@@ -73,7 +80,7 @@ def check(
     found = _at_their_worst(steps)
     workloads = list(_workloads(found))
     placed = Counter[tuple[str, str]]()
-    for step, workload, batches in found:
+    for step, workload, batches, _ in found:
         for nodes in (step.witness.nodes.get(each, Counter()) for each in batches):
             placed.update({(_title(workload), node): pods for node, pods in nodes.items()})
     unmodelled = dict.fromkeys(cause for each in steps for cause in each.unmodelled)
@@ -90,7 +97,7 @@ def check(
         depends_on=depends_on,
         without=lost,
         like=like,
-        nodes_to_add=nodes_to_add(fork, like, checked) if like else None,
+        nodes_to_add=nodes_to_add(fork, like, steps, checked) if like else None,
     )
 
 
@@ -100,23 +107,23 @@ def _title(workload: Workload) -> str:
 
 def _at_their_worst(steps: Sequence[Check]) -> list[_InStep]:
     """Each workload, in the step that leaves most of its pods unplaced."""
-    found: dict[tuple[str, int], tuple[int, _InStep]] = {}
+    found: dict[Hashable, _InStep] = {}
     for step in steps:
         namesakes = Counter[str]()  # as of objects that have only a generateName
-        for workload, batches in step.workloads:
+        for given, (workload, batches) in zip_longest(step.input, step.workloads):
             title, unplaced = _title(workload), step.unplaced(workload, batches)
-            namesakes[title] += 1
+            namesakes[title] += not workload.hooks
             if step is not steps[0] and not (workload.hooks or unplaced):
                 continue  # lost pods are in the first step too, perhaps as part of an upgrade
-            if unplaced > found.get(key := (title, namesakes[title]), (-1,))[0]:
-                found[key] = unplaced, (step, workload, batches)
-    return [each for _, each in found.values()]
+            key = id(given) if workload.hooks else (title, namesakes[title])
+            if key not in found or unplaced > found[key].unplaced:
+                found[key] = _InStep(step, workload, batches, unplaced)
+    return list(found.values())
 
 
 def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
     explained = 0
-    for result, workload, batches in found:
-        unplaced = result.unplaced(workload, batches)
+    for step, workload, batches, unplaced in found:
         explained += bool(unplaced)
         yield CheckedWorkload(
             workload.kind,
@@ -124,7 +131,7 @@ def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
             workload.name,
             sum(each.count for each in batches),
             unplaced,
-            _reasons(result, workload, batches)
+            _reasons(step, workload, batches)
             if unplaced and explained <= _EXPLAINED_WORKLOADS
             else [],
         )

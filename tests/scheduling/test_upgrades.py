@@ -178,6 +178,15 @@ def test_hooks_run_one_after_another(when, replicas, verdict):
     assert sum(each.pods for each in found.placement) == found.pods - found.unplaced
 
 
+@pytest.mark.parametrize("when", ["pre-install", "post-install", "pre-install,post-upgrade"])
+def test_hooks_with_one_generate_name_are_each_counted_once(when):
+    hooks = hook("", when, 1), hook("", when, 5)
+    for each in hooks:
+        each["metadata"]["generateName"] = "migrate-"
+    found = ask_check([host("a", 4)], *hooks)
+    assert [(each.pods, each.unplaced) for each in found.workloads] == [(1, 0), (1, 1)]
+
+
 def test_within_leaves_a_stateful_set_held_to_its_volumes():
     claim = volume_claim("data-db-0", "fast", "1Gi")
     claim["metadata"]["annotations"] = {"volume.kubernetes.io/selected-node": "a"}

@@ -90,6 +90,10 @@ class Workload:
     unmodelled: tuple[str, ...] = ()
 
     @property
+    def pods_per_replica(self) -> int:
+        return sum(each.count for each in self.pod_sets)
+
+    @property
     def topologies(self) -> set[str]:
         """The node labels whose values some of its pods must share."""
         return {self.within, self.replica_within, *(each.within for each in self.pod_sets)} - {""}

@@ -54,6 +54,7 @@ class Check:
         within: str = "",
         replacements: Replacements | None = None,
     ) -> None:
+        self.input = workloads
         self._now = now = fork.fork()
         applied = [rollouts.as_applied(now, w.kept_within(within), without) for w in workloads]
         self._given = [workload for workload, _ in applied]
@@ -265,21 +266,22 @@ def check_steps(
     fork: Fork, workloads: Sequence[Workload], without: Sequence[str], within: str
 ) -> list[Check]:
     """One check for each step of a release. Without hooks there is one."""
-    pods = sum(each.replicas * sum(s.count for s in each.pod_sets) for each in workloads)
+    pods = sum(each.replicas * each.pods_per_replica for each in workloads)
     if pods > MAX_PODS:
         raise InputError(f"the input makes {pods:,} pods, past the limit of {MAX_PODS:,}")
     return [Check(fork, each, without, within) for each in steps(workloads)]
 
 
-def nodes_to_add(fork: Fork, like: str, checks: Callable[[Fork], list[Check]]) -> int | None:
-    """The fewest copies of a node that make every check a yes."""
+def nodes_to_add(
+    fork: Fork, like: str, first: Sequence[Check], checks: Callable[[Fork], list[Check]]
+) -> int | None:
+    """The fewest copies of a node that make every check a yes. `first` is `checks(fork)`."""
 
     def are_enough(number: int) -> bool:
         grown = fork.fork()
         add_like(grown, like, number)
         return all(each.is_yes for each in checks(grown))
 
-    first = checks(fork)
     if all(each.is_yes for each in first):
         return 0
     # A node for each pod is all that can help, and twice that covers every order.

@@ -37,10 +37,6 @@ class Applied(NamedTuple):
         return self.batches[0].template.daemon
 
     @property
-    def pods_per_replica(self) -> int:
-        return sum(each.count for each in self.workload.pod_sets)
-
-    @property
     def running(self) -> list[str]:
         return [key for key, pod in self.old.items() if _runs(pod)]
 
@@ -128,13 +124,13 @@ def remove(fork: Fork, pods: Mapping[str, Pod]) -> None:
 
 def needed_beside_old(workload: Workload, old: Mapping[str, Pod]) -> int:
     """The replicas that must start before any old pod goes."""
-    per_replica = sum(each.count for each in workload.pod_sets)
     running = sum(map(_runs, old.values()))
     if not running:
         return 0
     if workload.side_by_side:
         return workload.replicas
-    return int(workload.max_unavailable == 0 and running <= workload.replicas * per_replica)
+    wanted = workload.replicas * workload.pods_per_replica
+    return int(workload.max_unavailable == 0 and running <= wanted)
 
 
 def make_way(

@@ -77,7 +77,7 @@ def _peak(applied: Applied, asked: Decimal, held: dict[str, Decimal]) -> _Range:
     if applied.workload.side_by_side:
         peak = asked + sum(running) - in_all
         return _Range(peak, peak)
-    size = applied.pods_per_replica
+    size = applied.workload.pods_per_replica
     one = _of_one_replica(applied, asked)
 
     def with_old(each: Decimal, at_first: int) -> Decimal:
@@ -91,4 +91,4 @@ def _peak(applied: Applied, asked: Decimal, held: dict[str, Decimal]) -> _Range:
 
 
 def _of_one_replica(applied: Applied, asked: Decimal) -> Decimal:
-    return asked / (applied.pods // applied.pods_per_replica)
+    return asked / (applied.pods // applied.workload.pods_per_replica)
