@@ -33,21 +33,23 @@ def start(run: Run) -> Iterator[Figure]:
         began = time.perf_counter()
         with checkout.watch(cluster.kubeconfig, wait_for="/healthz") as exporter:
             answering = time.perf_counter() - began
-            exporter.wait_for("/readyz")
-            ready, cpu = time.perf_counter() - began, exporter.cpu()
+            with exporter.probed() as probes:
+                exporter.wait_for("/readyz")
+                ready, cpu = time.perf_counter() - began, exporter.cpu()
             pods = value(exporter.scrape(), "cluster_requested", resource="pods")
             assert pods == run.nodes * PODS_PER_NODE, pods
         with _changing(run):
             command = checkout.run(*FIT, "--kubeconfig", cluster.kubeconfig).seconds
-        return answering, ready, ready / floors[-1], cpu, command, command / ready
+        return answering, ready, ready / floors[-1], cpu, max(probes), command, command / ready
 
-    answering, ready, to_floor, cpu, command, to_serve = run.fields_by_turns(measure)
+    answering, ready, to_floor, cpu, stall, command, to_serve = run.fields_by_turns(measure)
     yield Figure("floor: the quickest of those", "s", median(floors))
     yield medians("time to ready", "s", ready)
     yield medians("of which start-up, until `/healthz` answers", "s", answering)
     goal = "1.6 x; 1.25 x at 5,000 nodes"
     yield medians("time to ready, against the floor", "x", to_floor, goal=goal)
     yield medians("CPU to ready", "s", cpu, growth_goal="5.5 x for 5 x the size")
+    yield medians("longest stall of `/healthz` until then", "ms", stall, goal="250 ms")
     if run.nodes <= 1000:  # beyond that it takes many minutes
         plain = asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, run.nodes))
         yield Figure("CPU to ready, against the plain client", "share", median(cpu[0]) / plain)

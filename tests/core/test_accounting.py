@@ -179,6 +179,15 @@ def test_nothing_of_the_inventory_is_served_before_the_first_sync():
     assert model.metrics().value("build_info") == 1
 
 
+def test_batches_leave_no_node_for_the_first_report_to_compute():
+    model = Model(node("a", {"cpu": 4}), pod("large", {"cpu": 5}, node="a"))
+    model.inventory.stop_tracking_clamps()  # as before the first sync
+    while model.inventory.refresh_batch():
+        pass
+    computed = model.inventory.nodes["a"]
+    assert model.inventory.report().nodes["a"] is computed
+
+
 def test_a_report_stays_true_of_its_moment():
     first = pod("first", {"cpu": 1}, node="a")
     model = Model(node("a", {"cpu": 4}), first, pod("waiting", {"cpu": 2}))

@@ -92,7 +92,7 @@ class Inventory:
             self._check_clamps()
 
     def stop_tracking_clamps(self) -> None:
-        """Until the next report, while records are decoded anew."""
+        """Until the next refresh, while records are decoded anew."""
         self._started = False
 
     def reconfigure(self, settings: Settings) -> None:
@@ -107,7 +107,8 @@ class Inventory:
         self._check_clamps()
 
     def refresh_batch(self) -> bool:
-        """Computes the figures of some of the nodes that changed."""
+        """Computes the figures of some of the nodes that changed. Call it only once synced."""
+        self.start()  # it outdates every node, so it must not come after the first batches
         objects = self._index.records[Kind.GPU_CLASSES].items()
         classes = resolve_classes(
             self.settings.gpu_classes,
@@ -122,7 +123,6 @@ class Inventory:
         return bool(self._outdated)
 
     def report(self) -> Report:
-        self.start()
         while self.refresh_batch():
             pass
         index, totals = self._index, self._totals
