@@ -3,6 +3,7 @@
 import gc
 import signal
 import socket
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,10 @@ from exporter.sources.kube.tasks import task_group
 
 if TYPE_CHECKING:
     from exporter.server.webconfig import WebConfig
+
+# The loop gives up the interpreter at each TLS record. Beside a busy thread, the default of 5 ms
+# to get it back would hold /healthz for half a second in one read.
+_SWITCH_INTERVAL = 0.0005
 
 log = structlog.get_logger()
 
@@ -42,6 +47,7 @@ def serve(live: LiveInventory, options: ServeOptions) -> None:
     config = options.config if options.config and options.config.is_file() else None
     with listen(options.listen) as listener:
         gc.freeze()  # spares every later collection a walk through the imported modules
+        sys.setswitchinterval(_SWITCH_INTERVAL)
         anyio.run(_run, live, Routes(live, options.simulations), listener, config, web_config)
 
 
