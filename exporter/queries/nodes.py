@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
+from msgspec.structs import astuple
 
 from exporter.core.gpu.problems import Problem
 from exporter.core.gpu.vendors import GpuKind
@@ -92,7 +93,7 @@ def node_row(figures: NodeFigures, labels: Sequence[str] = ()) -> NodeRow:
         figures.name,
         figures.node.state,
         *figures.location,
-        {name: NodeResource(*line) for name, line in by_resource(figures.lines).items()},
+        {name: NodeResource(*astuple(line)) for name, line in by_resource(figures.lines).items()},
         [gpu_row(*row) for row in figures.ledger if any(row.states)],
         list(figures.problems),
         clamp_rows(figures.clamps),

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from exporter.core.gpu.offers import Offer, labels_for
 from exporter.core.gpu.vendors import GpuKind, accelerator_of
 from exporter.core.model.node_info import Line, Lines
@@ -29,7 +31,7 @@ def deliverable(lines: Lines, limits: Iterable[HiddenLimit]) -> Lines:
     lowered = dict(lines)
     for limit in limits:
         line = lowered[limit.resource]
-        lowered[limit.resource] = line._replace(available=min(line.available, limit.available))
+        lowered[limit.resource] = replace(line, available=min(line.available, limit.available))
     return lowered
 
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from exporter.core.gpu.offers import Offer
 from exporter.core.gpu.vendors import GpuKind
 from exporter.core.model.node_info import Lines
@@ -27,7 +29,7 @@ class LedgerRow(NamedTuple):
 
 
 def ledger_row(offer: Offer, ready: bool, lines: Lines, settings: Settings) -> LedgerRow:
-    capacity, allocatable, requested, available = map(int, offer.line[:4])
+    capacity, allocatable, requested, available = map(int, astuple(offer.line)[:4])
     running = min(requested - offer.terminating, allocatable)
     terminating = min(offer.terminating, allocatable - running)
     usable = _usable(available, lines, settings) if ready and available else 0

@@ -30,7 +30,8 @@ class Totals:
         ready = figures.ready
         for resource, line in figures.lines.items():
             room = (line.available, ZERO) if ready else (ZERO, line.available)
-            self._resources.add(resource, (*line[:3], *room), sign)
+            amounts = line.capacity, line.allocatable, line.requested, *room
+            self._resources.add(resource, amounts, sign)
             if ready:
                 self._largest.add(resource, line.available, sign)
         pool, zone, _ = figures.location

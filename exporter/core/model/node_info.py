@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from exporter.core.model.clamps import Clamp, ClampReason
 from exporter.core.model.quantity import EXACT, ZERO
@@ -11,8 +12,8 @@ from exporter.core.model.settings import is_hami_parameter
 from exporter.core.model.sums import Sign, adjust, keep
 
 
-class Line(NamedTuple):
-    """One resource on one node."""
+class Line(Struct, frozen=True, gc=False):
+    """One resource on one node. As tuples, these would prolong each garbage collection."""
 
     capacity: Decimal = ZERO
     allocatable: Decimal = ZERO

@@ -9,6 +9,7 @@ from exporter.core.gpu.ledger import LedgerRow
 from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
+from exporter.core.model.node_info import Line
 from exporter.core.model.records import NodeState
 from exporter.core.model.selector import parse_selector
 from exporter.queries.lists.paging import ListParameters, Paged, SortKey, paged, resource_columns
@@ -86,7 +87,7 @@ def _matching(report: Report, given: NodeFilter) -> Iterator[NodeFigures]:
             given.state in (None, figures.node.state)
             and given.pool in ("", figures.location.pool)
             and given.zone in ("", figures.location.zone)
-            and (not given.resource or (line and any(line)))
+            and (not given.resource or line not in (None, Line()))
             and given.finds(name, *figures.location, *(row.sku for row in figures.ledger))
             and (term is None or term.matches(name, figures.node.labels))
             and (not asks_gpus or any(_gpu_rows(figures, given)))

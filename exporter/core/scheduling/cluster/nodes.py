@@ -86,8 +86,11 @@ class SimulatedNode:
         lines = self._lines_after((self.pods[key] for key in keys), -1)
         if any(line.unreadable for line in lines.values()):
             unknown = {name for pod in pods.values() for name in pod.requests.unreadable}
+            every = EVERY_RESOURCE in unknown
             lines = {
-                name: Line.of(*line[:3], name in unknown or EVERY_RESOURCE in unknown)
+                name: Line.of(
+                    line.capacity, line.allocatable, line.requested, every or name in unknown
+                )
                 for name, line in lines.items()
             }
         return replace(self, pods=pods, lines=lines)
