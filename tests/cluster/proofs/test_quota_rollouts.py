@@ -1,5 +1,6 @@
 """The real controllers roll a Deployment under a quota. Pods name their node, so none waits."""
 
+from contextlib import suppress
 from itertools import product
 
 from tests.cluster.proofs.oracle import TIMEOUT, in_parallel
@@ -16,6 +17,11 @@ CASES = [
     *product([(3, 2)], [(3, 1)], (6, 7)),
     *product([(3, 1)], [(1, 3)], (3, 4)),
 ]
+TRIES = 5
+
+
+class QuotaOverrunError(Exception):
+    """The quota's controller counted from a cache that lacked a new pod, so one more got in."""
 
 
 def in_namespace(item, namespace):
@@ -36,6 +42,8 @@ def ends(api, written, limit):
 
     def at_rest():
         pods = pods_in(api, namespace)
+        if sum(map(cores_of, pods)) > int(limit["spec"]["hard"]["requests.cpu"]):
+            raise QuotaOverrunError(namespace)
         for each in pods:
             if "deletionTimestamp" in each["metadata"]:
                 api.delete(each)
@@ -69,9 +77,14 @@ def ends(api, written, limit):
 def test_a_rollout_ends_under_a_quota_if_and_only_if_the_verdict_is_yes(tmp_path):
     node = host("a", 64)
 
-    def roll(numbered):
-        number, (before, after, hard) = numbered
-        namespace = f"team-{number}"
+    def roll_while_enforced(number):
+        """A run in which Kubernetes broke its own quota says nothing of the verdict."""
+        for attempt in range(TRIES):
+            with suppress(QuotaOverrunError):
+                return roll(f"team-{number}-{attempt}", *CASES[number])
+        raise AssertionError(f"the quota of {CASES[number]} was overrun {TRIES} times")
+
+    def roll(namespace, before, after, hard):
         old, new = (
             in_namespace(deployment("web", *each, nodeName="a"), namespace)
             for each in (before, after)
@@ -89,7 +102,7 @@ def test_a_rollout_ends_under_a_quota_if_and_only_if_the_verdict_is_yes(tmp_path
         api = plane.api
         api.create(node)
         plane.start_controllers("deployment", "replicaset", "resourcequota")
-        observed = in_parallel(roll, list(enumerate(CASES)))
+        observed = in_parallel(roll_while_enforced, range(len(CASES)))
     found = [
         (ask(stored, "check", manifests=[new])["verdict"], ended) for stored, new, ended in observed
     ]
