@@ -29,6 +29,7 @@ from tests.live.proxy import Proxy
 from tests.live.reading import read
 from tests.support.control_plane import ControlPlane
 from tests.support.exporter import THIS_TREE, Server, eventually, metrics
+from tests.support.kinds import BUILT_IN, CUSTOM, GATED
 from tests.support.objects import GPU, pod
 from tests.support.processes import loopback
 
@@ -54,15 +55,16 @@ STORM = 100  # requests for one kind in 5 s; a loop without backoff makes that m
 class Footprint(NamedTuple):
     tasks: int
     objects: int
-    sockets: int
+    sockets: int  # but for the pooled ones
+    pooled: int  # idle connections to the API server, kept for the next request
     megabytes: float
 
 
 def footprint(server: Server) -> Footprint:
     """The least of a few readings, which leaves out the requests that happen to be under way."""
 
-    def censuses() -> list[tuple[str, str]]:
-        return re.findall(r"census (\d+) (\d+)\n", server.logs)
+    def censuses() -> list[tuple[str, ...]]:
+        return re.findall(r"census (\d+) (\d+) (\d+) (\d+)\n", server.logs)
 
     process, readings = psutil.Process(server.pid), []
     for _ in range(5):
@@ -70,8 +72,8 @@ def footprint(server: Server) -> Footprint:
         taken = len(censuses())
         server.popen.send_signal(signal.SIGUSR1)
         eventually(lambda taken=taken: len(censuses()) > taken)
-        sockets, memory = len(process.net_connections()), process.memory_info().rss
-        readings.append((*map(int, censuses()[-1]), sockets, round(memory / 1e6, 1)))
+        megabytes = round(process.memory_info().rss / 1e6, 1)
+        readings.append((*map(int, censuses()[-1]), megabytes))
         time.sleep(0.15)
     return Footprint(*map(min, zip(*readings, strict=True)))
 
@@ -191,6 +193,8 @@ def test_it_converges_after_every_fault(tmp_path):
         first, last = footprints[0], footprints[len(plan)]
         assert last.tasks <= first.tasks + 2
         assert last.sockets <= first.sockets + 2
+        # The pool grows when the kinds happen to ask at once, as after a restart.
+        assert last.pooled <= len(BUILT_IN + GATED + CUSTOM)
         assert last.objects <= first.objects + 1500
         assert last.megabytes <= first.megabytes + 20  # huge objects raise the high-water mark
         assert busiest_five_seconds(proxy) < STORM
