@@ -24,6 +24,6 @@ def test_a_control_character_and_20_000_made_up_resources(cluster):
             pod("names", made_up | {"cpu": 2, GPU: 2}, node="a"),
         )
         eventually(lambda: check(server.metrics()))
-        assert "default/control" in server.logs
-        assert f"{20_000 - MADE_UP_NAMES_PER_POD} made-up resources" in server.logs
+        server.await_log("default/control")
+        server.await_log(f"{20_000 - MADE_UP_NAMES_PER_POD} made-up resources")
     check(metrics("--kubeconfig", kubeconfig))

@@ -213,7 +213,7 @@ class TestRestoredEtcd:
             counted = restarts(server, "rewound")
             while restarts(server, "rewound") < counted + 3:
                 assert nodes_shown(server) == {"kept", "new"}
-            assert "restart the API server" in server.logs
+            server.await_log("restart the API server")
 
         with serve("--kubeconfig", cluster.kubeconfig) as started_later:
             eventually(lambda: restarts(started_later, "rewound") >= 2)

@@ -1,5 +1,6 @@
 """Drives the exporter as its users do: by its command line and over HTTP."""
 
+import json
 import os
 import subprocess
 import sys
@@ -115,6 +116,11 @@ class Server(Process):
         response = self.get("/metrics")
         assert response.status == 200, response.data
         return Metrics(response.data.decode())
+
+    def await_log(self, text: str) -> list[dict[str, object]]:
+        """The entries that hold this text. A thread writes them, so they may trail the figures."""
+        eventually(lambda: text in self.logs)
+        return [json.loads(line) for line in self.logs.splitlines() if text in line]
 
     def settled(self) -> Metrics:
         """A scrape whose pending reasons, which are worked out in the background, are current."""

@@ -70,11 +70,6 @@ def test_on_a_live_cluster(cluster, tmp_path):
         (tmp_path / "next").symlink_to(name)
         (tmp_path / "next").replace(tmp_path / "..data")
 
-    def logged(event):
-        return [
-            each for each in map(json.loads, server.logs.splitlines()) if event in each["event"]
-        ]
-
     def profile(**requests):
         return {"profiles": [{"name": "web", "requests": requests}], "excludeNodes": ["b"]}
 
@@ -92,15 +87,14 @@ def test_on_a_live_cluster(cluster, tmp_path):
         server.popen.send_signal(signal.SIGHUP)
         eventually(lambda: server.metrics().value("config_last_reload_successful") == 0)
         assert server.metrics().value("fit_replicas") == 4
-        assert "did you mean profiles?" in logged("not reloaded")[0]["cause"]
+        assert "did you mean profiles?" in server.await_log("not reloaded")[0]["cause"]
         assert "not applied" in server.get("/api/v1/nodes").headers["Warning"]
 
         mount("4", profile(**{"example.com/pods": 1}))
         server.popen.send_signal(signal.SIGHUP)
-        eventually(lambda: bool(logged("no node has")))
-        assert logged("no node has")[0]["resource"] == "example.com/pods"
+        assert server.await_log("no node has")[0]["resource"] == "example.com/pods"
         assert server.metrics().value("config_last_reload_successful") == 1
-        assert len(logged("ready")) == 1  # so nothing was listed again
+        assert len(server.await_log('"event": "ready"')) == 1  # so nothing was listed again
 
         mount("5", {})
         server.popen.send_signal(signal.SIGHUP)
@@ -138,7 +132,7 @@ def test_a_misspelt_resource_is_logged_with_the_nearest_name(tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("profiles: [{name: llm, requests: {nvidia.com/gpus: 1, cpu: 1}}]")
     with serve("--demo", "--config", config) as server:
-        (found,) = (json.loads(line) for line in server.logs.splitlines() if "no node has" in line)
+        (found,) = server.await_log("no node has")
     assert (found["profile"], found["resource"], found["nearest"]) == ("llm", f"{GPU}s", GPU)
 
 
@@ -146,7 +140,7 @@ def test_a_failure_domain_that_no_node_has_is_warned_of(tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("failureDomains: [topology.kubernetes.io/zone, zone]")
     with serve("--demo", "--config", config) as server:
-        (found,) = (json.loads(line) for line in server.logs.splitlines() if "no node has" in line)
+        (found,) = server.await_log("no node has")
     assert (found["label"], found["nearest"]) == ("zone", "topology.kubernetes.io/zone")
     done = command("show", "losses", "--demo", "--config", config)
     assert (done.returncode, done.stderr.count("a label that no node has")) == (0, 1)
