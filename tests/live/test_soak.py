@@ -174,12 +174,14 @@ def test_it_converges_after_every_fault(tmp_path):
             recoveries.append(settle(scene, config))
             for thread in (churning, scraping, asking):
                 assert not thread.done(), thread.result()
-            if number in (len(FAULTS), len(plan)) or number % 100 == 0:
+            if number < len(plan) and (number == len(FAULTS) or number % 100 == 0):
                 footprints[number] = footprint(server)
 
         churn.stop()
         over.set()
-        churning.result()
+        for thread in (churning, scraping, asking):
+            thread.result()
+        footprints[len(plan)] = footprint(server)  # with no request of ours under way
         fresh = metrics("--kubeconfig", cluster.kubeconfig, "--config", config).inventory()
         eventually(lambda: server.metrics().inventory() == fresh)
 
