@@ -83,7 +83,7 @@ def test_certificate_files_beside_the_kubeconfig_are_read_again(cluster):
     write(*self_signed("CN=stranger"))
     kubeconfig = cluster.write_kubeconfig({"client-certificate": "me.crt", "client-key": "me.key"})
     with serve("--kubeconfig", kubeconfig, wait_for="/healthz") as server:
-        eventually(lambda: "401 Unauthorized" in server.logs)
+        server.await_log("401 Unauthorized")
         write(CERTIFICATE, KEY)
         eventually(lambda: server.get("/readyz").status == 200)
 
@@ -251,7 +251,7 @@ def test_a_plugin_runs_again_on_expiry_and_on_401(cluster, proxy, tmp_path):
 def test_a_rewritten_kubeconfig_is_taken_up_after_a_401(cluster):
     kubeconfig = cluster.write_kubeconfig({"token": "expired"})
     with serve("--kubeconfig", kubeconfig, wait_for="/healthz") as server:
-        eventually(lambda: "401 Unauthorized" in server.logs)
+        server.await_log("401 Unauthorized")
         cluster.write_kubeconfig({"token": cluster.admin_token}).replace(kubeconfig)
         eventually(lambda: server.get("/readyz").status == 200)
 

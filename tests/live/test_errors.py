@@ -179,6 +179,6 @@ def test_serve_keeps_trying_and_names_a_missing_watch_verb(cluster):
     rules = [{"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": ["list"]}]
     cluster.api.patch(role, {"rules": rules})
     with serve("--kubeconfig", cluster.write_kubeconfig({"token": token})) as server:
-        eventually(lambda: "not allowed to watch pods" in server.logs)
+        server.await_log("not allowed to watch pods")
         cluster.api.create(node("a"))
         eventually(lambda: server.metrics().value("node_info", node="a") == 1)

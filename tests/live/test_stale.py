@@ -73,5 +73,5 @@ def test_on_time_in_an_outage_and_the_figures_stand(cluster, proxy, proxied, out
 
         if outage == "unavailable":
             eventually(lambda: server.metrics().value("stale") == 0)
-            eventually(lambda: "watch recovered" in server.logs)
+            server.await_log("watch recovered")
             assert server.logs.count("watch failed, retrying") == 2  # the reset, and the 503s

@@ -135,7 +135,7 @@ def test_a_401_shows_at_once_and_a_page_asked_for_before_the_sync_follows_it(bro
     kubeconfig = cluster.write_kubeconfig({"tokenFile": str(token)})
     flags = "--kubeconfig", kubeconfig, "--watch-timeout", 1, "--stale-after", 3600
     with serve(*flags, wait_for="/healthz") as server:
-        eventually(lambda: "401 Unauthorized" in server.logs)
+        server.await_log("401 Unauthorized")
         for view in VIEWS:
             reader = Reader(browser, *view)
             reader.open(f"{server.url}/nodes/a")
