@@ -8,7 +8,7 @@ from exporter.cli.options import flag, with_source_or_exporter
 from exporter.cli.output import Format, Output, print_answer
 from exporter.cli.source import Source
 from exporter.cli.what_if import Manifests, Namespace, Within, Without
-from exporter.core.scheduling.check import Verdict
+from exporter.core.simulation.scenarios.check import Verdict
 from exporter.questions import CHECK
 from exporter.questions.changes import WhatIf
 

@@ -10,7 +10,7 @@ from exporter.cli.options import flag, with_source_or_exporter
 from exporter.cli.output import Format, Output, print_answer
 from exporter.cli.source import Source
 from exporter.core.model.errors import InputError
-from exporter.core.scheduling.pending import PendingReason
+from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.questions.inventory import Named
 from exporter.questions.question import Question
 from exporter.questions.scheduling import PodParameters

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.workloads import Release, Workload
-from exporter.core.scheduling.check import Check, Verdict, check_steps, nodes_to_add
-from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.releases.batches import Batch
-from exporter.core.scheduling.releases.changes import Changes, add_like, nodes_named, require_label
+from exporter.core.simulation.bounds.batches import Batch
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.releases.changes import Changes, add_like, nodes_named, require_label
+from exporter.core.simulation.scenarios.check import Check, Verdict, check_steps, nodes_to_add
 from exporter.queries.answer import Answer
 
 _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node

@@ -12,12 +12,17 @@ from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
 from exporter.core.model.records import EffectiveRequests, Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.scheduling import remedies
-from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.copies.templates import as_it_is
-from exporter.core.scheduling.filters.framework import PreparedPod
-from exporter.core.scheduling.moves import make_room
-from exporter.core.scheduling.pending import PendingReason, awaits_victims, diagnose, seen_by
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scenarios import remedies
+from exporter.core.simulation.scenarios.moves import make_room
+from exporter.core.simulation.scenarios.pending import (
+    PendingReason,
+    awaits_victims,
+    diagnose,
+    seen_by,
+)
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.templates import as_it_is
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.explain_node import PodRow, pod_row
 from exporter.queries.fit import Move, move_rows

@@ -9,18 +9,23 @@ from msgspec.structs import asdict
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, NotFoundError, excerpt, nearest
 from exporter.core.model.settings import Profile
-from exporter.core.scheduling import moves
-from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.fit import FitLine, PreparedProfile, ProfileCounter, prepare_profile
-from exporter.core.scheduling.releases.batches import Batch
-from exporter.core.scheduling.releases.changes import (
+from exporter.core.simulation.bounds.batches import Batch
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.releases.changes import (
     Changes,
     add_like,
     nodes_named,
     require_label,
     take_out,
 )
-from exporter.core.scheduling.releases.replacements import Replacements
+from exporter.core.simulation.releases.replacements import Replacements
+from exporter.core.simulation.scenarios import moves
+from exporter.core.simulation.scenarios.fit import (
+    FitLine,
+    PreparedProfile,
+    ProfileCounter,
+    prepare_profile,
+)
 from exporter.queries.answer import Answer, by_resource
 
 

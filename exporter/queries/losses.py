@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from exporter.core.inventory.report import Report
-from exporter.core.scheduling.check import Verdict
-from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.losses import losses_by
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scenarios.check import Verdict
+from exporter.core.simulation.scenarios.losses import losses_by
 from exporter.queries.answer import Answer
 
 

@@ -8,7 +8,7 @@ from exporter.core.model.placement import Requirement
 from exporter.core.model.policies import ResourceQuota
 from exporter.core.model.records import Amounts, Kind, Pod
 from exporter.core.model.sums import adjust
-from exporter.core.scheduling.pending import waiting_pods
+from exporter.core.simulation.scenarios.pending import waiting_pods
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.gpus import HeldGpus
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from exporter.core.inventory.report import Report
-from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.pending import PendingReason, diagnoses, waiting_pods
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scenarios.pending import PendingReason, diagnoses, waiting_pods
 from exporter.queries.answer import Answer, by_resource
 
 

@@ -15,7 +15,7 @@ from exporter.core.model.errors import ClusterError, InputError, did_you_mean, e
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.placement import Toleration, tolerated
 from exporter.core.model.records import GpuClass, Kind
-from exporter.core.scheduling.filters.taint_toleration import taints_in_the_way
+from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
 from exporter.queries.answer import Answer
 
 

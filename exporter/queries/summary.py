@@ -6,7 +6,7 @@ from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.report import Report
 from exporter.core.model.notices import Notice
 from exporter.core.model.records import Kind
-from exporter.core.scheduling.pending import waiting_pods
+from exporter.core.simulation.scenarios.pending import waiting_pods
 from exporter.queries.fit import FitSummary
 from exporter.queries.gpus import GpuRow
 from exporter.queries.health import misspelt_resources

@@ -4,7 +4,7 @@ import re
 
 from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.workloads import Release
-from exporter.core.scheduling.releases.changes import Changes
+from exporter.core.simulation.releases.changes import Changes
 from exporter.questions.question import Context, Parameters
 from exporter.sources.workloads.release import read_release
 

@@ -3,7 +3,7 @@
 from exporter.core.model.errors import InputError
 from exporter.core.model.notices import Notice
 from exporter.core.model.workloads import Release
-from exporter.core.scheduling.pending import PendingReason
+from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.check import ReleaseCheck, check
 from exporter.queries.explain_pod import PodExplanation, explain_pod
 from exporter.queries.health import misspelt_failure_domains

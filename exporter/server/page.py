@@ -15,7 +15,7 @@ from anyio.to_thread import run_sync
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import ClusterError, InputError, NotFoundError
 from exporter.core.model.notices import Notice
-from exporter.core.scheduling.fit import ProfileCounter
+from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.queries.answer import Dated
 from exporter.queries.explain_pod import explain_pod
 from exporter.queries.fit import fit_summaries, fits_on_node

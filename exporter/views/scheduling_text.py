@@ -1,7 +1,7 @@
 """Counts, verdicts, reasons and remedies in words, for the terminal and the page alike."""
 
-from exporter.core.scheduling.check import Verdict
-from exporter.core.scheduling.pending import PendingReason
+from exporter.core.simulation.scenarios.check import Verdict
+from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.explain_pod import NearMiss, PodExplanation, Remedy
 from exporter.queries.fit import FitSummary

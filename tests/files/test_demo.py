@@ -2,8 +2,8 @@ import pytest
 
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.settings import Settings
-from exporter.core.scheduling.fit import ProfileCounter
-from exporter.core.scheduling.pending import PendingReason
+from exporter.core.simulation.scenarios.fit import ProfileCounter
+from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.losses import losses
 from exporter.queries.pending import pending
 from exporter.sources.demo import CONFIG, churn, read_demo

@@ -4,7 +4,7 @@ import random
 from functools import cache
 from itertools import combinations, permutations, product
 
-from exporter.core.scheduling.filters.devices.allocator import (
+from exporter.core.simulation.scheduler.filters.devices.allocator import (
     Alternative,
     Candidate,
     Problem,

@@ -5,10 +5,10 @@ from unittest import mock
 import pytest
 
 from exporter.core.model.records import Kind
-from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.filters.devices import allocator
-from exporter.core.scheduling.pending import diagnose, diagnoses
-from exporter.core.scheduling.releases.changes import Changes
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.pending import diagnose, diagnoses
+from exporter.core.simulation.scheduler.filters.devices import allocator
 from exporter.queries.fit import fit
 from exporter.sources.workloads.profiles import profile_of
 from tests.core.model import Model
@@ -383,7 +383,7 @@ def test_like_pending_pods_are_judged_once_and_each_doubt_names_the_pods_own_cla
     for name in "w-0", "w-1":
         status = {"resourceClaimStatuses": [{"name": "c0", "resourceClaimName": f"{name}-c0"}]}
         objects += pod(name, status=status, **using("t")), new_claim(f"{name}-c0", ask(1, "nope()"))
-    with mock.patch("exporter.core.scheduling.pending.diagnose", wraps=diagnose) as judge:
+    with mock.patch("exporter.core.simulation.scenarios.pending.diagnose", wraps=diagnose) as judge:
         found = diagnoses(Fork(report_of(objects)))
     assert judge.call_count == 1
     for name in "w-0", "w-1":

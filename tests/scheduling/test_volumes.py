@@ -4,11 +4,11 @@ import pytest
 
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
-from exporter.core.scheduling.cluster.fork import Fork
-from exporter.core.scheduling.copies.counting import count_copies
-from exporter.core.scheduling.copies.placing import assume
-from exporter.core.scheduling.filters.framework import PreparedPod
-from exporter.core.scheduling.releases.changes import add_like, take_out
+from exporter.core.simulation.bounds.copies.counting import count_copies
+from exporter.core.simulation.bounds.copies.placing import assume
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.releases.changes import add_like, take_out
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.sources.kinds import KINDS
 from exporter.sources.objects.pods import to_template
 from tests.core.model import Model, parsed

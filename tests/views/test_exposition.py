@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from structlog.testing import capture_logs
 
-from exporter.core.scheduling.fit import ProfileCounter
+from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.views.metrics import families
 from tests.core import strategies
 from tests.core.model import Model, settings_of

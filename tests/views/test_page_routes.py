@@ -10,7 +10,7 @@ import anyio
 import pytest
 from structlog.testing import capture_logs
 
-from exporter.core.scheduling.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.server.routes import Routes, listen, serving
 from exporter.server.simulations import MAX_BODY_BYTES, Simulations
 from tests.core.model import settings_of

@@ -1,8 +1,8 @@
 """No page is over 200 KB, at 5,000 nodes with too much of everything and the longest names."""
 
 from exporter.core.model.workloads import Release
-from exporter.core.scheduling.fit import ProfileCounter
-from exporter.core.scheduling.releases.changes import Changes
+from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.queries.answer import Dated
 from exporter.queries.check import check
 from exporter.queries.explain_pod import explain_pod

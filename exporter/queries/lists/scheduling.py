@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from exporter.core.inventory.report import Report
-from exporter.core.scheduling.check import Verdict
-from exporter.core.scheduling.pending import PendingReason
+from exporter.core.simulation.scenarios.check import Verdict
+from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.fit import Fit, FitSummary, NodeReplicas
 from exporter.queries.lists.paging import ListParameters, Paged, SortKey, paged, resource_keys
 from exporter.queries.losses import Loss, Losses

@@ -17,7 +17,7 @@ from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.health import Health
 from exporter.core.model.settings import Settings
-from exporter.core.scheduling.fit import ProfileCounter
+from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.queries.answer import Dated
 from exporter.queries.losses import Losses, losses
 from exporter.queries.pending_totals import PendingTotals, pending_totals

@@ -17,7 +17,7 @@ from exporter.core.model.nodes import is_down_unattended
 from exporter.core.model.quantity import unit_of
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings, label_name
-from exporter.core.scheduling.fit import FitLine
+from exporter.core.simulation.scenarios.fit import FitLine
 
 PREFIX = "kube_inventory_"
 

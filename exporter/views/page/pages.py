@@ -11,7 +11,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, nearest
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice
-from exporter.core.scheduling.pending import waiting_pods
+from exporter.core.simulation.scenarios.pending import waiting_pods
 from exporter.queries.answer import Dated
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.classes import classes

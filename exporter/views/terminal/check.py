@@ -1,6 +1,6 @@
 """What `check` and `show losses` print."""
 
-from exporter.core.scheduling.check import Verdict
+from exporter.core.simulation.scenarios.check import Verdict
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.losses import Losses
 from exporter.views import scheduling_text

@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from exporter.core.scheduling.filters import framework
+from exporter.core.simulation.scheduler.filters import framework
 from tests.cluster.proofs.cases import RULES, Case, random_case
 from tests.cluster.proofs.oracle import (
     TIMEOUT,

@@ -1,0 +1,1 @@
+"""What the API server may refuse when a pod is created."""

@@ -1,0 +1,1 @@
+"""Proofs that hold in every order and under any scoring."""

@@ -1,0 +1,58 @@
+"""A `no` must hold even if all that is unread or not modelled turns out in the pods' favour."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from msgspec import structs
+
+from exporter.core.model.placement import Toleration
+from exporter.core.model.quantity import is_extended
+from exporter.core.model.records import Kind
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.simulation.bounds.batches import Batch
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.templates import tolerating
+
+_unread = Unmodelled.UNREAD_KIND.of
+
+# Format 1 does not tell which running pods are the workload's own, and so make way.
+_MAY_EVICT = (
+    Unmodelled.SCHEDULER,
+    Unmodelled.QUEUE,
+    Unmodelled.OLD_SNAPSHOT,
+    _unread(Kind.PRIORITY_CLASSES),
+)
+_MAY_TOLERATE = (Unmodelled.QUEUE, Unmodelled.GATES, _unread(Kind.RUNTIME_CLASSES))
+_MAY_SELECT_OTHER_PODS = (
+    Unmodelled.SCHEDULER,
+    Unmodelled.OLD_SNAPSHOT,
+    Unmodelled.REPLICA_LABELS,
+    Unmodelled.UNREADABLE_POD,
+    _unread(Kind.NAMESPACES),
+)
+_MAY_GET_DEVICES = (_unread(Kind.DEVICE_CLASSES),)
+
+
+def best_case(fork: Fork, batch: Batch) -> Batch:
+    """The batch without the demands that are in doubt; itself if none is."""
+    causes = [*batch.workload.unmodelled, *batch.pod.unmodelled(fork)]
+    if not fork.report.pod_details:
+        causes.append(Unmodelled.OLD_SNAPSHOT)
+    template = batch.template
+    if _any_of(causes, _MAY_EVICT):
+        preempting = structs.replace(template.constraints, preempts=True)
+        template = replace(template, priority=2**31 - 1, constraints=preempting)
+    if _any_of(causes, _MAY_TOLERATE):
+        template = tolerating(template, [Toleration("", "Exists")])
+    if _any_of(causes, _MAY_SELECT_OTHER_PODS):
+        free = structs.replace(template.constraints, affinity=(), anti_affinity=(), spread=())
+        template = replace(template, constraints=free)
+    if _any_of(causes, _MAY_GET_DEVICES):
+        requests = {name: n for name, n in template.requests.items() if not is_extended(name)}
+        template = replace(template, requests=requests)
+    return batch if template is batch.template else replace(batch, pod=PreparedPod(fork, template))
+
+
+def _any_of(causes: Collection[str], wanted: tuple[str, ...]) -> bool:
+    return any(cause.startswith(wanted) for cause in causes)

@@ -1,0 +1,111 @@
+"""Which running pods a pod's affinity terms or spread constraints select."""
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache, lru_cache
+from typing import TypeVar
+
+from exporter.core.model.constraints import AffinityTerm
+from exporter.core.model.placement import PodSelector
+from exporter.core.model.policies import Namespace
+from exporter.core.model.records import Kind, Pod
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+
+H = TypeVar("H", bound=Hashable)
+
+
+@lru_cache(maxsize=1024)
+def _shared(domain: str, pods: int) -> tuple[str, int]:
+    return domain, pods
+
+
+def labels_match(selector: PodSelector | None, labels: Mapping[str, str]) -> bool:
+    return selector is not None and all(each.matches(labels.get(each.key)) for each in selector)
+
+
+def by_domain(pods_by_node: Mapping[str, int], domain_of: Mapping[str, str]) -> dict[str, int]:
+    sums: dict[str, int] = {}
+    for node, pods in pods_by_node.items():
+        if (domain := domain_of.get(node)) is not None:
+            sums[domain] = sums.get(domain, 0) + pods
+    return sums
+
+
+class PodMatcher:
+    """Selects the pods that match all of `terms`, which a pod in `namespace` has."""
+
+    def __init__(self, fork: Fork, namespace: str, terms: tuple[AffinityTerm, ...]) -> None:
+        self.fork, self.namespace, self.terms = fork, namespace, terms
+        self._is_wide = any(
+            each.namespaces or each.namespace_selector is not None for each in terms
+        )
+
+    def selects(self, pod: Pod | PodTemplate) -> bool:
+        if pod.namespace != self.namespace and not self._is_wide:
+            return False
+        return self._covers(pod.namespace) and self._matches(pod.labels)
+
+    def pods_by_node(self) -> Mapping[str, int]:
+        covers = cache(self._covers) if self._is_wide else None
+        return self._per_node("selected", lambda node: len(self._on(node, covers)) or None).by_node
+
+    def live_pods_by_domain(self, domains: NodeValues[str], of: Hashable) -> dict[str, int]:
+        """Without the terminating ones. `of` is the key under which `domains` is kept."""
+        covers = cache(self._covers) if self._is_wide else None
+
+        def on(node: SimulatedNode) -> tuple[str, int] | None:
+            pods = sum([not pod.terminating for pod in self._on(node, covers)])
+            domain = domains.by_node.get(node.name)
+            return _shared(domain, pods) if pods and domain is not None else None
+
+        sums: dict[str, int] = {}
+        for (domain, pods), nodes in self._per_node(of, on).counts.items():
+            sums[domain] = sums.get(domain, 0) + pods * nodes
+        return sums
+
+    def _on(self, node: SimulatedNode, covers: Callable[[str], bool] | None) -> list[Pod]:
+        own, pods = self.namespace, node.pods.values()
+        if covers:
+            return [pod for pod in pods if covers(pod.namespace) and self._matches(pod.labels)]
+        return [pod for pod in pods if pod.namespace == own and self._matches(pod.labels)]
+
+    def _per_node(self, key: Hashable, on: Callable[[SimulatedNode], H | None]) -> NodeValues[H]:
+        return self.fork.per_node(
+            (key, self.namespace, self.terms),
+            on,
+            *self._kinds(),
+            namespace=None if self._is_wide else self.namespace,
+        )
+
+    def unmodelled(self) -> list[str]:
+        fork = self.fork
+        causes = [Unmodelled.UNREAD_KIND.of(kind) for kind in self._kinds() if kind in fork.unread]
+        own = [not term.namespaces and term.namespace_selector is None for term in self.terms]
+        if not self.namespace and any(own):
+            anywhere = tuple(AffinityTerm(term.selector, "", (), ()) for term in self.terms)
+            if PodMatcher(fork, "", anywhere).pods_by_node():
+                causes.append(Unmodelled.NO_NAMESPACE)
+        return causes
+
+    def _kinds(self) -> tuple[Kind, ...]:
+        return (Kind.NAMESPACES,) if any(term.namespace_selector for term in self.terms) else ()
+
+    def _matches(self, labels: Mapping[str, str]) -> bool:
+        return all(labels_match(term.selector, labels) for term in self.terms)
+
+    def _covers(self, namespace: str) -> bool:
+        for term in self.terms:
+            if term.namespace_selector is None:
+                if namespace not in (term.namespaces or (self.namespace,)):
+                    return False
+            elif namespace not in term.namespaces and not labels_match(
+                term.namespace_selector, self._labels_of(namespace)
+            ):
+                return False
+        return True
+
+    def _labels_of(self, namespace: str) -> Mapping[str, str]:
+        record = self.fork.records(Kind.NAMESPACES).get(namespace)
+        labels = record.labels if isinstance(record, Namespace) else {}
+        return {**labels, "kubernetes.io/metadata.name": namespace}

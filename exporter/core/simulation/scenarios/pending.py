@@ -1,0 +1,171 @@
+"""Why each pending pod waits."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
+from enum import StrEnum
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import structs
+
+from exporter.core.inventory.report import Report
+from exporter.core.model.devices import ResourceClaim
+from exporter.core.model.records import Kind, Pod, Record, Volume
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.filters.interface import Room
+from exporter.core.simulation.scheduler.filters.node_resources_fit import NodeResourcesFit
+from exporter.core.simulation.scheduler.filters.volume_restrictions import claim_users
+from exporter.core.simulation.scheduler.templates import Likeness, as_it_is, stays_with_node
+
+_TAKERS_ASKED = 8
+_CLAIM_NAME = re.compile(r"(?<=resourceclaim )[\w.-]+")
+
+
+class PendingReason(StrEnum):
+    """A pod has the first that applies."""
+
+    GATED = "gated"
+    FITS = "fits"
+    NO_NODE = "no_node"
+    TOO_LARGE = "too_large"
+    CONSTRAINT = "constraint"
+    EXHAUSTED = "exhausted"
+    FRAGMENTED = "fragmented"
+
+
+class Diagnosis(NamedTuple):
+    reason: PendingReason
+    unmodelled: tuple[str, ...] = ()  # what puts the reason in doubt
+
+
+def waiting_pods(report: Report) -> dict[str, Pod]:
+    """By key. kube-scheduler skips an unbound pod that is being deleted."""
+    return {key: pod for key, pod in report.pending_pods.items() if not pod.terminating}
+
+
+def diagnoses(fork: Fork) -> dict[str, Diagnosis]:
+    """By the pod's key. Pods that schedule alike are judged once."""
+    pods = waiting_pods(fork.report)
+    likeness = Likeness(fork, (pod.constraints for pod in pods.values()))
+    judged: dict[Hashable, tuple[Pod, Diagnosis]] = {}
+    found = {}
+    for key, pod in pods.items():
+        fork.checkpoint()
+        if pod.gated:
+            found[key] = Diagnosis(PendingReason.GATED)
+            continue
+        alike = key if pod.nominated else _likeness_of(fork, likeness, key, pod)
+        if alike not in judged:
+            own = seen_by(fork, key, pod)
+            judged[alike] = pod, diagnose(own, PreparedPod(own, as_it_is(pod)))
+        found[key] = _said_of(pod, *judged[alike])
+    return found
+
+
+def _said_of(pod: Pod, judged: Pod, found: Diagnosis) -> Diagnosis:
+    """A cause may name a ResourceClaim, of which each replica has its own."""
+    if not found.unmodelled or pod.resource_claims == judged.resource_claims:
+        return found
+    own = dict(zip(judged.resource_claims, pod.resource_claims, strict=True))
+    causes = (_CLAIM_NAME.sub(lambda name: own.get(name[0], name[0]), c) for c in found.unmodelled)
+    return Diagnosis(found.reason, tuple(causes))
+
+
+def seen_by(fork: Fork, key: str, pod: Pod) -> Fork:
+    """The room that is kept for a nominated pod is its own."""
+    if pod.nominated not in fork.report.nodes:
+        return fork
+    own, node = fork.fork(), fork.node(pod.nominated)
+    own.put(replace(node, nominated={k: each for k, each in node.nominated.items() if k != key}))
+    return own
+
+
+def awaits_victims(fork: Fork, pod: PreparedPod, nominated: str) -> bool:
+    """Whether its nominated node takes it once the pods that preemption ends there have gone."""
+    if nominated not in fork.report.nodes:
+        return False
+    pods, priority = fork.node(nominated).pods, pod.template.priority or 0
+    after = fork.fork()
+    after.remove(nominated, {k for k, p in pods.items() if p.terminating and p.priority < priority})
+    return PreparedPod(after, pod.template).fits_on_any(after, [nominated])
+
+
+def diagnose(fork: Fork, pod: PreparedPod) -> Diagnosis:
+    ineligible = pod.ineligible(fork)
+    eligible = [node for name, node in fork.nodes().items() if name not in ineligible]
+    with_room = [node.name for node in pod.resources.with_room(fork, eligible)]
+    on_nodes = _doubts_on_nodes(pod.takers(fork, with_room)) if with_room else None
+    if on_nodes is not None:
+        reason = PendingReason.FITS
+    elif with_room:
+        reason = PendingReason.CONSTRAINT
+    else:
+        reason = _lack(fork, pod.resources, eligible) if eligible else PendingReason.NO_NODE
+    causes = map(str, (*pod.unmodelled(fork), *(on_nodes or ())))
+    return Diagnosis(reason, tuple(dict.fromkeys(causes)))
+
+
+def _doubts_on_nodes(takers: Iterable[Room]) -> list[str] | None:
+    """None if no node takes the pod, and empty if one of the first few surely does."""
+    causes: set[str] = set()
+    for room in islice(takers, _TAKERS_ASKED):
+        if not room.unmodelled:
+            return []
+        causes.update(room.unmodelled)
+    return sorted(causes) or None
+
+
+def _lack(fork: Fork, resources: NodeResourcesFit, eligible: list[SimulatedNode]) -> PendingReason:
+    emptied = fork.per_node("emptied", _emptied).by_node
+    if not resources.with_room(fork, (emptied[node.name] for node in eligible)):
+        return PendingReason.TOO_LARGE
+    free = [resources.free_on(node) for node in eligible]
+    for name, request in resources.never_from_dra.items():
+        if sum([each.get(name, 0) for each in free]) < request:
+            return PendingReason.EXHAUSTED
+    return PendingReason.FRAGMENTED
+
+
+def _emptied(node: SimulatedNode) -> SimulatedNode:
+    leaving = {key for key, pod in node.pods.items() if not stays_with_node(pod)}
+    return replace(node.without(leaving), nominated={})
+
+
+def _likeness_of(fork: Fork, likeness: Likeness, key: str, pod: Pod) -> Hashable:
+    """Replicas have claims of their own, which count by what they say and not by their names."""
+    template, name = as_it_is(pod), key.partition("/")[2]
+
+    def described(
+        content: Callable[[Fork, str], str | None], claims: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        return tuple(
+            (name in claim and content(fork, f"{pod.namespace}/{claim}")) or claim
+            for claim in claims
+        )
+
+    if pod.volume_claims or pod.resource_claims:
+        template = replace(
+            template,
+            volume_claims=described(_volume_claim, pod.volume_claims),
+            resource_claims=described(_resource_claim, pod.resource_claims),
+        )
+    return likeness.key(template)
+
+
+def _volume_claim(fork: Fork, key: str) -> str | None:
+    """None where its name matters: a volume or a bound pod names it, or it is damaged."""
+    claim = fork.records(Kind.VOLUME_CLAIMS).get(key)
+    named = key in fork.index(_promised, Kind.PERSISTENT_VOLUMES) or key in claim_users(fork)
+    return None if claim and (named or claim.invalid) else repr(claim)
+
+
+def _promised(volumes: Mapping[str, Record]) -> set[str]:
+    return {each.claim for each in volumes.values() if isinstance(each, Volume)}
+
+
+def _resource_claim(fork: Fork, key: str) -> str:
+    """Its devices and the pods that use it are in the record itself."""
+    claim = fork.records(Kind.RESOURCE_CLAIMS).get(key)
+    return repr(structs.replace(claim, name="") if isinstance(claim, ResourceClaim) else claim)

@@ -1,0 +1,117 @@
+"""From a profile to the pods that the scheduler would see."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from exporter.core.model.placement import Toleration
+from exporter.core.model.quantity import EXACT, ZERO, is_extended
+from exporter.core.model.records import Kind, Pod
+from exporter.core.model.settings import Profile
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import Like, PodSet, PodTemplate, Workload
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.matching import labels_match
+from exporter.core.simulation.releases.rollouts import running_pods
+from exporter.core.simulation.scheduler.templates import (
+    Likeness,
+    admitted,
+    marked,
+    one_more,
+    tolerating,
+)
+
+
+class Resolved(NamedTuple):
+    workload: Workload  # with admitted templates, and like pod sets joined
+    missing_classes: tuple[str, ...]
+
+
+def resolve(fork: Fork, profile: Profile) -> Resolved | None:
+    """None for a `like` that matches no pod."""
+    workload = _like(fork, profile.like) if profile.like else profile.workload
+    if workload is None:
+        return None
+    classes = {name: line.offer for name, line in fork.report.classes.items() if line.offer.active}
+    pod_sets = []
+    for pod_set in workload.pod_sets:
+        template = admitted(fork, pod_set)
+        for name, count in profile.class_counts.items():
+            if name in classes:
+                spec = classes[name].spec
+                template = tolerating(
+                    _asking(fork, template, spec.resource, count), spec.tolerations
+                )
+        tolerations = list(profile.tolerations)
+        if profile.extended_resource_toleration:
+            extended = filter(is_extended, template.requests)
+            tolerations += (Toleration(name, "Exists", effect="NoSchedule") for name in extended)
+        template = tolerating(template, tolerations)
+        if profile.priority is not None:
+            template = replace(template, priority=profile.priority)
+        if _has_leftover_claims(fork, workload, pod_set):
+            template = marked(template, [Unmodelled.LEFTOVER_CLAIMS])
+        pod_sets.append(replace(pod_set, template=template, admit=None))
+    missing = tuple(name for name in profile.class_counts if name not in classes)
+    return Resolved(replace(workload, pod_sets=_joined(fork, pod_sets)), missing)
+
+
+def _asking(fork: Fork, template: PodTemplate, resource: str, count: int) -> PodTemplate:
+    if fork.settings.scheduler_ignores(resource):
+        return marked(template, [Unmodelled.IGNORED_RESOURCE.of(resource)])
+    amount = EXACT.add(template.requests.get(resource, ZERO), count)
+    return replace(template, requests=template.requests | {resource: amount})
+
+
+def _like(fork: Fork, like: Like) -> Workload | None:
+    def newest(pods: Mapping[str, Pod]) -> tuple[float, str] | None:
+        found = (
+            (pod.created or 0, key)
+            for key, pod in pods.items()
+            if pod.namespace == like.namespace
+            and (
+                key == f"{like.namespace}/{like.name}"
+                if like.name
+                else labels_match(like.selector, pod.labels)
+            )
+        )
+        return max(found, default=None)
+
+    def on(node: SimulatedNode) -> tuple[float, str] | None:
+        return None if node.added else newest(node.figures.pods)
+
+    report = fork.report
+    found = [
+        (each, report.nodes[name].pods) for name, each in fork.per_node(like, on).by_node.items()
+    ]
+    if pending := newest(report.pending_pods):
+        found.append((pending, report.pending_pods))
+    if not found:
+        return None
+    (_, key), pods = max(found, key=lambda each: each[0])
+    template = one_more(fork, key, pods[key])
+    if not report.pod_details:
+        template = marked(template, [Unmodelled.OLD_SNAPSHOT])
+    return Workload("Pod", like.namespace, "", (PodSet("", template),))
+
+
+def _has_leftover_claims(fork: Fork, workload: Workload, pod_set: PodSet) -> bool:
+    if not pod_set.claim_names:
+        return False
+    starts = tuple(f"{workload.namespace}/{each}-{workload.name}-" for each in pod_set.claim_names)
+    own = {key for key in fork.records(Kind.VOLUME_CLAIMS) if key.startswith(starts)}
+    running = running_pods(fork, workload).values() if own else ()
+    mounted = {f"{pod.namespace}/{name}" for pod in running for name in pod.volume_claims}
+    return any(key.removeprefix(start).isdecimal() for key in own - mounted for start in starts)
+
+
+def _joined(fork: Fork, pod_sets: list[PodSet]) -> tuple[PodSet, ...]:
+    """A leader that schedules like its workers is one more of them, which makes the count exact."""
+    if len(pod_sets) == 1:
+        return tuple(pod_sets)
+    likeness = Likeness(fork, (each.template.constraints for each in pod_sets))
+    alike: dict[Hashable, PodSet] = {}
+    for each in filter(lambda pod_set: pod_set.count, pod_sets):
+        key = likeness.key(each.template), each.template.new_volumes, each.within and each.name
+        alike[key] = replace(each, count=each.count + (alike[key].count if key in alike else 0))
+    return tuple(alike.values())

@@ -1,0 +1,267 @@
+"""Runs the filters. Whether a pod may go on a node is decided here, and nowhere else."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import islice
+
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.simulation.scheduler.filters import (
+    dynamic_resources,
+    inter_pod_affinity,
+    node_affinity,
+    node_ports,
+    node_resources_fit,
+    node_unschedulable,
+    node_volume_limits,
+    pod_topology_spread,
+    taint_toleration,
+    volume_binding,
+    volume_restrictions,
+    volume_zone,
+)
+from exporter.core.simulation.scheduler.filters.interface import (
+    MOST_RULES,
+    DomainLimit,
+    Filter,
+    PodRefusedError,
+    Refusal,
+    Room,
+    SameDomain,
+)
+from exporter.core.simulation.scheduler.filters.node_resources_fit import NodeResourcesFit
+
+Prepare = Callable[[Fork, PodTemplate], Filter | None]
+
+# Both lists are in kube-scheduler's order. The first says which nodes are eligible at all.
+ELIGIBILITY_FILTERS: list[Prepare] = [
+    node_unschedulable.prepare,
+    taint_toleration.prepare,
+    node_affinity.prepare,
+]
+FILTERS: list[Prepare] = [
+    node_ports.prepare,
+    node_resources_fit.prepare,
+    volume_restrictions.prepare,
+    node_volume_limits.prepare,
+    volume_binding.prepare,
+    volume_zone.prepare,
+    pod_topology_spread.prepare,
+    inter_pod_affinity.prepare,
+    dynamic_resources.prepare,
+]
+
+_FEW = 64  # nodes
+_CLOSED = "node(s) were cordoned, draining or not ready"  # ours, and not kube-scheduler's
+_ONE_FOR_EACH_NODE = Room(1, (Refusal("one_per_node", ""),))
+
+
+@lru_cache(maxsize=4096)
+def _shared(room: Room) -> Room:
+    return room
+
+
+class PreparedPod:
+    """A template with its filters. It serves any fork that has the same records of their kinds."""
+
+    def __init__(self, fork: Fork, template: PodTemplate, refusal: Refusal | None = None) -> None:
+        self.template = template
+        self.resources = NodeResourcesFit(fork, template)
+        self.refusal = refusal  # of the pod as a whole
+        if template.rejection:
+            self.refusal = Refusal("admission", template.rejection)
+        self._eligibility = self._prepared(fork, ELIGIBILITY_FILTERS)
+        self.filters = self._prepared(fork, FILTERS)
+        self._by_node = [each for each in self.filters if type(each).room is not Filter.room]
+        self.reserves = any(type(each).reserve is not Filter.reserve for each in self.filters)
+        self.eligibility_key = "ineligible", repr(template.constraints.placement), template.daemon
+        self._rooms: NodeValues[Room] = NodeValues()
+        self._sample: dict[str, Room] = {}
+        self._changed_in_sample: dict[str, SimulatedNode] = {}  # as they were when it was taken
+        self._sampled = 0
+        self._sampled_from: list[str] = []
+        self._marked_in_sample: set[Room] = set()
+
+    def _prepared(self, fork: Fork, filters: list[Prepare]) -> list[Filter]:
+        found = []
+        for prepare in filters:
+            try:
+                found.append(prepare(fork, self.template))
+            except PodRefusedError as error:
+                self.refusal = self.refusal or error.refusal
+        return [each for each in found if each]
+
+    def unmodelled(self, fork: Fork) -> list[str]:
+        own = self.template.constraints
+        causes = list(own.unmodelled)
+        if max(len(own.affinity), len(own.anti_affinity), len(own.spread)) > MOST_RULES:
+            causes.append(Unmodelled.MANY_RULES)
+        for each in self.filters:
+            causes += each.unmodelled_in(fork)
+            if each.reads_pod_details and not fork.report.pod_details:
+                causes.append(Unmodelled.OLD_SNAPSHOT)
+        return list(dict.fromkeys(causes))
+
+    def unmodelled_on_nodes(self, fork: Fork) -> list[str]:
+        """What the nodes with room have against the pod: all for GPUs, else those looked at."""
+        if any(each.marks_nodes for each in self.filters):
+            self.open_rooms(fork)
+        rooms = [*self._rooms.counts, *self._marked_in_sample]
+        rooms += (self.room(fork, fork.node(name)) for name in self.resources.limited_nodes(fork))
+        return sorted({cause for room in rooms for cause in room.unmodelled})
+
+    def shares_nodes(self, fork: Fork, other: "PreparedPod") -> bool:
+        def overlap() -> bool:
+            return len({*self.ineligible(fork), *other.ineligible(fork)}) < len(fork.nodes())
+
+        return fork.memo(("share nodes", self.eligibility_key, other.eligibility_key), overlap)
+
+    def taken_by(self, fork: Fork, other: PodTemplate) -> int:
+        """The copies that one such pod can cost a node, other than by its requests."""
+        return max((each.taken_by(fork, other) for each in self._by_node), default=0)
+
+    def disturbed_by(self, fork: Fork, others: Iterable[PodTemplate]) -> bool:
+        shared = [
+            each for each in self.filters if type(each).disturbed_by is not Filter.disturbed_by
+        ]
+        return bool(shared) and any(f.disturbed_by(fork, other) for other in others for f in shared)
+
+    def ineligible(self, fork: Fork) -> Mapping[str, tuple[Refusal, ...]]:
+        """The nodes whose state, taints or labels rule the pod out, whatever room they have."""
+        return fork.per_node(
+            self.eligibility_key, lambda node: self._ineligibility(fork, node) or None
+        ).by_node
+
+    def _ineligibility(self, fork: Fork, node: SimulatedNode) -> tuple[Refusal, ...]:
+        refusals: tuple[Refusal, ...] = ()
+        for each in self._eligibility:
+            if room := each.room(fork, node):
+                refusals += room.refusals
+        return refusals
+
+    def room(self, fork: Fork, node: SimulatedNode) -> Room:
+        """By the rules that look at this node alone."""
+        return self._room(fork, node, self._ineligibility(fork, node))
+
+    def _room(self, fork: Fork, node: SimulatedNode, ineligible: tuple[Refusal, ...]) -> Room:
+        # As in the scheduler's own message, resources are not blamed where a pod cannot go at all.
+        if self.refusal:
+            return _shared(Room(0, (*ineligible, self.refusal)))
+        if ineligible:
+            return _shared(Room(0, ineligible))
+        return _shared(self.room_if_eligible(fork, node))
+
+    def room_if_eligible(self, fork: Fork, node: SimulatedNode) -> Room:
+        rooms = [room for each in self._by_node if (room := each.room(fork, node))]
+        if self.template.daemon:
+            rooms.append(_ONE_FOR_EACH_NODE)
+        if len(rooms) == 1:
+            return rooms[0]
+        copies = min(room.copies for room in rooms)
+        certain = min(room.at_least for room in rooms)
+        return Room(
+            copies,
+            tuple(each for room in rooms if room.copies == copies for each in room.refusals),
+            certain if certain < copies else None,
+            tuple(cause for room in rooms for cause in room.unmodelled) if copies else (),
+        )
+
+    def rooms(self, fork: Fork) -> NodeValues[Room]:
+        ineligible = self.ineligible(fork)
+        return self._rooms.update(
+            fork, lambda node: self._room(fork, node, ineligible.get(node.name, ()))
+        )
+
+    def open_rooms(self, fork: Fork, *, anew: bool = False) -> dict[str, Room]:
+        """Of every node that has some. Ask `anew` once pods were placed on the fork."""
+        if (few := self._few_nodes(fork)) is not None:
+            return self.open_among(fork, few)
+        if anew and self.reserves:
+            self._rooms.clear()  # they may have taken what several nodes reach
+        fork.keep_few(self._rooms)
+        return {name: room for name, room in self.rooms(fork).by_node.items() if room.copies}
+
+    def open_among(self, fork: Fork, names: Iterable[str]) -> dict[str, Room]:
+        return {name: room for name in names if (room := self.room(fork, fork.node(name))).copies}
+
+    def _few_nodes(self, fork: Fork) -> Collection[str] | None:
+        """All that may have room, where those are few, or all ineligible."""
+        if self.refusal:
+            return ()
+        for each in self._by_node:
+            if (only := each.only_nodes(fork)) is not None:
+                ineligible = self.ineligible(fork)
+                if len(eligible := [name for name in only if name not in ineligible]) <= _FEW:
+                    return sorted(eligible)
+        return None
+
+    def some_open_rooms(self, fork: Fork, wanted: int) -> dict[str, Room]:
+        """Of about that many nodes, found without a look at the rest."""
+        names = fork.shuffled_names()
+        if names is not self._sampled_from:  # the inventory has changed
+            self._sample, self._sampled, self._sampled_from = {}, 0, names
+            self._changed_in_sample = {}
+        if len(self._sample) < wanted and (few := self._few_nodes(fork)) is not None:
+            return self.open_among(fork, few)
+        while len(self._sample) < wanted and self._sampled < len(names):
+            node = fork.node(names[self._sampled])
+            self._sampled += 1
+            if (room := self.room(fork, node)).copies:
+                self._sample[node.name] = room
+                if node.name in fork.changed:
+                    self._changed_in_sample[node.name] = node
+                if room.unmodelled:
+                    self._marked_in_sample.add(room)
+        found = dict(islice(self._sample.items(), wanted))
+        then, now = self._changed_in_sample, fork.changed
+        for name in (found.keys() & now.keys()) | (found.keys() & then.keys()):
+            if now.get(name) is not then.get(name):
+                del found[name]
+        return found
+
+    def limits(self, fork: Fork) -> list[DomainLimit]:
+        return [limit for each in self.filters for limit in each.limits(fork)]
+
+    def same_domains(self, fork: Fork) -> list[SameDomain]:
+        return [found for each in self.filters if (found := each.same_domain(fork))]
+
+    def within_limits(self, fork: Fork, names: Iterable[str]) -> list[str]:
+        """Those of the nodes that no limit closes now."""
+        found = list(names)
+        for limit in self.limits(fork):
+            closed = limit.refusals(found)
+            found = [name for name in found if name not in closed]
+        return found
+
+    def fits_on_any(self, fork: Fork, names: Iterable[str]) -> bool:
+        """Whether one of the nodes would take a copy now."""
+        return next(self.takers(fork, names), None) is not None
+
+    def takers(self, fork: Fork, names: Iterable[str]) -> Iterator[Room]:
+        """The room of each of the nodes that would take a copy now, found as it is asked for."""
+        if (few := self._few_nodes(fork)) is not None:
+            names = sorted(set(few).intersection(names))
+        rooms = (self.room(fork, fork.node(name)) for name in self.within_limits(fork, names))
+        return (room for room in rooms if room.copies)
+
+    def messages(self, fork: Fork) -> dict[str, tuple[str, ...]]:
+        """For each node that refuses the pod, what the first filter to do so says."""
+        nodes = fork.nodes()
+        named = node_affinity.named_nodes(self.template.constraints.placement)
+        found: dict[str, tuple[str, ...]] = {}
+        if named is not None:
+            found = dict.fromkeys(nodes.keys() - named, (node_affinity.NOT_NAMED,))
+        ours = set()
+        for each in (*self._eligibility, *self.filters):
+            left = [name for name in nodes if name not in found]
+            for name in left:
+                if (room := each.room(fork, nodes[name])) and not room.copies:
+                    if said := tuple(filter(None, (refusal.message for refusal in room.refusals))):
+                        found[name] = said
+                    else:
+                        ours.add(name)
+            for limit in each.limits(fork):
+                for name, refusal in limit.refusals(left).items():
+                    found.setdefault(name, (refusal.message,))
+        return dict.fromkeys(ours, (_CLOSED,)) | found

@@ -1,0 +1,164 @@
+"""InterPodAffinity: the pod's own required terms, and the anti-affinity of pods that run."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from exporter.core.model.constraints import AffinityTerm
+from exporter.core.model.records import Kind
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.simulation.cluster.matching import PodMatcher, by_domain, labels_match
+from exporter.core.simulation.scheduler.filters.interface import (
+    MOST_RULES,
+    DomainLimit,
+    Filter,
+    Refusal,
+    SameDomain,
+)
+
+_AFFINITY = Refusal("pod_affinity", "node(s) didn't match pod affinity rules")
+_ANTI_AFFINITY = Refusal("pod_anti_affinity", "node(s) didn't match pod anti-affinity rules")
+_EXISTING = Refusal("pod_anti_affinity", "node(s) didn't satisfy existing pods anti-affinity rules")
+
+HeldTerm = tuple[str, AffinityTerm]  # with the namespace of the running pod that has it
+
+
+def _never(pod: PodTemplate) -> bool:
+    return False
+
+
+def held_terms(fork: Fork) -> NodeValues[frozenset[HeldTerm]]:
+    def on(node: SimulatedNode) -> frozenset[HeldTerm] | None:
+        pods = node.pods.values()
+        terms = [(pod.namespace, term) for pod in pods for term in pod.constraints.anti_affinity]
+        return frozenset(terms) if terms else None
+
+    return fork.per_node("anti-affinity", on)
+
+
+class InterPodAffinity(Filter):
+    def __init__(self, pod: PodTemplate) -> None:
+        self._pod = pod
+        self._affinity = pod.constraints.affinity
+        self._anti_affinity = pod.constraints.anti_affinity[:MOST_RULES]
+        self._keys = tuple(dict.fromkeys(term.topology_key for term in self._affinity))
+        self.reads_pod_details = bool(self._affinity or self._anti_affinity)
+
+    def limits(self, fork: Fork) -> list[DomainLimit]:
+        return [*self._own_affinity(fork), *self._own_anti_affinity(fork), *self._existing(fork)]
+
+    def same_domain(self, fork: Fork) -> SameDomain | None:
+        if not self._affinity or not self._is_first(fork):
+            return None
+        keys = self._keys
+        return SameDomain(_AFFINITY, fork.per_node(("all of", keys), _joined(keys)).by_node)
+
+    def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:
+        pod = self._pod
+        own = [self._affinity, *((term,) for term in self._anti_affinity)]
+        causes = [
+            cause
+            for terms in filter(None, own)
+            for cause in PodMatcher(fork, pod.namespace, terms).unmodelled()
+        ]
+        for namespace, term in self._held_against_labels(fork):
+            if not term.topology_key:  # all that format 1 kept of a term is its selector
+                causes.append(Unmodelled.RUNNING_ANTI_AFFINITY)
+            elif term.namespace_selector and Kind.NAMESPACES in fork.unread:
+                causes.append(Unmodelled.UNREAD_KIND.of(Kind.NAMESPACES))
+            elif not pod.namespace and not PodMatcher(fork, namespace, (term,)).selects(pod):
+                causes.append(Unmodelled.RUNNING_ANTI_AFFINITY)
+        return tuple(sorted(set(causes)))
+
+    def _partners(self, fork: Fork) -> PodMatcher:
+        """A running pod is a partner only if it matches all the terms at once."""
+        return PodMatcher(fork, self._pod.namespace, self._affinity)
+
+    def _is_first(self, fork: Fork) -> bool:
+        """With no partner yet, a pod that would be its own may go to any domain."""
+        partners = self._partners(fork)
+        keys = set(self._keys)
+        return partners.selects(self._pod) and all(
+            keys.isdisjoint(fork.node(name).node.labels) for name in partners.pods_by_node()
+        )
+
+    def _own_affinity(self, fork: Fork) -> Iterator[DomainLimit]:
+        for key in self._keys[:MOST_RULES]:
+            partners, domains = self._partners(fork), fork.domains(key)
+            joined = by_domain(partners.pods_by_node(), domains.by_node)
+            closed = () if self._is_first(fork) else domains.counts.keys() - joined.keys()
+            yield DomainLimit(
+                _AFFINITY,
+                domains.by_node,
+                have=dict.fromkeys(closed, 1),
+                most=1,
+                counts=_never,
+                without_domain=_AFFINITY,
+                opened_by=partners.selects,
+            )
+
+    def _own_anti_affinity(self, fork: Fork) -> Iterator[DomainLimit]:
+        for term in self._anti_affinity:
+            matcher = PodMatcher(fork, self._pod.namespace, (term,))
+            domain_of = fork.domains(term.topology_key).by_node
+            have = by_domain(matcher.pods_by_node(), domain_of)
+            yield DomainLimit(_ANTI_AFFINITY, domain_of, have, 1, matcher.selects, mutual=True)
+
+    def _existing(self, fork: Fork) -> Iterator[DomainLimit]:
+        """One limit for each node label, however many terms the running pods have."""
+        against = frozenset(
+            (namespace, term)
+            for namespace, term in self._held_against_labels(fork)
+            if PodMatcher(fork, namespace, (term,)).selects(self._pod)
+        )
+        closed: dict[str, dict[str, int]] = {}
+        for (key, domain), nodes in _closed_by(fork, against).items() if against else ():
+            closed.setdefault(key, {})[domain] = nodes
+        for key, have in sorted(closed.items()):
+            yield DomainLimit(_EXISTING, fork.domains(key).by_node, have, 1, _never)
+
+    def _held_against_labels(self, fork: Fork) -> list[HeldTerm]:
+        labels = self._pod.labels
+        by_label, others = fork.derived(held_terms(fork), _by_label)
+        found = others + [held for label in labels.items() for held in by_label.get(label, ())]
+        return [held for held in found if labels_match(held[1].selector, labels)]
+
+
+def _by_label(
+    terms: Iterable[HeldTerm],
+) -> tuple[dict[tuple[str, str], list[HeldTerm]], list[HeldTerm]]:
+    """The terms by a label that a pod needs to match them, and those that need none."""
+    by_label: dict[tuple[str, str], list[HeldTerm]] = {}
+    others = []
+    for held in terms:
+        if needed := next((each for each in held[1].selector or () if each.operator == "In"), None):
+            for value in set(needed.values):
+                by_label.setdefault((needed.key, value), []).append(held)
+        else:
+            others.append(held)
+    return by_label, others
+
+
+def _closed_by(fork: Fork, held: frozenset[HeldTerm]) -> Mapping[tuple[str, str], int]:
+    """By label and value: the nodes on which a pod has one of these terms for that label."""
+    terms = held_terms(fork).by_node
+
+    def on(node: SimulatedNode) -> frozenset[tuple[str, str]] | None:
+        labels = node.node.labels
+        keys = {term.topology_key for _, term in held.intersection(terms.get(node.name, ()))}
+        return frozenset((key, labels[key]) for key in keys if key in labels) or None
+
+    first, *others = {namespace for namespace, _ in held}
+    return fork.per_node(("closed by", held), on, namespace=None if others else first).counts
+
+
+def _joined(keys: tuple[str, ...]) -> Callable[[SimulatedNode], str | None]:
+    def domain(node: SimulatedNode) -> str | None:
+        labels = node.node.labels
+        return "/".join(labels[key] for key in keys) if all(k in labels for k in keys) else None
+
+    return domain
+
+
+def prepare(fork: Fork, pod: PodTemplate) -> Filter:
+    return InterPodAffinity(pod)

@@ -1,0 +1,163 @@
+"""The pod that the scheduler would see: from a manifest, or like a pod that exists."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from msgspec import structs
+
+from exporter.core.model.constraints import Constraints
+from exporter.core.model.placement import PodSelector, Toleration
+from exporter.core.model.quantity import ONE
+from exporter.core.model.records import Amounts, Kind, Pod, Volume
+from exporter.core.model.settings import without_hami_parameters
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.volumes import VolumeClaim
+from exporter.core.model.workloads import PodSet, PodTemplate
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scheduler.filters.inter_pod_affinity import held_terms
+
+_STAY_WITH_THEIR_NODE = ("DaemonSet", "Node")
+
+
+def stays_with_node(pod: Pod) -> bool:
+    """A DaemonSet's pod or a static one."""
+    return pod.owner is not None and pod.owner.kind in _STAY_WITH_THEIR_NODE
+
+
+def is_made_again(pod: Pod) -> bool:
+    """Whether a controller would replace it on another node. A terminating one has been."""
+    return pod.owner is not None and not stays_with_node(pod) and not pod.terminating
+
+
+def admitted(fork: Fork, pod_set: PodSet) -> PodTemplate:
+    if pod_set.admit is None:
+        return pod_set.template
+    return pod_set.admit(fork.records, fork.unread, fork.report.absent)
+
+
+def marked(template: PodTemplate, causes: Iterable[str]) -> PodTemplate:
+    unmodelled = (*template.constraints.unmodelled, *causes)
+    return replace(
+        template, constraints=structs.replace(template.constraints, unmodelled=unmodelled)
+    )
+
+
+def tolerating(template: PodTemplate, tolerations: Iterable[Toleration]) -> PodTemplate:
+    placement = template.constraints.placement.tolerating(tolerations)
+    return replace(template, constraints=structs.replace(template.constraints, placement=placement))
+
+
+def _requests(pod: Pod) -> Amounts:
+    """Names past the limit on made-up resources are not kept, but no node offers them either."""
+    amounts = without_hami_parameters(pod.requests.amounts)
+    return amounts | {"made-up resources": ONE} if pod.requests.uncounted else amounts
+
+
+def _constraints(pod: Pod) -> Constraints:
+    """Marked where it may ask for more than we could read."""
+    if not pod.requests.unreadable:
+        return pod.constraints
+    causes = (*pod.constraints.unmodelled, Unmodelled.UNREADABLE_REQUESTS)
+    return structs.replace(pod.constraints, unmodelled=causes)
+
+
+def as_it_is(pod: Pod) -> PodTemplate:
+    """A pending pod, with the claims that it has already."""
+    constraints = _constraints(pod)
+    made = len(pod.resource_claims) - len(constraints.shared_claims)
+    return PodTemplate(
+        _requests(pod),
+        constraints,
+        pod.namespace,
+        pod.labels,
+        pod.priority,
+        volume_claims=pod.volume_claims,
+        resource_claims=pod.resource_claims,
+        new_claims=constraints.claim_templates[made:],
+    )
+
+
+def replacement(key: str, pod: Pod) -> PodTemplate:
+    """What its controller makes in its place. Claims that die with a pod are made anew."""
+    constraints, name = _constraints(pod), key.partition("/")[2]
+    ephemeral = {f"{name}-{volume}" for volume, _ in constraints.ephemeral_volumes}
+    return PodTemplate(
+        _requests(pod),
+        constraints,
+        pod.namespace,
+        pod.labels,
+        pod.priority,
+        volume_claims=tuple(claim for claim in pod.volume_claims if claim not in ephemeral),
+        new_volumes=tuple(request for _, request in constraints.ephemeral_volumes),
+        resource_claims=constraints.shared_claims,
+        new_claims=constraints.claim_templates,
+    )
+
+
+def with_own_claims(fork: Fork, key: str, template: PodTemplate) -> tuple[PodTemplate, Hashable]:
+    """Marks a StatefulSet pod's bound claims as its own, and says what matters of their volumes.
+
+    Pods whose volumes lie in the same place then schedule alike.
+    """
+    suffix = "-" + key.partition("/")[2]
+    claims, volumes = fork.records(Kind.VOLUME_CLAIMS), fork.records(Kind.PERSISTENT_VOLUMES)
+    own: dict[str, Hashable] = {}
+    for name in template.volume_claims:
+        claim = claims.get(f"{template.namespace}/{name}") if name.endswith(suffix) else None
+        if not isinstance(claim, VolumeClaim) or "ReadWriteOncePod" in claim.request.access_modes:
+            continue
+        volume = volumes.get(claim.volume)
+        sound = claim.bound and not (claim.terminating or claim.lost or claim.invalid)
+        if sound and isinstance(volume, Volume) and not volume.invalid:
+            own[name] = volume.driver, volume.node_affinity, frozenset(volume.labels.items())
+    return replace(template, own_claims=tuple(own)), tuple(own.values())
+
+
+def one_more(fork: Fork, key: str, pod: Pod) -> PodTemplate:
+    """A further replica, which for a StatefulSet gets claims of its own."""
+    template, suffix = replacement(key, pod), "-" + key.partition("/")[2]
+    claims = fork.records(Kind.VOLUME_CLAIMS)
+    own = {
+        name: claim.request
+        for name in template.volume_claims
+        if name.endswith(suffix)
+        and isinstance(claim := claims.get(f"{pod.namespace}/{name}"), VolumeClaim)
+    }
+    return replace(
+        template,
+        volume_claims=tuple(name for name in template.volume_claims if name not in own),
+        new_volumes=(*own.values(), *template.new_volumes),
+    )
+
+
+class Likeness:
+    """Tells which pods schedule alike. A label that no rule selects by makes no difference."""
+
+    def __init__(self, fork: Fork, constraints: Iterable[Constraints]) -> None:
+        selectors: list[PodSelector | None] = [term.selector for _, term in held_terms(fork).counts]
+        for each in {id(each): each for each in constraints}.values():
+            selectors += (rule.selector for rule in (*each.affinity, *each.anti_affinity))
+            selectors += (rule.selector for rule in each.spread)
+        self._keys = {each.key for selector in selectors for each in selector or ()}
+        self._numbers: dict[str, int] = {}
+        self._by_id: dict[int, tuple[object, int]] = {}
+
+    def key(self, template: PodTemplate) -> Hashable:
+        labels = template.labels
+        return (
+            template.namespace,
+            template.priority,
+            self._number(template.requests),
+            self._number(template.constraints),
+            tuple([(key, labels[key]) for key in sorted(self._keys.intersection(labels))]),
+            tuple([name for name in template.volume_claims if name not in template.own_claims]),
+            template.resource_claims,
+            template.new_claims,
+        )
+
+    def _number(self, shared: object) -> int:
+        """Equal records are nearly always one object, which spares comparing them."""
+        if (known := self._by_id.get(id(shared))) is None:
+            number = self._numbers.setdefault(repr(shared), len(self._numbers))
+            known = self._by_id[id(shared)] = shared, number
+        return known[1]
