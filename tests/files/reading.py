@@ -22,8 +22,8 @@ class Recorder:
     def set_server_version(self, git_version):
         self.server_version = git_version
 
-    def set_gaps(self, absent, *, pod_details):
-        self.absent, self.pod_details = absent, pod_details
+    def set_gaps(self, absent, unread_fields):
+        self.absent, self.unread_fields = absent, unread_fields
 
     def set_unread(self, kinds):
         self.unread = kinds

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,30 @@ def test_a_stored_snapshot_and_config_keep_their_figures():
 def test_format_1_is_written_again_whole_and_still_lacks_pod_details():
     again = json.loads(snapshot_of(STORED))
     assert again["items"] == json.loads(STORED.read_bytes())["items"]
-    assert again["kubeInventorySnapshot"]["podDetails"] is False
+    assert again["kubeInventorySnapshot"]["podFields"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "unread"),
+    [
+        ("snapshot-1.json", {"pod details", "pod preferences", "pod readiness"}),
+        ("snapshot-2.json", {"pod preferences", "pod readiness"}),
+    ],
+)
+def test_what_a_format_did_not_keep_stays_unread(tmp_path, name, unread):
+    assert read(FIXTURES / name).unread_fields == unread
+    assert read(save(tmp_path / "again", snapshot_of(FIXTURES / name))).unread_fields == unread
+
+
+def test_a_snapshot_keeps_the_time_of_its_dump_however_often_it_is_copied(tmp_path):
+    dump = save(tmp_path / "dump", [node("a"), pod("p")])
+    os.utime(dump, (86400, 86400))
+    first = save(tmp_path / "first", snapshot_of(dump))
+    second = save(tmp_path / "second", snapshot_of(first))
+    header = json.loads(second.read_bytes())["kubeInventorySnapshot"]
+    assert (header["format"], header["takenAt"]) == (3, "1970-01-02T00:00:00Z")
+    assert read(second).health.origin.written_at == 86400
+    assert not read(second).unread_fields
 
 
 def test_the_demo_gives_the_same_series_from_its_snapshot_under_another_config():
@@ -95,7 +119,10 @@ def test_nothing_private_is_written(tmp_path):
 def test_the_order_of_the_input_leaves_no_trace(tmp_path):
     objects = [node("b", labels={"x": "1", "y": "2"}), node("a"), pod("q"), pod("p")]
     mirrored = [*objects[:0:-1], node("b", labels={"y": "2", "x": "1"})]
-    assert snapshot_of(save(tmp_path / "1", objects)) == snapshot_of(save(tmp_path / "2", mirrored))
+    dumps = save(tmp_path / "1", objects), save(tmp_path / "2", mirrored)
+    for dump in dumps:
+        os.utime(dump, (86400, 86400))
+    assert snapshot_of(dumps[0]) == snapshot_of(dumps[1])
 
 
 def test_unread_kinds_stay_unknown_unless_another_file_has_them(tmp_path):
@@ -112,7 +139,8 @@ def test_a_snapshot_survives_being_turned_into_yaml(tmp_path):
 @pytest.mark.parametrize(
     ("header", "expected"),
     [
-        ({"format": 3, "unread": {"new": "shape"}}, "has format 3"),
+        ({"format": 4, "unread": {"new": "shape"}}, "has format 4"),
+        ({"format": 3, "takenAt": "yesterday"}, "damaged"),
         ({"format": "one"}, "damaged"),
         ({"format": 1, "unread": 3}, "damaged"),
     ],

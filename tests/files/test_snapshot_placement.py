@@ -69,8 +69,8 @@ def test_a_kind_that_a_snapshots_version_did_not_know_is_unread(tmp_path):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"ports": [80]}, "snapshot format 1"),
-        ({"topologySpreadConstraints": [spread("new", "pool")]}, "snapshot format 1"),
+        ({"ports": [80]}, "unread pod details"),
+        ({"topologySpreadConstraints": [spread("new", "pool")]}, "unread pod details"),
         ({"volumes": mounts("data")}, "unread persistentvolumeclaims"),
     ],
 )
@@ -98,3 +98,30 @@ def test_every_pod_has_the_same_record_from_a_snapshot(tmp_path):
     taken = inventory_of(save(tmp_path / "snapshot", snapshot_of(dump))).records(Kind.PODS)
     assert len(taken) == len(specs)
     assert taken == inventory_of(dump).records(Kind.PODS)
+
+
+def conditions(**statuses):
+    return {"conditions": [{"type": name, "status": each} for name, each in statuses.items()]}
+
+
+@pytest.mark.parametrize(
+    ("status", "ready", "started"),
+    [
+        ({}, True, True),
+        (conditions(PodScheduled="True", Ready="True"), True, True),
+        (conditions(ContainersReady="True", Ready="False"), False, True),
+        (conditions(Ready="Unknown"), False, True),
+        (conditions(PodScheduled="True") | {"phase": "Pending"}, False, False),
+        ({"conditions": [{"type": "Ready", "reason": "as format 2 kept it"}]}, True, True),
+    ],
+)
+def test_a_pod_is_ready_and_started_as_its_status_says(tmp_path, status, ready, started):
+    bound, unbound, leaving = (pod(name, status=status) for name in ("bound", "unbound", "leaving"))
+    bound["spec"]["nodeName"] = leaving["spec"]["nodeName"] = "a"
+    leaving["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    dump = save(tmp_path / "dump", [node("a"), bound, unbound, leaving])
+    for path in (dump, save(tmp_path / "snapshot", snapshot_of(dump))):
+        pods = {key.split("/")[1]: p for key, p in inventory_of(path).records(Kind.PODS).items()}
+        assert (pods["bound"].ready, pods["bound"].started) == (ready, started)
+        assert not pods["unbound"].ready
+        assert not pods["leaving"].ready

@@ -378,7 +378,7 @@ def test_an_unread_kind_marks_only_the_counts_that_need_it(kind, marked):
 
 def test_a_dump_without_claims_cannot_say_that_one_is_missing():
     model = Model(*NODES)
-    model.store.set_gaps(frozenset({Kind.VOLUME_CLAIMS}), pod_details=True)
+    model.store.set_gaps(frozenset({Kind.VOLUME_CLAIMS}), frozenset())
     assert causes(Fork(model.inventory.report()), *mounts("data")) == (
         f"unread {Kind.VOLUME_CLAIMS}",
     )

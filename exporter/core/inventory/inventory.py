@@ -23,7 +23,7 @@ from exporter.core.inventory.totals import Totals
 from exporter.core.model.clamps import Clamp, ClampLog, ClampReason
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.quantity import EXACT
-from exporter.core.model.records import GpuClass, Kind, Record
+from exporter.core.model.records import GpuClass, Kind, PodField, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.version import parse_version
 
@@ -36,7 +36,7 @@ class Inventory:
     def __init__(self, settings: Settings, notify: Notify = lambda notice: None) -> None:
         self.settings = settings
         self.absent: frozenset[Kind] = frozenset()
-        self.pod_details = True
+        self.unread_fields: frozenset[PodField] = frozenset()
         self._notify = notify
         self._index = Index(settings, notify)
         self._started = False
@@ -133,7 +133,7 @@ class Inventory:
             listed=frozenset(index.listed),
             absent=self.absent,
             unread=index.unread,
-            pod_details=self.pod_details,
+            unread_fields=self.unread_fields,
             nodes=self._figures.copy(),
             pending_pods=index.unbound_pods.copy(),
             records=index.copies(),

@@ -14,8 +14,9 @@ from exporter.core.gpu.shapes import Shape, ShapeLine
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.storage import StorageLine
 from exporter.core.model.clamps import Clamp, ClampReason
-from exporter.core.model.records import Amounts, Kind, Pod, Record
+from exporter.core.model.records import Amounts, Kind, Pod, PodField, Record
 from exporter.core.model.settings import Settings
+from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.version import Version
 
 
@@ -53,7 +54,7 @@ class Report:
     listed: frozenset[Kind]  # the kinds that were read
     absent: frozenset[Kind]  # listed as empty only because a dump has none
     unread: frozenset[Kind]  # forbidden, failing or stale. Any other unlisted kind is not installed
-    pod_details: bool  # False where a snapshot left out pods' labels, owners and constraints
+    unread_fields: frozenset[PodField]
     nodes: Mapping[str, NodeFigures]
     pending_pods: Mapping[str, Pod]  # gated ones too
     records: Mapping[Kind, Mapping[str, Record]]  # of the other kinds; a new mapping once changed
@@ -70,6 +71,10 @@ class Report:
     classes: dict[str, ClassLine]
     storage: dict[str, StorageLine]
     invalid: Counter[Kind]
+
+    def unread_causes(self, *needed: PodField) -> list[str]:
+        """The marks of an answer that needs these fields: one for each that the input lacks."""
+        return [Unmodelled.UNREAD_KIND.of(each) for each in needed if each in self.unread_fields]
 
     def offered_resources(self) -> list[str]:
         """Those that some node has, the largest capacity first."""

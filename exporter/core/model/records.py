@@ -42,6 +42,14 @@ class Kind(StrEnum):
         return self in (Kind.NODES, Kind.PODS)
 
 
+class PodField(StrEnum):
+    """Parts of the cluster's pods that an input may not have kept. They are then unread."""
+
+    DETAILS = "pod details"  # labels, owners, ports, claims and required rules
+    PREFERENCES = "pod preferences"  # preferred affinity and soft spread
+    READINESS = "pod readiness"
+
+
 class NodeState(StrEnum):
     NOT_READY = "not_ready"
     DRAINING = "draining"
@@ -142,6 +150,8 @@ class Pod(Record, frozen=True):
     volume_claims: tuple[str, ...] = ()  # those of its ephemeral volumes too
     resource_claims: tuple[str, ...] = ()  # those made from its templates too, once they exist
     gpushare_card: int | None = None  # the index of the card that its aliyun.com/gpu-mem is on
+    ready: bool = False  # bound, not terminating, and Ready if the input tells
+    started: bool = True  # False while its phase is Pending
 
 
 class BindRequest(Record, frozen=True):

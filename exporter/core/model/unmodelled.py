@@ -70,14 +70,13 @@ class Unmodelled(StrEnum):
     ADMIN_ACCESS = "admin access", "The pod asks for some devices with it and for others without."
     DEVICE_ATTRIBUTE = "list attribute", "A constraint of a claim compares lists of values."
     DAMAGED = "unreadable value in", "A DRA object that the count depends on is damaged."
-    UNREAD_KIND = "unread", "We may not read that kind, or reading it fails."
+    UNREAD_KIND = "unread", "That kind is forbidden or failing, or an old snapshot did not keep it."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
     UNREADABLE_REQUESTS = "unreadable requests", "The pod to copy or move has a damaged request."
     MANY_RULES = (
         "too many rules",
         "Only a pod's first 32 affinity terms, anti-affinity terms and spread constraints count.",
     )
-    OLD_SNAPSHOT = "snapshot format 1", "It has no pod labels, owners, ports or claims."
     NO_NAMESPACE = "no namespace", "The profile names none, and its rules may select running pods."
     RUNNING_ANTI_AFFINITY = (
         "anti-affinity of running pods",

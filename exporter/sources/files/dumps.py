@@ -119,8 +119,11 @@ class _Reading:
 
     def read_path(self, path: str) -> None:
         for file in files_of(path, lambda other: self._warn(_NOT_A_DUMP, printable(str(other)))):
+            earlier = len(self._headers)
             self._read_file(file)
-            if file != "-" and Path(file).is_file():
+            if taken := [each.taken_at for each in self._headers[earlier:] if each.taken_at]:
+                self.written_at.append(min(each.timestamp() for each in taken))
+            elif file != "-" and Path(file).is_file():
                 self.written_at.append(Path(file).stat().st_mtime)
 
     def warnings(self) -> Iterator[Notice]:
@@ -140,7 +143,7 @@ class _Reading:
                 self._store.set_server_version(header.server_version)
         self._store.set_gaps(
             frozenset(KINDS.keys() - self._present - self._unread),
-            pod_details=all(header.pod_details for header in self._headers),
+            frozenset(each for header in self._headers for each in header.unread_fields),
         )
         for kind, listing in self._listings.items():
             if kind in self._present or kind not in self._unread:

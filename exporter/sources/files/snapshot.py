@@ -1,20 +1,21 @@
 """A cluster as one JSON List, cut down to what the figures and the filters read."""
 
 from collections.abc import Iterable
-from typing import BinaryIO
+from datetime import UTC, datetime
+from typing import Annotated, BinaryIO
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from exporter.core.model.errors import InputError
 from exporter.core.model.health import Health
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, PodField
 from exporter.sources.files.snapshot_fields import cut_down
 from exporter.sources.kinds import KINDS, SourceKind
 from exporter.sources.objects import wire
 from exporter.sources.store import Listing
 
-FORMAT = 2
+FORMAT = 3
 HEADER_KEY = "kubeInventorySnapshot"
 
 _KINDS_OF_FORMAT_1 = (
@@ -29,35 +30,54 @@ _KINDS_OF_FORMAT_1 = (
 )
 
 
-class _Version(Struct):
+class Header(Struct, rename="camel"):
     format: int
-
-
-class Header(_Version, rename="camel"):
+    taken_at: Annotated[datetime, Meta(tz=True)] | None = None
+    kinds: tuple[str, ...] = ()  # all that the version that took it knew of
+    pod_fields: tuple[str, ...] = ()  # those that it kept
     unread: tuple[str, ...] = ()  # kinds that were not listed, for whatever reason
-    absent: tuple[str, ...] = ()  # kinds that the dump it was taken from did not have
-    kinds: tuple[str, ...] = _KINDS_OF_FORMAT_1  # all that the version that took it knew of
-    server_version: str = ""
-    pod_details: bool = False  # labels, owners and constraints, which format 1 left out
     not_installed: tuple[str, ...] = ()  # of `unread`: these count as empty
     forbidden: tuple[str, ...] = ()  # of `unread`
+    absent: tuple[str, ...] = ()  # kinds that the dump it was taken from did not have
+    server_version: str = ""
 
     def has_read(self, kind: Kind) -> bool:
         return kind in self.kinds and kind not in self.unread
 
+    @property
+    def unread_fields(self) -> list[PodField]:
+        return [each for each in PodField if each not in self.pod_fields]
+
+
+class _AnyFormat(Struct, rename="camel"):
+    format: int
+    pod_details: bool = False  # format 2's; false if it was taken from one of format 1
+
 
 def read_header(raw: Raw, place: str) -> Header:
+    """The one place that knows earlier formats: what they did not keep is unread."""
     try:
         # The version alone comes first: a later format may change the rest.
-        version = msgspec.json.decode(raw, type=_Version, strict=False).format
-        if not 1 <= version <= FORMAT:
+        found = msgspec.json.decode(raw, type=_AnyFormat, strict=False)
+        if not 1 <= found.format <= FORMAT:
             raise InputError(
-                f"{place}: this snapshot has format {version}, and this kube-inventory reads"
+                f"{place}: this snapshot has format {found.format}, and this kube-inventory reads"
                 f" up to format {FORMAT}; upgrade it"
             )
-        return msgspec.json.decode(raw, type=Header, strict=False)
+        header = msgspec.json.decode(raw, type=Header, strict=False)
     except msgspec.DecodeError:
         raise InputError(f"{place}: {HEADER_KEY} is damaged; take the snapshot again") from None
+    header.kinds = header.kinds or _KINDS_OF_FORMAT_1
+    if found.pod_details:
+        header.pod_fields = (PodField.DETAILS,)
+    return header
+
+
+def _taken_at(health: Health) -> datetime | None:
+    """When the oldest of the objects was read from the cluster, as far as is known."""
+    times = [health.origin.written_at, *(each.last_success for each in health.kinds.values())]
+    oldest = min(filter(None, times), default=None)
+    return None if oldest is None else datetime.fromtimestamp(int(oldest), UTC)
 
 
 class Snapshot:
@@ -66,14 +86,14 @@ class Snapshot:
     def __init__(self) -> None:
         self._kinds: dict[Kind, dict[str, bytes]] = {}
         self._server_version = ""
-        self._pod_details = True
+        self._unread_fields: frozenset[PodField] = frozenset()
         self._unread: frozenset[Kind] = frozenset()
 
     def set_server_version(self, git_version: str) -> None:
         self._server_version = git_version
 
-    def set_gaps(self, absent: frozenset[Kind], *, pod_details: bool) -> None:
-        self._pod_details = pod_details
+    def set_gaps(self, absent: frozenset[Kind], unread_fields: frozenset[PodField]) -> None:
+        self._unread_fields = unread_fields
 
     def set_unread(self, kinds: frozenset[Kind]) -> None:
         self._unread = kinds
@@ -87,13 +107,14 @@ class Snapshot:
         absent = tuple(kind for kind in KINDS if kind in self._kinds and kind not in health.kinds)
         header = Header(
             FORMAT,
-            unread,
-            absent,
-            tuple(KINDS),
-            self._server_version,
-            self._pod_details,
+            _taken_at(health),
+            kinds=tuple(KINDS),
+            pod_fields=tuple(each for each in PodField if each not in self._unread_fields),
+            unread=unread,
             not_installed=tuple(kind for kind in unread if kind not in self._unread),
             forbidden=tuple(sorted(health.forbidden)),
+            absent=absent,
+            server_version=self._server_version,
         )
         out.write(
             b'{"apiVersion":"v1","kind":"List","%b":%b,"items":['

@@ -57,7 +57,9 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
         bool(spec.scheduling_gates) and not node,
         _volume_claims(item),
         _resource_claims(item) if spec.resource_claims else (),
-        gpushare_card=gpushare_card,
+        gpushare_card,
+        bool(node) and not metadata.deletion_timestamp and _is_ready(status.conditions),
+        status.phase != "Pending",
         invalid=reader.invalid,
     )
 
@@ -79,6 +81,14 @@ def to_template(item: wire.Pod, settings: Settings) -> PodTemplate:
         resource_claims=constraints.shared_claims,
         new_claims=constraints.claim_templates,
     )
+
+
+def _is_ready(conditions: tuple[wire.PodCondition, ...]) -> bool:
+    """A pod whose conditions tell nothing, as in a dump written by hand, counts as Ready."""
+    for each in conditions:
+        if each.type == "Ready" and each.status:
+            return each.status.lower() == "true"
+    return not any(each.status for each in conditions)
 
 
 def _labels_and_owner(metadata: wire.Metadata) -> tuple[dict[str, str], Owner | None]:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from exporter.core.model.placement import Toleration
 from exporter.core.model.quantity import is_extended
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork
@@ -16,17 +16,17 @@ from exporter.core.simulation.scheduler.templates import tolerating
 
 _unread = Unmodelled.UNREAD_KIND.of
 
-# Format 1 does not tell which running pods are the workload's own, and so make way.
+# Without their owners, any running pod may be the workload's own, and so make way.
 _MAY_EVICT = (
     Unmodelled.SCHEDULER,
     Unmodelled.QUEUE,
-    Unmodelled.OLD_SNAPSHOT,
+    _unread(PodField.DETAILS),
     _unread(Kind.PRIORITY_CLASSES),
 )
 _MAY_TOLERATE = (Unmodelled.QUEUE, Unmodelled.GATES, _unread(Kind.RUNTIME_CLASSES))
 _MAY_SELECT_OTHER_PODS = (
     Unmodelled.SCHEDULER,
-    Unmodelled.OLD_SNAPSHOT,
+    _unread(PodField.DETAILS),
     Unmodelled.REPLICA_LABELS,
     Unmodelled.UNREADABLE_POD,
     _unread(Kind.NAMESPACES),
@@ -37,8 +37,7 @@ _MAY_GET_DEVICES = (_unread(Kind.DEVICE_CLASSES),)
 def best_case(fork: Fork, batch: Batch) -> Batch:
     """The batch without the demands that are in doubt; itself if none is."""
     causes = [*batch.workload.unmodelled, *batch.pod.unmodelled(fork)]
-    if not fork.report.pod_details:
-        causes.append(Unmodelled.OLD_SNAPSHOT)
+    causes += fork.report.unread_causes(PodField.DETAILS)
     template = batch.template
     if _any_of(causes, _MAY_EVICT):
         preempting = structs.replace(template.constraints, preempts=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 
 from exporter.core.model.errors import InputError
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
 from exporter.core.simulation.bounds.batches import (
@@ -116,8 +116,7 @@ class Check:
             causes.append(Unmodelled.UNREAD_KIND.of(Kind.RESOURCE_QUOTAS))
         if not all(each.certain for each in self._stalls.values()):
             causes.append(Unmodelled.SHARED_QUOTA)
-        if not fork.report.pod_details:  # owners, and which pods an upgrade replaces
-            causes.append(Unmodelled.OLD_SNAPSHOT)
+        causes += fork.report.unread_causes(PodField.DETAILS)  # which pods an upgrade replaces
         for batch in self.batches:
             causes += batch.pod.unmodelled(fork)
             causes += batch.pod.unmodelled_on_nodes(fork)

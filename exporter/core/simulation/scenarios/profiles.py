@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exporter.core.model.placement import Toleration
 from exporter.core.model.quantity import EXACT, ZERO, is_extended
-from exporter.core.model.records import Kind, Pod
+from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.settings import Profile
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Like, PodSet, PodTemplate, Workload
@@ -90,8 +90,8 @@ def _like(fork: Fork, like: Like) -> Workload | None:
         return None
     (_, key), pods = max(found, key=lambda each: each[0])
     template = one_more(fork, key, pods[key])
-    if not report.pod_details:
-        template = marked(template, [Unmodelled.OLD_SNAPSHOT])
+    if causes := report.unread_causes(PodField.DETAILS):
+        template = marked(template, causes)
     return Workload("Pod", like.namespace, "", (PodSet("", template),))
 
 

@@ -154,6 +154,7 @@ class NodeAllocatableClaim(Wire, frozen=True):
 
 class PodCondition(Wire, frozen=True):
     type: str = ""
+    status: str = ""
     reason: str | None = None
 
 

@@ -13,7 +13,7 @@ from exporter.core.model.devices import (
     ResourceClaim,
     ResourceSlice,
 )
-from exporter.core.model.records import Kind, Record
+from exporter.core.model.records import Kind, PodField, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
@@ -72,7 +72,7 @@ _NO_DEVICE = Room(0, (CANNOT_ALLOCATE,))
 
 
 class DynamicResources(Filter):
-    reads_pod_details = True
+    pod_fields = (PodField.DETAILS,)
     marks_nodes = True
 
     def __init__(self, fork: Fork, pod: PodTemplate) -> None:

@@ -99,8 +99,7 @@ class PreparedPod:
             causes.append(Unmodelled.MANY_RULES)
         for each in self.filters:
             causes += each.unmodelled_in(fork)
-            if each.reads_pod_details and not fork.report.pod_details:
-                causes.append(Unmodelled.OLD_SNAPSHOT)
+            causes += fork.report.unread_causes(*each.pod_fields)
         return list(dict.fromkeys(causes))
 
     def unmodelled_on_nodes(self, fork: Fork) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from exporter.core.model.constraints import AffinityTerm
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
@@ -42,7 +42,7 @@ class InterPodAffinity(Filter):
         self._affinity = pod.constraints.affinity
         self._anti_affinity = pod.constraints.anti_affinity[:MOST_RULES]
         self._keys = tuple(dict.fromkeys(term.topology_key for term in self._affinity))
-        self.reads_pod_details = bool(self._affinity or self._anti_affinity)
+        self.pod_fields = (PodField.DETAILS,) if self._affinity or self._anti_affinity else ()
 
     def limits(self, fork: Fork) -> list[DomainLimit]:
         return [*self._own_affinity(fork), *self._own_anti_affinity(fork), *self._existing(fork)]
@@ -62,7 +62,7 @@ class InterPodAffinity(Filter):
             for cause in PodMatcher(fork, pod.namespace, terms).unmodelled()
         ]
         for namespace, term in self._held_against_labels(fork):
-            if not term.topology_key:  # all that format 1 kept of a term is its selector
+            if not term.topology_key:  # unread, so the term may cover any node
                 causes.append(Unmodelled.RUNNING_ANTI_AFFINITY)
             elif term.namespace_selector and Kind.NAMESPACES in fork.unread:
                 causes.append(Unmodelled.UNREAD_KIND.of(Kind.NAMESPACES))

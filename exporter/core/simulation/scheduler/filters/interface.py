@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
@@ -113,9 +113,9 @@ class Filter:
     """
 
     kinds: tuple[Kind, ...] = ()  # the optional kinds that it reads
+    pod_fields: tuple[PodField, ...] = ()  # what it reads of running pods
     unmodelled: tuple[str, ...] = ()
     marks_nodes = False  # one node's `unmodelled` can fail the pod on all of them
-    reads_pod_details = False  # running pods' labels, ports or claims, which format 1 lacks
 
     def is_outdated(self, fork: Fork) -> bool:
         """Whether the nodes have changed in a way that it cannot follow."""

@@ -1,6 +1,7 @@
 """NodePorts."""
 
 from exporter.core.model.constraints import HostPort
+from exporter.core.model.records import PodField
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.scheduler.filters.interface import UNLIMITED, Filter, Refusal, Room
@@ -11,7 +12,7 @@ _EVERY_ADDRESS = "0.0.0.0"
 
 
 class NodePorts(Filter):
-    reads_pod_details = True
+    pod_fields = (PodField.DETAILS,)
 
     def __init__(self, ports: tuple[HostPort, ...]) -> None:
         self._addresses: dict[tuple[int, str], set[str]] = {}

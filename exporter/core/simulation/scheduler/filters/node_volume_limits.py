@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from exporter.core.model.records import Kind, Pod, Record, Volume
+from exporter.core.model.records import Kind, Pod, PodField, Record, Volume
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.volumes import (
     DRIVER_OF_PROVISIONER,
@@ -48,7 +48,7 @@ _ALL_COPIES = 2**31
 
 class NodeVolumeLimits(Filter):
     kinds = (Kind.CSI_NODES, *_COUNTED)
-    reads_pod_details = True
+    pod_fields = (PodField.DETAILS,)
 
     def __init__(self, fork: Fork, pod: PodTemplate, drivers: set[str]) -> None:
         self.drivers = drivers

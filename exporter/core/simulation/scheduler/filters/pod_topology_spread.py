@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from exporter.core.model.constraints import AffinityTerm, SpreadConstraint
 from exporter.core.model.placement import tolerated
+from exporter.core.model.records import PodField
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.simulation.cluster.matching import PodMatcher
@@ -20,7 +21,7 @@ _NO_LABEL = Refusal("topology_spread", f"{_MESSAGE} (missing required label)")
 
 
 class PodTopologySpread(Filter):
-    reads_pod_details = True
+    pod_fields = (PodField.DETAILS,)
 
     def __init__(self, pod: PodTemplate) -> None:
         self._pod = pod

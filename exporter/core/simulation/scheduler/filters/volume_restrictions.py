@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from exporter.core.model.constraints import Disk
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, PodField
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.scheduler.filters.interface import (
@@ -33,7 +33,7 @@ _CLUSTER = "cluster"
 
 class VolumeRestrictions(Filter):
     kinds = (Kind.VOLUME_CLAIMS,)
-    reads_pod_details = True
+    pod_fields = (PodField.DETAILS,)
 
     def __init__(self, disks: list[Disk], claims: list[str]) -> None:
         self._disks = disks
