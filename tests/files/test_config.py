@@ -142,6 +142,9 @@ def test_a_profile_may_be_like_a_running_pod(load):
 
 def test_failure_domains(load):
     assert load("failureDomains: [zone, rack, zone]").failure_domains == ("zone", "rack")
+    assert load("scheduler: {scoring: MostAllocated}").scoring == "MostAllocated"
+    assert load("scheduler: {}").scoring == "LeastAllocated"
+    assert load("expendableBelowPriority: -10").expendable_below_priority == -10
 
 
 def profile(fields):

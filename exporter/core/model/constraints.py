@@ -4,11 +4,11 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from exporter.core.model.placement import Placement, PodSelector
+from exporter.core.model.placement import Placement, PodSelector, Term
 
 
 class AffinityTerm(Struct, frozen=True, cache_hash=True):
-    """A required term, with matchLabelKeys merged. Without namespaces it means its pod's own."""
+    """With matchLabelKeys merged. Without namespaces it means its pod's own."""
 
     selector: PodSelector | None  # None selects no pod
     topology_key: str
@@ -17,7 +17,7 @@ class AffinityTerm(Struct, frozen=True, cache_hash=True):
 
 
 class SpreadConstraint(Struct, frozen=True):
-    """A DoNotSchedule constraint, with matchLabelKeys merged."""
+    """With matchLabelKeys merged."""
 
     selector: PodSelector | None
     topology_key: str
@@ -52,12 +52,30 @@ class VolumeRequest(Struct, frozen=True):
     attributes_class: str = ""
 
 
+class DefaultRequests(Struct, frozen=True):
+    """What scoring adds to a pod's requests, for containers that name no cpu or no memory."""
+
+    millicores: int = 0
+    memory_bytes: int = 0
+
+
+class Scoring(Struct, frozen=True):
+    """What only ranks the nodes that fit."""
+
+    node_affinity: tuple[tuple[int, Term], ...] = ()  # the preferred terms, with their weights
+    pod_affinity: tuple[tuple[int, AffinityTerm], ...] = ()  # anti-affinity has negative weights
+    spread: tuple[SpreadConstraint, ...] = ()  # ScheduleAnyway
+    pending_defaults: DefaultRequests = DefaultRequests()
+    bound_defaults: DefaultRequests = DefaultRequests()  # differ only with pod-level requests
+    packs: bool = False  # its scheduler uses MostAllocated, whatever the config says
+
+
 class Constraints(Struct, frozen=True):
     """Pods that schedule alike share one, so it holds nothing that differs between replicas."""
 
     placement: Placement = Placement()
     host_ports: tuple[HostPort, ...] = ()
-    affinity: tuple[AffinityTerm, ...] = ()
+    affinity: tuple[AffinityTerm, ...] = ()  # required, as are the next two
     anti_affinity: tuple[AffinityTerm, ...] = ()
     spread: tuple[SpreadConstraint, ...] = ()
     disks: tuple[Disk, ...] = ()
@@ -65,6 +83,7 @@ class Constraints(Struct, frozen=True):
     claim_templates: tuple[str, ...] = ()  # ResourceClaimTemplates, by name
     shared_claims: tuple[str, ...] = ()  # ResourceClaims that the spec itself names
     preempts: bool = True
+    scoring: Scoring = Scoring()
     unmodelled: tuple[str, ...] = ()  # from the table in unmodelled.py
 
     # What a ResourceQuota looks at.

@@ -1,14 +1,17 @@
 """A pod's effective requests, by the rules of kube-scheduler 1.34 to 1.37."""
 
 from collections.abc import Callable
+from decimal import Decimal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from exporter.core.model.constraints import DefaultRequests
 from exporter.core.model.quantity import EXACT, ONE, ZERO, as_scheduled
 from exporter.core.model.records import Amounts
 
 _NAMES_IN_A_RULE = 8
+_SCORING_DEFAULTS = {"cpu": Decimal("0.1"), "memory": Decimal(200 << 20)}
 
 
 class Status(Struct, frozen=True):
@@ -173,3 +176,32 @@ def effective_request(
 
     amounts = {name: as_scheduled(name, amount) for name, amount in steps.amounts.items() if amount}
     return amounts | {"pods": ONE}, tuple(steps.rules)
+
+
+def scoring_defaults(
+    pod: PodRequests, *, has_pod_limits: bool
+) -> tuple[DefaultRequests, DefaultRequests]:
+    """While the pod is pending, and once it is bound."""
+    named = {name for each in pod.containers + pod.init_containers for name in each.spec}
+    # Beside pod-level limits, the API server makes the containers' sum the pod's own request.
+    pending = _added_by_defaults(pod, named if has_pod_limits else set())
+    if not (pod.pod_requests or has_pod_limits):
+        return pending, pending
+    # kube-scheduler's cache gives such a pod a default only for what it does not request at all.
+    return pending, _added_by_defaults(pod, named.union(pod.overhead))
+
+
+def _added_by_defaults(pod: PodRequests, exempt: set[str]) -> DefaultRequests:
+    defaults = {name: amount for name, amount in _SCORING_DEFAULTS.items() if name not in exempt}
+
+    def filled(containers: tuple[ContainerRequests, ...]) -> tuple[ContainerRequests, ...]:
+        return tuple(replace(each, spec=defaults | each.spec) for each in containers)
+
+    asked, _ = effective_request(pod)
+    scored, _ = effective_request(
+        replace(pod, containers=filled(pod.containers), init_containers=filled(pod.init_containers))
+    )
+    cpu, memory = (
+        EXACT.subtract(scored.get(name, ZERO), asked.get(name, ZERO)) for name in _SCORING_DEFAULTS
+    )
+    return DefaultRequests(int(cpu * 1000), int(memory))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from fnmatch import translate
 from functools import cached_property, lru_cache
+from typing import Literal
 
 from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
@@ -20,6 +21,7 @@ _NVIDIA_PARAMETERS = tuple(
 is_hami_parameter = re.compile(
     r"huawei\.com/Ascend.+-(memory|core)|amd\.com/gpu(mem|cores)|hygon\.com/dcu(mem|cores)"
 ).fullmatch
+ScoringStrategy = Literal["LeastAllocated", "MostAllocated"]
 DEFAULT_STRANDED_BELOW = {"cpu": Decimal("0.5"), "memory": Decimal(1 << 30)}
 DEFAULT_POOL_LABELS = (
     "karpenter.sh/nodepool",
@@ -87,6 +89,8 @@ class Settings:
     pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
     gpu_resources: dict[str, str] = field(default_factory=dict)
     failure_domains: tuple[str, ...] = ()
+    scoring: ScoringStrategy = "LeastAllocated"
+    expendable_below_priority: int = 0
 
     @property
     def decoding(self) -> tuple[object, ...]:

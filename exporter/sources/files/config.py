@@ -11,6 +11,7 @@ from exporter.core.model.settings import (
     DEFAULT_POOL_LABELS,
     DEFAULT_STRANDED_BELOW,
     Hardware,
+    ScoringStrategy,
     Settings,
     label_name,
 )
@@ -18,6 +19,7 @@ from exporter.sources.files.config_profiles import ProfileEntry, to_profile
 from exporter.sources.formats.schema import (
     Closed,
     Flag,
+    Int32,
     Name,
     Positive,
     convert,
@@ -48,6 +50,10 @@ class _StrandedBelow(Closed):
     memory: str | None = None
 
 
+class _Scheduler(Closed):
+    scoring: ScoringStrategy | None = None
+
+
 class _Config(Closed):
     hardware: _Hardware | None = None
     profiles: list[ProfileEntry] | None = None
@@ -63,6 +69,8 @@ class _Config(Closed):
     pool_labels: tuple[Name, ...] | None = None
     gpu_resources: dict[str, Any] | None = None
     failure_domains: tuple[Name, ...] | None = None
+    scheduler: _Scheduler | None = None
+    expendable_below_priority: Int32 | None = None
 
 
 def load_config(path: Path | None) -> Settings:
@@ -98,6 +106,8 @@ def load_config(path: Path | None) -> Settings:
             for name in config.gpu_resources or ()
         },
         failure_domains=tuple(dict.fromkeys(config.failure_domains or ())),
+        scoring=(config.scheduler or _Scheduler()).scoring or Settings.scoring,
+        expendable_below_priority=int(config.expendable_below_priority or 0),
     )
     return replace(
         settings, profiles=tuple(to_profile(*each, path.parent, settings) for each in profiles)

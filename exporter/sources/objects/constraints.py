@@ -4,13 +4,20 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from exporter.core.model.constraints import AffinityTerm, Constraints, HostPort, SpreadConstraint
+from exporter.core.model.constraints import (
+    AffinityTerm,
+    Constraints,
+    HostPort,
+    Scoring,
+    SpreadConstraint,
+)
 from exporter.core.model.placement import Placement, PodSelector, Requirement
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.sources.objects import quota_facts, sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
-from exporter.sources.objects.placement import is_valid, to_placement, to_selector
+from exporter.sources.objects.placement import is_valid, to_placement, to_selector, to_term
+from exporter.sources.objects.requests import to_scoring_defaults
 from exporter.sources.objects.values import Reader
 from exporter.sources.objects.volumes import disks_of, to_volume_request
 
@@ -32,9 +39,11 @@ _RULE_FIELDS = frozenset(
     }
 )
 _NO_AFFINITY = wire.Affinity()
+_PACKING_SCHEDULER = "gke.io/optimize-utilization-scheduler"  # kube-scheduler with MostAllocated
 
 _constraints: Cache[Constraints] = Cache()
 _placements: Cache[Placement] = Cache()
+_scorings: Cache[Scoring] = Cache()
 
 
 def to_constraints(item: wire.Pod, settings: Settings) -> Constraints:
@@ -60,6 +69,7 @@ def stored_constraints(
             spec.node_selector,
             spec.tolerations,
             None if unpinned else affinity.node_affinity.required,
+            affinity.node_affinity.preferred,
             affinity.pod_affinity,
             affinity.pod_anti_affinity,
             spread,
@@ -82,7 +92,7 @@ def stored_constraints(
     if (known := _constraints.get(hash(key))) is not None:
         return known
     if unpinned:
-        affinity = replace(affinity, node_affinity=wire.NodeAffinity())
+        affinity = replace(affinity, node_affinity=replace(affinity.node_affinity, required=None))
         item = replace(item, spec=replace(spec, affinity=affinity))
     return _constraints.add(key, _convert(item, settings, stored=True))
 
@@ -146,6 +156,7 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
         claim_templates=tuple(filter(None, (each.resource_claim_template_name for each in claims))),
         shared_claims=tuple(filter(None, (each.resource_claim_name for each in claims))),
         preempts=spec.preemption_policy != "Never",
+        scoring=_scorings.shared(_scoring(item, settings, unmerged)),
         unmodelled=tuple(_unmodelled(item, settings, damaged)),
         priority_class=spec.priority_class_name,
         has_deadline=spec.active_deadline_seconds is not None,
@@ -153,6 +164,31 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
         cross_namespace_affinity=quota_facts.crosses_namespaces(affinity),
         limits=quota_facts.limits_of(spec),
         unspecified=quota_facts.unspecified(spec),
+    )
+
+
+def _scoring(item: wire.Pod, settings: Settings, unmerged: Mapping[str, str]) -> Scoring:
+    spec = item.spec
+    affinity = spec.affinity or _NO_AFFINITY
+    pending_defaults, bound_defaults = to_scoring_defaults(spec, settings)
+    return Scoring(
+        node_affinity=tuple(
+            (each.weight, to_term(each.preference)) for each in affinity.node_affinity.preferred
+        ),
+        pod_affinity=tuple(
+            (sign * each.weight, _term(each.pod_affinity_term, unmerged))
+            for sign, rules in ((1, affinity.pod_affinity), (-1, affinity.pod_anti_affinity))
+            for each in rules.preferred
+            if each.weight
+        ),
+        spread=tuple(
+            _spread(each, item.metadata.labels)
+            for each in spec.topology_spread_constraints
+            if each.when_unsatisfiable == "ScheduleAnyway"
+        ),
+        pending_defaults=pending_defaults,
+        bound_defaults=bound_defaults,
+        packs=spec.scheduler_name == _PACKING_SCHEDULER,
     )
 
 
@@ -216,7 +252,8 @@ def _unmodelled(item: wire.Pod, settings: Settings, damaged: bool) -> Iterator[s
     spec = item.spec
     containers = spec.containers + spec.init_containers
     present = {
-        Unmodelled.SCHEDULER: spec.scheduler_name not in ("", "default-scheduler"),
+        Unmodelled.SCHEDULER: spec.scheduler_name
+        not in ("", "default-scheduler", _PACKING_SCHEDULER),
         Unmodelled.GATES: spec.scheduling_gates,
         Unmodelled.GANG: spec.workload_ref or spec.scheduling_group,
         Unmodelled.DECLARED_FEATURES: (spec.host_network and spec.host_users is False)

@@ -10,10 +10,11 @@ def to_placement(spec: wire.PodSpec) -> Placement:
 
 
 def to_terms(selector: wire.NodeSelector) -> tuple[Term, ...]:
-    return tuple(
-        Term(to_requirements(term.match_expressions), to_requirements(term.match_fields))
-        for term in selector.node_selector_terms
-    )
+    return tuple(map(to_term, selector.node_selector_terms))
+
+
+def to_term(term: wire.NodeSelectorTerm) -> Term:
+    return Term(to_requirements(term.match_expressions), to_requirements(term.match_fields))
 
 
 def to_requirements(expressions: tuple[wire.Expression, ...]) -> tuple[Requirement, ...]:

@@ -4,6 +4,7 @@ from sys import intern
 
 from msgspec.structs import replace
 
+from exporter.core.model.constraints import DefaultRequests
 from exporter.core.model.quantity import EXACT, ZERO, as_scheduled, as_stored
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, EffectiveRequests
 from exporter.core.model.requests import (
@@ -12,6 +13,7 @@ from exporter.core.model.requests import (
     Status,
     effective_request,
     may_depend_on_version,
+    scoring_defaults,
     total,
 )
 from exporter.core.model.settings import Settings
@@ -62,6 +64,14 @@ def to_requests(item: wire.Pod, settings: Settings) -> EffectiveRequests:
     return _by_spec.add(key, _requests.shared(_RequestsReader(settings).read(item, status)))
 
 
+def to_scoring_defaults(
+    spec: wire.PodSpec, settings: Settings
+) -> tuple[DefaultRequests, DefaultRequests]:
+    """While the pod is pending, and once it is bound."""
+    pod = _RequestsReader(settings).pod(spec, _NO_STATUS)
+    return scoring_defaults(pod, has_pod_limits=bool(spec.resources and spec.resources.limits))
+
+
 def _resize_infeasible(status: wire.PodStatus) -> bool:
     for condition in status.conditions:
         if condition.type == "PodResizePending":
@@ -85,7 +95,7 @@ class _RequestsReader:
         self._unreadable: set[str] = set()
 
     def read(self, item: wire.Pod, status: wire.PodStatus) -> EffectiveRequests:
-        pod = self._pod(item.spec, status)
+        pod = self.pod(item.spec, status)
         if any(map(_is_a_request, item.unreadable)):
             self._unreadable.add(EVERY_RESOURCE)
         amounts, rules = effective_request(pod)
@@ -104,7 +114,7 @@ class _RequestsReader:
                 return replace(requests, since_1_37=replace(requests, amounts=newer, rules=rules))
         return requests
 
-    def _pod(self, spec: wire.PodSpec, status: wire.PodStatus) -> PodRequests:
+    def pod(self, spec: wire.PodSpec, status: wire.PodStatus) -> PodRequests:
         statuses = status.container_statuses + status.init_container_statuses
         by_name = {each.name: each for each in statuses}
         pod_level = spec.resources or wire.Requirements()

@@ -7,6 +7,7 @@ from exporter.sources.objects.wire.meta import (
     LabelSelector,
     Named,
     NodeSelector,
+    NodeSelectorTerm,
     Object,
     Quantities,
     Quantity,
@@ -43,12 +44,9 @@ class Container(Wire, frozen=True):
     volume_mounts: tuple[VolumeMount, ...] = ()
 
 
-class TermNamespaces(Wire, frozen=True):
+class AffinityTerm(Wire, frozen=True):
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
-
-
-class AffinityTerm(TermNamespaces, frozen=True):
     label_selector: LabelSelector | None = None
     topology_key: str = ""
     match_label_keys: tuple[str, ...] = ()
@@ -56,7 +54,8 @@ class AffinityTerm(TermNamespaces, frozen=True):
 
 
 class PreferredTerm(Wire, frozen=True):
-    pod_affinity_term: TermNamespaces = TermNamespaces()
+    weight: int = 0
+    pod_affinity_term: AffinityTerm = AffinityTerm()
 
 
 class PodAffinity(Wire, frozen=True):
@@ -64,8 +63,14 @@ class PodAffinity(Wire, frozen=True):
     preferred: tuple[PreferredTerm, ...] = field(default=(), name=PREFERRED)
 
 
+class PreferredNodeTerm(Wire, frozen=True):
+    weight: int = 0
+    preference: NodeSelectorTerm = NodeSelectorTerm()
+
+
 class NodeAffinity(Wire, frozen=True):
     required: NodeSelector | None = field(default=None, name=REQUIRED)
+    preferred: tuple[PreferredNodeTerm, ...] = field(default=(), name=PREFERRED)
 
 
 class Affinity(Wire, frozen=True):
