@@ -1,47 +1,65 @@
-"""Small clusters with known answers, in tests/cases.
+"""Small clusters with known answers, in the format of tests/support/cases.py.
 
-A file's `# config {...}` line is its config. `# expect NAME{labels} VALUE` says that the series
-with those labels add up to VALUE, or with `absent`, that there are none. A snapshot of it must
-give the same figures.
+A snapshot of each must give the same answers. CASES=PATH runs another folder, or one file.
 """
 
+import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from exporter.core.inventory.inventory import Inventory
-from exporter.sources.files.config import load_config
-from exporter.sources.files.dumps import read_files
-from exporter.sources.files.snapshot import Snapshot
-from exporter.sources.store import InventoryStore
-from exporter.views.metrics.exposition import Exposition
+from tests.support.cases import ABSENT, Case, invoke, values_at
 from tests.support.exporter import Metrics
 
-CASES = sorted(Path(__file__).with_name("cases").glob("*.yaml"))
+ROOT = Path(os.environ.get("CASES") or Path(__file__).with_name("cases"))
+CASES = [ROOT] if ROOT.is_file() else sorted(ROOT.rglob("*.yaml"))
+assert CASES, f"no case in {ROOT}"
 
 
-def figures(path, config):
-    inventory = Inventory(load_config(config))
-    health = read_files([str(path)], InventoryStore(inventory), lambda notice: None)
-    return Metrics(Exposition().render(inventory.report(), health).decode())
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
-def test_case(case, tmp_path):
-    text = case.read_text()
-    config = tmp_path / "config.json"
-    config.write_text("".join(re.findall(r"^# config (.*)", text, re.MULTILINE)) or "{}")
-    found = figures(case, config)
-
-    expectations = re.findall(r"^# expect (\w+)(\{.*\})? (\S+)$", text, re.MULTILINE)
-    assert len(expectations) == text.count("# expect") > 0
-    for name, labels, value in expectations:
+def check_metrics(run, ask, cluster, snapshot):
+    assert not (run.names or run.omits), "metrics have neither JSON nor a table"
+    found = Metrics(ask(cluster)[1])
+    for series, allowed in run.expect:
+        name, _, labels = series.partition("{")
         total = found.value(name, **dict(re.findall(r'(\w+)="([^"]*)"', labels)))
-        assert total == (None if value == "absent" else float(value)), name + labels
+        assert total in [None if each == ABSENT else float(each) for each in allowed.split("|")], (
+            series
+        )
+    assert Metrics(ask(snapshot)[1]).inventory() == found.inventory(), "the snapshot differs"
 
-    snapshot, saved = Snapshot(), tmp_path / "snapshot.json"
-    health = read_files([str(case)], snapshot, lambda notice: None)
-    with saved.open("wb") as out:
-        snapshot.write(out, health)
-    assert figures(saved, config).inventory() == found.inventory()
+
+def check_answer(run, ask, cluster, snapshot):
+    code, text = ask(cluster, "-o", "json")
+    answer = json.loads(text)
+    for path, allowed in run.expect:
+        found = set(values_at(answer | {"exit": code}, path))
+        assert found <= set(allowed.split("|")), f"{' '.join(run.args)}: {path}\n{text}"
+    table_code, table = ask(cluster)
+    assert table_code == code
+    for view in (text, " ".join(table.split())):
+        assert not [each for each in run.names if each.casefold() not in view.casefold()], view
+        assert not [each for each in run.omits if each.casefold() in view.casefold()], view
+    saved_code, saved = ask(snapshot, "-o", "json")
+    assert (saved_code, json.loads(saved)) == (code, answer), "the snapshot differs"
+
+
+@pytest.mark.parametrize(
+    "path", CASES, ids=lambda path: str(path.relative_to(ROOT)).removesuffix(".yaml")
+)
+def test_case(path, tmp_path):
+    case = Case(path.read_text())
+    cluster, config, snapshot = (tmp_path / name for name in ("a.yaml", "config.yaml", "b.json"))
+    cluster.write_text(case.cluster + "\n")
+    config.write_text(case.config)
+    snapshot.write_text(invoke("snapshot", "--from", cluster, "--config", config)[1])
+
+    assert case.runs
+    for run in case.runs:
+        assert run.expect or run.names or run.omits
+
+        def ask(source, *more, args=run.args):
+            return invoke(*args, "--from", source, "--config", config, *more, stdin=case.manifest)
+
+        (check_metrics if run.args[0] == "metrics" else check_answer)(run, ask, cluster, snapshot)
