@@ -1,6 +1,6 @@
-"""Writes the files that are derived from the chart and from dashboards/source.
+"""Writes the files that are derived from the watched kinds, the chart and dashboards/source.
 
-Run `python -m deploy.render` from the repository's root after changing either. It runs
+Run `python -m deploy.render` from the repository's root after changing one. It runs
 `helm`, or the program that the variable HELM names.
 """
 
@@ -14,9 +14,8 @@ import yaml
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
 from dashboards.source import build_all
+from deploy.permissions import CHART, ROOT, permission_files
 
-ROOT = Path(__file__).resolve().parents[1]
-CHART = ROOT / "deploy" / "chart"
 NAME = "kube-inventory"
 HEADER = "# Generated from deploy/chart by `python -m deploy.render`. Change it there.\n"
 OPERATOR_KINDS = ("ServiceMonitor", "PrometheusRule")
@@ -86,8 +85,9 @@ def _dump(documents: list[Manifest]) -> str:
 
 
 def main() -> None:
-    for path, text in (dashboard_files() | manifest_files()).items():
-        path.write_text(text)
+    for files in (permission_files, dashboard_files, manifest_files):  # the last reads the chart
+        for path, text in files().items():
+            path.write_text(text)
 
 
 if __name__ == "__main__":

@@ -17,86 +17,9 @@ rules:
   - list
   - watch
 - apiGroups:
-  - scheduling.run.ai
-  resources:
-  - bindrequests
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - storage.k8s.io
-  resources:
-  - csidrivers
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - storage.k8s.io
-  resources:
-  - csinodes
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - storage.k8s.io
-  resources:
-  - csistoragecapacities
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - resource.k8s.io
   resources:
-  - deviceclasses
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - resource.k8s.io
-  resources:
-  - devicetaintrules
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - cozystack.io
-  resources:
-  - gpuclasses
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - ''
-  resources:
-  - limitranges
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - ''
-  resources:
-  - namespaces
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - ''
-  resources:
-  - persistentvolumeclaims
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - ''
-  resources:
-  - persistentvolumes
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - scheduling.k8s.io
-  resources:
-  - priorityclasses
+  - resourceslices
   verbs:
   - list
   - watch
@@ -115,23 +38,51 @@ rules:
   - list
   - watch
 - apiGroups:
-  - ''
+  - resource.k8s.io
   resources:
-  - resourcequotas
+  - deviceclasses
   verbs:
   - list
   - watch
 - apiGroups:
   - resource.k8s.io
   resources:
-  - resourceslices
+  - devicetaintrules
   verbs:
   - list
   - watch
 - apiGroups:
-  - node.k8s.io
+  - scheduling.run.ai
   resources:
-  - runtimeclasses
+  - bindrequests
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cozystack.io
+  resources:
+  - gpuclasses
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - persistentvolumes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - csistoragecapacities
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - persistentvolumeclaims
   verbs:
   - list
   - watch
@@ -145,7 +96,56 @@ rules:
 - apiGroups:
   - storage.k8s.io
   resources:
+  - csinodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - csidrivers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
   - volumeattachments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - resourcequotas
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - limitranges
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
   verbs:
   - list
   - watch

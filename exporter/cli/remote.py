@@ -16,7 +16,7 @@ from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.notices import Notice, Notify
 from exporter.questions import API_ROOT
 from exporter.questions.question import A, P, Question
-from exporter.sources.workloads.release import manifest_texts
+from exporter.sources.files.manifests import manifest_texts
 
 _TIMEOUT = 120
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")

@@ -6,7 +6,7 @@ from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.workloads import Release
 from exporter.core.simulation.releases.changes import Changes
 from exporter.questions.question import Context, Parameters
-from exporter.sources.workloads.release import read_release
+from exporter.sources.files.manifests import read_release
 
 
 class WhatIf(Parameters, frozen=True):

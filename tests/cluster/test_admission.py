@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from exporter.core.model.placement import Placement, Taint, tolerated
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
+from exporter.sources.files.manifests import read_release
 from exporter.sources.kinds import KINDS
 from exporter.sources.objects.pods import to_template
-from exporter.sources.workloads.release import read_release
 from tests.support.api import ApiError
 from tests.support.objects import GPU
 from tests.support.processes import eventually

@@ -126,7 +126,7 @@ def test_a_conversion_that_fails_names_its_object_and_offers_no_room(monkeypatch
     model = Model(gpu_node("a"), storageClasses={"fast": 100})
     assert model.metrics().value(series) > 0
     source = in_process.SOURCES[item["kind"]]
-    broken = replace(source, decode=lambda item, settings: 1 / 0)
+    broken = replace(source, convert=lambda item, settings: 1 / 0)
     monkeypatch.setitem(in_process.SOURCES, item["kind"], broken)
     model.put(item)
     assert not model.metrics().value(series)

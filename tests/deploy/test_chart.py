@@ -9,6 +9,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
+from deploy.permissions import permission_files
 from deploy.render import CHART, ROOT, dashboard_files, helm_template, manifest_files
 from exporter import __version__
 from exporter.sources.files.config import load_config
@@ -32,7 +33,7 @@ def pod_template(values):
     return deployment["spec"]["template"]
 
 
-@pytest.mark.parametrize("derive", [dashboard_files, manifest_files])
+@pytest.mark.parametrize("derive", [permission_files, dashboard_files, manifest_files])
 def test_derived_files_are_current(derive):
     outdated = [path.name for path, text in derive().items() if path.read_text() != text]
     assert not outdated, "run `python -m deploy.render`"

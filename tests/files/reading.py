@@ -6,8 +6,8 @@ import pytest
 
 from exporter.core.model.errors import InputError
 from exporter.sources.files.dumps import read_files
+from exporter.sources.files.manifests import read_release
 from exporter.sources.workloads.profiles import profile_of
-from exporter.sources.workloads.release import read_release
 
 
 class Recorder:

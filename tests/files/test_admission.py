@@ -6,7 +6,7 @@ import pytest
 
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
-from exporter.sources.workloads.release import read_release
+from exporter.sources.files.manifests import read_release
 
 
 def admitted(*others, unread=(), absent=(), **spec):

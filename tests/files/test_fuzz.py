@@ -20,8 +20,8 @@ from exporter.sources.demo import read_demo
 from exporter.sources.demo.cluster import standing_objects
 from exporter.sources.files.config import load_config
 from exporter.sources.files.dumps import read_files
+from exporter.sources.files.manifests import read_release
 from exporter.sources.store import InventoryStore
-from exporter.sources.workloads.release import read_release
 from tests.files.reading import read_manifest, save
 from tests.files.test_workloads import SHAPES, manifest
 from tests.support.objects import container, listing, pod, sidecar

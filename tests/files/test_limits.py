@@ -104,7 +104,7 @@ def test_the_limit_on_values_is_for_each_document(tmp_path, monkeypatch):
 
 
 def test_an_input_has_a_limit_on_its_pod_templates(tmp_path, monkeypatch):
-    monkeypatch.setattr("exporter.sources.workloads.release.MAX_POD_SETS", 3)
+    monkeypatch.setattr("exporter.sources.files.manifests.MAX_POD_SETS", 3)
     path = save(tmp_path / "f", [pod(f"p{n}") for n in range(4)])
     assert "[3]: the input has more pod templates than" in refusal(READERS["manifest"], path)
 

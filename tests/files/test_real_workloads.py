@@ -9,8 +9,8 @@ from exporter.core.model.quantity import parse_quantity
 from exporter.core.model.settings import Settings
 from exporter.core.model.workloads import Release
 from exporter.queries.fit import fit
+from exporter.sources.files.manifests import read_release
 from exporter.sources.workloads.profiles import profile_of
-from exporter.sources.workloads.release import read_release
 from tests.scheduling.asking import host, report_of
 from tests.support.exporter import ROOT
 

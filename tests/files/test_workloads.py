@@ -12,7 +12,7 @@ import yaml
 from exporter.core.model.placement import Requirement, Taint, tolerated
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
-from exporter.sources.workloads.release import read_release
+from exporter.sources.files.manifests import read_release
 from tests.files.reading import refusal, save
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

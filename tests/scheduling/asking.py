@@ -6,8 +6,8 @@ from exporter.core.model.workloads import Release
 from exporter.core.simulation.releases.changes import Changes
 from exporter.queries.check import check
 from exporter.queries.fit import fit
+from exporter.sources.files.manifests import read_release
 from exporter.sources.workloads.profiles import profile_of
-from exporter.sources.workloads.release import read_release
 from tests.core.model import Model
 from tests.support.objects import container, listing, node, pod
 

@@ -27,9 +27,9 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
 {{- $rules := list }}
 {{- $above := list }}
 {{- $off := list }}
-{{- range $kind, $enabled := .Values.rbac.optionalKinds }}
-{{- if not $enabled }}
-{{- $off = append $off $kind }}
+{{- range .Files.Get "kinds.yaml" | fromYamlArray }}
+{{- if eq (get ($.Values.rbac.optionalKinds | default dict) .switch | toString) "false" }}
+{{- $off = append $off .kind }}
 {{- end }}
 {{- end }}
 {{- range $source := .Files.Get "rules/alerts.yaml" | fromYamlArray }}

@@ -1,25 +1,4 @@
 {{- if .Values.rbac.create }}
-{{- $apiGroups := dict
-  "resourceslices" "resource.k8s.io"
-  "resourceclaims" "resource.k8s.io"
-  "resourceclaimtemplates" "resource.k8s.io"
-  "deviceclasses" "resource.k8s.io"
-  "devicetaintrules" "resource.k8s.io"
-  "bindrequests" "scheduling.run.ai"
-  "gpuclasses" "cozystack.io"
-  "persistentvolumes" ""
-  "csistoragecapacities" "storage.k8s.io"
-  "persistentvolumeclaims" ""
-  "storageclasses" "storage.k8s.io"
-  "csinodes" "storage.k8s.io"
-  "csidrivers" "storage.k8s.io"
-  "volumeattachments" "storage.k8s.io"
-  "namespaces" ""
-  "resourcequotas" ""
-  "limitranges" ""
-  "runtimeclasses" "node.k8s.io"
-  "priorityclasses" "scheduling.k8s.io"
-}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -30,11 +9,9 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
-  {{- range $kind, $enabled := .Values.rbac.optionalKinds }}
-  {{- if $enabled }}
-  - apiGroups: [{{ get $apiGroups $kind | quote }}]
-    resources: [{{ $kind }}]
-    verbs: [list, watch]
+  {{- range .Files.Get "kinds.yaml" | fromYamlArray }}
+  {{- if get ($.Values.rbac.optionalKinds | default dict) .switch }}
+  - {{ toJson .rule }}
   {{- end }}
   {{- end }}
 ---

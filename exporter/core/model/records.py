@@ -15,6 +15,8 @@ EVERY_RESOURCE = "*"
 
 
 class Kind(StrEnum):
+    """The resource's name, followed by a dot and its API group where two groups have it."""
+
     NODES = "nodes"
     PODS = "pods"
     RESOURCE_SLICES = "resourceslices"

@@ -10,7 +10,7 @@ from exporter.core.model.health import Health, KindHealth, Origin
 from exporter.core.model.records import Kind
 from exporter.sources.demo.build import Object
 from exporter.sources.demo.cluster import passing_pods, standing_objects
-from exporter.sources.kinds import KINDS, SourceKind
+from exporter.sources.kinds import KINDS, SourceKind, source_of
 from exporter.sources.objects import wire
 from exporter.sources.store import InventoryStore, Store
 
@@ -23,7 +23,10 @@ def read_demo(store: Store) -> Health:
     objects = [*standing_objects(), *(each for each, running in passing_pods() if running)]
     for source in KINDS.values():
         listing = store.listing(source)
-        listing.add(_parse(source, each) for each in objects if each["kind"] == source.object_kind)
+        own = (
+            each for each in objects if source_of(each.get("apiVersion"), each["kind"]) is source
+        )
+        listing.add(_parse(source, each) for each in own)
         listing.commit()
     kinds = {kind: KindHealth(synced=True) for kind in KINDS}
     return Health(ready=True, kinds=kinds, origin=Origin("demo"))

@@ -15,12 +15,12 @@ from exporter.core.model.selector import parse_selector
 from exporter.core.model.settings import Profile, Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Like
+from exporter.sources.files.manifests import read_release
 from exporter.sources.formats.schema import Closed, Count, FieldError, Flag, Int32, Name, Positive
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.profiles import plain_workload, profile_of
-from exporter.sources.workloads.release import read_release
 
 _POD_KEYS = ("requests", "gpus", "labels", "nodeSelector", "affinity", "topologySpreadConstraints")
 

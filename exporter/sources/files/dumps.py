@@ -16,6 +16,7 @@ from exporter.sources.files.dump_syntax import json_pages
 from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import name_of
 from exporter.sources.kinds import KINDS, SourceKind, source_of
+from exporter.sources.kinds.nodes import Node
 from exporter.sources.objects import wire
 from exporter.sources.store import Store
 
@@ -93,7 +94,7 @@ def _guess_source(raw: Raw) -> SourceKind | None:
     pod, node = (KINDS[kind].parser.object(raw) for kind in (Kind.PODS, Kind.NODES))
     if isinstance(pod, wire.Pod) and pod.spec.containers:
         return KINDS[Kind.PODS]
-    if isinstance(node, wire.Node) and "pods" in (node.status.allocatable or node.status.capacity):
+    if isinstance(node, Node) and "pods" in (node.status.allocatable or node.status.capacity):
         return KINDS[Kind.NODES]
     return None
 
@@ -227,6 +228,8 @@ class _Reading:
         item = source.parser.object(raw)
         if not item.metadata.name:
             raise InputError(f"{place}: this {source.object_kind} has no metadata.name")
+        if not source.reads(item.metadata.namespace, item.metadata.name):
+            return
         self._present.add(source.kind)
         seen, key = self.seen[source.kind], source.key(item)
         revision = _revision(item)

@@ -10,7 +10,6 @@ from msgspec import Meta, Raw, Struct
 from exporter.core.model.errors import InputError
 from exporter.core.model.health import Health
 from exporter.core.model.records import Kind, PodField
-from exporter.sources.files.snapshot_fields import cut_down
 from exporter.sources.kinds import KINDS, SourceKind
 from exporter.sources.objects import wire
 from exporter.sources.store import Listing
@@ -138,7 +137,7 @@ class _SnapshotListing:
         source = self._source
         identity = {"apiVersion": source.api_versions[0], "kind": source.object_kind}
         for item in items:
-            fields = msgspec.to_builtins(cut_down(item), order="deterministic")
+            fields = msgspec.to_builtins(source.in_snapshot(item), order="deterministic")
             self._lines[source.key(item)] = msgspec.json.encode(identity | fields)
 
     def commit(self) -> None:

@@ -48,6 +48,7 @@ Query = Mapping[str, str | int]
 class Collection:
     api_version: str
     resource: str
+    required_selector: str = ""  # of fields: RBAC refuses any request without it
 
     @property
     def path(self) -> str:

@@ -140,11 +140,21 @@ def is_long(probed: ListMetadata) -> bool:
 
 
 def selector(source: SourceKind) -> dict[str, str]:
-    return {"fieldSelector": source.field_selector} if source.field_selector else {}
+    return _selecting(source.field_selector or collection_of(source).required_selector)
+
+
+def collection_of(source: SourceKind, api_version: str = "") -> Collection:
+    only = "metadata.namespace={},metadata.name={}".format(*source.only) if source.only else ""
+    return Collection(api_version or source.api_versions[0], source.resource, only)
+
+
+def _selecting(fields: str) -> dict[str, str]:
+    return {"fieldSelector": fields} if fields else {}
 
 
 async def probe(client: Client, collection: Collection, from_cache: str = "") -> ListMetadata:
-    return await _page(client, collection, {"limit": 1, **_not_older_than(from_cache)}, bytearray())
+    query = _selecting(collection.required_selector) | _not_older_than(from_cache)
+    return await _page(client, collection, {"limit": 1, **query}, bytearray())
 
 
 def _not_older_than(version: str) -> dict[str, str]:
@@ -155,7 +165,7 @@ async def _first_page(
     client: Client, source: SourceKind, query: Query, body: bytearray
 ) -> tuple[Collection, ListMetadata]:
     for version in source.api_versions:
-        collection = Collection(version, source.kind)
+        collection = collection_of(source, version)
         try:
             return collection, await _page(client, collection, query, body)
         except ApiError as error:

@@ -10,10 +10,10 @@ from exporter.core.model.errors import ClusterError
 from exporter.core.model.health import Health, KindHealth
 from exporter.core.model.records import Kind
 from exporter.sources.kinds import KINDS, SourceKind
-from exporter.sources.kube.client import Client, Collection
+from exporter.sources.kube.client import Client
 from exporter.sources.kube.discovery import server_version
 from exporter.sources.kube.failures import TRANSIENT, ApiError, Reason, retrying
-from exporter.sources.kube.lists import read_list, version_in_cache
+from exporter.sources.kube.lists import collection_of, read_list, version_in_cache
 from exporter.sources.kube.tasks import task_group
 from exporter.sources.kube.timing import OPTIONAL_GRACE
 from exporter.sources.store import Store
@@ -77,7 +77,7 @@ class OneShot:
         progress = partial(self._progress, source.kind) if self._progress else None
         version = ""
         if source.kind.required and source.kind not in self._errors:  # a retry asks etcd
-            collection = Collection(source.api_versions[0], source.kind)
+            collection = collection_of(source)
             version = await version_in_cache(self._client, collection)
         await read_list(self._client, source, listing, progress, from_cache=version)
         listing.commit()

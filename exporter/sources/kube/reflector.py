@@ -13,12 +13,13 @@ import structlog
 
 from exporter.core.model.health import Health, KindHealth
 from exporter.sources.kinds import SourceKind
-from exporter.sources.kube.client import Client, Collection, Query, status_error
+from exporter.sources.kube.client import Client, Query, status_error
 from exporter.sources.kube.consistency import MAX_GAP, LastSync, SuspendDetector
 from exporter.sources.kube.failures import DENIED, ApiError, Reason, retrying
 from exporter.sources.kube.lists import (
     ANY_VERSION,
     check_cache,
+    collection_of,
     etcd_version,
     is_long,
     probe,
@@ -73,7 +74,7 @@ class Reflector:
         self._source = source
         self._shared = shared
         self._state = State.START if source.kind.required else State.LIST
-        self._collection = Collection(source.api_versions[0], source.kind)
+        self._collection = collection_of(source)
         self._last_sync = LastSync("", 0, 0)
         self._suspends_at_list = 0
         self._failing_since: dict[Reason, float] = {}

@@ -1,12 +1,11 @@
-"""KAI's annotations, labels and BindRequests, and gpushare's annotation."""
+"""KAI's annotations and labels, and gpushare's annotation."""
 
 import re
 from decimal import Decimal
 from functools import lru_cache
 
-from exporter.core.model.quantity import MIB, ZERO
-from exporter.core.model.records import BindRequest, KaiShare, Record
-from exporter.core.model.settings import Settings
+from exporter.core.model.quantity import MIB
+from exporter.core.model.records import KaiShare
 from exporter.sources.objects import hami, wire
 from exporter.sources.objects.values import Reader
 
@@ -16,7 +15,6 @@ _CONTAINER_MEMORY = re.compile(r"nvidia\.com/container\..+\.gpu-memory\.request"
 _FRACTION, _MEMORY, _CARDS = "gpu-fraction", "gpu-memory", "gpu-fraction-num-devices"
 _GPUSHARE_CARD = "ALIYUN_COM_GPU_MEM_IDX"
 _NAMED_ANNOTATIONS = {_FRACTION, _MEMORY, _CARDS, _GPUSHARE_CARD}
-_DEFAULT_MODE = "time-slicing"
 _MOST_GROUPS = 64  # of one pod; each is a card, and becomes series
 
 
@@ -67,29 +65,3 @@ def read_kai_share(metadata: wire.Metadata, reader: Reader) -> KaiShare | None:
 
 def read_gpushare_card(metadata: wire.Metadata, reader: Reader) -> int | None:
     return reader.whole(metadata.annotations.get(_GPUSHARE_CARD), f"annotation {_GPUSHARE_CARD}")
-
-
-def to_bind_request(item: wire.BindRequest, settings: Settings) -> Record | None:
-    spec, status = item.spec, item.status
-    # As in KAI, a failed attempt that will be retried still holds its place.
-    failed = status.phase == "Failed" and status.failed_attempts >= (spec.backoff_limit or 0)
-    if failed or settings.excludes(spec.selected_node):
-        return None
-    reader = Reader(item)
-    modes = {
-        group.id: group.compute_sharing_mode or _DEFAULT_MODE
-        for group in spec.selected_fractional_gpu_groups
-        if group.id
-    } or dict.fromkeys(filter(None, spec.selected_gpu_groups), _DEFAULT_MODE)
-    if not (modes and spec.selected_node):
-        return reader.only_invalid()
-    namespace = item.metadata.namespace or "default"
-    return BindRequest(
-        namespace=namespace,
-        pod=f"{namespace}/{spec.pod_name or item.metadata.name}",
-        node=spec.selected_node,
-        modes=modes,
-        portion=reader.portion(spec.received_gpu.portion, "spec.receivedGPU.portion") or ZERO,
-        succeeded=status.phase == "Succeeded",
-        invalid=reader.invalid,
-    )

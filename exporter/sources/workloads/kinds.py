@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
-from exporter.sources.kinds import api_group
+from exporter.sources.objects.wire import api_group
 from exporter.sources.workloads import apps, batch, ray
 from exporter.sources.workloads.manifest import Manifest
 

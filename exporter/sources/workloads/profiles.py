@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from exporter.core.model.errors import InputError
+from exporter.core.model.printable import some_of
 from exporter.core.model.quantity import plain
 from exporter.core.model.records import Amounts
 from exporter.core.model.settings import Profile, Settings
 from exporter.core.model.workloads import PodSet, Release, Workload
 from exporter.sources.objects import wire
 from exporter.sources.workloads.admission import Submitted
-from exporter.sources.workloads.release import some_of
 
 
 def profile_of(release: Release) -> Profile:

@@ -63,3 +63,7 @@ class NodeSelectorTerm(Wire, frozen=True):
 
 class NodeSelector(Wire, frozen=True):
     node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+
+def api_group(api_version: str) -> str:
+    return api_version.strip().rpartition("/")[0]

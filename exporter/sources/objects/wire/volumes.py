@@ -1,12 +1,10 @@
-"""The core API group's volumes and claims."""
+"""A pod's volumes, and the claims that they may embed."""
 
 from msgspec import field
 
 from exporter.sources.objects.wire.meta import (
     LabelSelector,
-    NodeSelector,
     Object,
-    Quantities,
     Quantity,
     Requirements,
     Wire,
@@ -73,33 +71,3 @@ class PodVolume(AttachedDisks, frozen=True):
     ephemeral: EphemeralVolume | None = None
     iscsi: Disk | None = None
     rbd: Disk | None = None
-
-
-class CsiVolume(Wire, frozen=True):
-    driver: str = ""
-    volume_handle: str = ""
-
-
-class ClaimReference(Wire, frozen=True):
-    namespace: str = ""
-    name: str = ""
-
-
-class VolumeNodeAffinity(Wire, frozen=True):
-    required: NodeSelector | None = None
-
-
-class PersistentVolumeSpec(AttachedDisks, frozen=True):
-    storage_class_name: str = ""
-    volume_attributes_class_name: str | None = None
-    capacity: Quantities = {}
-    volume_mode: str = ""
-    access_modes: tuple[str, ...] = ()
-    claim_ref: ClaimReference | None = None
-    node_affinity: VolumeNodeAffinity | None = None
-    csi: CsiVolume | None = None
-
-
-class PersistentVolume(Object, frozen=True):
-    spec: PersistentVolumeSpec = PersistentVolumeSpec()
-    status: Phase = Phase()

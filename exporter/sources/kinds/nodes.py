@@ -3,24 +3,58 @@
 from sys import intern
 
 from exporter.core.gpu.hami import offered_cards
+from exporter.core.model import records as model
 from exporter.core.model.nodes import node_state
+from exporter.core.model.placement import Taint
 from exporter.core.model.quantity import ZERO, as_scheduled
-from exporter.core.model.records import Amounts, Node
+from exporter.core.model.records import Amounts, Kind
 from exporter.core.model.settings import Settings
 from exporter.core.model.version import parse_version
-from exporter.sources.objects import wire
+from exporter.sources.kinds.source_kind import SourceKind
 from exporter.sources.objects.gpu_labels import read_gpu_labels
 from exporter.sources.objects.hami import read_hami_cards
+from exporter.sources.objects.sharing import is_used_annotation
 from exporter.sources.objects.values import Reader
+from exporter.sources.objects.wire import (
+    Object,
+    Quantities,
+    Wire,
+)
 
 
-def to_node(item: wire.Node, settings: Settings) -> Node | None:
+class NodeCondition(Wire, frozen=True):
+    type: str = ""
+    status: str = ""
+
+
+class NodeSpec(Wire, frozen=True):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class NodeSystemInfo(Wire, frozen=True):
+    kubelet_version: str = ""
+
+
+class NodeStatus(Wire, frozen=True):
+    capacity: Quantities = {}
+    allocatable: Quantities | None = None
+    conditions: tuple[NodeCondition, ...] = ()
+    node_info: NodeSystemInfo = NodeSystemInfo()
+
+
+class Node(Object, frozen=True):
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+
+def to_node(item: Node, settings: Settings) -> model.Node | None:
     metadata, spec, status = item.metadata, item.spec, item.status
     if settings.excludes(metadata.name):
         return None
     reader = Reader(item)
 
-    def amounts(reported: wire.Quantities, place: str) -> Amounts:
+    def amounts(reported: Quantities, place: str) -> Amounts:
         return {
             intern(name): as_scheduled(name, reader.quantity(text, f"{place}[{name}]") or ZERO)
             for name, text in reported.items()
@@ -44,7 +78,7 @@ def to_node(item: wire.Node, settings: Settings) -> Node | None:
         taints=spec.taints,
         settings=settings,
     )
-    return Node(
+    return model.Node(
         state=state,
         capacity=capacity,
         allocatable=allocatable,
@@ -62,3 +96,22 @@ def to_node(item: wire.Node, settings: Settings) -> Node | None:
         unschedulable=spec.unschedulable,
         invalid=reader.invalid,
     )
+
+
+def _not_ready(item: Node) -> model.Node:
+    return model.Node(model.NodeState.NOT_READY, {}, {}, labels=item.metadata.labels)
+
+
+KINDS = (
+    SourceKind(
+        Kind.NODES,
+        "Node",
+        ("v1",),
+        Node,
+        to_node,
+        gives="the inventory itself",
+        labels=True,
+        annotations=is_used_annotation,
+        fallback=_not_ready,
+    ),
+)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from exporter.core.model.errors import InputError
-from exporter.core.model.printable import printable
+from exporter.core.model.printable import NAMES_SHOWN, printable, some_of
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
@@ -15,13 +15,13 @@ from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import Text, read_text
 from exporter.sources.formats.schema import Name, convert
 from exporter.sources.formats.yaml_documents import MAX_DOCUMENT_BYTES, Document, all_documents
-from exporter.sources.kinds import SourceKind, api_group, source_of
+from exporter.sources.kinds import SourceKind, source_of
+from exporter.sources.objects.wire import api_group
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.kinds import reader_of
 from exporter.sources.workloads.manifest import Manifest, annotation, text
 
 MAX_POD_SETS = 10_000
-_NAMES_SHOWN = 5
 _RELEASE_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 
 
@@ -82,9 +82,10 @@ class _Reading:
                 key, read(Manifest(found, kind, namespace, shown, self._settings)), found
             )
             return
-        if len(self._others) <= _NAMES_SHOWN:
+        if len(self._others) <= NAMES_SHOWN:
             self._others.append(f"{kind}/{shown}")
-        if name and (source := source_of(version, kind)) and source.kind is not Kind.NODES:
+        source = source_of(version, kind)
+        if name and source and source.kind is not Kind.NODES and source.reads(namespace, name):
             self._add_record(source, found, namespace)
 
     def _add_workload(self, key: object, workload: Workload, found: Document) -> None:
@@ -130,8 +131,3 @@ class _Reading:
         if not (workloads or self._others):
             raise InputError(f"{source} holds no Kubernetes object")
         return Release(workloads, self._records, source, tuple(self._others))
-
-
-def some_of(names: Sequence[str]) -> str:
-    shown = ", ".join(printable(name[:200]) for name in names[:_NAMES_SHOWN])
-    return shown + (", ..." if len(names) > _NAMES_SHOWN else "")

@@ -1,0 +1,115 @@
+# Generated from exporter/sources/kinds by `python -m deploy.render`. Change it there.
+- kind: resourceslices
+  switch: resourceslices
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch]
+- kind: resourceclaims
+  switch: resourceclaims
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [list, watch]
+- kind: resourceclaimtemplates
+  switch: resourceclaimtemplates
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list, watch]
+- kind: deviceclasses
+  switch: deviceclasses
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, watch]
+- kind: devicetaintrules
+  switch: devicetaintrules
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [devicetaintrules]
+    verbs: [list, watch]
+- kind: bindrequests
+  switch: bindrequests
+  rule:
+    apiGroups: [scheduling.run.ai]
+    resources: [bindrequests]
+    verbs: [list, watch]
+- kind: gpuclasses
+  switch: gpuclasses
+  rule:
+    apiGroups: [cozystack.io]
+    resources: [gpuclasses]
+    verbs: [list, watch]
+- kind: persistentvolumes
+  switch: persistentvolumes
+  rule:
+    apiGroups: ['']
+    resources: [persistentvolumes]
+    verbs: [list, watch]
+- kind: csistoragecapacities
+  switch: csistoragecapacities
+  rule:
+    apiGroups: [storage.k8s.io]
+    resources: [csistoragecapacities]
+    verbs: [list, watch]
+- kind: persistentvolumeclaims
+  switch: persistentvolumeclaims
+  rule:
+    apiGroups: ['']
+    resources: [persistentvolumeclaims]
+    verbs: [list, watch]
+- kind: storageclasses
+  switch: storageclasses
+  rule:
+    apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+- kind: csinodes
+  switch: csinodes
+  rule:
+    apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list, watch]
+- kind: csidrivers
+  switch: csidrivers
+  rule:
+    apiGroups: [storage.k8s.io]
+    resources: [csidrivers]
+    verbs: [list, watch]
+- kind: volumeattachments
+  switch: volumeattachments
+  rule:
+    apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [list, watch]
+- kind: namespaces
+  switch: namespaces
+  rule:
+    apiGroups: ['']
+    resources: [namespaces]
+    verbs: [list, watch]
+- kind: resourcequotas
+  switch: resourcequotas
+  rule:
+    apiGroups: ['']
+    resources: [resourcequotas]
+    verbs: [list, watch]
+- kind: limitranges
+  switch: limitranges
+  rule:
+    apiGroups: ['']
+    resources: [limitranges]
+    verbs: [list, watch]
+- kind: runtimeclasses
+  switch: runtimeclasses
+  rule:
+    apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+- kind: priorityclasses
+  switch: priorityclasses
+  rule:
+    apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
