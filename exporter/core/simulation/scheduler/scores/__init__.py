@@ -1,0 +1,1 @@
+"""The score plugins of kube-scheduler, one to a file."""

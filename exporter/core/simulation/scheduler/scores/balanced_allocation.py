@@ -1,0 +1,25 @@
+"""NodeResourcesBalancedAllocation: prefers nodes whose cpu and memory would be equally full."""
+
+from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE
+from exporter.core.simulation.scheduler.scores.resource_allocation import Allocation, ResourceScore
+
+_SCORES_THE_CHANGE_FROM = (1, 36)
+
+
+def _balance(node: Allocation, more_cpu: int, more_memory: int) -> int:
+    if not (node.allocatable_cpu and node.allocatable_memory):
+        return MAX_SCORE
+    cpu = min(1.0, (node.requested_cpu + more_cpu) / node.allocatable_cpu)
+    memory = min(1.0, (node.requested_memory + more_memory) / node.allocatable_memory)
+    return int((1 - abs(cpu - memory) / 2) * MAX_SCORE)
+
+
+class NodeResourcesBalancedAllocation(ResourceScore):
+    def score(self, node: Allocation) -> int:
+        if not (self._cpu or self._memory):
+            return 0
+        with_pod = _balance(node, self._cpu, self._memory)
+        if self._fork.report.version < _SCORES_THE_CHANGE_FROM:
+            return with_pod
+        half = MAX_SCORE // 2
+        return half + (half + with_pod - _balance(node, 0, 0)) // 2

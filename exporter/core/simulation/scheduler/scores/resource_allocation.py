@@ -1,0 +1,62 @@
+"""What the two resource plugins share: a node's cpu and memory, and a score from those alone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from exporter.core.model.node_info import Line
+from exporter.core.model.quantity import ZERO
+from exporter.core.model.records import Pod
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.nodes import millis
+from exporter.core.simulation.scheduler.scores.interface import ScorePlugin
+
+_NO_LINE = Line()
+
+
+class Allocation(NamedTuple):
+    """In millicores and bytes."""
+
+    allocatable_cpu: int
+    allocatable_memory: int
+    requested_cpu: int
+    requested_memory: int
+    default_cpu: int  # what counts on top, for containers that request none
+    default_memory: int
+
+
+def _allocation(node: SimulatedNode) -> Allocation:
+    cpu, memory = node.lines.get("cpu", _NO_LINE), node.lines.get("memory", _NO_LINE)
+    defaults = [pod.constraints.scoring.bound_defaults for pod in node.pods.values()]
+    return Allocation(
+        millis(cpu.allocatable),
+        int(memory.allocatable),
+        millis(cpu.requested),
+        int(memory.requested),
+        sum([each.millicores for each in defaults]),
+        sum([each.memory_bytes for each in defaults]),
+    )
+
+
+class ResourceScore(ScorePlugin):
+    """Not normalised, so a node's score holds until its pods change."""
+
+    weight = 1
+
+    def __init__(self, fork: Fork, pod: PodTemplate) -> None:
+        self._fork = fork
+        self._cpu = millis(pod.requests.get("cpu", ZERO))
+        self._memory = int(pod.requests.get("memory", ZERO))
+        self._scores: dict[str, int] = {}
+
+    def score(self, node: Allocation) -> int:
+        raise NotImplementedError
+
+    def scores(self, nodes: Sequence[str]) -> list[int] | int:
+        if unscored := set(nodes).difference(self._scores):
+            allocations = self._fork.per_node("cpu and memory", _allocation).by_node
+            self._scores.update({name: self.score(allocations[name]) for name in unscored})
+        return list(map(self._scores.__getitem__, nodes))
+
+    def add_pod(self, node: str, pod: Pod, sign: int) -> None:
+        self._scores.pop(node, None)
