@@ -37,6 +37,9 @@ api:
 # TLS and authentication for /metrics, the page and the API. Probes stay open.
 # Rotation needs no restart.
 web:
+  # The page and the API name pods. With no password or client certificate they answer only
+  # `kubectl port-forward`. true opens them to whoever reaches the port.
+  public: false
   # A Secret with tls.crt and tls.key, as cert-manager writes it. Turns TLS on.
   tlsSecret: ""
   # A Secret with ca.crt. Clients must then show a certificate that this CA signed.

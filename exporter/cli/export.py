@@ -28,6 +28,9 @@ def serve(
     web_config: Annotated[
         Path | None, flag("--web-config", help="TLS and basic auth, in exporter-toolkit's format.")
     ] = None,
+    public: Annotated[
+        bool, flag("--public", help="Show the page and the API, which name pods, beyond localhost.")
+    ] = False,
     no_api: Annotated[bool, flag("--no-api", help="Serve no API and run no simulation.")] = False,
     max_simulations: Annotated[
         int, flag("--max-simulations", min=1, max=16, help="How many may run at once.")
@@ -50,7 +53,10 @@ def serve(
     with stderr.without_blocking():
         live = source.live_inventory(Timing(watch_timeout, stale_after), log_notice)
         simulations = None if no_api else Simulations(max_simulations, simulation_timeout)
-        daemon.serve(live, daemon.ServeOptions(listen, source.config, web_config, simulations))
+        options = daemon.ServeOptions(
+            listen, source.config, web_config, simulations, public or source.demo
+        )
+        daemon.serve(live, options)
 
 
 @with_source

@@ -1,9 +1,9 @@
-"""Bounds what clients can make us hold: open connections, and replies that they do not read."""
+"""Bounds what clients can make us hold: open connections, and bodies that stall half way."""
 
 import resource
 import socket
 from asyncio import Transport
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from time import monotonic
@@ -14,8 +14,7 @@ from aiohttp.typedefs import Handler
 
 _MAX_CONNECTIONS = 512
 _MAX_IDLE_SECONDS = 150  # Prometheus keeps its connection from one scrape to the next
-_MAX_UNSENT_BYTES = 32 * 2**20
-_MIN_UNSENT_BODIES = 3  # however large they are
+_MIN_HELD_BODIES = 3  # however large they are
 _SEND_BUFFER = 256 * 2**10  # the kernel's buffers count against a container's memory too
 
 
@@ -71,28 +70,30 @@ class Listener(socket.socket):
             self._open.pop(number).socket.shutdown(socket.SHUT_RDWR)
 
 
-class UnsentReplies:
-    """Past a budget, hangs up on the clients that have gone longest without reading."""
+class BodiesInTransit:
+    """Past a budget, hangs up on the clients that have gone longest without reading or sending."""
 
-    def __init__(self) -> None:
-        self._replies: dict[Transport, bytes] = {}  # the longest stalled first
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._bodies: dict[Transport, Sized] = {}  # the longest stalled first
 
     @contextmanager
-    def holding(self, client: Transport, body: bytes) -> Iterator[None]:
-        self._replies[client] = body
-        while self._over_budget():
-            stalled = next(iter(self._replies))
-            del self._replies[stalled]
-            stalled.abort()
+    def holding(self, client: Transport, body: Sized) -> Iterator[None]:
+        self._bodies[client] = body
+        self.progressed(client)
         try:
             yield
         finally:
-            self._replies.pop(client, None)
+            self._bodies.pop(client, None)
 
-    def moved(self, client: Transport) -> None:
-        if client in self._replies:
-            self._replies[client] = self._replies.pop(client)
+    def progressed(self, client: Transport) -> None:
+        if client in self._bodies:
+            self._bodies[client] = self._bodies.pop(client)
+        while self._over_budget():
+            stalled = next(iter(self._bodies))
+            del self._bodies[stalled]
+            stalled.abort()
 
     def _over_budget(self) -> bool:
-        sizes = {id(body): len(body) for body in self._replies.values()}  # scrapes share a body
-        return len(sizes) > _MIN_UNSENT_BODIES and sum(sizes.values()) > _MAX_UNSENT_BYTES
+        sizes = {id(body): len(body) for body in self._bodies.values()}  # scrapes share a body
+        return len(sizes) > _MIN_HELD_BODIES and sum(sizes.values()) > self._max_bytes

@@ -34,6 +34,7 @@ class ServeOptions:
     config: Path | None
     web_config: Path | None
     simulations: Simulations | None  # None turns the API off
+    public: bool
 
 
 def serve(live: LiveInventory, options: ServeOptions) -> None:
@@ -48,7 +49,15 @@ def serve(live: LiveInventory, options: ServeOptions) -> None:
     with listen(options.listen) as listener:
         gc.freeze()  # spares every later collection a walk through the imported modules
         sys.setswitchinterval(_SWITCH_INTERVAL)
-        anyio.run(_run, live, Routes(live, options.simulations), listener, config, web_config)
+        anyio.run(
+            _run,
+            live,
+            Routes(live, options.simulations),
+            listener,
+            config,
+            web_config,
+            options.public,
+        )
 
 
 async def _run(
@@ -57,10 +66,11 @@ async def _run(
     listener: Listener,
     config: Path | None,
     web_config: "WebConfig | None",
+    public: bool,
 ) -> None:
     reloader = ConfigReloader(config, live) if config else None
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-        async with serving(routes, listener, web_config), task_group() as tasks:
+        async with serving(routes, listener, web_config, public), task_group() as tasks:
             log.info("listening", url=_url(listener, web_config))
             tasks.start_soon(live.run)
             tasks.start_soon(routes.background.run)

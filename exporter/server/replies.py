@@ -7,13 +7,13 @@ from aiohttp import hdrs, web
 from anyio.to_thread import run_sync
 from isal import igzip
 
-from exporter.server.connections import UnsentReplies
+from exporter.server.connections import BodiesInTransit
 
 _GZIP_ACCEPTED = re.compile(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))", re.IGNORECASE)
 _LONGEST_REPLY = 60  # seconds
 _CHUNK = 64 * 2**10
 
-_unsent = UnsentReplies()
+_unsent = BodiesInTransit(32 * 2**20)
 
 
 class _Reply(web.StreamResponse):
@@ -33,7 +33,7 @@ class _Reply(web.StreamResponse):
         with _unsent.holding(client, body), anyio.move_on_after(_LONGEST_REPLY) as limit:
             for start in range(0, len(body), _CHUNK):
                 await self.write(body[start : start + _CHUNK])
-                _unsent.moved(client)
+                _unsent.progressed(client)
             await super().write_eof(data)
         if limit.cancelled_caught:
             client.abort()

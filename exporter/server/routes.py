@@ -15,6 +15,7 @@ from anyio.to_thread import run_sync
 
 from exporter.core.model.errors import InputError, excerpt
 from exporter.questions import API_ROOT
+from exporter.server.access import loopback_only
 from exporter.server.api.routes import Api, json_errors
 from exporter.server.background import Background
 from exporter.server.connections import Listener
@@ -113,13 +114,17 @@ def _bind(address: str) -> socket.socket:
 
 @asynccontextmanager
 async def serving(
-    routes: Routes, listener: Listener, web_config: "WebConfig | None"
+    routes: Routes, listener: Listener, web_config: "WebConfig | None", public: bool = False
 ) -> AsyncIterator[None]:
+    def may_be_remote(request: web.Request) -> bool:
+        return public or (web_config is not None and web_config.authenticated(request))
+
     app = web.Application(
         middlewares=[
             listener.middleware,
             json_errors,
             *([web_config.middleware] if web_config else []),
+            loopback_only(unless=may_be_remote),
             routes.page.errors,
         ]
     )

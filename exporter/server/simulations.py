@@ -2,7 +2,8 @@
 
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import anyio
@@ -12,6 +13,7 @@ from aiohttp.http import HttpProcessingError
 from anyio.to_thread import run_sync
 
 from exporter.core.model.errors import ClusterError, InputError
+from exporter.server.connections import BodiesInTransit
 
 T = TypeVar("T")
 Checkpoint = Callable[[], None]
@@ -24,29 +26,36 @@ class Simulations:
         self._at_once = at_once
         self._seconds = seconds
         self._running = 0
+        self._arriving = BodiesInTransit(8 * MAX_BODY_BYTES)
 
     async def run(self, request: web.Request, work: Callable[[bytes, Checkpoint], T]) -> T:
         """Calls `work(body, checkpoint)` in a worker thread. Past a limit, raises an HTTP error."""
         refuse_other_sites(request)
         if (request.content_length or 0) > MAX_BODY_BYTES:
             raise _too_large()
-        if self._running >= self._at_once:
-            text = f"too many simulations at once: the limit is {self._at_once} (--max-simulations)"
-            raise web.HTTPTooManyRequests(text=text, headers={hdrs.RETRY_AFTER: "1"})
         deadline = time.monotonic() + self._seconds
 
         def checkpoint() -> None:
             if time.monotonic() > deadline or request.transport is None:  # or the client has left
                 raise TimeoutError
 
-        self._running += 1
         try:
             with anyio.fail_after(self._seconds):
-                body = await _body(request)
-            return await run_sync(_without_leaks, work, body, checkpoint)
+                body = await _body(request, self._arriving)
+            with self._slot():  # only now, or a client that sends nothing would hold it
+                return await run_sync(_without_leaks, work, body, checkpoint)
         except TimeoutError:
             text = f"not done within {self._seconds:g} s (--simulation-timeout)"
             raise web.HTTPGatewayTimeout(text=text) from None
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        if self._running >= self._at_once:
+            text = f"too many simulations at once: the limit is {self._at_once} (--max-simulations)"
+            raise web.HTTPTooManyRequests(text=text, headers={hdrs.RETRY_AFTER: "1"})
+        self._running += 1
+        try:
+            yield
         finally:
             self._running -= 1
 
@@ -62,14 +71,18 @@ def refuse_other_sites(request: web.Request) -> None:
         raise web.HTTPForbidden(text="another site's page may not ask this")
 
 
-async def _body(request: web.Request) -> bytes:
+async def _body(request: web.Request, arriving: BodiesInTransit) -> bytes:
     """Not `request.read()`, which keeps the body for as long as the connection is idle."""
-    body = bytearray()
+    body, client = bytearray(), request.transport
     try:
-        async for chunk in request.content.iter_any():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise _too_large()
+        if client is None:
+            raise ConnectionResetError
+        with arriving.holding(client, body):
+            async for chunk in request.content.iter_any():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise _too_large()
+                arriving.progressed(client)
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
         raise web.HTTPBadRequest(text="the body is cut short or wrongly encoded") from None
     if body.startswith(b"\x1f\x8b"):  # the file readers would unpack it, past the limit

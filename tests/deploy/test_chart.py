@@ -157,6 +157,13 @@ def test_the_api_can_be_limited_or_switched_off():
     assert flags(maxSimulations=1) - flags() == {"--max-simulations=1"}
 
 
+def test_the_page_and_the_api_are_public_only_on_request():
+    def flags(**web):
+        return set(pod_template({"web": web})["spec"]["containers"][0]["args"])
+
+    assert flags(public=True) - flags() == {"--public"}
+
+
 def test_the_container_is_locked_down():
     [container] = pod_template({})["spec"]["containers"]
     assert container["securityContext"]["readOnlyRootFilesystem"] is True

@@ -15,8 +15,10 @@ from cryptography import x509
 from structlog.testing import capture_logs
 
 from exporter.core.model.errors import InputError
+from exporter.server.routes import Routes, listen, serving
 from exporter.server.webconfig import load_web_config
 from tests.support.certificates import Authority
+from tests.views.in_process import live_inventory
 
 TLS = "tls_server_config:\n  cert_file: server.crt\n  key_file: server.key\n"
 HEADERS = "http_server_config:\n  http2: false\n  headers:\n    X-Frame-Options: deny\n"
@@ -99,6 +101,34 @@ async def test_probes_stay_open_and_the_page_asks_for_a_password(serve):
     assert await status(f"{url}/healthz") == await status(f"{url}/readyz") == 200
     assert await status(f"{url}/healthz/more") == 401
     assert (await get(f"{url}/")).headers["WWW-Authenticate"].startswith("Basic ")
+
+
+@pytest.mark.parametrize(
+    ("config", "shows_certificate", "expected"),
+    [
+        ("passwords", False, 200),
+        (MUTUAL, True, 200),
+        (MUTUAL.replace("RequireAndVerifyClientCert", "VerifyClientCertIfGiven"), True, 200),
+        (MUTUAL.replace("RequireAndVerifyClientCert", "VerifyClientCertIfGiven"), False, 403),
+        (TLS, True, 403),
+        (HEADERS, False, 403),
+    ],
+)
+async def test_only_a_checked_password_or_certificate_opens_the_page_beyond_localhost(
+    tmp_path, authority, config, shows_certificate, expected
+):
+    (tmp_path / "web.yaml").write_text(users(alice="secret") if config == "passwords" else config)
+    web_config = load_web_config(tmp_path / "web.yaml")
+    tls = client(authority, authority.issue(tmp_path / "client") if shows_certificate else None)
+    headers = {"Host": "inventory.example", "Authorization": basic("alice:secret")}
+    with listen("127.0.0.1:0") as listener:
+        scheme = "https" if web_config.ssl_context else "http"
+        url = f"{scheme}://127.0.0.1:{listener.getsockname()[1]}/nodes"
+        async with (
+            serving(Routes(live_inventory([]), None), listener, web_config),
+            aiohttp.ClientSession() as session,
+        ):
+            assert (await session.get(url, ssl=tls, headers=headers)).status == expected
 
 
 async def test_the_2y_hashes_of_htpasswd_work(serve):

@@ -68,7 +68,7 @@ async def scrapers(live):
 async def test_memory_does_not_follow_the_clients_that_stay_or_never_read(live, monkeypatch):
     async with scrapers(live) as connect:
         size = await connect().ask()
-        monkeypatch.setattr("exporter.server.connections._MAX_UNSENT_BYTES", 4 * size)
+        monkeypatch.setattr("exporter.server.replies._unsent._max_bytes", 4 * size)
         tracemalloc.start()
         try:
             for _ in range(15):
@@ -86,7 +86,7 @@ async def test_memory_does_not_follow_the_clients_that_stay_or_never_read(live, 
 
 
 async def test_many_clients_at_once_all_get_a_whole_scrape(live, monkeypatch):
-    monkeypatch.setattr("exporter.server.connections._MAX_UNSENT_BYTES", 0)
+    monkeypatch.setattr("exporter.server.replies._unsent._max_bytes", 0)
     async with scrapers(live) as connect:
         crowd = [connect() for _ in range(50)]
         sizes = await asyncio.gather(*(each.ask() for each in crowd))

@@ -4,7 +4,7 @@ import gzip
 import io
 import threading
 import time
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 import aiohttp
@@ -87,6 +87,37 @@ async def test_a_body_that_never_ends_counts_against_the_time():
         assert (await client.post(FITS, data=slow())).status == 504
 
 
+async def stalled_post(client, sent):
+    """A connection whose request is being handled, and has sent so many bytes of its body."""
+    url = (await client.get("/healthz")).url
+    stream = await anyio.connect_tcp(url.host, url.port)
+    head = f"POST {FITS} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_BODY_BYTES}\r\n"
+    await stream.send(f"{head}Expect: 100-continue\r\n\r\n".encode())
+    assert b"100 Continue" in await stream.receive()
+    await stream.send(b"#" * sent)
+    return stream
+
+
+async def test_a_body_that_is_still_arriving_holds_no_slot():
+    async with (
+        client_of(Simulations(2, 600)) as client,
+        await stalled_post(client, 1),
+        await stalled_post(client, 1),
+    ):
+        assert (await client.post(FITS)).status == 200
+
+
+async def test_stalled_bodies_past_16_mib_lose_their_connection():
+    async with client_of(Simulations(1, 600)) as client, AsyncExitStack() as streams:
+        first, *_ = [
+            await streams.enter_async_context(await stalled_post(client, MAX_BODY_BYTES - 1))
+            for _ in range(9)
+        ]
+        with anyio.fail_after(20), pytest.raises((anyio.EndOfStream, anyio.BrokenResourceError)):
+            await first.receive()
+        assert (await client.post(FITS)).status == 200
+
+
 async def test_a_fault_of_ours_is_logged_without_the_body(endless):
     async with client_of(Simulations(1, 20)) as client:
         with capture_logs() as logs:
@@ -121,7 +152,7 @@ async def test_a_large_body_is_refused_however_it_is_sent():
         ({"Origin": "null"}, 403),
         ({"User-Agent": "Mozilla/5.0 Chrome", "Accept-Language": "en"}, 403),
         ({"User-Agent": "Mozilla/5.0 PowerShell"}, 200),
-        ({"Origin": "http://other.example", "Host": "other.example"}, 403),
+        ({"Origin": "http://localhost", "Host": "localhost"}, 403),
     ],
 )
 async def test_no_web_page_can_start_one(headers, status):

@@ -63,6 +63,9 @@ spec:
             - --no-api
             {{- end }}
             {{- end }}
+            {{- if .Values.web.public }}
+            - --public
+            {{- end }}
             {{- if $webConfig }}
             - --web-config=/etc/kube-inventory/web/web.yaml
             {{- end }}

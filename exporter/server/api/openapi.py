@@ -16,7 +16,7 @@ Schema = dict[str, Any]
 _ERRORS = {
     "400": "Bad input.",
     "401": "A password is needed.",
-    "403": "The client's certificate is not accepted, or a web page asked for a simulation.",
+    "403": "Not on localhost, a refused certificate, or a web page that asks for a simulation.",
     "404": "No such node, pod or profile.",
     "409": "The cluster has nothing that answers this.",
     "503": "The exporter has not synced yet.",

@@ -53,6 +53,10 @@ class WebConfig:
         response.headers.update(policy.headers)
         return response
 
+    def authenticated(self, request: web.Request) -> bool:
+        """Whether a request that has just passed `middleware` gave a password or a certificate."""
+        return bool(self._policy.password_hashes or request.get_extra_info("peercert"))
+
     def _current_context(self) -> ssl.SSLContext:
         tls = self._current_policy().tls
         assert tls is not None  # a reload never turns TLS off
