@@ -1,6 +1,6 @@
 """Pods that the real API server accepts from any tenant, seen by a watch and by a list."""
 
-from exporter.core.inventory.counted_requests import MADE_UP_NAMES_PER_POD
+from exporter.core.inventory.counted_requests import MADE_UP_NAMES
 from tests.support.exporter import eventually, metrics, serve
 from tests.support.gpu_objects import gpu_node
 from tests.support.objects import GPU, pod
@@ -17,7 +17,7 @@ def test_a_control_character_and_20_000_made_up_resources(cluster):
             assert found.value("invalid_objects", kind="pods") == 2
             assert found.value("node_available", resource="cpu") == 5
             assert found.value("node_gpus", state="usable") == 6
-            assert len(found.samples) < before + 15 * MADE_UP_NAMES_PER_POD
+            assert len(found.samples) < before + 15 * MADE_UP_NAMES
 
         cluster.api.create(
             pod("control", {"cpu": 1}, node="a", annotations={"gpu-memory": "\x1c5"}),
@@ -25,5 +25,5 @@ def test_a_control_character_and_20_000_made_up_resources(cluster):
         )
         eventually(lambda: check(server.metrics()))
         server.await_log("default/control")
-        server.await_log(f"{20_000 - MADE_UP_NAMES_PER_POD} made-up resources")
+        server.await_log("request for a.example/*")
     check(metrics("--kubeconfig", kubeconfig))

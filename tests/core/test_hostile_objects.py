@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exporter.core.inventory.counted_requests import MADE_UP_NAMES, MADE_UP_NAMES_PER_POD
+from exporter.core.inventory.counted_requests import MADE_UP_NAMES
 from tests.core import model as in_process
 from tests.core.model import Model, by, figures, settings_of
 from tests.support.gpu_objects import bind_request, gpu_node
@@ -146,15 +146,15 @@ def names(found, series):
 
 def test_made_up_names_are_limited_for_a_pod_and_real_ones_still_count():
     real = {"cpu": 2, "zz.example/fpga": 1, "huawei.com/Ascend910": 1}
-    model = Model(pod("p", made_up("a", 2000) | real, node="n"), node("n", {"zz.example/fpga": 4}))
+    model = Model(pod("p", made_up("a", 100) | real, node="n"), node("n", {"zz.example/fpga": 4}))
     found = model.metrics()
-    expected = {*made_up("a", MADE_UP_NAMES_PER_POD), *real, "pods"}
+    expected = {*made_up("a", MADE_UP_NAMES), *real, "pods"}
     assert names(found, "node_requested") == names(found, "namespace_requested") == expected
     assert found.value("node_available", resource="zz.example/fpga") == 3
     assert by(found, "invalid_objects", "kind") == {"pods": 1}
     [logged] = model.logged("unreadable value")
     assert logged["object"] == "default/p"
-    assert str(2000 - MADE_UP_NAMES_PER_POD) in logged["value"]
+    assert "made-up resources" in logged["value"]
 
 
 def test_names_that_a_node_lists_are_never_limited():
@@ -164,7 +164,7 @@ def test_names_that_a_node_lists_are_never_limited():
     assert names(model.metrics(), "node_requested") == {*many, "pods"}
     assert model.metrics().value("invalid_objects") == 0
     model.put(node("n"))
-    assert len(names(model.metrics(), "node_requested")) == MADE_UP_NAMES_PER_POD + 1
+    assert len(names(model.metrics(), "node_requested")) == MADE_UP_NAMES + 1
 
 
 def sums(model):
@@ -172,15 +172,20 @@ def sums(model):
     return report.resources, report.namespaces, report.pending, report.clamps, report.invalid
 
 
-def test_made_up_names_are_limited_in_all_whatever_the_order_of_events():
+def test_made_up_names_are_limited_in_each_namespace_whatever_the_order_of_events():
     pods = [
-        pod(f"p{index}", made_up(f"t{index:02}", 25), node="n" if index % 2 else None)
+        pod(
+            f"p{index}",
+            made_up(f"t{index:02}", 25),
+            node="n" if index % 2 else None,
+            namespace=f"team-{index % 3}",
+        )
         for index in range(12)
     ]
     found = figures(node("n"), *pods)
     counted = names(found, "pending_requested") | names(found, "namespace_requested")
-    assert len(counted - {"pods"}) == MADE_UP_NAMES
-    assert found.value("invalid_objects") == 12 - MADE_UP_NAMES // 25
+    assert len(counted - {"pods"}) == 3 * MADE_UP_NAMES
+    assert found.value("invalid_objects") == 12 - 3  # the first of each loses none
 
     model, chance, present = Model(), Random(0), {}
     for _ in range(40):

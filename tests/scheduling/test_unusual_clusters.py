@@ -133,7 +133,7 @@ def passes(monkeypatch):
 
 
 def test_many_terms_of_a_running_pod_all_count_in_a_few_passes(passes):
-    rules = apart(*(term("web", key) for key in (*KEYS, ZONE)))
+    rules = apart(*(term("web", key) for key in (*KEYS[:100], ZONE)))
     found = ask_fit([*ZONES, running("other-0", "a1", affinity=rules)], deployment("web"))
     assert (found.replicas, found.replicas_at_least) == (4, 4)
     assert len(passes) < 20
@@ -149,6 +149,7 @@ def test_many_terms_of_a_running_pod_all_count_in_a_few_passes(passes):
 )
 def test_a_pod_with_too_many_rules_is_marked_and_costs_no_more(rules, passes):
     found = ask_fit(ZONES, deployment("web", **rules))
-    assert (found.replicas_at_least, found.unmodelled) == (None, ["too many rules"])
+    assert found.replicas_at_least is None
+    assert found.unmodelled[0].startswith("truncated spec.")
     assert len(pending(report_of([*ZONES, running("web-0", None, **rules)])).pods) == 1
     assert len(passes) < 200

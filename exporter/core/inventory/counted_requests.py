@@ -15,10 +15,10 @@ from exporter.core.model.records import EVERY_RESOURCE, EffectiveRequests, Node,
 from exporter.core.model.sums import Sign, count, update_index
 from exporter.core.model.version import ASSUMED_VERSION, Version
 
-MADE_UP_NAMES_PER_POD = 32
-MADE_UP_NAMES = 200
+MADE_UP_NAMES = 32  # in each namespace, so that none can use up another's
+ANY_NAME = "**"  # like `example.com/*`, it stands for names that a truncated pod has lost
 
-_NEVER_MADE_UP = frozenset(
+NEVER_MADE_UP = frozenset(
     {"cpu", "memory", "pods", "ephemeral-storage", EVERY_RESOURCE}
     | {vendor.resource for vendor in VENDORS.values()}
 )
@@ -32,11 +32,12 @@ class CountedRequests:
         self._server_version: Version | None = None
         self._kubelet_versions: Counter[Version] = Counter()
         self._listed: Counter[str] = Counter()  # by how many objects
-        self._real_names: frozenset[str] = _NEVER_MADE_UP
-        self._last_made_up: str | None = None  # None while all count
+        self._real_names: frozenset[str] = NEVER_MADE_UP
+        self._last_made_up: dict[str, str] = {}  # of the namespaces in which not all count
         self._pods: dict[str, Pod] = {}  # as they came, if they may be counted otherwise
-        self._pods_by_made_up_name: dict[str, dict[str, None]] = {}
-        self._cluster_changed = self._names_changed = False
+        self._made_up: dict[str, dict[str, dict[str, None]]] = {}  # pods, by namespace and name
+        self._changed_namespaces: set[str] = set()
+        self._cluster_changed = False
 
     def set_server_version(self, version: Version | None) -> None:
         self._server_version = version
@@ -54,7 +55,7 @@ class CountedRequests:
 
     @property
     def changed(self) -> bool:
-        return self._cluster_changed or self._names_changed
+        return self._cluster_changed or bool(self._changed_namespaces)
 
     def as_given(self, key: str) -> Pod | None:
         return self._pods.get(key)
@@ -75,9 +76,8 @@ class CountedRequests:
         if self._cluster_changed:
             self._cluster_changed = False
             keys |= self._update_version() | self._update_real_names()
-        if self._names_changed:
-            self._names_changed = False
-            keys |= self._update_last_made_up()
+        while self._changed_namespaces:
+            keys |= self._update_last_made_up(self._changed_namespaces.pop())
         return {key: self._counted(self._pods[key]) for key in sorted(keys)}
 
     def _update_version(self) -> set[str]:
@@ -89,11 +89,15 @@ class CountedRequests:
         return {key for key, pod in self._pods.items() if pod.requests.since_1_37}
 
     def _update_real_names(self) -> set[str]:
-        real_names = _NEVER_MADE_UP.union(self._listed)
+        real_names = NEVER_MADE_UP.union(self._listed)
         changed = real_names ^ self._real_names
         if not changed:
             return set()
-        pods = {key: pod for key, pod in self._pods.items() if changed & _names(pod.requests)}
+        pods = {
+            key: pod
+            for key, pod in self._pods.items()
+            if pod.requests.unreadable or changed & _names(pod.requests)
+        }
         for key, pod in pods.items():
             self._index_names(key, pod, -1)
         self._real_names = real_names
@@ -101,58 +105,72 @@ class CountedRequests:
             self._index_names(key, pod, 1)
         return set(pods)
 
-    def _update_last_made_up(self) -> set[str]:
-        names = self._pods_by_made_up_name
-        before, self._last_made_up = self._last_made_up, None
+    def _update_last_made_up(self, namespace: str) -> set[str]:
+        names = self._made_up.get(namespace, {})
+        before, last = self._last_made_up.pop(namespace, None), None
         if len(names) > MADE_UP_NAMES:
-            self._last_made_up = heapq.nsmallest(MADE_UP_NAMES, names)[-1]
-        if before == self._last_made_up:
+            last = self._last_made_up[namespace] = heapq.nsmallest(MADE_UP_NAMES, names)[-1]
+        if before == last:
             return set()
         return {
             key
             for name, pods in names.items()
-            if _is_within(name, before) != _is_within(name, self._last_made_up)
+            if _is_within(name, before) != _is_within(name, last)
             for key in pods
         }
 
     def _first_made_up(self, pod: Pod) -> list[str]:
-        return heapq.nsmallest(MADE_UP_NAMES_PER_POD, _names(pod.requests) - self._real_names)
+        return heapq.nsmallest(MADE_UP_NAMES, _names(pod.requests) - self._real_names)
 
     def _index_names(self, key: str, pod: Pod, sign: Sign) -> None:
+        names = self._made_up.setdefault(pod.namespace, {})
         for name in self._first_made_up(pod):
-            update_index(self._pods_by_made_up_name, name, key, None, sign)
-            self._names_changed = True
+            update_index(names, name, key, None, sign)
+            self._changed_namespaces.add(pod.namespace)
+        if not names:
+            del self._made_up[pod.namespace]
 
     def _counted(self, pod: Pod) -> Pod:
         requests = pod.requests
         if requests.since_1_37 and self.version >= (1, 37):
             requests = requests.since_1_37
+        if patterns := _patterns(requests):
+            prefixes = tuple(each.rstrip("*") for each in patterns)
+            lost = {name for name in self._real_names if name.startswith(prefixes)}
+            lost -= NEVER_MADE_UP | requests.amounts.keys()
+            requests = replace(requests, unreadable=requests.unreadable - patterns | lost)
+        last = self._last_made_up.get(pod.namespace)
         excess = _names(requests) - self._real_names
-        excess -= {
-            name for name in self._first_made_up(pod) if _is_within(name, self._last_made_up)
-        }
+        excess -= {name for name in self._first_made_up(pod) if _is_within(name, last)}
         if not excess:
             return pod if requests is pod.requests else replace(pod, requests=requests)
-        counted = EffectiveRequests(
-            {name: amount for name, amount in requests.amounts.items() if name not in excess},
-            {name: amount for name, amount in requests.negative.items() if name not in excess},
-            requests.unreadable - excess,
-            requests.rules,
+        counted = replace(
+            requests,
+            amounts={name: n for name, n in requests.amounts.items() if name not in excess},
+            negative={name: n for name, n in requests.negative.items() if name not in excess},
+            unreadable=requests.unreadable - excess,
+            since_1_37=None,
             uncounted=len(excess),
         )
-        note = f"requests for {len(excess)} made-up resources past the limit"
+        note = "requests for made-up resources past the namespace's limit"
         return replace(pod, requests=counted, invalid=(*pod.invalid, note))
 
 
+def _patterns(requests: EffectiveRequests) -> set[str]:
+    return {name for name in requests.unreadable if name.endswith("*") and name != EVERY_RESOURCE}
+
+
 def _is_ordinary(requests: EffectiveRequests) -> bool:
-    return _NEVER_MADE_UP.issuperset(requests.amounts) and not (
+    return NEVER_MADE_UP.issuperset(requests.amounts) and not (
         requests.since_1_37 or requests.negative or requests.unreadable
     )
 
 
 def _names(requests: EffectiveRequests) -> set[str]:
     newer = requests.since_1_37.amounts if requests.since_1_37 else ()
-    return {*requests.amounts, *requests.negative, *requests.unreadable, *newer}
+    return {*requests.amounts, *requests.negative, *requests.unreadable, *newer} - _patterns(
+        requests
+    )
 
 
 def _is_within(name: str, last: str | None) -> bool:

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from exporter.core.model.placement import Placement, PodSelector, Term
 
+UNKNOWN_TOPOLOGY = "*"  # the key of a term that stands for those that a truncated pod has lost
+
 
 class AffinityTerm(Struct, frozen=True, cache_hash=True):
     """With matchLabelKeys merged. Without namespaces it means its pod's own."""

@@ -93,10 +93,12 @@ def _containers(pod: PodRequests, request_of: Callable[[ContainerRequests], Amou
     sidecars: Amounts = {}
     init_peak: Amounts = {}
     for container in pod.init_containers:
-        if container.sidecar:
-            sidecars = total(sidecars, request_of(container))
-        else:
-            init_peak = _max(init_peak, total(sidecars, request_of(container)))
+        for name, amount in request_of(container).items():
+            with_sidecars = EXACT.add(sidecars.get(name, ZERO), amount)
+            if container.sidecar:
+                sidecars[name] = with_sidecars
+            else:
+                init_peak[name] = max(init_peak.get(name, ZERO), with_sidecars)
     steps.add("sidecars added", sidecars)
     steps.set("an init container needs more", _max(steps.amounts, init_peak))
     steps.add("resource claims added", pod.claims)
@@ -127,6 +129,12 @@ def _largest_of_sums(pod: PodRequests) -> _Steps:
     steps = _containers(pod, lambda each: each.spec)
     steps.set(_resize_rule(pod), _during_resize(pod, steps.amounts, status))
     return steps
+
+
+def of_containers(pod: PodRequests) -> Amounts:
+    """The larger figure, where versions count a resize differently."""
+    older = _sum_of_largest(pod).amounts
+    return _max(older, _largest_of_sums(pod).amounts) if may_depend_on_version(pod) else older
 
 
 def _is_pod_level(name: str) -> bool:

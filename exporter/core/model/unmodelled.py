@@ -73,10 +73,8 @@ class Unmodelled(StrEnum):
     UNREAD_KIND = "unread", "That kind is forbidden or failing, or an old snapshot did not keep it."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
     UNREADABLE_REQUESTS = "unreadable requests", "The pod to copy or move has a damaged request."
-    MANY_RULES = (
-        "too many rules",
-        "Only a pod's first 32 affinity terms, anti-affinity terms and spread constraints count.",
-    )
+    TRUNCATED = "truncated", "The pod is past the bound on an object's size, and lost that field."
+    TRUNCATED_POD = "lost field", "What a truncated running pod has lost could keep this one away."
     NO_NAMESPACE = "no namespace", "The profile names none, and its rules may select running pods."
     RUNNING_ANTI_AFFINITY = (
         "anti-affinity of running pods",

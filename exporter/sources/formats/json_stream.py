@@ -156,6 +156,16 @@ class JsonStream:
         return MalformedJsonError(f"{place}: not valid JSON: {problem}")
 
 
+def end_of_value(text: memoryview) -> int | None:
+    """Where what follows the first value begins. None if that value is not whole, or the last."""
+    try:
+        _raw.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        if (found := _MALFORMED.fullmatch(str(error))) and found[1] == "trailing characters":
+            return int(found[2]) - 1
+    return None
+
+
 def _array(items: list[bytes]) -> bytes:
     return b"[%b]" % b",".join(items)
 

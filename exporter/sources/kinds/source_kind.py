@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
 from exporter.sources.objects import wire
 from exporter.sources.objects.parsing import Parser
+from exporter.sources.objects.truncation import truncate
 
 
 def one_of(*keys: str) -> Callable[[str], bool]:
@@ -50,7 +51,10 @@ class SourceKind:
 
     @cached_property
     def parser(self) -> Parser[wire.Object]:
-        return Parser(self.shape)
+        """Every object comes in through it. Whatever has a namespace, a tenant may write."""
+        if not self.namespaced or self.only:
+            return Parser(self.shape)
+        return Parser(self.shape, partial(truncate, trim=self.in_snapshot))
 
     def key(self, item: wire.Object) -> str:
         metadata = item.metadata

@@ -22,6 +22,7 @@ from exporter.sources.kube.tasks import DaemonThreads
 from exporter.sources.objects.parsing import Status
 
 _MAX_LINE = 64 * 2**20  # etcd stores at most 1.5 MiB an object by default
+_SHRINK_EVERY = 8 * 2**20  # more than an ordinary page, while one of the largest pods has 750 MiB
 _MAX_RETRY_AFTER = 120
 _REJECTED = "the API server rejected the credentials (401 Unauthorized)"
 _NO_CONNECTION = (
@@ -42,6 +43,7 @@ _REASONS = {
 
 T = TypeVar("T")
 Query = Mapping[str, str | int]
+Shrink = Callable[[bytearray, int], int]  # as Parser.shrink
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,11 @@ class Client:
         collection: Collection,
         query: Query,
         begun: Callable[[bytes], None] | None,
+        shrink: Shrink | None = None,
     ) -> None:
         """Overwrites `body` with a list's reply. `begun` gets the first bytes as they come."""
-        size = 0
+        size = shrunk = 0
+        shrink_at = _SHRINK_EVERY
         async with self._open(
             collection.path, f"list {collection}", query, self.timeout
         ) as response:
@@ -101,6 +105,10 @@ class Client:
                     begun(chunk)
                 body[size : size + len(chunk)] = chunk
                 size += len(chunk)
+                if shrink and size > shrink_at:
+                    del body[size:]
+                    shrunk = shrink(body, shrunk)
+                    size, shrink_at = len(body), len(body) + _SHRINK_EVERY
                 self.last_progress = time.monotonic()
         del body[size:]
 

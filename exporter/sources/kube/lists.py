@@ -9,7 +9,7 @@ import anyio
 import msgspec
 
 from exporter.sources.kinds import SourceKind
-from exporter.sources.kube.client import Client, Collection, Query
+from exporter.sources.kube.client import Client, Collection, Query, Shrink
 from exporter.sources.kube.consistency import is_before
 from exporter.sources.kube.discovery import is_served
 from exporter.sources.kube.failures import DENIED, TRANSIENT, ApiError, Reason, retrying
@@ -87,7 +87,7 @@ async def read_list(
         body = await buffers.receive()
         page: Query = {**query, "continue": token}
         head: ListMetadata = await retry()(
-            _page, client, collection, page, body, lambda b: follow(_early_head(b))
+            _page, client, collection, page, body, _shrink(source), lambda b: follow(_early_head(b))
         )
         follow(head)
         if followed != head.next_page:  # a second try ended elsewhere, which would leave a gap
@@ -157,6 +157,10 @@ async def probe(client: Client, collection: Collection, from_cache: str = "") ->
     return await _page(client, collection, {"limit": 1, **query}, bytearray())
 
 
+def _shrink(source: SourceKind) -> Shrink | None:
+    return source.parser.shrink if source.namespaced else None
+
+
 def _not_older_than(version: str) -> dict[str, str]:
     return {"resourceVersion": version, "resourceVersionMatch": "NotOlderThan"} if version else {}
 
@@ -167,7 +171,7 @@ async def _first_page(
     for version in source.api_versions:
         collection = collection_of(source, version)
         try:
-            return collection, await _page(client, collection, query, body)
+            return collection, await _page(client, collection, query, body, _shrink(source))
         except ApiError as error:
             if error.reason not in DENIED or source.kind.required:
                 raise
@@ -181,9 +185,10 @@ async def _page(
     collection: Collection,
     query: Query,
     body: bytearray,
+    shrink: Shrink | None = None,
     begun: Callable[[bytes], None] | None = None,
 ) -> ListMetadata:
-    await client.read_into(body, collection, query, begun)
+    await client.read_into(body, collection, query, begun, shrink)
     whole = body[-16:].rstrip().endswith(b"]}")
     if head := (whole and _early_head(body)) or _head(body):
         return head

@@ -18,6 +18,7 @@ from exporter.sources.objects import quota_facts, sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
 from exporter.sources.objects.placement import is_valid, to_placement, to_selector, to_term
 from exporter.sources.objects.requests import to_scoring_defaults
+from exporter.sources.objects.truncation import TRUNCATED, truncated_paths
 from exporter.sources.objects.values import Reader
 from exporter.sources.objects.volumes import disks_of, to_volume_request
 
@@ -136,7 +137,7 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
     )
     damaged = (
         bool(reader.invalid)
-        or any(_is_rule(path) for path in item.unreadable)
+        or any(_is_rule(path) for path in item.unreadable if not path.endswith(TRUNCATED))
         or not all(is_valid(c.selector) and c.topology_key and c.max_skew > 0 for c in spread)
         or not all(
             # Format 1 snapshots kept no topologyKey.
@@ -262,6 +263,7 @@ def _unmodelled(item: wire.Pod, settings: Settings, damaged: bool) -> Iterator[s
         Unmodelled.UNREADABLE_POD: damaged,
     }
     yield from (cause.value for cause, found in present.items() if found)
+    yield from map(Unmodelled.TRUNCATED.of, truncated_paths(item))
     asked = {
         name for each in quota_facts.resources_of(spec) for name in each.requests | each.limits
     }

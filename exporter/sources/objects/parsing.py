@@ -1,14 +1,18 @@
 """JSON bytes to wire objects: one object, one page of a list, or one watch event."""
 
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct, field
 
+from exporter.sources.formats.json_stream import end_of_value
 from exporter.sources.objects.lenient import ObjectT, decode_leniently
 
 T = TypeVar("T")
 Bytes = bytes | bytearray | memoryview | Raw
+
+_ITEMS = b'"items":['
 
 
 class MalformedError(ValueError):
@@ -52,8 +56,12 @@ _status = msgspec.json.Decoder(Status)
 class Parser(Generic[ObjectT]):
     """Each method tries the typed decoder on the whole, and takes it apart only if that fails."""
 
-    def __init__(self, shape: type[ObjectT]) -> None:
+    def __init__(
+        self, shape: type[ObjectT], truncate: Callable[[ObjectT], ObjectT] = lambda item: item
+    ) -> None:
+        """Every object that it returns has been through `truncate`."""
         self._shape = shape
+        self._truncate = truncate
         generic_page: Any = Page
         generic_event: Any = Event
         self._object = msgspec.json.Decoder(shape)
@@ -65,23 +73,42 @@ class Parser(Generic[ObjectT]):
     def object(self, raw: bytes | Raw) -> ObjectT:
         """Never fails: what cannot be read is named in the result's `unreadable`."""
         try:
-            return _decode(self._object, raw)
+            item = _decode(self._object, raw)
         except MalformedError:
-            return decode_leniently(raw, self._shape)
+            item = decode_leniently(raw, self._shape)
+        return self._truncate(item)
 
     def page(self, body: Bytes) -> Page[ObjectT]:
         try:
-            return _decode(self._page, body)
+            typed = _decode(self._page, body)
+            return Page(typed.metadata, list(map(self._truncate, typed.items or ())))
         except MalformedError:
             page = _decode(_raw_page, body)
         return Page(page.metadata, [self.object(item) for item in page.items or ()])
+
+    def shrink(self, body: bytearray, start: int) -> int:
+        """Rewrites the whole items of a page that is still arriving as what is kept of them.
+
+        `start` is 0, or what the last call returned: the place of the first item that it left.
+        """
+        if not start:
+            if _ITEMS not in body:
+                return 0
+            start = body.index(_ITEMS) + len(_ITEMS)
+        kept, end = bytearray(), start
+        with memoryview(body) as view:
+            while (size := end_of_value(view[end:])) and body[end + size] == ord(","):
+                kept += msgspec.json.encode(self.object(bytes(view[end : end + size]))) + b","
+                end += size + 1
+        body[start:end] = kept
+        return start + len(kept)
 
     def event(self, line: Bytes) -> Event[ObjectT] | Status:
         """An ERROR event comes back as its Status."""
         try:
             typed = _decode(self._event, line)
             if typed.type != "ERROR":
-                return typed
+                return Event(typed.type, self._truncate(typed.object))
         except MalformedError:
             pass
         event = _decode(_raw_event, line)

@@ -2,16 +2,20 @@
 
 from sys import intern
 
+from msgspec.structs import replace
+
 from exporter.core.model.constraints import Owner
 from exporter.core.model.records import EVERY_RESOURCE, HamiShare, Pod
 from exporter.core.model.settings import Settings, without_hami_parameters
 from exporter.core.model.workloads import PodTemplate
 from exporter.sources.objects import sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
-from exporter.sources.objects.constraints import stored_constraints, to_constraints
+from exporter.sources.objects.constraints import names_a_disk, stored_constraints, to_constraints
 from exporter.sources.objects.hami import read_hami_shares
 from exporter.sources.objects.requests import to_requests
+from exporter.sources.objects.truncation import truncate
 from exporter.sources.objects.values import Reader
+from exporter.sources.objects.volumes import CLASS_ANNOTATION
 
 NEVER_PREEMPTED = 2**31
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
@@ -66,6 +70,7 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
 
 def to_template(item: wire.Pod, settings: Settings) -> PodTemplate:
     """Of a manifest or a profile. Its namespace and labels are those of `item`."""
+    item = truncate(item, _trimmed_template)
     spec = item.spec
     constraints = to_constraints(item, settings)
     mounted = (each.persistent_volume_claim for each in spec.volumes)
@@ -81,6 +86,44 @@ def to_template(item: wire.Pod, settings: Settings) -> PodTemplate:
         resource_claims=constraints.shared_claims,
         new_claims=constraints.claim_templates,
     )
+
+
+def spec_for_snapshot(spec: wire.PodSpec) -> wire.PodSpec:
+    """Without the ports, mounts and volumes that have no say in scheduling."""
+
+    def container(each: wire.Container) -> wire.Container:
+        return replace(
+            each,
+            ports=tuple(port for port in each.ports if port.host_port or spec.host_network),
+            volume_mounts=tuple(mount for mount in each.volume_mounts if mount.bind_mount_options),
+        )
+
+    return replace(
+        spec,
+        containers=tuple(map(container, spec.containers)),
+        init_containers=tuple(map(container, spec.init_containers)),
+        volumes=tuple(filter(None, map(_volume, spec.volumes))),
+    )
+
+
+def _volume(volume: wire.PodVolume) -> wire.PodVolume | None:
+    if volume.ephemeral:  # its name is part of its claim's
+        claim = volume.ephemeral.volume_claim_template
+        kept = {
+            key: text for key, text in claim.metadata.annotations.items() if key == CLASS_ANNOTATION
+        }
+        claim = replace(claim, metadata=wire.Metadata(annotations=kept))
+        return replace(volume, ephemeral=wire.EphemeralVolume(claim))
+    if volume.empty_dir or volume.persistent_volume_claim or names_a_disk(volume):
+        return replace(volume, name="")
+    return None
+
+
+def _trimmed_template(item: wire.Pod) -> wire.Pod:
+    given = item.metadata.annotations
+    used = {key: given[key] for key in filter(sharing.is_used_annotation, given)}
+    metadata = replace(item.metadata, annotations=used)
+    return replace(item, metadata=metadata, spec=spec_for_snapshot(item.spec))
 
 
 def _is_ready(conditions: tuple[wire.PodCondition, ...]) -> bool:

@@ -5,7 +5,7 @@ from sys import intern
 from msgspec.structs import replace
 
 from exporter.core.model.constraints import DefaultRequests
-from exporter.core.model.quantity import EXACT, ZERO, as_scheduled, as_stored
+from exporter.core.model.quantity import EXACT, ZERO, as_scheduled, as_stored, plain
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, EffectiveRequests
 from exporter.core.model.requests import (
     ContainerRequests,
@@ -13,6 +13,7 @@ from exporter.core.model.requests import (
     Status,
     effective_request,
     may_depend_on_version,
+    of_containers,
     scoring_defaults,
     total,
 )
@@ -34,6 +35,7 @@ _REQUEST_FIELDS = (
     "mapping",
 )
 _NO_STATUS = wire.PodStatus()
+UNREADABLE = "<unreadable>"  # in place of a quantity
 
 _by_spec: Cache[EffectiveRequests] = Cache()
 _requests: Cache[EffectiveRequests] = Cache()
@@ -70,6 +72,22 @@ def to_scoring_defaults(
     """While the pod is pending, and once it is bound."""
     pod = _RequestsReader(settings).pod(spec, _NO_STATUS)
     return scoring_defaults(pod, has_pod_limits=bool(spec.resources and spec.resources.limits))
+
+
+def containers_together(
+    spec: wire.PodSpec, status: wire.PodStatus
+) -> tuple[wire.Quantities, wire.Quantities]:
+    """What the containers and init containers request, and the negative requests apart."""
+    return _RequestsReader(Settings()).containers_together(
+        wire.PodSpec(containers=spec.containers, init_containers=spec.init_containers),
+        wire.PodStatus(
+            conditions=status.conditions,
+            container_statuses=status.container_statuses,
+            init_container_statuses=status.init_container_statuses,
+        )
+        if spec.node_name
+        else _NO_STATUS,
+    )
 
 
 def _resize_infeasible(status: wire.PodStatus) -> bool:
@@ -113,6 +131,13 @@ class _RequestsReader:
             if newer != amounts:
                 return replace(requests, since_1_37=replace(requests, amounts=newer, rules=rules))
         return requests
+
+    def containers_together(
+        self, spec: wire.PodSpec, status: wire.PodStatus
+    ) -> tuple[wire.Quantities, wire.Quantities]:
+        amounts = {name: plain(n) for name, n in of_containers(self.pod(spec, status)).items()}
+        negative = {name: f"-{plain(n)}" for name, n in self._negative.items()}
+        return amounts | dict.fromkeys(self._unreadable, UNREADABLE), negative
 
     def pod(self, spec: wire.PodSpec, status: wire.PodStatus) -> PodRequests:
         statuses = status.container_statuses + status.init_container_statuses

@@ -29,6 +29,8 @@ _MAY_SELECT_OTHER_PODS = (
     _unread(PodField.DETAILS),
     Unmodelled.REPLICA_LABELS,
     Unmodelled.UNREADABLE_POD,
+    Unmodelled.TRUNCATED,
+    Unmodelled.TRUNCATED_POD.of("metadata.labels"),
     _unread(Kind.NAMESPACES),
 )
 _MAY_GET_DEVICES = (_unread(Kind.DEVICE_CLASSES),)

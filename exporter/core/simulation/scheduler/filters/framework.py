@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
-from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.simulation.scheduler.filters import (
@@ -17,12 +16,12 @@ from exporter.core.simulation.scheduler.filters import (
     node_volume_limits,
     pod_topology_spread,
     taint_toleration,
+    truncated_pods,
     volume_binding,
     volume_restrictions,
     volume_zone,
 )
 from exporter.core.simulation.scheduler.filters.interface import (
-    MOST_RULES,
     DomainLimit,
     Filter,
     PodRefusedError,
@@ -50,6 +49,7 @@ FILTERS: list[Prepare] = [
     pod_topology_spread.prepare,
     inter_pod_affinity.prepare,
     dynamic_resources.prepare,
+    truncated_pods.prepare,
 ]
 
 _FEW = 64  # nodes
@@ -95,8 +95,6 @@ class PreparedPod:
     def unmodelled(self, fork: Fork) -> list[str]:
         own = self.template.constraints
         causes = list(own.unmodelled)
-        if max(len(own.affinity), len(own.anti_affinity), len(own.spread)) > MOST_RULES:
-            causes.append(Unmodelled.MANY_RULES)
         for each in self.filters:
             causes += each.unmodelled_in(fork)
             causes += fork.report.unread_causes(*each.pod_fields)

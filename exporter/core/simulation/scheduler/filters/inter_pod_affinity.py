@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from exporter.core.model.constraints import AffinityTerm
+from exporter.core.model.constraints import UNKNOWN_TOPOLOGY, AffinityTerm
 from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.simulation.cluster.matching import PodMatcher, by_domain, labels_match
 from exporter.core.simulation.scheduler.filters.interface import (
-    MOST_RULES,
     DomainLimit,
     Filter,
     Refusal,
@@ -40,7 +39,7 @@ class InterPodAffinity(Filter):
     def __init__(self, pod: PodTemplate) -> None:
         self._pod = pod
         self._affinity = pod.constraints.affinity
-        self._anti_affinity = pod.constraints.anti_affinity[:MOST_RULES]
+        self._anti_affinity = pod.constraints.anti_affinity
         self._keys = tuple(dict.fromkeys(term.topology_key for term in self._affinity))
         self.pod_fields = (PodField.DETAILS,) if self._affinity or self._anti_affinity else ()
 
@@ -64,6 +63,10 @@ class InterPodAffinity(Filter):
         for namespace, term in self._held_against_labels(fork):
             if not term.topology_key:  # unread, so the term may cover any node
                 causes.append(Unmodelled.RUNNING_ANTI_AFFINITY)
+            elif term.topology_key == UNKNOWN_TOPOLOGY:
+                if not pod.namespace or PodMatcher(fork, namespace, (term,)).selects(pod):
+                    lost = f"podAntiAffinity in namespace {namespace}"
+                    causes.append(Unmodelled.TRUNCATED_POD.of(lost))
             elif term.namespace_selector and Kind.NAMESPACES in fork.unread:
                 causes.append(Unmodelled.UNREAD_KIND.of(Kind.NAMESPACES))
             elif not pod.namespace and not PodMatcher(fork, namespace, (term,)).selects(pod):
@@ -83,7 +86,7 @@ class InterPodAffinity(Filter):
         )
 
     def _own_affinity(self, fork: Fork) -> Iterator[DomainLimit]:
-        for key in self._keys[:MOST_RULES]:
+        for key in self._keys:
             partners, domains = self._partners(fork), fork.domains(key)
             joined = by_domain(partners.pods_by_node(), domains.by_node)
             closed = () if self._is_first(fork) else domains.counts.keys() - joined.keys()

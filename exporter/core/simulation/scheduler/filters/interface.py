@@ -11,7 +11,6 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 
 UNLIMITED = sys.maxsize
-MOST_RULES = 32  # of one sort in a pod: each costs a pass over the cluster
 
 
 class Refusal(NamedTuple):

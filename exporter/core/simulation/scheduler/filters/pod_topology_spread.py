@@ -9,7 +9,6 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.scheduler.filters.interface import (
-    MOST_RULES,
     DomainLimit,
     Filter,
     Refusal,
@@ -25,7 +24,7 @@ class PodTopologySpread(Filter):
 
     def __init__(self, pod: PodTemplate) -> None:
         self._pod = pod
-        self._spread = pod.constraints.spread[:MOST_RULES]
+        self._spread = pod.constraints.spread
         self._keys = frozenset(each.topology_key for each in pod.constraints.spread)
         self._placement = repr(pod.constraints.placement)
 
