@@ -222,6 +222,14 @@ def test_a_gated_pod_has_a_record_and_changes_no_figure():
     assert after.series("namespace_requested") == before.series("namespace_requested")
 
 
+def test_large_entries_do_not_push_ordinary_ones_out_of_a_cache():
+    cache = Cache()
+    cache.add(b"ordinary", "kept")
+    for index in range(1000):
+        cache.add(b"%30000d" % index, index)
+    assert cache.get(hash(b"ordinary")) == "kept"
+
+
 def test_a_cache_forgets_once_its_keys_are_large():
     cache = Cache()
     keys = [bytes([number]) * 2**20 for number in range(40)]

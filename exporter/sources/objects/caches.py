@@ -31,6 +31,10 @@ class Cache(Generic[T]):
         self.get = self._values.get
 
     def add(self, key: bytes, value: T) -> T:
+        if self._size > _MAX_BYTES:
+            self._values.clear()
+            self._size = 0
+        self._values[hash(key)] = value
         if len(key) > _LARGE_BYTES:
             self._large.append((hash(key), len(key)))
             self._large_size += len(key)
@@ -39,11 +43,7 @@ class Cache(Generic[T]):
                 self._values.pop(oldest, None)
                 self._large_size -= size
         else:
-            if self._size > _MAX_BYTES:
-                self._values.clear()
-                self._size = 0
             self._size += len(key) + _BYTES_PER_ENTRY
-        self._values[hash(key)] = value
         return value
 
     def shared(self, value: T) -> T:
