@@ -1,16 +1,17 @@
 """What all answers share. Their fields are the public JSON; their properties serve the views."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import ClassVar, Generic, TypeVar, get_args, get_origin
+from typing import ClassVar, Generic, Self, TypeVar, get_args, get_origin
 
 import msgspec
 
 from exporter.core.model.quantity import plain
 
 V = TypeVar("V")
+SortKey = Callable[[V], str | Decimal | float | None]
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -18,8 +19,9 @@ class Answer(msgspec.Struct, frozen=True):
 
     main_rows: ClassVar[str] = ""  # the field that is sorted, and is the CSV; default: the first
 
-    def sort_keys(self) -> dict[str, object]:
-        """What `--sort` takes for this row beside its plain fields."""
+    @classmethod
+    def sort_keys(cls, rows: Sequence[Self]) -> dict[str, SortKey[Self]]:
+        """What these rows can be sorted by, beside their plain fields."""
         return {}
 
 

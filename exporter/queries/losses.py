@@ -1,12 +1,13 @@
 """Would every pod find a node again, were a zone or a node lost?"""
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 from exporter.core.inventory.report import Report
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.core.simulation.scenarios.losses import losses_by
-from exporter.queries.answer import Answer
+from exporter.queries.answer import Answer, SortKey
 
 
 class Loss(Answer, frozen=True):
@@ -18,6 +19,10 @@ class Loss(Answer, frozen=True):
     nodes: int
     pods: int
     unplaced: int
+
+    @classmethod
+    def sort_keys(cls, rows: Sequence[Self]) -> dict[str, SortKey[Self]]:
+        return {"verdict": lambda row: row.verdict.severity}
 
 
 class Losses(Answer, frozen=True):

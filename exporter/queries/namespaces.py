@@ -1,16 +1,20 @@
 """Who holds what, who waits for what, and what do their quotas allow?"""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from decimal import Decimal
+from typing import Self
 
+from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.report import Report
 from exporter.core.model.placement import Requirement
 from exporter.core.model.policies import ResourceQuota
 from exporter.core.model.records import Amounts, Kind, Pod
 from exporter.core.model.sums import adjust
 from exporter.core.simulation.scenarios.pending import waiting_pods
-from exporter.queries.answer import Answer, by_resource
+from exporter.queries.answer import Answer, SortKey, by_resource
 from exporter.queries.gpus import HeldGpus
+from exporter.queries.sorting import resource_keys
 
 
 class QuotaRow(Answer, frozen=True):
@@ -33,8 +37,13 @@ class NamespaceRow(Answer, frozen=True):
     gated_pods: int
     quotas: list[QuotaRow] | None
 
-    def sort_keys(self) -> dict[str, object]:
-        return dict(self.requested)
+    @classmethod
+    def sort_keys(cls, rows: Sequence[Self]) -> dict[str, SortKey[Self]]:
+        requested = {"pods", *(name for row in rows for name in row.requested)}
+        return resource_keys(requested, lambda row: row.requested) | {
+            "gpu": lambda row: most_of_one_kind(row.gpus),
+            "pending": lambda row: row.pending_pods + row.gated_pods,
+        }
 
 
 class Namespaces(Answer, frozen=True):
@@ -75,6 +84,11 @@ def namespaces(report: Report, only: str = "") -> Namespaces:
     names = sorted({*report.namespaces, *gpus, *unbound, *quotas})
     rows = [row(name) for name in names if only in ("", name)]
     return Namespaces(rows, len(names) - len(rows))
+
+
+def most_of_one_kind(held: Sequence[HeldGpus]) -> Decimal | int:
+    """Cards, slices and slots do not add up."""
+    return max(sum(each.gpus for each in held if each.kind is kind) for kind in GpuKind)
 
 
 def _quota_row(name: str, quota: ResourceQuota) -> QuotaRow:

@@ -1,7 +1,7 @@
 """What has each node left?"""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -12,10 +12,12 @@ from exporter.core.gpu.problems import Problem
 from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
+from exporter.core.model.node_info import Line
 from exporter.core.model.records import NodeState
-from exporter.queries.answer import Answer, by_resource, share, used_share
+from exporter.queries.answer import Answer, SortKey, by_resource, share, used_share
 from exporter.queries.clamps import ClampRow, clamp_rows
 from exporter.queries.gpus import GpuRow, gpu_row
+from exporter.queries.sorting import sorted_rows
 
 
 class NodeResource(Answer, frozen=True):
@@ -61,10 +63,6 @@ class NodeRow(Answer, frozen=True):
         free = sum(row.usable + row.stranded + row.unschedulable for row in rows)
         return FreeGpus(free, used_share(free, sum(row.total for row in rows)))
 
-    def sort_keys(self) -> dict[str, object]:
-        used = {name: line.used for name, line in self.resources.items()}
-        return {**used, "gpu": self.free_gpus and self.free_gpus.used}
-
 
 class Nodes(Answer, frozen=True):
     """Every node's resources and GPUs."""
@@ -72,8 +70,35 @@ class Nodes(Answer, frozen=True):
     nodes: list[NodeRow]
 
 
-def nodes(report: Report, labels: Sequence[str] = ()) -> Nodes:
-    return Nodes([node_row(report.nodes[name], labels) for name in sorted(report.nodes)])
+def nodes(
+    report: Report, labels: Sequence[str] = (), sort: str = "", reverse: bool = False
+) -> Nodes:
+    by_name = [figures for _, figures in sorted(report.nodes.items())]
+    in_order = sorted_rows(by_name, node_keys(report), sort, reverse)
+    return Nodes([node_row(figures, labels) for figures in in_order])
+
+
+def node_keys(report: Report) -> dict[str, SortKey[NodeFigures]]:
+    """Of figures and not of rows, so that a page makes only the rows that it shows."""
+
+    def of_resource(name: str, value: Callable[[Line], float | None]) -> SortKey[NodeFigures]:
+        return lambda figures: value(figures.lines[name]) if name in figures.lines else None
+
+    keys: dict[str, SortKey[NodeFigures]] = {
+        "name": lambda figures: figures.name,
+        "node": lambda figures: figures.name,
+        "state": lambda figures: figures.node.state,
+        "pool": lambda figures: figures.location.pool or None,
+        "zone": lambda figures: figures.location.zone or None,
+        "instance_type": lambda figures: figures.location.instance_type or None,
+        "gpu": lambda figures: free.used if (free := node_row(figures).free_gpus) else None,
+    }
+    for name in ("cpu", "memory", *report.resources):
+        keys[name] = of_resource(name, lambda line: used_share(line.available, line.allocatable))
+        keys[f"resources.{name}.available"] = of_resource(
+            name, lambda line: None if line.unreadable else float(line.available)
+        )
+    return keys
 
 
 def fullest_nodes(report: Report, count: int) -> Nodes:

@@ -1,13 +1,15 @@
 """Which pods wait, and why?"""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from typing import Self
 
 from exporter.core.inventory.report import Report
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.pending import PendingReason, diagnoses, waiting_pods
-from exporter.queries.answer import Answer, by_resource
+from exporter.queries.answer import Answer, SortKey, by_resource
+from exporter.queries.sorting import resource_keys
 
 
 class PendingPod(Answer, frozen=True):
@@ -22,8 +24,13 @@ class PendingPod(Answer, frozen=True):
     created: float | None  # Unix time
     unmodelled: list[str]  # what puts the reason in doubt
 
-    def sort_keys(self) -> dict[str, object]:
-        return {**self.requests, "pod": self.name, "age": self.created and -self.created}
+    @classmethod
+    def sort_keys(cls, rows: Sequence[Self]) -> dict[str, SortKey[Self]]:
+        requested = {name for row in rows for name in row.requests}
+        return resource_keys(requested, lambda row: row.requests) | {
+            "pod": lambda row: row.name,
+            "age": lambda row: row.created and -row.created,
+        }
 
 
 class Pending(Answer, frozen=True):

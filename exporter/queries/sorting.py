@@ -1,41 +1,58 @@
-"""`--sort`: the order of an answer's rows."""
+"""The order of rows: `--sort`, and `sort=` in the API and on the page."""
 
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from msgspec import UnsetType
-from msgspec.structs import astuple, replace
+from msgspec.structs import fields, replace
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
-from exporter.queries.answer import Answer, rows_field
+from exporter.queries.answer import Answer, SortKey, rows_field
 
+T = TypeVar("T")
 A = TypeVar("A", bound=Answer)
 
 
-def sorted_answer(answer: A, key: str | None, reverse: bool) -> A:
-    """Text runs from A to Z, figures from the largest, and a node's resource from the fullest."""
+def sorted_rows(
+    rows: Sequence[T], keys: Mapping[str, SortKey[T]], sort: str, reverse: bool
+) -> list[T]:
+    """Text runs from A to Z, and figures from the largest. Rows without a value come last."""
+    if not (sort and rows):
+        return list(reversed(rows) if reverse else rows)
+    if sort not in keys:
+        hint = did_you_mean(sort, keys) or f"; use one of {', '.join(list(keys)[:30])}"
+        raise InputError(f"sort: no column {excerpt(sort)}{hint}")
+    valued = [(keys[sort](row), row) for row in rows]
+    known = [(value, row) for value, row in valued if value is not None]
+    figures = bool(known) and not isinstance(known[0][0], str)
+    known.sort(key=lambda each: each[0], reverse=figures != reverse)
+    return [row for _, row in known] + [row for value, row in valued if value is None]
+
+
+def sorted_answer(answer: A, sort: str, reverse: bool) -> A:
     field = rows_field(type(answer))
     assert field is not None
     rows = getattr(answer, field.name)
-    if key and rows:
-        known = sorted({name for row in rows for name in _columns(row)})
-        if key == "name" and key not in known:
-            key = "sku" if "sku" in known else next(iter(_columns(rows[0])))
-        if key not in known:
-            hint = did_you_mean(key, known) or f"; use one of {', '.join(known)}"
-            raise InputError(f"--sort: no column {excerpt(key)}{hint}")
-        rows = sorted(rows, key=lambda row: _order(_columns(row).get(key)))
-    return replace(answer, **{field.name: rows[::-1] if reverse else rows})
+    return replace(answer, **{field.name: sorted_rows(rows, row_keys(rows), sort, reverse)})
 
 
-def _columns(row: Answer) -> dict[str, Any]:
-    fields = zip(row.__struct_encode_fields__, astuple(row), strict=True)
-    values = {
-        name: value for name, value in fields if not isinstance(value, dict | list | UnsetType)
+def row_keys(rows: Sequence[A]) -> dict[str, SortKey[A]]:
+    """The rows' plain JSON fields, `name`, and what their class adds."""
+    if not rows:
+        return {}
+    keys: dict[str, SortKey[A]] = {
+        each.encode_name: attrgetter(each.name)
+        for each in fields(rows[0])
+        if not isinstance(getattr(rows[0], each.name), dict | list | UnsetType)
     }
-    return values | row.sort_keys()
+    return {"name": keys.get("sku") or next(iter(keys.values()))} | keys | rows[0].sort_keys(rows)
 
 
-def _order(value: Any) -> tuple[bool, Any]:
-    if value is None:
-        return True, 0
-    return False, value if isinstance(value, str) else -value
+def resource_keys(
+    resources: Iterable[str], amounts: Callable[[Any], Mapping[str, Any]]
+) -> dict[str, SortKey[Any]]:
+    def key(resource: str) -> SortKey[Any]:
+        return lambda row: amounts(row).get(resource, 0)
+
+    return {resource: key(resource) for resource in ("cpu", "memory", *resources)}

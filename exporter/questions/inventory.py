@@ -69,14 +69,17 @@ class RequestParameters(Parameters, frozen=True):
 def of_nodes(query: Callable[[Report], A]) -> Callable[[Context, OfNodes], A]:
     """Runs a query on the nodes that the selector picks, and sorts its rows."""
 
-    def ask(context: Context, given: OfNodes) -> A:
-        term = parse_selector(given.selector) if given.selector else None
-        report = context.report()
-        if term and not (report := narrowed(report, term)).nodes:
-            context.warn(Notice("warning", "no node matches --selector"))
-        return sorted_answer(query(report), given.sort, given.reverse)
+    return lambda context, given: sorted_answer(
+        query(_selected(context, given)), given.sort, given.reverse
+    )
 
-    return ask
+
+def _selected(context: Context, given: OfNodes) -> Report:
+    term = parse_selector(given.selector) if given.selector else None
+    report = context.report()
+    if term and not (report := narrowed(report, term)).nodes:
+        context.warn(Notice("warning", "no node matches --selector"))
+    return report
 
 
 def ask_overview(context: Context, given: OfNodes) -> Overview:
@@ -86,7 +89,7 @@ def ask_overview(context: Context, given: OfNodes) -> Overview:
 
 def ask_nodes(context: Context, given: NodesParameters) -> Nodes:
     keys = [key.strip() for each in given.label_columns for key in each.split(",") if key.strip()]
-    return of_nodes(lambda report: nodes(report, keys))(context, given)
+    return nodes(_selected(context, given), keys, given.sort, given.reverse)
 
 
 def ask_gpus(context: Context, given: GpusParameters) -> Gpus:

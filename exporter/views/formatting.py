@@ -5,6 +5,7 @@ from decimal import ROUND_DOWN, Context, Decimal
 
 from msgspec import UNSET
 
+from exporter.core.gpu.ledger import States
 from exporter.core.model.quantity import EXACT, plain, unit_of
 from exporter.queries.clamps import ClampRow
 from exporter.queries.explain_node import PodRow, TaintRow
@@ -31,16 +32,6 @@ _CLAMPS = {
     "group_oversubscribed": "shared card {subject} is oversubscribed by {amount}",
     "storage_oversold": "storage class {subject} is oversold by {amount}",
 }
-# The ledger's states, as they run along a bar.
-STATES = (
-    "in_use",
-    "terminating",
-    "usable",
-    "stranded",
-    "unschedulable",
-    "unhealthy",
-    "unadvertised",
-)
 
 
 def human(value: Decimal | int | None, resource: str = "") -> str:
@@ -133,7 +124,7 @@ def node_states(states: Mapping[str, int]) -> str:
 
 
 def by_state(row: GpuRow) -> list[tuple[str, int]]:
-    return [(state, getattr(row, state)) for state in STATES]
+    return [(state, getattr(row, state)) for state in States._fields]
 
 
 def nominated(pod: PodRow) -> str:

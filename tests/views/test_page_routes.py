@@ -72,7 +72,9 @@ LISTS = {
     "/nodes?gpu-state=unhealthy": "sick",
     "/nodes?gpu-state=unadvertised": "no-plugin",
     "/nodes?gpu=h100_sxm&gpus-per-node=8&vram-mib=81559&free=true": "idle starved",
-    "/nodes?sort=memory&page=9": "sick cordoned idle leaving no-plugin sliced starved",
+    "/nodes?sort=resources.memory.available&page=9": (
+        "sick cordoned idle leaving no-plugin sliced starved"
+    ),
     "/nodes?sort=zone&reverse=true": "sliced sick cordoned idle leaving no-plugin starved",
     "/namespaces": "training default research",
     "/namespaces?sort=pending": "research default training",
@@ -89,6 +91,18 @@ LISTS = {
     "/problems?reason=not_advertised": "no-plugin",
     "/problems?sort=reason&reverse=true": "sick no-plugin",
 }
+
+
+@pytest.mark.parametrize("sort", ["memory", "gpu", "zone", "resources.cpu.available"])
+async def test_the_page_and_the_api_sort_nodes_alike(sort):
+    async with browsing() as client:
+        for query in (f"sort={sort}", f"sort={sort}&reverse=true"):
+            names = [
+                row["node"]
+                for row in (await (await client.get(f"/api/v1/nodes?{query}")).json())["nodes"]
+            ]
+            html = await (await client.get(f"/nodes?{query}")).text()
+            assert sorted(names, key=lambda name: html.index(f'nodes/{name}"')) == names
 
 
 async def test_lists_are_searched_filtered_and_sorted_by_url():

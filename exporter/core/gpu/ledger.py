@@ -1,6 +1,7 @@
 """The seven states that every unit of an offer is in."""
 
-from typing import NamedTuple
+from enum import StrEnum
+from typing import Annotated, NamedTuple, get_args
 
 from msgspec.structs import astuple
 
@@ -11,13 +12,19 @@ from exporter.core.model.settings import Settings
 
 
 class States(NamedTuple):
-    unadvertised: int = 0
-    unhealthy: int = 0
-    in_use: int = 0
-    terminating: int = 0
-    unschedulable: int = 0
-    usable: int = 0
-    stranded: int = 0
+    """Units in each state, with its meaning, in the order in which they are shown."""
+
+    in_use: Annotated[int, "Held by a running pod."] = 0
+    terminating: Annotated[int, "Held by a deleted pod that is not gone yet."] = 0
+    usable: Annotated[int, "Free on a ready node, with enough CPU and memory for a pod."] = 0
+    stranded: Annotated[int, "Free, but its node lacks CPU, memory or a pod slot."] = 0
+    unschedulable: Annotated[int, "Free, but its node is cordoned, draining or not ready."] = 0
+    unhealthy: Annotated[int, "In the node's capacity, but not allocatable, or known to fail."] = 0
+    unadvertised: Annotated[int, "In the node's labels, but no plugin or driver offers it."] = 0
+
+
+GpuState = StrEnum("GpuState", States._fields)  # type: ignore[misc]
+STATE_MEANINGS = {state: get_args(hint)[1] for state, hint in States.__annotations__.items()}
 
 
 class LedgerRow(NamedTuple):

@@ -7,9 +7,11 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.clamps import ClampReason
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, Pod
 from exporter.core.model.sums import adjust
+from exporter.queries.answer import SortKey
 from exporter.queries.explain_node import NodeExplanation, PodRow, Step
-from exporter.queries.lists.paging import ListParameters, Paged, SortKey, paged, resource_keys
+from exporter.queries.lists.paging import ListParameters, Paged, paged
 from exporter.queries.lists.problems import UNREADABLE
+from exporter.queries.sorting import resource_keys
 
 _MOST_COLUMNS = 7
 
@@ -41,8 +43,8 @@ def arithmetic(report: Report, node: NodeExplanation, given: ListParameters) -> 
         "name": lambda row: f"{row.pod.namespace}/{row.pod.name}",
     }
     keys |= resource_keys(node.resources, lambda row: row.pod.requests)
-    found = (row for row in rows if given.finds(f"{row.pod.namespace}/{row.pod.name}"))
-    pods = paged(found, given, keys)
+    found = [row for row in rows if given.finds(f"{row.pod.namespace}/{row.pod.name}")]
+    pods = paged(found, given, keys, "clamp")
     others: Amounts = {}
     for row in node.pods:
         adjust(others, row.requests, 1)

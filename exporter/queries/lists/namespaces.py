@@ -1,24 +1,18 @@
 """Which namespaces hold a resource, and with which pods?"""
 
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import NamedTuple
 
 from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.records import Pod
+from exporter.queries.answer import SortKey
 from exporter.queries.explain_node import PodRow, pod_row
 from exporter.queries.gpus import HeldGpus
-from exporter.queries.lists.paging import (
-    ListParameters,
-    Paged,
-    SortKey,
-    paged,
-    resource_columns,
-    resource_keys,
-)
-from exporter.queries.namespaces import NamespaceRow, namespaces
+from exporter.queries.lists.paging import ListParameters, Paged, paged, resource_columns
+from exporter.queries.namespaces import NamespaceRow, most_of_one_kind, namespaces
+from exporter.queries.sorting import resource_keys, row_keys
 
 
 class NamespaceFilter(ListParameters, frozen=True):
@@ -42,11 +36,6 @@ def namespace_list(report: Report, given: NamespaceFilter) -> NamespaceList:
             if given.gpu in ("", each.sku) and given.gpu_kind in (None, each.kind)
         ]
 
-    def gpus(row: NamespaceRow) -> Decimal | int:
-        """Kinds do not add up, so this is the largest holding of one kind."""
-        rows = held(row)
-        return max(sum(each.gpus for each in rows if each.kind is kind) for kind in GpuKind)
-
     asks_gpus = given.gpu or given.gpu_kind
     found = [
         row
@@ -55,16 +44,14 @@ def namespace_list(report: Report, given: NamespaceFilter) -> NamespaceList:
         and (not given.resource or given.resource in row.requested)
         and (not asks_gpus or held(row))
     ]
-    names = resource_columns(given.resource, "pods", *report.resources)
-    keys: dict[str, SortKey[NamespaceRow]] = {"gpu": gpus} if asks_gpus else {}
-    keys |= resource_keys([given.resource or "cpu", *names], lambda row: row.requested)
-    keys |= {
-        "name": lambda row: row.namespace,
-        "gpu": gpus,
-        "pending": lambda row: row.pending_pods + row.gated_pods,
-    }
-    columns = resource_columns("pods", given.resource, given.sort if given.sort in names else "")
-    return NamespaceList(paged(found, given, keys), columns, bool(report.gpus))
+    keys = resource_keys(report.resources, lambda row: row.requested) | row_keys(found)
+    keys["gpu"] = lambda row: most_of_one_kind(held(row))
+    sorted_by = given.sort if given.sort in report.resources else ""
+    return NamespaceList(
+        paged(found, given, keys, "gpu" if asks_gpus else given.resource or "cpu"),
+        resource_columns("pods", given.resource, sorted_by),
+        bool(report.gpus),
+    )
 
 
 class PodFilter(ListParameters, frozen=True):
@@ -99,10 +86,14 @@ def namespace_pods(report: Report, name: str, given: PodFilter) -> NamespacePods
     found.sort(key=lambda each: each[0])
     names = resource_columns(given.resource, *rows[name].requested)
     keys: dict[str, SortKey[tuple[str, Pod]]] = resource_keys(
-        [given.resource or "cpu", *names], lambda each: each[1].requests.amounts
+        names, lambda each: each[1].requests.amounts
     )
     keys |= {"name": lambda each: each[0], "node": lambda each: each[1].node}
-    pods = paged(found, given, keys).of(lambda each: BoundPod(pod_row(*each), each[1].node))
+    pods = paged(found, given, keys, given.resource or "cpu")
     others = [each for each in names if each != "pods"][:5]
     sorted_by = given.sort if given.sort in names else ""
-    return NamespacePods(rows[name], pods, resource_columns(*others, sorted_by))
+    return NamespacePods(
+        rows[name],
+        pods.of(lambda each: BoundPod(pod_row(*each), each[1].node)),
+        resource_columns(*others, sorted_by),
+    )

@@ -3,21 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
-from exporter.core.gpu.ledger import LedgerRow
+from exporter.core.gpu.ledger import GpuState, LedgerRow
 from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.node_info import Line
 from exporter.core.model.records import NodeState
 from exporter.core.model.selector import parse_selector
-from exporter.queries.lists.paging import ListParameters, Paged, SortKey, paged, resource_columns
-from exporter.queries.nodes import NodeRow, node_row
-
-GpuState = Literal[
-    "in_use", "terminating", "usable", "stranded", "unschedulable", "unhealthy", "unadvertised"
-]
+from exporter.queries.lists.paging import ListParameters, Paged, paged, resource_columns
+from exporter.queries.nodes import NodeRow, node_keys, node_row
 
 
 class NodeFilter(ListParameters, frozen=True):
@@ -46,33 +41,18 @@ class NodeList:
 def node_list(report: Report, given: NodeFilter) -> NodeList:
     found = list(_matching(report, given))
 
-    def available(resource: str) -> SortKey[NodeFigures]:
-        def key(figures: NodeFigures) -> float | None:
-            line = figures.lines.get(resource)
-            return None if line is None or line.unreadable else float(line.available)
-
-        return key
-
     def gpus(figures: NodeFigures) -> int | None:
         """Kinds do not add up, so this is the node's largest count of one kind."""
         return max(_units(figures, given).values(), default=None)
 
-    keys: dict[str, SortKey[NodeFigures]] = {"gpu": gpus} if given.gpu_state else {}
-    keys |= {
-        "name": lambda figures: figures.name,
-        "state": lambda figures: figures.node.state,
-        "pool": lambda figures: figures.location.pool or None,
-        "zone": lambda figures: figures.location.zone or None,
-        "gpu": gpus,
-    }
-    keys |= {name: available(name) for name in resource_columns(given.resource, *report.resources)}
     units = Counter[GpuKind]()
     for figures in found if given.gpu_state else ():
         units.update(_units(figures, given))
-    sorted_by = given.sort if given.sort in report.resources else ""
+    sorted_by = given.sort.removeprefix("resources.").removesuffix(".available")
+    keys = node_keys(report) | {"gpus": gpus}
     return NodeList(
-        paged(found, given, keys).of(node_row),
-        resource_columns(given.resource, sorted_by),
+        paged(found, given, keys, "gpus" if given.gpu_state else "name").of(node_row),
+        resource_columns(given.resource, sorted_by if sorted_by in report.resources else ""),
         bool(report.gpus),
         dict(+units),
     )

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from exporter.core.inventory.report import Report
+from exporter.queries.answer import SortKey
 from exporter.queries.clamps import ClampRow, clamp_rows
 from exporter.queries.gpus import gpu_problems
-from exporter.queries.lists.paging import ListParameters, Paged, SortKey, paged
+from exporter.queries.lists.paging import ListParameters, Paged, paged
 from exporter.queries.nodes import NodeRow
 
 UNREADABLE = "unreadable_request"
@@ -45,7 +46,7 @@ def problem_list(report: Report, given: ProblemFilter) -> ProblemList:
         "reason": lambda row: row.reason,
     }
     reasons = Counter(row.reason for row in rows)
-    return ProblemList(paged(found, given, keys), dict(reasons.most_common()))
+    return ProblemList(paged(found, given, keys, "node"), dict(reasons.most_common()))
 
 
 def node_problems(node: NodeRow) -> list[ProblemRow]:

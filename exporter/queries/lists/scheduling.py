@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from exporter.core.inventory.report import Report
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.core.simulation.scenarios.pending import PendingReason
+from exporter.queries.answer import SortKey
 from exporter.queries.fit import Fit, FitSummary, NodeReplicas
-from exporter.queries.lists.paging import ListParameters, Paged, SortKey, paged, resource_keys
+from exporter.queries.lists.paging import ListParameters, Paged, paged
 from exporter.queries.losses import Loss, Losses
 from exporter.queries.pending import Pending, PendingPod
+from exporter.queries.sorting import row_keys
 
 
 class PendingFilter(ListParameters, frozen=True):
@@ -24,15 +26,7 @@ def pending_list(answer: Pending, given: PendingFilter) -> Paged[PendingPod]:
         if (not given.resource or given.resource in pod.requests)
         and given.finds(f"{pod.namespace}/{pod.name}", pod.owner or "")
     ]
-    keys: dict[str, SortKey[PendingPod]] = {
-        "age": lambda pod: pod.created and -pod.created,
-        "name": lambda pod: pod.name,
-        "namespace": lambda pod: pod.namespace,
-        "reason": lambda pod: pod.reason,
-        "priority": lambda pod: pod.priority,
-    }
-    keys |= resource_keys(("cpu", "memory"), lambda pod: pod.requests)
-    return paged(found, given, keys)
+    return paged(found, given, row_keys(answer.pods), "age")
 
 
 def profile_list(fits: Sequence[FitSummary], given: ListParameters) -> Paged[FitSummary]:
@@ -42,7 +36,7 @@ def profile_list(fits: Sequence[FitSummary], given: ListParameters) -> Paged[Fit
         "name": lambda row: row.profile,
         "replicas": lambda row: row.most,
     }
-    return paged((row for row in fits if given.finds(row.profile)), given, keys)
+    return paged([row for row in fits if given.finds(row.profile)], given, keys, "short")
 
 
 def uncounted_profiles(report: Report, fits: Sequence[FitSummary]) -> list[str]:
@@ -61,7 +55,7 @@ def replica_list(answer: Fit, given: ReplicaFilter) -> Paged[NodeReplicas]:
         for row in answer.nodes
         if given.reason in ("", *row.limited_by) and given.finds(row.node)
     ]
-    return paged(found, given, {"replicas": lambda row: row.replicas, "name": lambda row: row.node})
+    return paged(found, given, row_keys(found), "replicas")
 
 
 class LossFilter(ListParameters, frozen=True):
@@ -77,11 +71,4 @@ def loss_list(answer: Losses, given: LossFilter) -> Paged[Loss]:
         and given.verdict in (None, row.verdict)
         and given.finds(row.value)
     ]
-    keys: dict[str, SortKey[Loss]] = {
-        "verdict": lambda row: row.verdict.severity,
-        "value": lambda row: row.value,
-        "nodes": lambda row: row.nodes,
-        "pods": lambda row: row.pods,
-        "unplaced": lambda row: row.unplaced,
-    }
-    return paged(found, given, keys)
+    return paged(found, given, row_keys(found), "verdict")

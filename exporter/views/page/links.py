@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote, urlencode
 
 from markupsafe import Markup, escape
 
-_LONGEST_NAME = 320  # over any that Kubernetes allows. Only a dump can hold a longer one
+_LONGEST_NAME = 340  # over any name or sort key of a cluster. Only a dump can hold a longer one
 
 
 class Links:

@@ -2,18 +2,11 @@
 
 from collections.abc import Mapping
 
+from exporter.core.gpu.ledger import STATE_MEANINGS
 from exporter.queries.lists.problems import UNREADABLE, ProblemRow
 from exporter.views import formatting
 
-GPU_STATES = {
-    "in_use": "Held by a running pod.",
-    "terminating": "Held by a deleted pod that is not gone yet.",
-    "usable": "Free on a ready node, with enough CPU and memory beside it for a pod.",
-    "stranded": "Free, but its node has too little CPU or memory left, or no pod slot.",
-    "unschedulable": "Free, but its node is cordoned, draining or not ready.",
-    "unhealthy": "In the node's capacity, but not allocatable, or known not to work.",
-    "unadvertised": "The node's labels show it, but no device plugin or driver offers it.",
-}
+GPU_STATES = STATE_MEANINGS
 PROBLEM_NAMES = {
     "overcommitted": "overcommitted",
     "negative_capacity": "negative capacity",
