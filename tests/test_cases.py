@@ -15,6 +15,7 @@ from tests.support.exporter import Metrics
 
 ROOT = Path(os.environ.get("CASES") or Path(__file__).with_name("cases"))
 CASES = [ROOT] if ROOT.is_file() else sorted(ROOT.rglob("*.yaml"))
+ABSENT_KINDS = re.compile(r"not in the input: [\w.]+(, [\w.]+)*")  # would name any kind
 assert CASES, f"no case in {ROOT}"
 
 
@@ -38,7 +39,7 @@ def check_answer(run, ask, cluster, snapshot):
         assert found <= set(allowed.split("|")), f"{' '.join(run.args)}: {path}\n{text}"
     table_code, table = ask(cluster)
     assert table_code == code
-    for view in (text, " ".join(table.split())):
+    for view in (ABSENT_KINDS.sub("", " ".join(each.split())) for each in (text, table)):
         assert not [each for each in run.names if each.casefold() not in view.casefold()], view
         assert not [each for each in run.omits if each.casefold() in view.casefold()], view
     saved_code, saved = ask(snapshot, "-o", "json")

@@ -32,7 +32,10 @@ def fit(
     priority: Annotated[
         int | None, flag("--priority", help="Also count what fits after preemption.")
     ] = None,
-    replicas: Annotated[int | None, flag("--replicas", min=0, help="Exit 1 if fewer fit.")] = None,
+    replicas: Annotated[
+        int | None,
+        flag("--replicas", min=0, help="Exit 1 if fewer fit, and 3 unless so many surely do."),
+    ] = None,
     without: Without = None,
     add_like: Annotated[
         list[str] | None,
@@ -60,7 +63,11 @@ def fit(
     )
     answer = source.ask(FIT, given, list(map(str, manifests or ())))
     print_answer(answer, output)
-    if replicas is not None and answer.most < replicas:
-        sys.stdout.flush()
+    if replicas is None or replicas <= (answer.least or 0):
+        return
+    sys.stdout.flush()
+    if answer.most < replicas:
         stderr.write(f"kube-inventory: {answer.most} fit, not {replicas}\n")
         raise typer.Exit(1)
+    stderr.write(f"kube-inventory: up to {answer.most} may fit, but {replicas} are not sure to\n")
+    raise typer.Exit(3)

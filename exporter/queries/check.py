@@ -5,11 +5,14 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from exporter.core.inventory.report import Report
 from exporter.core.model.workloads import Release, Workload
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.releases.changes import Changes, add_like, nodes_named, require_label
+from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.check import Check, Verdict, check_steps, nodes_to_add
 from exporter.queries.answer import Answer
 
@@ -55,6 +58,8 @@ class ReleaseCheck(Answer, frozen=True):
     without: list[str]
     like: str | None  # the node of which the fewest copies were sought
     nodes_to_add: int | None  # null unless sought and found
+    assumes: list[str] = []
+    stale: bool = False  # it rests on figures that the API server has not confirmed lately
 
 
 def check(
@@ -87,7 +92,7 @@ def check(
     doubts = (cause for each in steps if verdict is Verdict.MAYBE for cause in _depends_on(each))
     depends_on = list(dict.fromkeys(doubts))
     like = next((name for name, number in changes.add_like if number is None), None)
-    return ReleaseCheck(
+    answer = ReleaseCheck(
         verdict=verdict,
         pods=sum(each.pods for each in workloads),
         unplaced=sum(each.unplaced for each in workloads),
@@ -98,6 +103,29 @@ def check(
         without=lost,
         like=like,
         nodes_to_add=nodes_to_add(fork, like, steps, checked) if like else None,
+    )
+    return _with_gaps(answer, report)
+
+
+def _with_gaps(answer: ReleaseCheck, report: Report) -> ReleaseCheck:
+    """No yes from an input that is partial or stale. A no stays."""
+    marks = gaps.marks(report)
+    verdict = Verdict.MAYBE if marks and answer.verdict is Verdict.YES else answer.verdict
+    doubts = [f"what is not known: {', '.join(marks)}"] if marks else []
+    full = (
+        []
+        if answer.verdict is Verdict.YES
+        else gaps.full_node_marks(report, without=answer.without)
+    )
+    doubts += [f"nodes that count as full: {', '.join(full)}"] if full else []
+    return replace(
+        answer,
+        verdict=verdict,
+        unmodelled=[*marks, *answer.unmodelled, *full],
+        depends_on=[*doubts, *answer.depends_on] if verdict is Verdict.MAYBE else [],
+        nodes_to_add=None if marks else answer.nodes_to_add,
+        assumes=[*answer.assumes, *gaps.assumes(report)],
+        stale=gaps.rests_on_stale(report, answer.unmodelled),
     )
 
 

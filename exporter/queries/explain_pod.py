@@ -13,7 +13,7 @@ from exporter.core.model.placement import Toleration
 from exporter.core.model.records import EffectiveRequests, Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.scenarios import remedies
+from exporter.core.simulation.scenarios import gaps, remedies
 from exporter.core.simulation.scenarios.moves import make_room
 from exporter.core.simulation.scenarios.pending import (
     PendingReason,
@@ -66,6 +66,7 @@ class PodExplanation(PodRow, frozen=True):
     nearest_misses: list[NearMiss] = []
     remedies: list[Remedy] = []
     unmodelled: list[str] = []
+    assumes: list[str] = []
 
 
 def explain_pod(
@@ -92,6 +93,7 @@ def explain_pod(
     found = list(_remedies(fork, prepared, pod.requests)) if stuck and not awaits else []
     if Kind.LIMIT_RANGES in report.unread and any(each.requests for each in found):
         unmodelled += (Unmodelled.UNREAD_KIND.of(Kind.LIMIT_RANGES),)
+    full = gaps.full_node_marks(report, pod.requests.amounts) if stuck else []
     return PodExplanation(
         **known,
         reason=reason,
@@ -102,7 +104,8 @@ def explain_pod(
         nodes_by_reason=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
         nearest_misses=_near_misses(fork, prepared, messages) if stuck else [],
         remedies=found,
-        unmodelled=list(unmodelled),
+        unmodelled=[*gaps.marks(report), *unmodelled, *full],
+        assumes=gaps.assumes(report),
     )
 
 

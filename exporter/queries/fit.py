@@ -19,7 +19,7 @@ from exporter.core.simulation.releases.changes import (
     take_out,
 )
 from exporter.core.simulation.releases.replacements import Replacements
-from exporter.core.simulation.scenarios import moves
+from exporter.core.simulation.scenarios import gaps, moves
 from exporter.core.simulation.scenarios.fit import (
     FitLine,
     PreparedProfile,
@@ -43,6 +43,8 @@ class FitSummary(Answer, frozen=True):
     upper_bound: bool
     unmodelled: list[str]
     limited_nodes: dict[str, int]
+    assumes: list[str]
+    stale: bool
 
     @property
     def limited_by_quota(self) -> bool:
@@ -127,7 +129,7 @@ def fit(
     offered = report.offered_resources()
     asked = {name for pod in prepared.pods for name in pod.resources.never_from_dra}
     return Fit(
-        **asdict(_summary(line)),
+        **asdict(_summary(report, line)),
         pods_per_replica=int(line.requests["pods"]),
         nodes=[
             NodeReplicas(name, each.pods, list(each.limited_by))
@@ -163,7 +165,7 @@ def move_rows(found: list[moves.Move] | None) -> list[Move] | None:
 
 def fit_summaries(report: Report, counter: ProfileCounter | None = None) -> list[FitSummary]:
     """A counter that has seen an earlier report looks only at the nodes that changed."""
-    return [_summary(line) for line in (counter or ProfileCounter()).count(report).values()]
+    return [_summary(report, line) for line in (counter or ProfileCounter()).count(report).values()]
 
 
 def fits_on_node(
@@ -176,19 +178,22 @@ def fits_on_node(
     ]
 
 
-def _summary(line: FitLine) -> FitSummary:
+def _summary(report: Report, line: FitLine) -> FitSummary:
+    marks = gaps.marks(report)
     return FitSummary(
         profile=line.profile.name,
         requests=by_resource(
             {name: size for name, size in line.requests.items() if name != "pods"}
         ),
         replicas=line.replicas,
-        replicas_at_least=line.at_least,
+        replicas_at_least=None if marks else line.at_least,
         replicas_after_preemption=line.after_preemption,
         quota_replicas=line.quota_replicas,
         quota_refusal=line.quota.refusal if line.quota else None,
         wanted_replicas=line.profile.min_replicas,
-        upper_bound=line.upper_bound,
-        unmodelled=list(line.unmodelled),
+        upper_bound=line.upper_bound or bool(marks),
+        unmodelled=[*marks, *line.unmodelled, *gaps.full_node_marks(report, line.requests)],
         limited_nodes=line.limited_nodes,
+        assumes=gaps.assumes(report),
+        stale=gaps.rests_on_stale(report, line.unmodelled),
     )

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
+from msgspec.structs import replace
+
 from exporter.core.inventory.report import Report
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.core.simulation.scenarios.losses import losses_by
 from exporter.queries.answer import Answer, SortKey
@@ -30,6 +33,8 @@ class Losses(Answer, frozen=True):
 
     losses: list[Loss]
     verdicts: dict[str, dict[Verdict, int]]  # by label
+    unmodelled: list[str] = []  # what the input lacks, which makes each yes a maybe
+    assumes: list[str] = []
 
 
 def losses(
@@ -38,10 +43,23 @@ def losses(
     found = losses_by(Fork(report, checkpoint), labels) if labels else {}
     rows = [Loss(label, *loss) for label, each in found.items() for loss in each]
     rows.sort(key=lambda row: (-row.verdict.severity, -row.unplaced))
-    return Losses(
-        rows,
-        {
-            label: {verdict: sum(loss.verdict is verdict for loss in each) for verdict in Verdict}
-            for label, each in found.items()
-        },
-    )
+    answer = Losses(rows, _verdicts(rows, list(found)), assumes=gaps.assumes(report))
+    return marked(answer, gaps.missing_marks(report))
+
+
+def marked(answer: Losses, marks: Sequence[str]) -> Losses:
+    if not marks:
+        return answer
+    rows = [
+        replace(row, verdict=Verdict.MAYBE) if row.verdict is Verdict.YES else row
+        for row in answer.losses
+    ]
+    verdicts = _verdicts(rows, list(answer.verdicts))
+    return replace(answer, losses=rows, verdicts=verdicts, unmodelled=[*marks, *answer.unmodelled])
+
+
+def _verdicts(rows: Sequence[Loss], labels: Sequence[str]) -> dict[str, dict[Verdict, int]]:
+    counts = {label: dict.fromkeys(Verdict, 0) for label in labels}
+    for row in rows:
+        counts[row.label][row.verdict] += 1
+    return counts

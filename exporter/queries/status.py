@@ -13,7 +13,9 @@ State = Literal["failing", "syncing", "stale", "incomplete", "saved", "demo", "s
 
 class KindStatus(NamedTuple):
     kind: Kind
-    state: Literal["forbidden", "stale", "failing", "waiting", "synced"]
+    state: Literal[
+        "forbidden", "stale", "failing", "waiting", "synced", "not in the input", "partly read"
+    ]
     confirmed_at: float | None
     error: str
 
@@ -35,14 +37,12 @@ class Status:
     @property
     def untrusted(self) -> bool:
         """Whether what looks free may not be."""
-        return self.state in ("failing", "stale") or not self.origin.has_pods
+        return self.state in ("failing", "stale") or self.origin.gaps.hide_requests
 
 
 def status(health: Health) -> Status:
-    kinds = [
-        _kind_status(health, kind)
-        for kind in sorted({*health.kinds, *health.unread}, key=list(Kind).index)
-    ]
+    known = {*health.kinds, *health.unread}
+    kinds = [_kind_status(health, k) for k in Kind if k in known or health.origin.kind == "files"]
     counted = [row for row in kinds if row.kind not in health.unread]
     failures = list(dict.fromkeys(row.error for row in counted if row.error))
     stale = health.ready and any(each.stale for each in health.kinds.values())
@@ -80,4 +80,8 @@ def _kind_status(health: Health, kind: Kind) -> KindStatus:
         return KindStatus(kind, "stale", confirmed_at, error)
     if error:
         return KindStatus(kind, "failing", confirmed_at, error)
-    return KindStatus(kind, "synced" if each and each.synced else "waiting", confirmed_at, "")
+    if each is None or (kind is Kind.PODS and health.origin.gaps.no_pods):
+        return KindStatus(kind, "not in the input", None, "")
+    if health.origin.gaps.lack_some(kind):
+        return KindStatus(kind, "partly read", None, "")
+    return KindStatus(kind, "synced" if each.synced else "waiting", confirmed_at, "")

@@ -3,11 +3,12 @@
 from exporter.core.model.errors import InputError
 from exporter.core.model.notices import Notice
 from exporter.core.model.workloads import Release
+from exporter.core.simulation.scenarios.gaps import stale_marks
 from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.check import ReleaseCheck, check
 from exporter.queries.explain_pod import PodExplanation, explain_pod
 from exporter.queries.health import misspelt_failure_domains
-from exporter.queries.losses import Losses, losses
+from exporter.queries.losses import Losses, losses, marked
 from exporter.queries.pending import Pending, pending
 from exporter.queries.sorting import sorted_answer
 from exporter.questions.changes import WhatIf, changes_of, release_of
@@ -49,4 +50,4 @@ def ask_losses(context: Context, given: Sorted) -> Losses:
     for warning in misspelt_failure_domains(report):
         context.warn(warning)
     found = context.losses() if context.losses else losses(report, labels, context.checkpoint)
-    return sorted_answer(found, given.sort, given.reverse)
+    return sorted_answer(marked(found, stale_marks(report)), given.sort, given.reverse)

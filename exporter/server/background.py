@@ -96,7 +96,7 @@ class BackgroundQuery(Generic[T]):
             while True:
                 rest = 0.0
                 if self._live.revision == self._seen or self._is_idle():
-                    self._still_true(time.time())
+                    self._still_true(self._live.current_as_of())
                 else:
                     if self._result:
                         await self._wait_out_burst()
@@ -122,7 +122,7 @@ class BackgroundQuery(Generic[T]):
         """Returns the seconds of rest that are still due."""
         if self._is_idle():  # the burst's pods are all bound
             return 0
-        now, began, settings = time.time(), time.thread_time(), self._live.settings
+        now, began, settings = self._live.current_as_of(), time.thread_time(), self._live.settings
         if (report := await self._live.report()) is None:
             return 0
         unchanged = self._result and self._result.input == self._input_of(report)

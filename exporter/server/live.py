@@ -73,7 +73,15 @@ class LiveInventory:
         if not self._health.ready:
             return None
         async with self._lock:
-            return self._while_relisting or await self._fresh_report()
+            report = self._while_relisting or await self._fresh_report()
+        stale = frozenset(kind for kind, each in self.health().kinds.items() if each.stale)
+        return replace(report, stale=stale) if stale else report
+
+    def current_as_of(self) -> float:
+        """Now, or while nodes or pods are not being followed, when they last were."""
+        required = (each for kind, each in self.health().kinds.items() if kind.required)
+        down = (each.last_success for each in required if each.error or each.stale)
+        return min(filter(None, down), default=time.time())
 
     def health(self) -> Health:
         """A copy, which a worker thread may read."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from exporter.core.inventory.inventory import Inventory, Relist
+from exporter.core.model.gaps import Gaps
 from exporter.core.model.records import Kind, PodField
 from exporter.sources.kinds import SourceKind
 from exporter.sources.objects import wire
@@ -24,8 +25,10 @@ class Store(Protocol):
 
     def set_server_version(self, git_version: str) -> None: ...
 
-    def set_gaps(self, absent: frozenset[Kind], unread_fields: frozenset[PodField]) -> None:
-        """What files left out: whole kinds, and parts of pods."""
+    def set_gaps(
+        self, absent: frozenset[Kind], unread_fields: frozenset[PodField], gaps: Gaps
+    ) -> None:
+        """What files left out: whole kinds, parts of pods, and some objects."""
 
     def set_unread(self, kinds: frozenset[Kind]) -> None:
         """These may have objects that we cannot see. Any other unlisted kind is not installed."""
@@ -43,8 +46,11 @@ class InventoryStore:
     def set_server_version(self, git_version: str) -> None:
         self.inventory.set_server_version(git_version)
 
-    def set_gaps(self, absent: frozenset[Kind], unread_fields: frozenset[PodField]) -> None:
+    def set_gaps(
+        self, absent: frozenset[Kind], unread_fields: frozenset[PodField], gaps: Gaps
+    ) -> None:
         self.inventory.absent, self.inventory.unread_fields = absent, unread_fields
+        self.inventory.gaps = gaps
 
     def set_unread(self, kinds: frozenset[Kind]) -> None:
         self.inventory.set_unread(kinds)

@@ -22,7 +22,7 @@ class Recorder:
     def set_server_version(self, git_version):
         self.server_version = git_version
 
-    def set_gaps(self, absent, unread_fields):
+    def set_gaps(self, absent, unread_fields, gaps):
         self.absent, self.unread_fields = absent, unread_fields
 
     def set_unread(self, kinds):

@@ -212,7 +212,8 @@ def test_too_many_pods_are_refused_before_any_work():
     ],
 )
 def test_the_command_leads_with_the_verdict(tmp_path, release, code, begins):
-    (tmp_path / "cluster.json").write_text(json.dumps(listing(TWO)))
+    cluster = [*TWO, running("agent", TWO[0]["metadata"]["name"], 0)]
+    (tmp_path / "cluster.json").write_text(json.dumps(listing(cluster)))
     files = []
     for index, manifest in enumerate(release):
         files += ["-f", tmp_path / f"{index}.json"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from exporter.core.model.gaps import Gaps
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.core.simulation.bounds.copies.counting import count_copies
@@ -378,7 +379,7 @@ def test_an_unread_kind_marks_only_the_counts_that_need_it(kind, marked):
 
 def test_a_dump_without_claims_cannot_say_that_one_is_missing():
     model = Model(*NODES)
-    model.store.set_gaps(frozenset({Kind.VOLUME_CLAIMS}), frozenset())
+    model.store.set_gaps(frozenset({Kind.VOLUME_CLAIMS}), frozenset(), Gaps())
     assert causes(Fork(model.inventory.report()), *mounts("data")) == (
         f"unread {Kind.VOLUME_CLAIMS}",
     )

@@ -120,8 +120,8 @@ def test_an_unknown_node_or_page_has_a_way_on(reader, small):
 def test_a_dump_without_pods_shows_its_source_its_age_and_nothing_green(reader, only_nodes):
     reader.open(only_nodes)
     assert reader.text("#source").startswith("incomplete ")
-    assert reader.text("#source").endswith("dump.json, written 3 days ago")
-    assert "has no pods, so everything looks free" in reader.text(".banner")
+    assert reader.text("#source").endswith("dump.json, file modified 3 days ago")
+    assert "Pods are not in the input" in reader.text(".banner")
     assert "CPU available ≤ 9,704 of 9,704 cores" in reader.texts(".tiles a")
     assert "Pods pending unknown" in reader.text(".tiles")
     assert "Not known" in reader.text("#wrong")

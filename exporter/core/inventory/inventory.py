@@ -21,6 +21,7 @@ from exporter.core.inventory.index import Index
 from exporter.core.inventory.report import Report
 from exporter.core.inventory.totals import Totals
 from exporter.core.model.clamps import Clamp, ClampLog, ClampReason
+from exporter.core.model.gaps import Gaps
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.quantity import EXACT
 from exporter.core.model.records import GpuClass, Kind, PodField, Record
@@ -37,6 +38,7 @@ class Inventory:
         self.settings = settings
         self.absent: frozenset[Kind] = frozenset()
         self.unread_fields: frozenset[PodField] = frozenset()
+        self.gaps = Gaps()
         self._notify = notify
         self._index = Index(settings, notify)
         self._started = False
@@ -134,6 +136,7 @@ class Inventory:
             absent=self.absent,
             unread=index.unread,
             unread_fields=self.unread_fields,
+            gaps=self.gaps,
             nodes=self._figures.copy(),
             pending_pods=index.unbound_pods.copy(),
             records=index.copies(),

@@ -14,6 +14,7 @@ from exporter.core.gpu.shapes import Shape, ShapeLine
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.storage import StorageLine
 from exporter.core.model.clamps import Clamp, ClampReason
+from exporter.core.model.gaps import Gaps
 from exporter.core.model.records import Amounts, Kind, Pod, PodField, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
@@ -55,6 +56,7 @@ class Report:
     absent: frozenset[Kind]  # listed as empty only because a dump has none
     unread: frozenset[Kind]  # forbidden, failing or stale. Any other unlisted kind is not installed
     unread_fields: frozenset[PodField]
+    gaps: Gaps
     nodes: Mapping[str, NodeFigures]
     pending_pods: Mapping[str, Pod]  # gated ones too
     records: Mapping[Kind, Mapping[str, Record]]  # of the other kinds; a new mapping once changed
@@ -71,6 +73,7 @@ class Report:
     classes: dict[str, ClassLine]
     storage: dict[str, StorageLine]
     invalid: Counter[Kind]
+    stale: frozenset[Kind] = frozenset()  # a running exporter sets it
 
     def unread_causes(self, *needed: PodField) -> list[str]:
         """The marks of an answer that needs these fields: one for each that the input lacks."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from exporter.core.model.gaps import Gaps
 from exporter.core.model.notices import Notice
 from exporter.core.model.records import Kind
 
@@ -26,7 +27,12 @@ class Origin:
     kind: Literal["cluster", "files", "demo"] = "cluster"
     name: str = ""  # the context or server, or the paths
     written_at: float | None = None  # of the oldest file; None for a pipe
-    has_pods: bool = True
+    taken: bool = False  # that time is a snapshot's own, and not its file's
+    gaps: Gaps = field(default_factory=Gaps)
+
+    @property
+    def has_pods(self) -> bool:
+        return not self.gaps.no_pods
 
 
 @dataclass

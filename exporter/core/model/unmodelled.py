@@ -71,6 +71,14 @@ class Unmodelled(StrEnum):
     DEVICE_ATTRIBUTE = "list attribute", "A constraint of a claim compares lists of values."
     DAMAGED = "unreadable value in", "A DRA object that the count depends on is damaged."
     UNREAD_KIND = "unread", "That kind is forbidden or failing, or an old snapshot did not keep it."
+    NO_PODS = "no pods in the input", "The dump has nodes alone, so what is free is not known."
+    PARTIAL = "only some of the", "A list of nodes or pods in the dump has a `continue` token."
+    EMPTY_FILE = "an empty file in the input", "Whatever failed to write it left objects out."
+    STALE = "stale", "The API server has not confirmed the exporter's nodes or pods lately."
+    COUNTED_AS_FULL = (
+        "unreadable pod on",
+        "That node counts as full of what the pod asks for, so more may fit. A `yes` stands.",
+    )
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
     UNREADABLE_REQUESTS = "unreadable requests", "The pod to copy or move has a damaged request."
     TRUNCATED = "truncated", "The pod is past the bound on an object's size, and lost that field."

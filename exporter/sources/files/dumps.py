@@ -7,11 +7,13 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from exporter.core.model.errors import InputError, excerpt
+from exporter.core.model.gaps import Gaps
 from exporter.core.model.health import Health, KindHealth, Origin
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.printable import printable
 from exporter.core.model.records import Kind
 from exporter.sources.files import snapshot
+from exporter.sources.files.dump_gaps import GapFinder, gap_warnings
 from exporter.sources.files.dump_syntax import json_pages
 from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import name_of
@@ -24,12 +26,10 @@ MAX_NESTED_LISTS = 8
 
 _PROGRESS_EVERY = 500
 
-_NO_PODS = "the input has no pods, so everything looks free"
-_NO_CLAIMS = "the input has ResourceSlices but no ResourceClaims, so every device looks free"
 _NO_KIND = "passed over input that has no valid kind"
 _NOT_A_DUMP = "passed over files that are not named as JSON or YAML"
 _EMPTY = "a file is empty"
-_ONE_PAGE = "a list has a continue token, so objects are missing unless its other pages are given"
+_ONE_PAGE = "a list has a continue token, so its other pages are not in the input"
 _AMBIGUOUS = "copies of an object differ and neither is known to be newer; the last one counts"
 
 
@@ -69,11 +69,12 @@ def read_files(
         reading.read_path(path)
     if not reading.seen[Kind.NODES]:
         raise InputError(_no_nodes(paths, reading.warning_counts))
-    for warning in reading.warnings():
+    gaps = reading.gaps()
+    for warning in reading.warnings(gaps):
         notify(warning)
-    health = reading.commit()
-    written_at = min(reading.written_at, default=None)
-    health.origin = Origin("files", _names(paths), written_at, bool(reading.seen[Kind.PODS]))
+    health = reading.commit(gaps)
+    written_at, taken = min(reading.written_at, default=(None, False))
+    health.origin = Origin("files", _names(paths), written_at, taken, gaps)
     return health
 
 
@@ -116,48 +117,51 @@ class _Reading:
         # By kind and key: the highest resourceVersion, and a hash of the copy that counts.
         self.seen: dict[Kind, dict[str, tuple[int | None, int]]] = {kind: {} for kind in KINDS}
         self.warning_counts: dict[str, tuple[int, str]] = {}  # and where each was first
-        self.written_at: list[float] = []
+        self.written_at: list[tuple[float, bool]] = []  # and whether a snapshot tells it
+        self._finder = GapFinder()
 
     def read_path(self, path: str) -> None:
         for file in files_of(path, lambda other: self._warn(_NOT_A_DUMP, printable(str(other)))):
             earlier = len(self._headers)
             self._read_file(file)
             if taken := [each.taken_at for each in self._headers[earlier:] if each.taken_at]:
-                self.written_at.append(min(each.timestamp() for each in taken))
+                self.written_at.append((min(each.timestamp() for each in taken), True))
             elif file != "-" and Path(file).is_file():
-                self.written_at.append(Path(file).stat().st_mtime)
+                self.written_at.append((Path(file).stat().st_mtime, False))
 
-    def warnings(self) -> Iterator[Notice]:
+    def gaps(self) -> Gaps:
+        return self._finder.gaps(self._absent(), [each.gaps for each in self._headers if each.gaps])
+
+    def _absent(self) -> frozenset[Kind]:
+        return frozenset(KINDS.keys() - self._present - self._unread)
+
+    def warnings(self, gaps: Gaps) -> Iterator[Notice]:
         for event, (count, first) in self.warning_counts.items():
             yield Notice("warning", event, {"count": str(count), "first": first})
-        if not self.seen[Kind.PODS]:
-            yield Notice("warning", _NO_PODS, {"try": "kubectl get nodes,pods -A -o json"})
-        if (
-            self.seen[Kind.RESOURCE_SLICES]
-            and Kind.RESOURCE_CLAIMS not in self._present | self._unread
-        ):
-            yield Notice("warning", _NO_CLAIMS, {"try": "kubectl get resourceclaims -A -o json"})
+        yield from gap_warnings(gaps)
 
-    def commit(self) -> Health:
+    def commit(self, gaps: Gaps) -> Health:
         for header in self._headers:
             if header.server_version:
                 self._store.set_server_version(header.server_version)
         self._store.set_gaps(
-            frozenset(KINDS.keys() - self._present - self._unread),
+            self._absent(),
             frozenset(each for header in self._headers for each in header.unread_fields),
+            gaps,
         )
         for kind, listing in self._listings.items():
             if kind in self._present or kind not in self._unread:
                 listing.commit()
             if self._progress and self.seen[kind]:
                 self._progress(kind, len(self.seen[kind]))
-        kinds = {kind: KindHealth(synced=True) for kind in KINDS if kind in self._present}
+        kinds = {k: KindHealth(synced=not gaps.lack_some(k)) for k in KINDS if k in self._present}
         health = Health(ready=True, kinds=kinds)
         for kind in self._unread - self._present:
             if not any(kind in header.not_installed for header in self._headers):
                 health.set_forbidden(kind, any(kind in each.forbidden for each in self._headers))
                 health.set_unread(kind, "the snapshot does not have them")
-        self._store.set_unread(frozenset(health.unread))
+        partial = (kind for kind in KINDS if kind in gaps.partial and not kind.required)
+        self._store.set_unread(frozenset((*health.unread, *partial)))
         return health
 
     def _warn(self, event: str, place: str) -> None:
@@ -168,10 +172,13 @@ class _Reading:
         name, number = name_of(path), 0
         for raw, items_before in json_pages(path):
             self._items_before = items_before
+            if not items_before:
+                self._finder.start_document()
             number += not items_before
             self._read(raw, f"{name}, document {number}" if number > 1 else name, _UNTYPED, 0)
         if not number:
             self._warn(_EMPTY, name)
+            self._finder.empty_file = True
 
     def _read(self, raw: Raw, place: str, implied: _Head, depth: int) -> None:
         """`implied` has the kind that a typed list gives its items."""
@@ -211,6 +218,7 @@ class _Reading:
             self._present.add(source.kind)
         if _is_one_page(head):
             self._warn(_ONE_PAGE, place)
+            self._finder.add_continue_token(source.kind if source else None)
         implied = _Head(head.api_version, item_kind) if source else _UNTYPED
         self._read_items(head.items, place, implied, depth)
 
@@ -231,6 +239,7 @@ class _Reading:
         if not source.reads(item.metadata.namespace, item.metadata.name):
             return
         self._present.add(source.kind)
+        self._finder.add(source.kind, item)
         seen, key = self.seen[source.kind], source.key(item)
         revision = _revision(item)
         digest = hash(msgspec.json.encode(item, order="deterministic"))

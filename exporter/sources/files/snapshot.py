@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from exporter.core.model.errors import InputError
+from exporter.core.model.gaps import Gaps
 from exporter.core.model.health import Health
 from exporter.core.model.records import Kind, PodField
 from exporter.sources.kinds import KINDS, SourceKind
@@ -39,6 +40,7 @@ class Header(Struct, rename="camel"):
     forbidden: tuple[str, ...] = ()  # of `unread`
     absent: tuple[str, ...] = ()  # kinds that the dump it was taken from did not have
     server_version: str = ""
+    gaps: Gaps | None = None  # of the dump it was taken from; earlier formats do not tell
 
     def has_read(self, kind: Kind) -> bool:
         return kind in self.kinds and kind not in self.unread
@@ -91,7 +93,9 @@ class Snapshot:
     def set_server_version(self, git_version: str) -> None:
         self._server_version = git_version
 
-    def set_gaps(self, absent: frozenset[Kind], unread_fields: frozenset[PodField]) -> None:
+    def set_gaps(
+        self, absent: frozenset[Kind], unread_fields: frozenset[PodField], gaps: Gaps
+    ) -> None:
         self._unread_fields = unread_fields
 
     def set_unread(self, kinds: frozenset[Kind]) -> None:
@@ -114,6 +118,7 @@ class Snapshot:
             forbidden=tuple(sorted(health.forbidden)),
             absent=absent,
             server_version=self._server_version,
+            gaps=health.origin.gaps,
         )
         out.write(
             b'{"apiVersion":"v1","kind":"List","%b":%b,"items":['

@@ -5,7 +5,7 @@ from exporter.queries.check import ReleaseCheck
 from exporter.queries.losses import Losses
 from exporter.views import scheduling_text
 from exporter.views.formatting import plural
-from exporter.views.terminal.widgets import Parts, lines, styled, table
+from exporter.views.terminal.widgets import Parts, assumptions, lines, styled, table
 
 _COLOURS = {Verdict.YES: "green", Verdict.NO: "red", Verdict.MAYBE: "yellow"}
 _ROWS_SHOWN = 30
@@ -38,6 +38,7 @@ def check(answer: ReleaseCheck) -> Parts:
         )
     if rest := rows[shown:]:
         yield styled(f"and {plural(len(rest), 'other workload')}: -o json lists them", "dim")
+    yield from assumptions(answer.assumes)
 
 
 def losses(answer: Losses, wide: bool = False) -> Parts:
@@ -68,3 +69,6 @@ def losses(answer: Losses, wide: bool = False) -> Parts:
         )
     if left_out := len(answer.losses) - len(rows):
         yield styled(f"and {left_out} that can be lost: -o wide lists them", "dim")
+    if answer.unmodelled:
+        yield styled(f"Not known: {', '.join(answer.unmodelled)}", "yellow")
+    yield from assumptions(answer.assumes)

@@ -5,7 +5,7 @@ from itertools import islice
 from exporter.queries.fit import Fit
 from exporter.views import formatting, scheduling_text
 from exporter.views.formatting import plural
-from exporter.views.terminal.widgets import Cell, Parts, lines, styled, table
+from exporter.views.terminal.widgets import Cell, Parts, assumptions, lines, styled, table
 
 _NODES_SHOWN = 15
 _TAINTS_SHOWN = 5
@@ -50,3 +50,4 @@ def fit(answer: Fit) -> Parts:
         yield table(["POD", "FROM", "TO"], ([m.pod, m.source, m.to] for m in answer.moves))
     elif answer.make_room:
         yield styled("No moves were found that make room for one more.", "yellow")
+    yield from assumptions(answer.assumes)

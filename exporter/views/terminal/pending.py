@@ -6,7 +6,7 @@ from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.pending import Pending
 from exporter.views import formatting, scheduling_text
 from exporter.views.scheduling_text import PENDING_REASONS
-from exporter.views.terminal.widgets import Cell, Parts, lines, styled, table
+from exporter.views.terminal.widgets import Cell, Parts, assumptions, lines, styled, table
 
 _CAUSES_SHOWN = 5
 
@@ -65,3 +65,4 @@ def explain_pod(answer: PodExplanation) -> Parts:
     if answer.remedies:
         said = (f"  {scheduling_text.remedy(each)}" for each in answer.remedies)
         yield lines([styled(scheduling_text.remedies_heading(answer), "bold"), *said])
+    yield from assumptions(answer.assumes)

@@ -66,3 +66,8 @@ def _bar(share: float, used: float, width: int) -> Text:
     full, empty = "█░" if (sys.stdout.encoding or "").lower().startswith("utf") else "#."
     colour = "red" if used >= 0.95 else "yellow" if used >= 0.8 else "green"
     return Text.assemble((full * filled, colour), (empty * (width - filled), "dim"))
+
+
+def assumptions(assumes: Iterable[str]) -> Parts:
+    if said := [f"It assumes that {each}" for each in assumes]:
+        yield lines(said, "dim")
