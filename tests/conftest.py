@@ -1,10 +1,10 @@
 import os
-from collections.abc import Iterator
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.control_plane import ControlPlane
+from tests.support.control_plane import ControlPlane, shared
+from tests.support.running_cluster import RunningCluster, running_on
 
 settings.register_profile(
     "repeatable",
@@ -25,14 +25,14 @@ os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(
 )
 
 
-@pytest.fixture(scope="session")
-def shared_control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
-    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as control_plane:
-        yield control_plane
+@pytest.fixture
+def cluster() -> ControlPlane:
+    """A running API server with no nodes, no pods and no scheduler."""
+    shared().reset()
+    return shared()
 
 
 @pytest.fixture
-def cluster(shared_control_plane: ControlPlane) -> ControlPlane:
-    """A running API server with no nodes, no pods and no scheduler."""
-    shared_control_plane.reset()
-    return shared_control_plane
+def running_cluster() -> RunningCluster:
+    """An empty cluster with its scheduler, controllers and kubelets."""
+    return running_on(shared())

@@ -10,6 +10,7 @@ import yaml
 from deploy.render import ROOT
 from exporter.sources.demo import CONFIG
 from tests.deploy.boards import BOARDS, PANELS, filled, variables
+from tests.support.control_plane import shared
 from tests.support.exporter import Metrics, serve
 from tests.support.programs import program
 from tests.support.prometheus import scraping_texts
@@ -53,15 +54,15 @@ def demo():
 
 
 @pytest.fixture(scope="module")
-def exposition(demo, shared_control_plane):
+def exposition(demo):
     """The demo watches nothing, so the watch families come from an exporter that does."""
 
     def lines(server, of_watches):
         text = server.metrics().text.splitlines(keepends=True)
         return "".join(line for line in text if ("kube_inventory_watch_" in line) == of_watches)
 
-    shared_control_plane.reset()
-    with serve("--kubeconfig", shared_control_plane.kubeconfig) as live:
+    shared().reset()
+    with serve("--kubeconfig", shared().kubeconfig) as live:
         return lines(demo, of_watches=False) + lines(live, of_watches=True)
 
 

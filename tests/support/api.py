@@ -1,7 +1,6 @@
 """A small synchronous client with which tests change a cluster."""
 
 import json
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -105,9 +104,16 @@ class Api:
             "application/strategic-merge-patch+json",
         )
 
-    def delete(self, item: Object, grace: int = 0) -> None:
-        """With a grace period, a bound pod stays terminating: no kubelet is there to end it."""
-        self.request("DELETE", f"{self._path(item)}?gracePeriodSeconds={grace}")
+    def delete(self, item: Object, grace: int = 0, **preconditions: str) -> None:
+        """With a grace period, a bound pod stays terminating until a kubelet ends it."""
+        options = {"gracePeriodSeconds": grace, "preconditions": preconditions}
+        self.request("DELETE", self._path(item), options)
+
+    def evict(self, pod: Object, *, dry_run: bool = False) -> None:
+        """Raises ApiError, with status 429, if a budget forbids it."""
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction"}
+        eviction["metadata"] = {"name": pod["metadata"]["name"]}
+        self.request("POST", f"{self._path(pod)}/eviction{'?dryRun=All' * dry_run}", eviction)
 
     def delete_all(self, api_version: str, kind: str, **query: str) -> None:
         """Deletes a kind in every namespace, finalizers included, since no controller runs."""
@@ -124,13 +130,16 @@ class Api:
         reply = self.request("GET", f"{self._collection(api_version, kind)}?{urlencode(query)}")
         return [{"apiVersion": api_version, "kind": kind} | item for item in reply["items"] or []]
 
-    def watch(self, api_version: str, kind: str, version: str) -> Iterator[Object]:
-        """The events since a resource version, until the server ends the watch."""
+    def revision(self) -> str:
+        """The resource version of the last write, of whatever kind."""
+        return self.request("GET", "/api/v1/podtemplates?limit=1")["metadata"]["resourceVersion"]
+
+    def watch(self, api_version: str, kind: str, version: str) -> urllib3.BaseHTTPResponse:
+        """The events since a resource version, one a line."""
         url = f"{self._url}{self._collection(api_version, kind)}?watch=1&resourceVersion={version}"
-        response = self._pool.request(
+        return self._pool.request(
             "GET", url, headers=self._headers, preload_content=False, timeout=None
         )
-        return map(json.loads, response)
 
     def close(self) -> None:
         """Drops the open connections. The next request opens a new one."""

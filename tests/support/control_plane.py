@@ -2,16 +2,24 @@
 
 No kubelet runs: a node's status is taken as posted, a pod's phase is what a test sets, and a bound
 pod that is deleted with a grace period stays terminating. A controller runs only if asked for.
+`running_cluster.py` adds them all.
 """
 
+import atexit
 import base64
 import json
 import os
+import re
 import secrets
+import shutil
 import subprocess
+import tempfile
+import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from contextlib import ExitStack
+from functools import cache, cached_property
 from pathlib import Path
+from threading import Thread
 from typing import Self
 
 from cryptography.hazmat.primitives import serialization
@@ -20,12 +28,19 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.api import Api, ApiError
 from tests.support.objects import Object
-from tests.support.processes import Process, eventually, free_port, loopback
+from tests.support.processes import TIMEOUT, Process, eventually, free_port, is_runnable, loopback
 from tests.support.programs import program
 
 RBAC = "rbac.authorization.k8s.io"
-# Kinds of which the API server holds objects of its own, or which only a controller can remove.
-KEPT_KINDS = {"ClusterRole", "ClusterRoleBinding", "Namespace", "Role", "RoleBinding", "Service"}
+# What the API server writes for itself, some of it after it has become ready.
+_OWN_KEYS = re.compile(
+    rb"/registry/(namespaces/(default|kube-(system|public|node-lease))"
+    rb"|leases/kube-system/apiserver-.*|services/specs/default/kubernetes|ipaddresses/10.0.0.1"
+    rb"|configmaps/kube-system/(extension-apiserver|kube-apiserver)-.*"
+    rb"|(flowschemas|prioritylevelconfigurations|ranges|servicecidrs|apiregistration.k8s.io)/.*)"
+)
+_GO = {"GOGC": "400", "GOMEMLIMIT": "1500MiB"}  # collecting garbage early costs much CPU
+_IDLE_SAMPLES, _SAMPLE_SECONDS = 4, 0.008
 
 
 class ControlPlane:
@@ -46,15 +61,20 @@ class ControlPlane:
         self.ca_file = folder / "certs" / "apiserver.crt"
         self.key_file = folder / "certs" / "apiserver.key"
         self.admin_token = secrets.token_hex(16)
+        self._components_token = secrets.token_hex(16)
         self.api = Api(self.url, self.ca_file, self.admin_token)
         self.processes: dict[str, Process] = {}
         self._api_server_flags = api_server_flags
         self.scheduler_flags: Sequence[str] = ()  # for its next start
+        self.on_reset = ExitStack()
         self._env = env
+        self._first_revision = 0
         self._etcd_peer_url = f"http://127.0.0.1:{free_port()}"
         self._scheduler_port = free_port()
 
-        (folder / "tokens.csv").write_text(f'{self.admin_token},admin,1,"system:masters"\n')
+        (folder / "tokens.csv").write_text(
+            f'{self.admin_token},admin,1,"system:masters"\n{self._components_token},components,2\n'
+        )
         (folder / "accounts.key").write_bytes(
             ec.generate_private_key(ec.SECP256R1()).private_bytes(
                 serialization.Encoding.PEM,
@@ -80,10 +100,12 @@ class ControlPlane:
             self.start_etcd()
         if "kube-apiserver" not in self.processes:
             self.start_api_server()
+        if not self._first_revision:
+            self._grant_all_but_events()
+            self._first_revision = int(self.api.revision()) + 1
 
     def stop(self) -> None:
-        self.stop_controllers()
-        self.stop_scheduler()
+        self._stop_clients()
         self.stop_api_server()
         self.stop_etcd()
 
@@ -100,6 +122,7 @@ class ControlPlane:
             "--election-timeout=100",
             f"--quota-backend-bytes={8 * 2**30}",
             "--unsafe-no-fsync",
+            "--max-txn-ops=100000",
             *flags,
         ).wait_until(lambda: loopback.request("GET", f"{self.etcd_url}/health").status == 200)
 
@@ -107,7 +130,7 @@ class ControlPlane:
         if etcd := self.processes.pop("etcd", None):
             etcd.terminate(timeout=60)  # it does not sync, so a kill could lose its last writes
 
-    def start_api_server(self, timeout: float = 120) -> None:
+    def start_api_server(self, timeout: float = TIMEOUT) -> None:
         self._launch(
             "kube-apiserver",
             f"--etcd-servers={self.etcd_url}",
@@ -132,8 +155,9 @@ class ControlPlane:
         self._kill("kube-apiserver")
         self.api.close()
 
-    def start_scheduler(self, kubeconfig: Path | None = None) -> None:
-        kubeconfig = kubeconfig or self.kubeconfig
+    def start_scheduler(self, **configuration: object) -> None:
+        """Keywords, such as `profiles`, go into its KubeSchedulerConfiguration."""
+        kubeconfig = self._components_kubeconfig
         config = self.folder / "scheduler.json"
         settings = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
@@ -143,7 +167,7 @@ class ControlPlane:
             "podInitialBackoffSeconds": 1,
             "podMaxBackoffSeconds": 1,
         }
-        config.write_text(json.dumps(settings))
+        config.write_text(json.dumps(settings | configuration))
         self._launch(
             "kube-scheduler",
             f"--config={config}",
@@ -159,16 +183,17 @@ class ControlPlane:
         self._kill("kube-scheduler")
         self.scheduler.close()
 
-    def start_controllers(self, *names: str) -> None:
+    def start_controllers(self, *names: str, process: str = "kube-controller-manager") -> None:
         """Returns at once: wait for what they should do."""
         self._launch(
             "kube-controller-manager",
-            f"--kubeconfig={self.kubeconfig}",
+            f"--kubeconfig={self._components_kubeconfig}",
             f"--controllers={','.join(names)}",
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=5000",
             "--kube-api-burst=5000",
+            process=process,
         )
 
     def stop_controllers(self) -> None:
@@ -178,6 +203,12 @@ class ControlPlane:
     def scheduler(self) -> Api:
         """A client of the scheduler's own endpoints, such as `/metrics/resources`."""
         return Api(f"https://127.0.0.1:{self._scheduler_port}", self.ca_file, self.admin_token)
+
+    def kubectl(self, *args: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        """Runs it as the administrator. The caller checks `returncode`."""
+        own = f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder}/kubectl"
+        command = [program("kubectl"), *own, *map(str, args)]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=TIMEOUT)
 
     def etcdctl(self, *args: object) -> str:
         command = [program("etcdctl"), f"--endpoints={self.etcd_url}", *map(str, args)]
@@ -262,37 +293,104 @@ class ControlPlane:
         )
 
     def reset(self) -> None:
-        """Leaves only the API server running, with no node, pod or other kind that `api` made."""
-        self.stop_controllers()
-        self.stop_scheduler()
+        """Leaves only the API server running, with nothing that a test made."""
+        self._stop_clients()
+        self.scheduler_flags = ()
         self.start()
-        kinds = {("v1", "Node"): None, ("v1", "Pod"): None} | self.api.created_kinds
-        for api_version, kind in reversed(kinds):
-            if kind in KEPT_KINDS:
-                continue
-            query = {}
-            if kind == "PriorityClass":
-                built_in = ("system-cluster-critical", "system-node-critical")
-                query["fieldSelector"] = ",".join(f"metadata.name!={name}" for name in built_in)
-            try:
-                self.api.delete_all(api_version, kind, **query)
-            except ApiError as error:
-                if error.status != 404:  # the test removed the kind's CRD
-                    raise
+        self.wipe()
+
+    def wipe(self, *clients: Thread) -> None:
+        """Deletes all that was created since the start, in etcd, where no finalizer holds it.
+
+        A controller may make a pod before it learns that the owner has gone, hence the loop.
+        """
+        everything = {"key": b"/registry/", "range_end": b"/registry0"}
+        query = {name: base64.b64encode(key).decode() for name, key in everything.items()}
+        query |= {"keys_only": True, "min_create_revision": self._first_revision}
+        while keys := [
+            each["key"]
+            for each in self._etcd("range", query).get("kvs", [])
+            if not _OWN_KEYS.fullmatch(base64.b64decode(each["key"]))
+        ]:
+            self._etcd("txn", {"success": [{"request_delete_range": {"key": key}} for key in keys]})
+            self.await_idle(*clients)
+        self.api.created_kinds.clear()
+
+    def await_idle(self, *clients: Thread) -> str:
+        """Waits until every cache has seen every write, and nobody reacts. Returns the revision.
+
+        On loopback a message makes its receiver runnable at once. So while all threads sleep
+        nothing is under way, however busy the machine is; a mere silence would not show that.
+        """
+        deadline, revision = time.monotonic() + TIMEOUT, None
+        while revision != (revision := self.api.revision()):
+            threads = [each for process in self.processes.values() for each in process.threads]
+            threads += [Path(f"/proc/self/task/{each.native_id}") for each in clients]
+            idle = 0
+            while idle < _IDLE_SAMPLES:  # threads are read in turn, so one look could miss work
+                assert time.monotonic() < deadline, "the control plane does not come to rest"
+                time.sleep(_SAMPLE_SECONDS)
+                idle += not any(map(is_runnable, threads))
+        return revision
+
+    def _etcd(self, method: str, body: Object) -> Object:
+        response = loopback.request("POST", f"{self.etcd_url}/v3/kv/{method}", json=body)
+        assert response.status == 200, response.data
+        return response.json()
+
+    def _stop_clients(self) -> None:
+        self.on_reset.close()
+        for name in self.processes.keys() - {"etcd", "kube-apiserver"}:
+            self._kill(name)
+        self.scheduler.close()
+
+    @cached_property
+    def _components_kubeconfig(self) -> Path:
+        return self.write_kubeconfig({"token": self._components_token})
+
+    def _grant_all_but_events(self) -> None:
+        """To the scheduler and the controllers, whose events would be a third of all writes."""
+        core = [each["name"] for each in self.api.request("GET", "/api/v1")["resources"]]
+        groups = [each["name"] for each in self.api.request("GET", "/apis")["groups"]]
+        core.remove("events")
+        groups.remove("events.k8s.io")
+        rules = [
+            {"apiGroups": [""], "resources": core, "verbs": ["*"]},
+            {"apiGroups": groups, "resources": ["*"], "verbs": ["*"]},
+            {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch", "delete"]},
+        ]
+        named = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": "components"}}
+        role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": "components"}
+        subjects = [{"kind": "User", "name": "components"}]
+        self.api.create(
+            named | {"kind": "ClusterRole", "rules": rules},
+            named | {"kind": "ClusterRoleBinding", "roleRef": role, "subjects": subjects},
+        )
         self.api.created_kinds.clear()
 
     def _allows(self, review: Object) -> bool:
         path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
         return self.api.request("POST", path, {"spec": review})["status"]["allowed"]
 
-    def _launch(self, name: str, *flags: str) -> Process:
-        assert name not in self.processes, f"{name} is already running"
-        self.processes[name] = Process([program(name), *flags], self._env)
-        return self.processes[name]
+    def _launch(self, name: str, *flags: str, process: str = "") -> Process:
+        process = process or name
+        assert process not in self.processes, f"{process} is already running"
+        self.processes[process] = Process([program(name), *flags], self._env)
+        return self.processes[process]
 
     def _kill(self, name: str) -> None:
         if process := self.processes.pop(name, None):
             process.kill()
+
+
+@cache
+def shared() -> ControlPlane:
+    """The one of this process. Whoever takes it calls `reset` first."""
+    folder = Path(tempfile.mkdtemp(prefix="kube-inventory-"))
+    plane = ControlPlane(folder, ["--enable-priority-and-fairness=false"], _GO)
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(plane.stop)
+    return plane
 
 
 def _answers(api: Api, *paths: str) -> bool:

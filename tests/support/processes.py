@@ -20,6 +20,9 @@ _PORTS = range(12000, 22000)
 _reservations: list[socket.socket] = []
 _candidates = itertools.islice(itertools.cycle(_PORTS), os.getpid() * 97 % len(_PORTS), None)
 
+# Only a test that fails waits this long, so it can allow for a machine that is very busy.
+TIMEOUT = 180
+
 loopback = urllib3.PoolManager(maxsize=8, retries=False, timeout=60)
 
 
@@ -39,7 +42,7 @@ def free_port() -> int:
     raise RuntimeError("no free port")
 
 
-def eventually(check: Callable[[], T], timeout: float = 30, interval: float = 0.05) -> T:
+def eventually(check: Callable[[], T], timeout: float = TIMEOUT, interval: float = 0.05) -> T:
     """Repeats `check` until it neither fails an assertion nor returns False; returns its result.
 
     None counts as success, so that a function made of assertions needs no return value.
@@ -55,6 +58,14 @@ def eventually(check: Callable[[], T], timeout: float = 30, interval: float = 0.
             time.sleep(interval)
         else:
             return result
+
+
+def is_runnable(thread: Path) -> bool:
+    """Whether a thread, given by its folder in /proc, runs or waits for a core or a disk."""
+    try:
+        return (thread / "stat").read_bytes().rpartition(b") ")[2][:1] in b"RD"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
 
 
 class Process:
@@ -78,7 +89,11 @@ class Process:
     def logs(self) -> str:
         return self._log.read_text(errors="replace") if self._log.exists() else self._last_logs
 
-    def wait_until(self, ready: Callable[[], bool], timeout: float = 120) -> None:
+    @property
+    def threads(self) -> list[Path]:
+        return list(Path(f"/proc/{self.pid}/task").iterdir())
+
+    def wait_until(self, ready: Callable[[], bool], timeout: float = TIMEOUT) -> None:
         """Waits for `ready`, which may fail to connect. Ends the process if it never holds."""
         deadline = time.monotonic() + timeout
         while self.popen.poll() is None and time.monotonic() < deadline:

@@ -1,15 +1,11 @@
 """A control plane that holds many trials, and says what its scheduler does with each pod."""
 
-import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TypeVar
-
-import urllib3
 
 from tests.cluster.proofs.trials import (
     REQUIRED,
@@ -23,15 +19,14 @@ from tests.cluster.proofs.trials import (
     pod_from,
     trial_of,
 )
-from tests.support.api import Api
-from tests.support.control_plane import RBAC, ControlPlane
+from tests.support.control_plane import ControlPlane, shared
 from tests.support.objects import Object, pod, volume
-from tests.support.processes import eventually
+from tests.support.processes import TIMEOUT, eventually
+from tests.support.watch import Watch
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-TIMEOUT = 180
 CLAIM_CONTROLLERS = ("persistentvolume-binder", "ephemeral-volume", "resource-claim-controller")
 # No class preempts, so that a trial's own pods stay.
 PRIORITY_CLASSES = [
@@ -61,7 +56,7 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 
 def in_batches(observe: Callable[[Sequence[T]], list[R]], items: Sequence[T], size: int) -> list[R]:
-    """A new control plane for each batch costs less than deleting what the last one made."""
+    """The scheduler tries every node for every pod, so a batch must not be too large."""
     return [each for at in range(0, len(items), size) for each in observe(items[at : at + size])]
 
 
@@ -76,17 +71,19 @@ def refusal_of(item: Object) -> str | None:
     return None
 
 
-class Watch:
-    """Follows one kind in a thread, and wakes those who wait on a namespace."""
+class Followed:
+    """The objects of one kind. Wakes those who wait on a namespace."""
 
     def __init__(
-        self, api: Api, kind: str, on_change: Callable[[Object], None] = lambda item: None
+        self,
+        plane: ControlPlane,
+        kind: str,
+        on_change: Callable[[Object], None] = lambda item: None,
     ) -> None:
         self._objects: dict[str, dict[str, Object]] = defaultdict(dict)
         self._changed: dict[str, threading.Condition] = {}
         self._on_change = on_change
-        version = api.request("GET", "/api/v1/namespaces?limit=1")["metadata"]["resourceVersion"]
-        threading.Thread(target=self._follow, args=(api, kind, version), daemon=True).start()
+        plane.on_reset.callback(Watch(plane.api, "v1", kind, self._on_event).close)
 
     def until(self, namespace: str, check: Callable[[dict[str, Object]], T]) -> T:
         """The first true value that `check` gives for the namespace's objects, by name."""
@@ -99,20 +96,14 @@ class Watch:
     def _condition(self, namespace: str) -> threading.Condition:
         return self._changed.setdefault(namespace, threading.Condition())
 
-    def _follow(self, api: Api, kind: str, version: str) -> None:
-        with suppress(urllib3.exceptions.HTTPError, OSError):  # the control plane has stopped
-            while True:
-                for event in api.watch("v1", kind, version):
-                    item = event["object"]
-                    assert event["type"] != "ERROR", item
-                    metadata = item["metadata"]
-                    version, namespace = metadata["resourceVersion"], metadata["namespace"]
-                    with (changed := self._condition(namespace)):
-                        self._objects[namespace][name_of(item)] = item
-                        if event["type"] == "DELETED":
-                            del self._objects[namespace][name_of(item)]
-                        changed.notify_all()
-                    self._on_change(item)
+    def _on_event(self, change: str, item: Object) -> None:
+        namespace = item["metadata"]["namespace"]
+        with (changed := self._condition(namespace)):
+            self._objects[namespace][name_of(item)] = item
+            if change == "DELETED":
+                del self._objects[namespace][name_of(item)]
+            changed.notify_all()
+        self._on_change(item)
 
 
 class Oracle:
@@ -124,17 +115,16 @@ class Oracle:
             for each in trial.nodes
         }
         self._provisioned: set[str] = set()
-        self._scheduler_kubeconfig = _without_events(plane)
         self.api.create(*PRIORITY_CLASSES)
         eventually(lambda: "priorityClassName" in self.api.dry_run(pod("a"))["spec"])
-        self.pods = Watch(self.api, "Pod")
-        self.claims = Watch(self.api, "PersistentVolumeClaim", self._provision)
+        self.pods = Followed(plane, "Pod")
+        self.claims = Followed(plane, "PersistentVolumeClaim", self._provision)
         in_parallel(lambda trial: self.api.create(*trial.objects), trials)
 
     def restart_scheduler(self) -> None:
         """Its cache then holds all that was done before."""
         self.plane.stop_scheduler()
-        self.plane.start_scheduler(self._scheduler_kubeconfig)
+        self.plane.start_scheduler()
 
     def start_claim_controllers(self, *others: str) -> None:
         """Waits until each volume is available or bound, as is each claim that names one."""
@@ -227,22 +217,6 @@ class Oracle:
         self.api.create(disk | {"status": None})
 
 
-def _without_events(plane: ControlPlane) -> Path:
-    """A kubeconfig for the scheduler that may not write events, which are a third of all writes."""
-    name, rbac = "scheduler", f"{RBAC}/v1"
-    groups = ["", "apps", "policy", "resource.k8s.io", "storage.k8s.io"]
-    rule = {"apiGroups": groups, "resources": ["*"], "verbs": ["*"]}
-    role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": name}
-    account = {"kind": "ServiceAccount", "name": name, "namespace": "default"}
-    plane.api.create(
-        manifest("v1", "ServiceAccount", name),
-        manifest(rbac, "ClusterRole", name, rules=[rule]),
-        manifest(rbac, "ClusterRoleBinding", name, roleRef=role, subjects=[account]),
-    )
-    plane.api.created_kinds.clear()
-    return plane.write_kubeconfig({"token": plane.service_account_token(name)})
-
-
 def reachable_from(key: str, *values: str) -> Object:
     """The part of a PersistentVolume's spec that holds it to some nodes."""
     term = {"matchExpressions": [{"key": key, "operator": "In", "values": list(values)}]}
@@ -252,10 +226,9 @@ def reachable_from(key: str, *values: str) -> Object:
 @contextmanager
 def oracle_for(trials: Sequence[Trial]) -> Iterator[Oracle]:
     """The trials' objects exist, and neither the scheduler nor a controller runs yet."""
-    flags = ["--enable-priority-and-fairness=false"]
-    env = {"GOGC": "800", "GOMEMLIMIT": "1500MiB"}  # collecting garbage early costs much CPU
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ControlPlane(Path(folder), flags, env=env) as plane,
-    ):
+    plane = shared()
+    plane.reset()
+    try:
         yield Oracle(plane, trials)
+    finally:
+        plane.reset()
