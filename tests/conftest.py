@@ -19,6 +19,7 @@ settings.load_profile("repeatable")
 for variable in list(os.environ):
     if variable.startswith(("KUBE_INVENTORY_", "KUBERNETES_SERVICE_", "HELM_KUBE")):
         del os.environ[variable]
+os.environ.pop("COLUMNS", None)
 os.environ["KUBECONFIG"] = "/nonexistent/kubeconfig"
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(
     filter(None, ["127.0.0.1,localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")])

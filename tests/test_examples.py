@@ -18,7 +18,7 @@ EXAMPLES = [match.groups() for page in PAGES for match in EXAMPLE.finditer(page.
 def printed(command):
     assert "--demo" in command, "an example must run without a cluster"
     arguments = [ROOT / each if each.endswith(".yaml") else each for each in shlex.split(command)]
-    done = run(*arguments, env={"COLUMNS": "100"})
+    done = run(*arguments, columns=100)
     assert done.stdout, done.stderr
     return done.stdout
 

@@ -10,7 +10,7 @@ import pytest
 from exporter.core.model.errors import InputError
 from exporter.server.routes import listen
 from tests.live.proxy import Exchange
-from tests.support.exporter import Metrics, eventually, run, serve
+from tests.support.exporter import Metrics, eventually, run_process, serve
 from tests.support.objects import listing, node, pod
 from tests.support.processes import loopback
 
@@ -57,7 +57,7 @@ def test_other_requests_are_refused_without_noise(server):
 
 
 def test_a_port_in_use_is_one_line(server):
-    done = run("serve", "--demo", "--listen", server.address)
+    done = run_process("serve", "--demo", "--listen", server.address)
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
     assert f"cannot listen on {server.address}: address already in use" in line

@@ -1,20 +1,27 @@
 """Drives the exporter as its users do: by its command line and over HTTP."""
 
+import io
 import json
+import logging
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest import mock
 
+import structlog
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.processes import Process, eventually, free_port, loopback
+from exporter.cli import main
+from tests.support.processes import TIMEOUT, Process, eventually, free_port, loopback
 
-__all__ = ["ROOT", "Metrics", "Server", "eventually", "metrics", "run", "serve"]
+__all__ = ["ROOT", "Metrics", "Server", "eventually", "metrics", "run", "run_process", "serve"]
 
 ROOT = Path(__file__).resolve().parents[2]
 PREFIX = "kube_inventory_"
@@ -33,6 +40,7 @@ HEALTH = {
     "pending_checked_timestamp_seconds",
     "loss_checked_timestamp_seconds",
 }
+_one_command_at_a_time = threading.Lock()  # it takes over the standard streams
 
 Series = tuple[str, tuple[tuple[str, str], ...]]
 
@@ -77,16 +85,44 @@ def run(
     *args: object,
     stdin: str | bytes | None = None,
     env: Mapping[str, str] | None = None,
-    timeout: float = 120,
+    columns: int | None = None,
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a one-shot command to its end. The caller checks `returncode`."""
-    inherited = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
+    """Runs a one-shot command to its end. The caller checks `returncode`.
+
+    It runs in this process, which saves a second, unless it is to have variables of its own.
+    """
+    width = {"COLUMNS": str(columns)} if columns else {}
+    if env:
+        return run_process(*args, stdin=stdin, env=width | dict(env))
+    argv = ["kube-inventory", *map(str, args)]
+    given = io.BytesIO(stdin.encode() if isinstance(stdin, str) else stdin or b"")
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in "12")
+    streams = {"stdin": io.TextIOWrapper(given), "stdout": out, "stderr": err}
+    with _one_command_at_a_time, ExitStack() as undo:
+        undo.enter_context(mock.patch.multiple(sys, argv=argv, **streams))
+        undo.enter_context(mock.patch.dict(os.environ, width))
+        undo.enter_context(mock.patch.object(logging.root, "handlers", []))
+        undo.enter_context(mock.patch("gc.freeze", lambda: None))
+        undo.callback(logging.captureWarnings, False)
+        undo.callback(structlog.reset_defaults)
+        with ThreadPoolExecutor(1) as thread:  # the test may already run an event loop
+            ended = thread.submit(main).exception()
+    if not isinstance(ended, SystemExit):
+        raise ended
+    stdout, stderr = (each.detach().getvalue().decode() for each in (out, err))
+    return subprocess.CompletedProcess(argv, ended.code, stdout, stderr)
+
+
+def run_process(
+    *args: object, stdin: str | bytes | None = None, env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    """As `run`, for where the process is what is tested."""
     done = subprocess.run(
         [*COMMAND, *map(str, args)],
         input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
-        env=inherited | THIS_TREE | dict(env or {}),
+        env=os.environ | THIS_TREE | dict(env or {}),
         capture_output=True,
-        timeout=timeout,
+        timeout=TIMEOUT,
     )
     return subprocess.CompletedProcess(
         done.args, done.returncode, done.stdout.decode(), done.stderr.decode()
@@ -137,7 +173,7 @@ def serve(
     server = Server([*COMMAND, "serve", *args], THIS_TREE | dict(env or {}))
     try:
         if wait_for:
-            server.wait_until(lambda: server.get(wait_for).status == 200, timeout=60)
+            server.wait_until(lambda: server.get(wait_for).status == 200)
         yield server
     finally:
         server.kill()

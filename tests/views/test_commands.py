@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from exporter import __version__
-from tests.support.exporter import run
+from tests.support.exporter import run, run_process
 from tests.support.gpu_objects import device, gpu_class, gpu_node, resource_slice
 from tests.support.objects import GPU, listing, node, pod, segment, sidecar
 from tests.views import in_process
@@ -34,7 +34,7 @@ def answer(objects, *args):
 
 
 def test_version():
-    assert run("--version").stdout == f"kube-inventory {__version__}\n"
+    assert run_process("--version").stdout == f"kube-inventory {__version__}\n"
 
 
 @pytest.mark.parametrize(
