@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from exporter.core.model.errors import excerpt
+from exporter.core.model.placement import Toleration
 from exporter.core.model.quantity import as_scheduled
 from exporter.core.model.records import GpuClass
 from exporter.core.model.settings import (
@@ -25,6 +26,7 @@ from exporter.sources.formats.schema import (
     convert,
 )
 from exporter.sources.formats.yaml_documents import Document, load_document
+from exporter.sources.objects import wire
 from exporter.sources.workloads import checks
 
 
@@ -39,7 +41,7 @@ class _Hardware(Closed):
 class _GpuClass(Closed):
     name: Name
     resource_name: Name
-    tolerations: list[checks.Toleration] | None = None
+    tolerations: Any = None  # as in a pod
 
     def __post_init__(self) -> None:
         checks.check_resource(self.resource_name, "resourceName")
@@ -85,7 +87,7 @@ def load_config(path: Path | None) -> Settings:
     settings = Settings(
         hardware=_hardware(config.hardware or _Hardware()),
         gpu_classes={
-            each.name: GpuClass(each.resource_name, checks.decode_spec(place).tolerations)
+            each.name: GpuClass(each.resource_name, _tolerations(place))
             for each, place in gpu_classes
         },
         storage_classes={
@@ -120,6 +122,11 @@ def _refuse_repeated_names(entries: Document) -> None:
         name = convert(entry["name"], str)
         if first.setdefault(name, entry) is not entry:
             raise entry["name"].error(f"{excerpt(name)} is already used on line {first[name].line}")
+
+
+def _tolerations(entry: Document) -> tuple[Toleration, ...]:
+    checks.check(entry, wire.PodSpec)
+    return checks.decode_spec(entry).tolerations
 
 
 def _plain(number: int | None) -> int | None:

@@ -59,10 +59,10 @@ class ProfileEntry(Closed):
     requests: checks.ResourceList = field(default_factory=checks.ResourceList)
     gpus: list[_Gpus] | None = None
     labels: dict[str, str | None] | None = None
-    node_selector: Any = None
-    tolerations: list[checks.Toleration] | None = None
-    affinity: checks.Affinity | None = None
-    topology_spread_constraints: list[checks.Spread] | None = None
+    node_selector: Any = None  # these four are checked as a pod's
+    tolerations: Any = None
+    affinity: Any = None
+    topology_spread_constraints: Any = None
     extended_resource_toleration: Flag | None = None
     priority: Int32 | None = None
     min_replicas: Count | None = None
@@ -72,6 +72,7 @@ class ProfileEntry(Closed):
 
 
 def to_profile(entry: ProfileEntry, place: Document, folder: Path, settings: Settings) -> Profile:
+    checks.check(place, wire.PodSpec, skip=wire.AffinityTerm)
     profile = Profile(
         entry.name,
         extended_resource_toleration=bool(entry.extended_resource_toleration),
@@ -116,7 +117,7 @@ def _described(
             requests[each.name] = EXACT.add(requests.get(each.name, ZERO), each.count or 1)
     unmodelled = []
     try:
-        checks.check_pod_terms(place)
+        checks.check(place["affinity"], wire.Affinity)
     except InputError as error:
         # Earlier versions did not look inside these terms, and their configs must still load.
         cause = str(error).removeprefix(place.source.name).partition(": ")[2]

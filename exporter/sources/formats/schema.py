@@ -1,6 +1,8 @@
 """Checks a hand-written document with msgspec. Each error names the file, the line and the key."""
 
 import re
+from collections.abc import Sequence
+from functools import cache
 from types import NoneType
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -29,10 +31,6 @@ _PLAIN_WORDS = {
 
 class Closed(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
     """A mapping all of whose keys we know."""
-
-
-class Open(Struct, rename="camel", kw_only=True):
-    """A mapping that may have other keys."""
 
 
 class FieldError(ValueError):
@@ -85,6 +83,12 @@ def convert(document: Document, shape: type[T]) -> T:
         raise _explained(error, document, shape) from None
 
 
+def expect(document: Document, shape: type) -> None:
+    """Refuses all but null and a value of this plain type, and does not look inside it."""
+    if document.value is not None and not isinstance(document.value, shape):
+        convert(document, shape)
+
+
 def _stripped(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _stripped(each) for key, each in value.items()}
@@ -94,11 +98,12 @@ def _stripped(value: Any) -> Any:
 
 
 def _explained(error: msgspec.ValidationError, place: Document, shape: Any) -> InputError:
+    """Only the error's text tells its place and cause, so pyproject.toml bounds msgspec."""
     path = re.search(r" - at `\$([^`]*)`\Z", str(error))
     problem = str(error)[: path.start()] if path else str(error)
     for key, index in re.findall(r"\.([\w-]+)|\[([0-9]+)\]", path[1] if path else ""):
         place = place[key or int(index)]
-        shape = _fields(shape).get(key) if key else get_args(shape)[0]
+        shape = fields_of(shape).get(key) if key else get_args(shape)[0]
         while NoneType in get_args(shape) or get_origin(shape) is Annotated:
             shape = get_args(shape)[0]
     if isinstance(error.__cause__, FieldError):
@@ -108,17 +113,26 @@ def _explained(error: msgspec.ValidationError, place: Document, shape: Any) -> I
     if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return place[missing[1]].error("needs a value")
     if problem.startswith("Object contains unknown field"):
-        known = list(_fields(shape))
+        known = list(fields_of(shape))
         key = next((each for each in place.value if each not in known), "")
-        hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
-        return place.error(f"unknown key {excerpt(key)}{hint}", place[key].line)
+        return unknown_key(place, key, known)
     if problem.startswith("Invalid enum value"):
-        known = [each for each in get_args(shape) if each]
-        return place.error(f"must be one of {', '.join(known)}{did_you_mean(place.value, known)}")
+        return place.error(must_be_one_of(place.value, get_args(shape)))
     for pattern, words in _PLAIN_WORDS.items():
         problem = re.sub(pattern, words, problem)
     return place.error(problem)
 
 
-def _fields(shape: Any) -> dict[str, Any]:
+def unknown_key(place: Document, key: str, known: Sequence[str]) -> InputError:
+    hint = did_you_mean(key, known) or f"; the keys here are {', '.join(known)}"
+    return place.error(f"unknown key {excerpt(key)}{hint}", place[key].line)
+
+
+def must_be_one_of(value: str, allowed: Sequence[str]) -> str:
+    known = [each for each in allowed if each]
+    return f"must be one of {', '.join(known)}{did_you_mean(value, known)}"
+
+
+@cache
+def fields_of(shape: Any) -> dict[str, Any]:
     return {each.encode_name: each.type for each in msgspec.structs.fields(shape)}

@@ -140,7 +140,7 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
         or any(_is_rule(path) for path in item.unreadable if not path.endswith(TRUNCATED))
         or not all(is_valid(c.selector) and c.topology_key and c.max_skew > 0 for c in spread)
         or not all(
-            # Format 1 snapshots kept no topologyKey.
+            # A stored term lacks its topologyKey only where that is unread.
             is_valid(t.selector) and is_valid(t.namespace_selector) and (stored or t.topology_key)
             for t in affinity_terms + anti_affinity_terms
         )

@@ -148,7 +148,7 @@ def _selector(found: Manifest, template: wire.Pod) -> PodSelector | None:
         labels = {key: value or "" for key, value in convert(given, dict[str, str | None]).items()}
         selector = to_selector(wire.LabelSelector(labels))
     else:
-        convert(given, checks.LabelSelector)
+        checks.check(given, wire.LabelSelector)
         selector = to_selector(checks.decode(found.spec, _Selected).selector)
     return selector or to_selector(wire.LabelSelector(template.metadata.labels)) or None
 

@@ -1,19 +1,20 @@
 """Refuses the slips in a hand-written pod spec that would make a count promise too much.
 
-The API server refuses them too. These types only check: `objects.wire` is what is read.
+The API server refuses them too. The fields are those of `objects.wire`: here are only the rules.
 """
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from types import NoneType
+from typing import Any, get_args, get_origin
 
 import msgspec
-from msgspec import Meta, field
 
 from exporter.core.gpu.vendors import VENDORS
 from exporter.core.model.errors import did_you_mean, excerpt
-from exporter.core.model.placement import plain_integer
+from exporter.core.model.placement import Toleration, plain_integer
 from exporter.core.model.quantity import (
     QuantityError,
     as_scheduled,
@@ -21,7 +22,17 @@ from exporter.core.model.quantity import (
     parse_request,
     plain,
 )
-from exporter.sources.formats.schema import Closed, FieldError, Int32, Name, Open, Positive, convert
+from exporter.sources.formats.schema import (
+    FieldError,
+    Int32,
+    Name,
+    Positive,
+    convert,
+    expect,
+    fields_of,
+    must_be_one_of,
+    unknown_key,
+)
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
 from exporter.sources.objects.lenient import ObjectT, decode_leniently
@@ -64,147 +75,149 @@ class ResourceList(dict[str, Decimal]):
         return {name: as_scheduled(name, amount) for name, amount in self.items()}
 
 
-class Toleration(Closed):
-    key: str | None = None
-    operator: Literal["", "Equal", "Exists", "Gt", "Lt"] | None = None
-    value: str | None = None
-    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
-    toleration_seconds: Any = None
-
-    def __post_init__(self) -> None:
-        if self.operator == "Exists" and self.value:
-            raise FieldError("must be empty when the operator is Exists", "value")
-        if self.operator in ("Gt", "Lt") and plain_integer(self.value or "") is None:
-            raise FieldError(
-                f"must be a whole number when the operator is {self.operator}", "value"
-            )
-        if self.operator != "Exists" and not self.key:
-            raise FieldError("needs a key, or the operator Exists to tolerate every taint")
+def _one_of(found: Document, *allowed: str) -> str:
+    """With "" among them, it may be absent."""
+    value = "" if found.value is None else convert(found, str)
+    if value not in allowed:
+        raise found.error(must_be_one_of(value, allowed) if value else "needs a value")
+    return value
 
 
-class _Expression(Closed):
-    key: Name
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
-    values: list[str | None] | None = None
-
-    def __post_init__(self) -> None:
-        operator, values = self.operator, [each or "" for each in self.values or ()]
-        if operator in ("In", "NotIn") and not values:
-            raise FieldError(f"{operator} needs at least one value", "values")
-        if operator in ("Exists", "DoesNotExist") and values:
-            raise FieldError(f"{operator} takes no values", "values")
-        if operator in ("Gt", "Lt") and not re.fullmatch(r"[0-9]+", " ".join(values)):
-            raise FieldError(f"{operator} needs one whole number", "values")
+def _toleration(found: Document) -> None:
+    operator = _one_of(found["operator"], "", "Equal", "Exists", "Gt", "Lt")
+    _one_of(found["effect"], "", "NoSchedule", "PreferNoSchedule", "NoExecute")
+    key, value = ((found[name].value or "").strip() for name in ("key", "value"))
+    if operator == "Exists" and value:
+        raise found["value"].error("must be empty when the operator is Exists")
+    if operator in ("Gt", "Lt") and plain_integer(value) is None:
+        raise found["value"].error(f"must be a whole number when the operator is {operator}")
+    if operator != "Exists" and not key:
+        raise found.error("needs a key, or the operator Exists to tolerate every taint")
 
 
-class _NameExpression(Closed):
-    key: Literal["metadata.name"]
-    operator: Literal["In", "NotIn"]
-    values: list[str | None]
-
-    def __post_init__(self) -> None:
-        if len(self.values) != 1:
-            raise FieldError("needs exactly one node name", "values")
-
-
-class _Term(Closed):
-    match_expressions: list[_Expression] | None = None
-    match_fields: list[_NameExpression] | None = None
+def _expression(found: Document, *more_operators: str) -> None:
+    convert(found["key"], Name)
+    operator = _one_of(found["operator"], "In", "NotIn", "Exists", "DoesNotExist", *more_operators)
+    values = [(each.value or "").strip() for each in found["values"]]
+    if operator in ("In", "NotIn") and not values:
+        raise found["values"].error(f"{operator} needs at least one value")
+    if operator in ("Exists", "DoesNotExist") and values:
+        raise found["values"].error(f"{operator} takes no values")
+    if operator in ("Gt", "Lt") and not re.fullmatch(r"[0-9]+", " ".join(values)):
+        raise found["values"].error(f"{operator} needs one whole number")
 
 
-class _NodeSelector(Closed):
-    node_selector_terms: Annotated[list[_Term | None], Meta(min_length=1)]
+def _label_selector(found: Document) -> None:
+    for each in found["matchExpressions"]:
+        _expression(each)
 
 
-class _NodeAffinity(Closed):
-    required: _NodeSelector | None = field(default=None, name=wire.REQUIRED)
-    preferred: Any = field(default=None, name=wire.PREFERRED)
+def _node_selector(found: Document) -> None:
+    _needs_entries(found["nodeSelectorTerms"])
+    for term in found["nodeSelectorTerms"]:
+        for each in term["matchExpressions"]:
+            _expression(each, "Gt", "Lt")
+        for each in term["matchFields"]:
+            _one_of(each["key"], "metadata.name")
+            _one_of(each["operator"], "In", "NotIn")
+            if len(list(each["values"])) != 1:
+                raise each["values"].error("needs exactly one node name")
 
 
-class _PodAffinity(Closed):
-    required: list[Any] | None = field(default=None, name=wire.REQUIRED)  # see check_pod_terms
-    preferred: Any = field(default=None, name=wire.PREFERRED)
+def _affinity_term(found: Document) -> None:
+    convert(found["topologyKey"], Name)
+    for each in (*found["namespaces"], *found["matchLabelKeys"], *found["mismatchLabelKeys"]):
+        convert(each, str)
 
 
-class Affinity(Closed):
-    node_affinity: _NodeAffinity | None = None
-    pod_affinity: _PodAffinity | None = None
-    pod_anti_affinity: _PodAffinity | None = None
+def _spread(found: Document) -> None:
+    if found["maxSkew"].value is None:
+        raise found["maxSkew"].error("needs a value")
+    for key in ("maxSkew", "minDomains"):
+        _optional(found[key], Positive)
+    convert(found["topologyKey"], Name)
+    _one_of(found["whenUnsatisfiable"], "DoNotSchedule", "ScheduleAnyway")
+    for key in ("nodeAffinityPolicy", "nodeTaintsPolicy"):
+        if found[key].value is not None:
+            _one_of(found[key], "Honor", "Ignore")
 
 
-class _LabelExpression(_Expression):
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+def _requirements(found: Document) -> None:
+    requests, limits = (convert(found[side], ResourceList) for side in ("requests", "limits"))
+    for name, request in requests.items():
+        limit = limits.get(name, request)
+        if request > limit or (request < limit and is_extended(name)):
+            rule = "equal" if is_extended(name) else "not exceed"
+            raise found["requests"][name].error(f"must {rule} its limit, {plain(limit)}")
 
 
-class LabelSelector(Closed):
-    match_labels: dict[str, str | None] | None = None
-    match_expressions: list[_LabelExpression] | None = None
+def _container(found: Document) -> None:
+    _one_of(found["restartPolicy"], "", "Always", "OnFailure", "Never")
 
 
-class _PodTerm(Closed):
-    topology_key: Name
-    label_selector: LabelSelector | None = None
-    namespace_selector: LabelSelector | None = None
-    namespaces: list[str] | None = None
-    match_label_keys: list[str] | None = None
-    mismatch_label_keys: list[str] | None = None
+def _pod_spec(found: Document) -> None:
+    convert(found["overhead"], ResourceList)
+    _optional(found["priority"], Int32)
+    for side in (found["resources"]["requests"], found["resources"]["limits"]):
+        for name in side.value or ():
+            if name not in ("cpu", "memory") and not name.startswith("hugepages-"):
+                raise side[name].error("belongs in a container's resources")
 
 
-class Spread(Closed):
-    max_skew: Positive
-    topology_key: Name
-    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
-    label_selector: LabelSelector | None = None
-    min_domains: Positive | None = None
-    node_affinity_policy: Literal["Honor", "Ignore"] | None = None
-    node_taints_policy: Literal["Honor", "Ignore"] | None = None
-    match_label_keys: list[str] | None = None
+def _optional(found: Document, shape: type) -> None:
+    if found.value is not None:
+        convert(found, shape)
 
 
-class _Resources(Closed):
-    requests: ResourceList = field(default_factory=ResourceList)
-    limits: ResourceList = field(default_factory=ResourceList)
-    claims: Any = None
-
-    def __post_init__(self) -> None:
-        for name, request in self.requests.items():
-            limit = self.limits.get(name, request)
-            if request > limit or (request < limit and is_extended(name)):
-                rule = "equal" if is_extended(name) else "not exceed"
-                raise FieldError(f"must {rule} its limit, {plain(limit)}", "requests", name)
+def _needs_entries(found: Document) -> None:
+    if not found.value:
+        raise found.error("needs a value" if found.value is None else "needs at least one entry")
 
 
-class _PodResources(_Resources):
-    def __post_init__(self) -> None:
-        for side, names in (("requests", self.requests), ("limits", self.limits)):
-            for name in names:
-                if name not in ("cpu", "memory") and not name.startswith("hugepages-"):
-                    raise FieldError("belongs in a container's resources", side, name)
-        super().__post_init__()
+_RULES: dict[type, Callable[[Document], object]] = {
+    Toleration: _toleration,
+    wire.LabelSelector: _label_selector,
+    wire.NodeSelector: _node_selector,
+    wire.AffinityTerm: _affinity_term,
+    wire.SpreadConstraint: _spread,
+    wire.Requirements: _requirements,
+    wire.Container: _container,
+    wire.EmptyDir: lambda found: _optional(found["sizeLimit"], Size),
+    wire.PodSpec: _pod_spec,
+}
+# These may have no keys but their fields, and those that are named here.
+_CLOSED: dict[type, tuple[str, ...]] = {
+    Toleration: ("tolerationSeconds",),
+    wire.Requirements: ("claims",),
+    **dict.fromkeys((wire.Affinity, wire.NodeAffinity, wire.PodAffinity, wire.AffinityTerm), ()),
+    **dict.fromkeys((wire.NodeSelector, wire.NodeSelectorTerm, wire.Expression), ()),
+    **dict.fromkeys((wire.LabelSelector, wire.SpreadConstraint), ()),
+}
+# A slip in a preference raises no count, and one in a volume's claim marks it.
+_UNCHECKED = (wire.PREFERRED, "ephemeral")
 
 
-class _Container(Open):
-    resources: _Resources | None = None
-    restart_policy: Literal["", "Always", "OnFailure", "Never"] | None = None
-
-
-class _EmptyDir(Open):
-    size_limit: Size | None = None
-
-
-class _Volume(Open):
-    empty_dir: _EmptyDir | None = None
-
-
-class _PodSpec(Open):
-    containers: Annotated[list[_Container | None], Meta(min_length=1)]
-    init_containers: list[_Container | None] | None = None
-    resources: _PodResources | None = None
-    overhead: ResourceList | None = None
-    volumes: list[_Volume | None] | None = None
-    affinity: Affinity | None = None
-    tolerations: list[Toleration] | None = None
-    priority: Int32 | None = None
+def check(found: Document, shape: Any, skip: type | None = None) -> None:
+    """Holds each part of `found` to the rules of its wire type, apart from those of type `skip`."""
+    if NoneType in get_args(shape):
+        shape = get_args(shape)[0]
+    if get_origin(shape) is tuple:
+        expect(found, list)
+        for each in found:
+            check(each, get_args(shape)[0], skip)
+    elif shape is str:
+        expect(found, str)
+    elif shape is not skip and isinstance(shape, type) and issubclass(shape, msgspec.Struct):
+        expect(found, dict)
+        fields = fields_of(shape)
+        for key in found.value or ():
+            if key not in fields:
+                if shape in _CLOSED and key not in _CLOSED[shape]:
+                    raise unknown_key(found, key, [*fields, *_CLOSED[shape]])
+            elif found.value[key] is not None and key not in _UNCHECKED:
+                check(found[key], fields[key], skip)
+        if shape in _RULES:
+            _RULES[shape](found)
 
 
 def checked_pod(template: Document) -> wire.Pod:
@@ -216,22 +229,16 @@ def checked_pod(template: Document) -> wire.Pod:
     for each in (*spec["containers"], *spec["initContainers"]):
         refuse_misspelt(each, "resources")
         refuse_misplaced(each, "requests", "limits", "nodeSelector", "affinity", "tolerations")
-    convert(spec, _PodSpec)
-    check_pod_terms(spec)
+    check(spec, wire.PodSpec, skip=wire.SpreadConstraint)
+    _needs_entries(spec["containers"])
     for each in spec["topologySpreadConstraints"]:
         if each["whenUnsatisfiable"].value != "ScheduleAnyway":
-            convert(each, Spread)
+            check(each, wire.SpreadConstraint)
     return wire.Pod(decode(template, wire.Object).metadata, spec=decode_spec(spec))
 
 
-def check_pod_terms(spec: Document) -> None:
-    for key in ("podAffinity", "podAntiAffinity"):
-        for term in spec["affinity"][key][wire.REQUIRED]:
-            convert(term, _PodTerm)
-
-
 def resources(found: Document) -> wire.Requirements:
-    convert(found, _Resources)
+    check(found, wire.Requirements)
     return convert(found, wire.Requirements)
 
 
