@@ -16,7 +16,9 @@ HEADER = "# Generated from exporter/sources/kinds by `python -m deploy.render`. 
 def permission_files() -> dict[Path, str]:
     optional = [source for source in KINDS.values() if not source.kind.required]
     switches = list(dict.fromkeys(map(_switch, optional)))
-    rules = yaml.safe_dump(list(map(_rule, optional)), sort_keys=False, default_flow_style=None)
+    rules = yaml.safe_dump(
+        list(map(permission, optional)), sort_keys=False, default_flow_style=None
+    )
     return {
         CHART / "kinds.yaml": HEADER + rules,
         **_with_lines(
@@ -41,7 +43,7 @@ def _switch(source: SourceKind) -> str:
     return source.switch or source.kind.value
 
 
-def _rule(source: SourceKind) -> dict[str, object]:
+def permission(source: SourceKind) -> dict[str, object]:
     rule = {"apiGroups": [source.group], "resources": [source.resource]}
     if source.only:
         rule["resourceNames"] = [source.only[1]]
