@@ -130,7 +130,8 @@ def _with_gaps(answer: ReleaseCheck, report: Report) -> ReleaseCheck:
 
 
 def _title(workload: Workload) -> str:
-    return f"{workload.kind}/{workload.namespace}/{workload.name}"
+    kind, name = workload.shown
+    return f"{kind}/{workload.namespace}/{name}"
 
 
 def _at_their_worst(steps: Sequence[Check]) -> list[_InStep]:
@@ -154,9 +155,9 @@ def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
     for step, workload, batches, unplaced in found:
         explained += bool(unplaced)
         yield CheckedWorkload(
-            workload.kind,
+            workload.shown[0],
             workload.namespace,
-            workload.name,
+            workload.shown[1],
             sum(each.count for each in batches),
             unplaced,
             _reasons(step, workload, batches)

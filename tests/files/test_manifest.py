@@ -187,7 +187,7 @@ def misplaced_selector():
         ([workload(containers=[])], "spec.template.spec.containers: needs at least one"),
         ([asking(requests={"memory": "1GB"})], "requests.memory: '1GB' is not a quantity"),
         ([asking(limits={"cpu": -1})], "limits.cpu: '-1' is negative"),
-        ([asking(requests={"cpu": None})], "requests.cpu: needs a value"),
+        ([asking(requests={"cpu": ""})], "requests.cpu: needs a value"),
         ([asking(requests={"CPU": 1})], "did you mean cpu?"),
         ([asking(request={"cpu": 1})], "did you mean requests?"),
         ([workload(containers=[{"resource": {}}])], "did you mean resources?"),

@@ -34,7 +34,7 @@ EXPECTED = {
     },
     "rayjob-kueue": {
         "head": pods(1, cpu=1),
-        "small-group": pods(1, cpu=1),
+        "small-group": pods(1, cpu=1, memory="256Mi"),  # KubeRay's init container
         "submitter": pods(1, cpu="500m", memory="200Mi"),
     },
     "rayservice-gpu": {
@@ -44,7 +44,7 @@ EXPECTED = {
     "lws-vllm": {"leader": VLLM, "worker": VLLM},
     "lws-exclusive": {"leader": pods(3, cpu="50m"), "worker": pods(9, cpu="50m")},
     "jobset-exclusive": {"workers": pods(9)},
-    "pytorchjob": {"Master": pods(1, gpu=1), "Worker": pods(1, gpu=1)},
+    "pytorchjob": {"Master": pods(1, gpu=1), "Worker": pods(1, gpu=1, cpu="50m", memory="10Mi")},
     "mpijob": {"Launcher": pods(1), "Worker": pods(2, gpu=1)},
     "volcano-job": {"default-nginx": pods(6, cpu=1)},
     "rollout-bluegreen": {"rollout-bluegreen": pods(2)},

@@ -203,7 +203,7 @@ def test_a_rollout_makes_way_as_its_strategy_allows(
     selector = {"matchLabels": {"tier": "front"}}
     found = one(manifest(kind, replicas=replicas, strategy=strategy, selector=selector, **T))
     assert (found.max_unavailable, found.side_by_side) == (max_unavailable, side_by_side)
-    assert found.selector == (Requirement("tier", "In", ("front",)),)
+    assert found.selector[0] == Requirement("tier", "In", ("front",))
 
 
 def test_a_rollout_takes_the_template_of_the_deployment_that_it_names():

@@ -89,6 +89,7 @@ class Settings:
     pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
     gpu_resources: dict[str, str] = field(default_factory=dict)
     failure_domains: tuple[str, ...] = ()
+    podless_kinds: tuple[str, ...] = ()
     scoring: ScoringStrategy = "LeastAllocated"
     expendable_below_priority: int = 0
 

@@ -30,7 +30,19 @@ class Unmodelled(StrEnum):
         "rollouts that share a quota",
         "Whether one has quota for its extra pod depends on how far the others have come.",
     )
-    UNKNOWN_KIND = "unknown kind", "The object holds a pod template, and we cannot count its pods."
+    UNKNOWN_KIND = "unknown kind", "The object shows a sign of making pods, which we cannot count."
+    OPERATOR = (
+        "left to the operator:",
+        "By this, an operator may add pods, containers or rules that are not counted.",
+    )
+    SERVING_RUNTIME = (
+        "serving runtime",
+        "KServe's runtime may add containers, rules or tolerations.",
+    )
+    RUNTIME_REQUESTS = (
+        "requests of the runtime",
+        "The model leaves its CPU or memory to KServe's runtime. 1 core and 2Gi are counted.",
+    )
     NO_TEMPLATE = "template not given", "The pods come from another object, which the input lacks."
     STAGES = "stages", "Some of a JobSet's Jobs wait for others to end; only the first are counted."
     REPLICA_LABELS = "label that differs by replica", "A rule selects by a label such as an index."

@@ -11,6 +11,7 @@ from exporter.core.model.records import Amounts, Kind, Record
 from exporter.core.model.unmodelled import Unmodelled
 
 ALL = sys.maxsize
+POD_NAME = "statefulset.kubernetes.io/pod-name"
 
 Records = Callable[[Kind], Mapping[str, Record]]  # a kind's records, by key
 
@@ -47,6 +48,21 @@ class PodSet:
     admit: Admit | None = None  # None: admission changes nothing
     # A StatefulSet's volumeClaimTemplates, in the order in which `new_volumes` begins with them.
     claim_names: tuple[str, ...] = ()
+    # What a pod's claim is called. `member` counts this set's pods in a replica, from 1.
+    claim_format: str = "{claim}-{workload}-{ordinal}"
+    replica_labels: tuple[str, ...] = ()  # the controller adds these, with values that differ
+
+    def claims_of(self, workload: str, ordinal: int, member: int = 1) -> list[str]:
+        pod = {"workload": workload, "ordinal": ordinal, "member": member}
+        return [self.claim_format.format(claim=each, **pod) for each in self.claim_names]
+
+
+class Maker(NamedTuple):
+    """The object of the input for which an operator makes a workload."""
+
+    kind: str
+    name: str
+    part: str = ""  # such as predictor, where it makes several
 
 
 class Portion(NamedTuple):
@@ -88,6 +104,15 @@ class Workload:
     first_ordinal: int = 0
     hooks: frozenset[str] = frozenset()  # "pre" or "post": Helm waits for its pods to end
     unmodelled: tuple[str, ...] = ()
+    named_ordinals: frozenset[int] = frozenset()  # a rule of the release selects these pods by name
+    maker: Maker | None = None
+
+    @property
+    def shown(self) -> tuple[str, str]:
+        """Its kind and name in an answer."""
+        if not self.maker:
+            return self.kind, self.name
+        return self.maker.kind, "/".join(filter(None, (self.maker.name, self.maker.part)))
 
     @property
     def pods_per_replica(self) -> int:

@@ -71,6 +71,7 @@ class _Config(Closed):
     pool_labels: tuple[Name, ...] | None = None
     gpu_resources: dict[str, Any] | None = None
     failure_domains: tuple[Name, ...] | None = None
+    podless_kinds: tuple[Name, ...] | None = None
     scheduler: _Scheduler | None = None
     expendable_below_priority: Int32 | None = None
 
@@ -108,6 +109,7 @@ def load_config(path: Path | None) -> Settings:
             for name in config.gpu_resources or ()
         },
         failure_domains=tuple(dict.fromkeys(config.failure_domains or ())),
+        podless_kinds=config.podless_kinds or (),
         scoring=(config.scheduler or _Scheduler()).scoring or Settings.scoring,
         expendable_below_priority=int(config.expendable_below_priority or 0),
     )

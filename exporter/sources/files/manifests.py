@@ -9,16 +9,17 @@ from exporter.core.model.errors import InputError
 from exporter.core.model.printable import NAMES_SHOWN, printable, some_of
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
-from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Release, Workload
 from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import Text, read_text
 from exporter.sources.formats.schema import Name, convert
-from exporter.sources.formats.yaml_documents import MAX_DOCUMENT_BYTES, Document, all_documents
+from exporter.sources.formats.yaml_documents import MAX_DOCUMENT_BYTES, Document
+from exporter.sources.formats.yaml_manifests import all_documents
 from exporter.sources.kinds import SourceKind, source_of
 from exporter.sources.objects.wire import api_group
-from exporter.sources.workloads import checks
-from exporter.sources.workloads.kinds import reader_of
+from exporter.sources.workloads import apps, checks, replica_labels
+from exporter.sources.workloads.derived import derived, entries
+from exporter.sources.workloads.kinds import WorkloadKind, kind_of
 from exporter.sources.workloads.manifest import Manifest, annotation, text
 
 MAX_POD_SETS = 10_000
@@ -51,9 +52,10 @@ class _Reading:
         self._namespace = namespace
         self._settings = settings
         # Of two with one name the last counts, as when they are applied in turn.
-        self._workloads: dict[object, Workload] = {}
+        self._workloads: dict[object, list[Workload]] = {}
         self._hooks: list[Workload] = []
-        self._referenced: dict[object, tuple[str, str, str, str]] = {}  # by the Rollout's key
+        self._referring: dict[object, Manifest] = {}  # Rollouts with a workloadRef
+        self._deployments: dict[tuple[str, str], dict[str, Document]] = {}  # what those take
         self._records: dict[Kind, dict[str, Record]] = {}
         self._others: list[str] = []
         self._pod_sets = 0
@@ -76,11 +78,9 @@ class _Reading:
         name = text(metadata["name"])
         shown = name or text(metadata["generateName"]) or "unnamed"
         namespace = text(metadata["namespace"]) or self._namespace
-        if read := reader_of(version, kind, found.value):
+        if row := kind_of(version, kind, found.value, self._settings):
             key = (api_group(version), kind, namespace, name) if name else object()
-            self._add_workload(
-                key, read(Manifest(found, kind, namespace, shown, self._settings)), found
-            )
+            self._add_workloads(key, row, Manifest(found, kind, namespace, shown, self._settings))
             return
         if len(self._others) <= NAMES_SHOWN:
             self._others.append(f"{kind}/{shown}")
@@ -88,24 +88,43 @@ class _Reading:
         if name and source and source.kind is not Kind.NODES and source.reads(namespace, name):
             self._add_record(source, found, namespace)
 
-    def _add_workload(self, key: object, workload: Workload, found: Document) -> None:
-        self._pod_sets += len(workload.pod_sets) or 1
-        if self._pod_sets > MAX_POD_SETS:
-            raise found.error(f"the input has more pod templates than the limit of {MAX_POD_SETS}")
-        hooks = {each.strip() for each in annotation(found, "helm.sh/hook").split(",")} - {""}
-        if hooks and hooks.isdisjoint(_RELEASE_HOOKS):
-            self._hooks.append(workload)
+    def _add_workloads(self, key: object, row: WorkloadKind, found: Manifest) -> None:
+        workloads = []
+        for each in row.workloads(found):
+            self._pod_sets += len(each.pod_sets) or 1
+            if self._pod_sets > MAX_POD_SETS:
+                raise found.document.error(
+                    f"the input has more pod templates than the limit of {MAX_POD_SETS}"
+                )
+            workloads.append(each)
+        for claim in row.claims(found):
+            self.add(claim)
+        hooks = {each.strip() for each in annotation(found.document, "helm.sh/hook").split(",")}
+        if any(hooks) and hooks.isdisjoint(_RELEASE_HOOKS):
+            self._hooks += workloads
             return
-        if hooks and workload.kind in ("Job", "Pod"):  # Helm waits for no other kind
+        if any(hooks) and found.kind in ("Job", "Pod"):  # Helm waits for no other kind
             when = frozenset(each.partition("-")[0] for each in hooks & _RELEASE_HOOKS)
-            workload = dataclasses.replace(workload, hooks=when)
-        self._workloads[key] = workload
-        if workload.kind == "Rollout" and (name := text(found["spec"]["workloadRef"]["name"])):
-            self._referenced[key] = "apps", "Deployment", workload.namespace, name
+            workloads = [dataclasses.replace(each, hooks=when) for each in workloads]
+        self._workloads[key] = workloads
+        self._referring.pop(key, None)
+        if row.read is apps.rollout and found.spec["workloadRef"].value:
+            self._referring[key] = found
+        elif row.read is apps.deployment:
+            # Without their YAML nodes, which are large. They have been checked.
+            self._deployments[found.namespace, found.name] = {
+                name: Document(each.value, each.source)
+                for name, each in entries(found.spec, "template", "selector").items()
+            }
 
     def _add_record(self, source: SourceKind, found: Document, namespace: str) -> None:
-        item = checks.decode(found, source.shape)
-        item = replace(item, metadata=replace(item.metadata, namespace=namespace))
+        # The API server ignores what an exported object says of its state.
+        stated = {key: each for key, each in entries(found).items() if key != "status"}
+        item = checks.decode(derived(found, stated), source.shape)
+        metadata = replace(
+            item.metadata, namespace=namespace, resource_version="", deletion_timestamp=None
+        )
+        item = replace(item, metadata=metadata)
         record = source.to_record(item, self._settings)
         if record is None:
             return
@@ -116,17 +135,19 @@ class _Reading:
         self._records.setdefault(source.kind, {})[source.key(item)] = record
 
     def release(self) -> Release:
-        for key, reference in self._referenced.items():
-            if deployment := self._workloads.get(reference):
-                rollout = self._workloads[key]
-                self._workloads[key] = dataclasses.replace(
-                    rollout,
-                    pod_sets=deployment.pod_sets,
-                    selector=deployment.selector,
-                    unmodelled=tuple(c for c in rollout.unmodelled if c != Unmodelled.NO_TEMPLATE),
+        for key, found in self._referring.items():
+            name = text(found.spec["workloadRef"]["name"])
+            if taken := self._deployments.get((found.namespace, name)):
+                spec = (
+                    taken
+                    | entries(found.spec)
+                    | {"template": taken["template"], "workloadRef": None}
                 )
+                document = derived(found.document, entries(found.document) | {"spec": spec})
+                self._workloads[key] = [apps.rollout(dataclasses.replace(found, document=document))]
         # A test hook is no part of a release, but may be asked about by itself.
-        workloads = tuple(self._workloads.values() or self._hooks)
+        given = [each for made in self._workloads.values() for each in made] or self._hooks
+        workloads = tuple(replica_labels.resolved(given))
         source = some_of(self.sources) or "the folder"
         if not (workloads or self._others):
             raise InputError(f"{source} holds no Kubernetes object")

@@ -14,7 +14,9 @@ from exporter.sources.formats.yaml_documents import Document
 
 T = TypeVar("T")
 Name = Annotated[str, Meta(min_length=1)]
-BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+BOOLEANS = dict.fromkeys(("true", "yes", "y", "on"), True) | dict.fromkeys(
+    ("false", "no", "n", "off"), False
+)
 
 _INT32_MAX = 2**31 - 1
 _PLAIN_WORDS = {

@@ -104,11 +104,6 @@ def only_document(text: Text) -> Document:
     return first
 
 
-def all_documents(text: Text) -> Iterator[Document]:
-    """Kubernetes objects, also where their files were joined without `---`."""
-    return Loader(text).documents()
-
-
 def _join_surrogates(data: bytes) -> bytes:
     """JSON writes an emoji as two escapes, and that is the one part of it that YAML lacks."""
 

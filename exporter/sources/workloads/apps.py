@@ -5,26 +5,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from exporter.core.model.placement import PodSelector, Toleration
+from exporter.core.model.placement import PodSelector, Requirement, Toleration
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import ALL, Portion, RollingUpdate, Workload
+from exporter.core.model.workloads import ALL, POD_NAME, Portion, RollingUpdate, Workload
 from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
 from exporter.sources.objects.placement import to_selector
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.admission import NODE_LOSS_TAINTS
-from exporter.sources.workloads.manifest import (
-    Manifest,
-    count,
-    having,
-    text,
-    with_container,
-)
+from exporter.sources.workloads.manifest import Manifest, count, text
 
-STATEFUL_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index")
+STATEFUL_LABELS = (POD_NAME, "apps.kubernetes.io/pod-index")
 _DAEMON_TAINTS = ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
-_KNATIVE_PROXY = wire.Requirements({"cpu": "25m"})
+_ROLLOUT_HASH = "rollouts-pod-template-hash"
 
 
 class _Selected(wire.Object, frozen=True):
@@ -50,7 +44,7 @@ def deployment(found: Manifest) -> Workload:
     recreate = text(strategy["type"]) == "Recreate"
     return found.replicated(
         found.pod_set(template, labels={"pod-template-hash": found.revision}),
-        selector=_selector(found, template),
+        selector=_narrowed(_selector(found, template), "DoesNotExist"),
         **_replicas(found, None if recreate else strategy["rollingUpdate"]),
     )
 
@@ -92,7 +86,7 @@ def daemon_set(found: Manifest) -> Workload:
 
 
 def rollout(found: Manifest) -> Workload:
-    """With a `workloadRef` it has no pods until it meets its Deployment."""
+    """One that still has a `workloadRef` has not met its Deployment."""
     strategy = found.spec["strategy"]
     canary = strategy["canary"]
     side_by_side = strategy["blueGreen"].value is not None or (
@@ -105,28 +99,33 @@ def rollout(found: Manifest) -> Workload:
     if found.spec["workloadRef"].value:
         return found.workload(unmodelled=[Unmodelled.NO_TEMPLATE], **update)
     template = found.pod(found.spec)
-    pod_set = found.pod_set(template, labels={"rollouts-pod-template-hash": found.revision})
-    return found.replicated(pod_set, selector=_selector(found, template), **update)
+    selector = _narrowed(_selector(found, template), "Exists")
+    if any(
+        each["antiAffinity"][wire.REQUIRED].value is not None
+        for each in (canary, strategy["blueGreen"])
+    ):
+        earlier = Requirement(_ROLLOUT_HASH, "NotIn", (found.revision,))
+        template = _apart_from(template, (*(selector or ()), earlier))
+    pod_set = found.pod_set(template, labels={_ROLLOUT_HASH: found.revision})
+    return found.replicated(pod_set, selector=selector, **update)
 
 
-def knative_service(found: Manifest) -> Workload:
-    def scale(name: str, default: int) -> int:
-        annotations = found.spec["template"]["metadata"]["annotations"]
-        old_spelling = count(annotations[f"autoscaling.knative.dev/{name}Scale"], default)
-        return count(annotations[f"autoscaling.knative.dev/{name}-scale"], old_spelling)
+def _narrowed(selector: PodSelector | None, operator: str) -> PodSelector | None:
+    """A Rollout and a Deployment may share a name and a selector, but never their pods."""
+    return selector and (*selector, Requirement(_ROLLOUT_HASH, operator))
 
-    label = "serving.knative.dev/service"
-    template = with_container(found.pod(found.spec), "queue-proxy", _KNATIVE_PROXY)
-    replicas = max(scale("initial", 1), scale("min", 0))
-    return found.replicated(
-        found.pod_set(
-            template, labels={label: found.name, "serving.knative.dev/revision": found.revision}
-        ),
-        min(replicas, scale("max", 0) or replicas),
-        selector=having(label, found.name),
-        side_by_side=True,
-        max_unavailable=0,
+
+def _apart_from(pod: wire.Pod, selector: PodSelector) -> wire.Pod:
+    expressions = tuple(wire.Expression(each.key, each.operator, each.values) for each in selector)
+    term = wire.AffinityTerm(
+        label_selector=wire.LabelSelector(match_expressions=expressions),
+        topology_key="kubernetes.io/hostname",
     )
+    affinity = pod.spec.affinity or wire.Affinity()
+    rules = replace(
+        affinity.pod_anti_affinity, required=(*affinity.pod_anti_affinity.required, term)
+    )
+    return replace(pod, spec=replace(pod.spec, affinity=replace(affinity, pod_anti_affinity=rules)))
 
 
 def _replicas(found: Manifest, update: Document | None = None) -> dict[str, Any]:

@@ -1,40 +1,49 @@
-"""Jobs, and the kinds whose pods of several roles run together."""
+"""Jobs, CronJobs and JobSets."""
 
 import dataclasses
-
-from msgspec.structs import replace
+from collections.abc import Iterator
 
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodSet, Workload
+from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.workloads import checks
-from exporter.sources.workloads.apps import STATEFUL_LABELS, portion
-from exporter.sources.workloads.manifest import Manifest, annotation, count, having, text
+from exporter.sources.workloads.derived import volume_claim
+from exporter.sources.workloads.manifest import (
+    Manifest,
+    annotation,
+    count,
+    having,
+    text,
+    with_claims,
+)
 
 _JOB_KEYS = ("job-name", "controller-uid")
 _JOB_LABELS = (*_JOB_KEYS, *(f"batch.kubernetes.io/{key}" for key in _JOB_KEYS))
 _COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 _JOBSET = "jobset.sigs.k8s.io"
-_LWS = "leaderworkerset.sigs.k8s.io"
-_KUBEFLOW = "training.kubeflow.org"
+_JOBSET_INDEXES = ("job-index", "job-key", "job-global-index", "job-group-index")
 _MAX_EXCLUSIVE_JOBS = 1000  # each is a pod set; beyond this their domains are left out
 
 
 def job(found: Manifest) -> Workload:
     selector = having("job-name", found.name)
-    return dataclasses.replace(_job(found, found.spec, found.name), selector=selector)
+    return dataclasses.replace(_job(found, found.name), selector=selector)
 
 
 def cron_job(found: Manifest) -> Workload:
     for parent in (found.spec, found.spec["jobTemplate"]):
         checks.refuse_misplaced(parent, *checks.POD_KEYS)
-    return _job(found, found.spec["jobTemplate"]["spec"], found.revision)
+    checks.refuse_misspelt(found.spec, "parallelism")
+    made = _job(dataclasses.replace(found, document=found.spec["jobTemplate"]), found.revision)
+    return made.scaled(0) if convert(found.spec["suspend"], Flag) else made
 
 
-def _job(found: Manifest, spec: Document, name: str) -> Workload:
+def _job(found: Manifest, name: str) -> Workload:
+    spec = found.spec
     labels = {key: name if key.endswith("name") else found.revision for key in _JOB_LABELS}
     pod_set = found.pod_set(found.pod(spec), labels=labels, replica_labels=[_COMPLETION_INDEX])
-    return found.replicated(pod_set, 0 if found.suspended(found.spec) else _at_once(spec))
+    return found.replicated(pod_set, 0 if found.suspended(spec) else _at_once(spec))
 
 
 def _at_once(job_spec: Document) -> int:
@@ -55,13 +64,18 @@ def job_set(found: Manifest) -> Workload:
             entry["template"]["spec"],
         )
         pod_set = found.pod_set(
-            found.pod(spec),
+            with_claims(found.pod(spec), _mounted_claims(found, spec["template"]["spec"])),
             name,
             _at_once(spec),
-            labels={f"{_JOBSET}/jobset-name": found.name, f"{_JOBSET}/replicatedjob-name": name},
+            labels={
+                f"{_JOBSET}/jobset-name": found.name,
+                f"{_JOBSET}/replicatedjob-name": name,
+                f"{_JOBSET}/group-name": text(entry["groupName"]) or "default",
+            },
             replica_labels=(
                 *_JOB_LABELS,
-                *(_COMPLETION_INDEX, f"{_JOBSET}/job-index", f"{_JOBSET}/job-key"),
+                _COMPLETION_INDEX,
+                *(f"{_JOBSET}/{key}" for key in _JOBSET_INDEXES),
             ),
         )
         key = f"alpha.{_JOBSET}/exclusive-topology"
@@ -82,82 +96,17 @@ def job_set(found: Manifest) -> Workload:
     )
 
 
-def leader_worker_set(found: Manifest) -> Workload:
-    group, replicas = found.spec["leaderWorkerTemplate"], count(found.spec["replicas"], 1)
-    worker = found.pod(group, "workerTemplate")
-    leader = found.pod(group, "leaderTemplate") if group["leaderTemplate"].value else worker
-    per_pod = (
-        *STATEFUL_LABELS,
-        *(f"{_LWS}/{k}" for k in ("group-index", "group-key", "worker-index")),
-    )
-    pod_sets = [
-        found.pod_set(
-            pod,
-            role,
-            pods,
-            labels={f"{_LWS}/name": found.name, f"{_LWS}/template-revision-hash": found.revision},
-            replica_labels=per_pod,
-            claims=group["volumeClaimTemplates"],
-        )
-        for role, pod, pods in (
-            ("leader", leader, 1),
-            ("worker", worker, max(0, count(group["size"], 1) - 1)),
-        )
-    ]
-    exclusive = annotation(found.document, f"{_LWS}/exclusive-topology")
-    names = [
-        each.metadata.annotations.get("kueue.x-k8s.io/podset-group-name")
-        for each in (leader, worker)
-    ]
-    update = found.spec["rolloutStrategy"]["rollingUpdateConfiguration"]
-    return found.group(
-        # Their claims are not named as a StatefulSet's of this name would be.
-        [dataclasses.replace(each, claim_names=()) for each in pod_sets],
-        group,
-        replicas=replicas,
-        replica_within=exclusive
-        or (pod_sets[0].within if names[0] and names[0] == names[1] else ""),
-        selector=having(f"{_LWS}/name", found.name),
-        max_unavailable=portion(update["maxUnavailable"], "1").of(replicas),
-        unmodelled=[Unmodelled.EXCLUSIVE_TOPOLOGY] if exclusive else [],
-    )
+def job_set_claims(found: Manifest) -> Iterator[Document]:
+    for name, template in _claim_templates(found).items():
+        yield volume_claim(template, found.namespace, f"{name}-{found.name}", template["spec"])
 
 
-def training_job(key: str, default_workers: int, found: Manifest) -> Workload:
-    """Kubeflow's kinds, which have their roles under `key`."""
-    roles, label = found.spec[key], f"{_KUBEFLOW}/job-name"
-    pod_sets = [
-        found.pod_set(
-            found.pod(roles[role]),
-            role,
-            count(roles[role]["replicas"], default_workers if role == "Worker" else 1),
-            labels={label: found.name, f"{_KUBEFLOW}/replica-type": role.lower()},
-            replica_labels=[f"{_KUBEFLOW}/replica-index"],
-        )
-        for role in (roles.value if isinstance(roles.value, dict) else ())
-    ]
-    return found.group(
-        pod_sets,
-        roles,
-        replicas=int(not found.suspended(found.spec["runPolicy"])),
-        selector=having(label, found.name),
-        gang=found.spec["elasticPolicy"]["minReplicas"].value is None,
-    )
+def _claim_templates(found: Manifest) -> dict[str, Document]:
+    policies = found.spec["volumeClaimPolicies"]
+    return {text(each["metadata"]["name"]): each for one in policies for each in one["templates"]}
 
 
-def volcano_job(found: Manifest) -> Workload:
-    pod_sets, needed = [], 0
-    for task in found.spec["tasks"]:
-        pod, name, pods = found.pod(task), text(task["name"]), count(task["replicas"], 0)
-        scheduler = pod.spec.scheduler_name or text(found.spec["schedulerName"]) or "volcano"
-        priority_class = pod.spec.priority_class_name or text(found.spec["priorityClassName"])
-        spec = replace(pod.spec, scheduler_name=scheduler, priority_class_name=priority_class)
-        labels = {"volcano.sh/job-name": found.name, "volcano.sh/task-spec": name}
-        pod_sets.append(found.pod_set(replace(pod, spec=spec), name, pods, labels=labels))
-        needed += count(task["minAvailable"], pods)
-    return found.group(
-        pod_sets,
-        found.spec["tasks"],
-        selector=having("volcano.sh/job-name", found.name),
-        gang=count(found.spec["minAvailable"], needed) >= sum(each.count for each in pod_sets),
-    )
+def _mounted_claims(found: Manifest, pod_spec: Document) -> list[str]:
+    containers = (*pod_spec["initContainers"], *pod_spec["containers"])
+    mounts = {text(mount["name"]) for each in containers for mount in each["volumeMounts"]}
+    return [f"{name}-{found.name}" for name in _claim_templates(found) if name in mounts]

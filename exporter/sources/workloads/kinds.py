@@ -1,22 +1,28 @@
 """The table of workload kinds."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
+from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects.wire import api_group
-from exporter.sources.workloads import apps, batch, ray
+from exporter.sources.workloads import apps, batch, knative, kubeflow, lws, ray, volcano
 from exporter.sources.workloads.manifest import Manifest
-
-Read = Callable[[Manifest], Workload]
+from exporter.sources.workloads.operators import cloudnative_pg, dynamo, kserve, prometheus
+from exporter.sources.workloads.unknown import may_make_pods
 
 
 class WorkloadKind(NamedTuple):
     kind: str
     groups: tuple[str, ...]
-    read: Read
+    read: Callable[[Manifest], Workload | Iterable[Workload]]
+    claims: Callable[[Manifest], Iterable[Document]] = lambda found: ()  # that its pods share
+
+    def workloads(self, found: Manifest) -> Iterable[Workload]:
+        made = self.read(found)
+        return [made] if isinstance(made, Workload) else made
 
 
 def _no_template(found: Manifest) -> Workload:
@@ -29,6 +35,7 @@ def _unknown(found: Manifest) -> Workload:
 
 _APPS = ("apps", "extensions")
 _KUBEFLOW = ("kubeflow.org",)
+_MONITORING = ("monitoring.coreos.com",)
 WORKLOAD_KINDS = (
     WorkloadKind("Pod", ("",), apps.pod),
     WorkloadKind("Deployment", _APPS, apps.deployment),
@@ -38,37 +45,33 @@ WORKLOAD_KINDS = (
     WorkloadKind("ReplicationController", ("",), apps.replica_set),
     WorkloadKind("Job", ("batch",), batch.job),
     WorkloadKind("CronJob", ("batch",), batch.cron_job),
-    WorkloadKind("LeaderWorkerSet", ("leaderworkerset.x-k8s.io",), batch.leader_worker_set),
-    WorkloadKind("JobSet", ("jobset.x-k8s.io",), batch.job_set),
+    WorkloadKind("LeaderWorkerSet", ("leaderworkerset.x-k8s.io",), lws.leader_worker_set),
+    WorkloadKind("JobSet", ("jobset.x-k8s.io",), batch.job_set, batch.job_set_claims),
     WorkloadKind("RayCluster", ("ray.io",), ray.cluster),
     WorkloadKind("RayJob", ("ray.io",), ray.job),
+    WorkloadKind("RayCronJob", ("ray.io",), ray.cron_job),
     WorkloadKind("RayService", ("ray.io",), ray.service),
-    WorkloadKind("PyTorchJob", _KUBEFLOW, partial(batch.training_job, "pytorchReplicaSpecs", 1)),
-    WorkloadKind("TFJob", _KUBEFLOW, partial(batch.training_job, "tfReplicaSpecs", 1)),
-    WorkloadKind("MPIJob", _KUBEFLOW, partial(batch.training_job, "mpiReplicaSpecs", 0)),
+    WorkloadKind("PyTorchJob", _KUBEFLOW, kubeflow.pytorch_job),
+    WorkloadKind("TFJob", _KUBEFLOW, kubeflow.tf_job),
+    WorkloadKind("MPIJob", _KUBEFLOW, kubeflow.mpi_job),
     WorkloadKind("TrainJob", ("trainer.kubeflow.org",), _no_template),
-    WorkloadKind("Job", ("batch.volcano.sh",), batch.volcano_job),
+    WorkloadKind("Job", ("batch.volcano.sh",), volcano.job, volcano.claims),
     WorkloadKind("Rollout", ("argoproj.io",), apps.rollout),
-    WorkloadKind("Service", ("serving.knative.dev",), apps.knative_service),
+    WorkloadKind("Service", ("serving.knative.dev",), knative.service),
+    WorkloadKind("Prometheus", _MONITORING, prometheus.prometheus),
+    WorkloadKind("Alertmanager", _MONITORING, prometheus.alertmanager),
+    WorkloadKind("Cluster", ("postgresql.cnpg.io",), cloudnative_pg.cluster),
+    WorkloadKind("InferenceService", ("serving.kserve.io",), kserve.inference_service),
+    WorkloadKind("DynamoGraphDeployment", ("nvidia.com",), dynamo.graph_deployment, dynamo.claims),
 )
-# These hold a pod's spec and make no pod.
-_INERT = ("PodTemplate", "ControllerRevision", "CustomResourceDefinition")
 
 
-def reader_of(api_version: str, kind: str, value: Any) -> Read | None:
+def kind_of(api_version: str, kind: str, value: Any, settings: Settings) -> WorkloadKind | None:
     """None for an object that makes no pods."""
+    group = api_group(api_version)
     for row in WORKLOAD_KINDS:
         # Without an apiVersion the first row counts, but a bare Service is the core's.
-        in_group = api_group(api_version) in row.groups if api_version else kind != "Service"
-        if row.kind == kind and in_group:
-            return row.read
-    return _unknown if kind not in _INERT and _holds_containers(value) else None
-
-
-def _holds_containers(value: Any) -> bool:
-    if isinstance(value, dict):
-        containers = value.get("containers")
-        if isinstance(containers, list) and any(isinstance(each, dict) for each in containers):
-            return True
-        value = list(value.values())
-    return isinstance(value, list) and any(map(_holds_containers, value))
+        if row.kind == kind and (group in row.groups if api_version else kind != "Service"):
+            return row
+    unknown = may_make_pods(group, kind, value, settings)
+    return WorkloadKind(kind, (group,), _unknown) if unknown else None

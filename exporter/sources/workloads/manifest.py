@@ -1,7 +1,7 @@
 """One object of the input, and what every kind of workload does with its pod templates."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from exporter.core.model.placement import PodSelector, Requirement
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import PodSet, Workload
+from exporter.core.model.workloads import Maker, PodSet, Workload
 from exporter.sources.formats.schema import Count, Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
@@ -19,6 +19,7 @@ from exporter.sources.objects.values import Reader
 from exporter.sources.objects.volumes import to_volume_request
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.admission import Submitted
+from exporter.sources.workloads.derived import Parts, derived
 
 _COUNTING_KEYS = ("replicas", "parallelism", "size", "numOfHosts", "volumeClaimTemplates")
 _QUEUE = "kueue.x-k8s.io/queue-name"
@@ -46,6 +47,28 @@ def with_container(pod: wire.Pod, name: str, resources: wire.Requirements) -> wi
     return replace(pod, spec=replace(pod.spec, containers=containers))
 
 
+def with_init_container(pod: wire.Pod, name: str, resources: wire.Requirements) -> wire.Pod:
+    containers = (*pod.spec.init_containers, wire.Container(name, resources))
+    return replace(pod, spec=replace(pod.spec, init_containers=containers))
+
+
+def with_claims(pod: wire.Pod, claims: Iterable[str]) -> wire.Pod:
+    volumes = (
+        wire.PodVolume(name=each, persistent_volume_claim=wire.ClaimVolume(each)) for each in claims
+    )
+    return replace(pod, spec=replace(pod.spec, volumes=(*pod.spec.volumes, *volumes)))
+
+
+def with_default_port(pod: wire.Pod, parent: Document, name: str, number: int) -> wire.Pod:
+    """Unless `parent`'s template has a port of this name. With hostNetwork it is the node's."""
+    given = parent["template"]["spec"]["containers"]
+    if any(port["name"].value == name for each in given for port in each["ports"]):
+        return pod
+    first, *others = pod.spec.containers
+    first = replace(first, ports=(*first.ports, wire.Port(number)))
+    return replace(pod, spec=replace(pod.spec, containers=(first, *others)))
+
+
 @dataclass(frozen=True)
 class Manifest:
     document: Document
@@ -53,6 +76,7 @@ class Manifest:
     namespace: str
     name: str
     settings: Settings
+    maker: Maker | None = None
 
     @property
     def spec(self) -> Document:
@@ -71,8 +95,15 @@ class Manifest:
         """Kueue keeps what it queues suspended, and starts it once there is quota."""
         return bool(convert(spec["suspend"], Flag)) and not self.queued
 
-    def pod(self, parent: Document, key: str = "template") -> wire.Pod:
-        checks.refuse_misplaced(parent, *checks.POD_KEYS)
+    def making(self, kind: str, name: str, spec: Parts, part: str = "") -> "Manifest":
+        """An object that its operator makes. `part` tells it from the others."""
+        document = derived(self.spec, {"spec": spec})
+        maker = Maker(self.kind, self.name, part)
+        return Manifest(document, kind, self.namespace, name, self.settings, maker)
+
+    def pod(self, parent: Document, key: str = "template", *, own: str = "") -> wire.Pod:
+        """`own` is a key of a pod's spec that `parent` may have too."""
+        checks.refuse_misplaced(parent, *(each for each in checks.POD_KEYS if each != own))
         for each in (self.spec, parent):
             checks.refuse_misspelt(each, *_COUNTING_KEYS)
         return checks.checked_pod(parent[key])
@@ -101,9 +132,8 @@ class Manifest:
         )
         volumes = tuple(each for each in pod.spec.volumes if each.name not in names)
         pod = wire.Pod(metadata, spec=_pinned(replace(pod.spec, volumes=volumes)))
-        differing = tuple(
-            Unmodelled.REPLICA_LABELS.of(key) for key in replica_labels if key in _label_keys(pod)
-        )
+        keys = _label_keys(pod)
+        differing = tuple(Unmodelled.REPLICA_LABELS.of(k) for k in replica_labels if k in keys)
         submitted = Submitted(pod, self.settings, requests, differing, daemon)
         return PodSet(
             name,
@@ -112,6 +142,7 @@ class Manifest:
             within=metadata.annotations.get(_REQUIRED_TOPOLOGY, ""),
             admit=submitted,
             claim_names=names,
+            replica_labels=tuple(replica_labels),
         )
 
     def workload(
@@ -124,6 +155,7 @@ class Manifest:
             self.name,
             tuple(each for each in pod_sets if each.count),
             unmodelled=(*map(str, unmodelled), *([Unmodelled.QUEUE.value] if queued else [])),
+            maker=self.maker,
             **more,
         )
 

@@ -13,7 +13,7 @@ from exporter.sources.workloads.admission import Submitted
 
 
 def profile_of(release: Release) -> Profile:
-    titles = [f"{each.kind}/{each.name}" for each in release.workloads]
+    titles = ["/".join(each.shown) for each in release.workloads]
     if not titles:
         raise InputError(
             f"{release.source} holds no Pod, Deployment or other workload,"

@@ -1,6 +1,8 @@
 """KubeRay's kinds."""
 
+import dataclasses
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,11 +12,30 @@ from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
 from exporter.sources.workloads import checks
-from exporter.sources.workloads.manifest import Manifest, count, having, text, with_container
+from exporter.sources.workloads.derived import derived, entries
+from exporter.sources.workloads.manifest import (
+    Manifest,
+    count,
+    having,
+    text,
+    with_container,
+    with_default_port,
+    with_init_container,
+)
 
 _CLUSTER, _GROUP, _RAY_NODE = "ray.io/cluster", "ray.io/group", "ray.io/is-ray-node"
 _COLLECTOR = wire.Requirements({"cpu": "50m", "memory": "64Mi"}, {"cpu": "200m", "memory": "256Mi"})
 _AUTOSCALER = wire.Requirements(limits={"cpu": "500m", "memory": "512Mi"})
+_WAIT_FOR_HEAD = wire.Requirements(limits={"cpu": "200m", "memory": "256Mi"})
+_DEFAULT_LABELS = {
+    "app.kubernetes.io/name": "kuberay",
+    "app.kubernetes.io/created-by": "kuberay-operator",
+}
+_INDEXES = (
+    "ray.io/worker-group-replica-index",
+    "ray.io/worker-group-replica-name",
+    "ray.io/replica-host-index",
+)
 _SUBMITTER = wire.Requirements({"cpu": "500m", "memory": "200Mi"}, {"cpu": "1", "memory": "1Gi"})
 
 
@@ -26,6 +47,7 @@ def cluster(found: Manifest) -> Workload:
         selector=having(_CLUSTER, found.name),
         keeps=0 if text(found.spec["upgradeStrategy"]["type"]) == "Recreate" else ALL,
         role_label=_GROUP,
+        unmodelled=_left_out(found.spec),
     )
 
 
@@ -33,10 +55,25 @@ def service(found: Manifest) -> Workload:
     """By default an upgrade starts a second cluster, so the running one gives up nothing."""
     spec = found.spec["rayClusterConfig"]
     pod_sets = list(_pod_sets(found, spec, found.revision))
-    if text(found.spec["upgradeStrategy"]["type"]) != "None":
-        return found.group(pod_sets, spec)
-    selector = having(_RAY_NODE, "yes")
-    return found.group(pod_sets, spec, selector=selector, keeps=ALL, role_label=_GROUP)
+    strategy, selector = found.spec["upgradeStrategy"], having(_RAY_NODE, "yes")
+    group = partial(
+        found.group,
+        pod_sets,
+        spec,
+        replicas=int(not found.suspended(found.spec)),
+        unmodelled=_left_out(spec),
+    )
+    if text(strategy["type"]) == "None":
+        return group(selector=selector, keeps=ALL, role_label=_GROUP)
+    if count(strategy["clusterUpgradeOptions"]["maxSurgePercent"], 100) < 100:
+        return group(selector=selector).marked(Unmodelled.OPERATOR.of("incremental upgrade"))
+    return group()
+
+
+def cron_job(found: Manifest) -> Workload:
+    document = derived(found.spec, {"spec": found.spec["jobTemplate"]})
+    made = job(dataclasses.replace(found, document=document))
+    return made.scaled(0) if convert(found.spec["suspend"], Flag) else made
 
 
 def job(found: Manifest) -> Workload:
@@ -52,7 +89,13 @@ def job(found: Manifest) -> Workload:
         pod_sets.append(found.pod_set(submitter, "submitter", labels={"job-name": found.name}))
     if not pod_sets:
         return found.workload(unmodelled=[Unmodelled.NO_TEMPLATE])
-    return found.group(pod_sets, spec, replicas=int(not found.suspended(spec)))
+    replicas, left_out = int(not found.suspended(spec)), _left_out(spec["rayClusterSpec"])
+    return found.group(pod_sets, spec, replicas=replicas, unmodelled=left_out)
+
+
+def _left_out(spec: Document) -> list[str]:
+    has_volume = spec["gcsFaultToleranceOptions"]["storage"].value is not None
+    return [Unmodelled.OPERATOR.of("the head's volume")] if has_volume else []
 
 
 def _pod_sets(
@@ -67,7 +110,10 @@ def _pod_sets(
         }
 
     def pod_of(group: Document) -> wire.Pod:
-        pod = found.pod(group)
+        pod = with_default_port(found.pod(group, own="resources"), group, "metrics", 8080)
+        own = {key: text(value) for key, value in entries(group["labels"]).items()}
+        metadata = replace(pod.metadata, labels=_DEFAULT_LABELS | pod.metadata.labels | own)
+        pod = replace(pod, metadata=metadata)
         if (options := spec["historyServerOptions"]["collectorOptions"]).value is not None:
             pod = with_container(pod, "collector", _resources(options, _COLLECTOR))
         if scheduler := text(found.document["metadata"]["labels"]["ray.io/scheduler-name"]):
@@ -87,7 +133,10 @@ def _pod_sets(
         wanted = max(count(group["replicas"], 0), count(group["minReplicas"], 0))
         pods = min(wanted, count(group["maxReplicas"], wanted)) * count(group["numOfHosts"], 1)
         if not convert(group["suspend"], Flag):
-            yield found.pod_set(pod_of(group), name, pods, labels=labels("worker", name))
+            worker = with_init_container(pod_of(group), "wait-gcs-ready", _WAIT_FOR_HEAD)
+            yield found.pod_set(
+                worker, name, pods, labels=labels("worker", name), replica_labels=_INDEXES
+            )
 
 
 def _resources(options: Document, default: wire.Requirements) -> wire.Requirements:

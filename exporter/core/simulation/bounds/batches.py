@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from exporter.core.model.records import Kind
-from exporter.core.model.workloads import PodSet, PodTemplate, Workload
+from exporter.core.model.workloads import POD_NAME, PodSet, PodTemplate, Workload
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 
@@ -67,30 +67,43 @@ def by_groups(batches: Sequence[Batch]) -> dict[Groups, list[Batch]]:
     return found
 
 
-def with_existing_claims(fork: Fork, batch: Batch, pod_set: PodSet) -> Iterator[Batch]:
-    """A StatefulSet's claims outlive its pods, and hold each ordinal to its old volumes."""
+def by_ordinal(fork: Fork, batches: Sequence[Batch]) -> Iterator[Batch]:
+    """Tells apart those of one workload's pods that a rule names, or whose claims exist already.
+
+    A StatefulSet's claims outlive its pods, and hold each ordinal to its old volumes.
+    """
+    pod_sets = [each for each in batches[0].workload.pod_sets if each.count] if batches else []
+    for batch, pod_set in zip(batches, pod_sets, strict=True):
+        left = batch.count
+        if not batch.groups or batch.groups.number == 1:
+            for template in _unlike_the_rest(fork, batch, pod_set):
+                left -= 1
+                yield replace(batch, pod=PreparedPod(fork, template), count=1)
+        if left:
+            yield replace(batch, count=left)
+
+
+def _unlike_the_rest(fork: Fork, batch: Batch, pod_set: PodSet) -> Iterator[PodTemplate]:
     workload, template, claims = batch.workload, batch.template, fork.records(Kind.VOLUME_CLAIMS)
-    left = batch.count
-    for ordinal in range(batch.count if pod_set.claim_names else 0):
-        names = [
-            f"{each}-{workload.name}-{workload.first_ordinal + ordinal}"
-            for each in pod_set.claim_names
-        ]
+    for index in range(batch.count if pod_set.claim_names or workload.named_ordinals else 0):
+        replica, member = divmod(index, pod_set.count)
+        ordinal = workload.first_ordinal + replica
+        names = pod_set.claims_of(workload.name, ordinal, member + 1)
         existing = {
             i: name for i, name in enumerate(names) if f"{template.namespace}/{name}" in claims
         }
-        if existing:
-            left -= 1
-            own = replace(
+        named = ordinal in workload.named_ordinals
+        if existing or named:
+            yield replace(
                 template,
+                labels={**template.labels, POD_NAME: f"{workload.name}-{ordinal}"}
+                if named
+                else template.labels,
                 volume_claims=(*template.volume_claims, *existing.values()),
                 new_volumes=tuple(
                     v for i, v in enumerate(template.new_volumes) if i not in existing
                 ),
             )
-            yield replace(batch, pod=PreparedPod(fork, own), count=1)
-    if left:
-        yield replace(batch, count=left)
 
 
 def largest(most: int, holds: Callable[[int], bool]) -> int:

@@ -23,7 +23,12 @@ _MAY_EVICT = (
     _unread(PodField.DETAILS),
     _unread(Kind.PRIORITY_CLASSES),
 )
-_MAY_TOLERATE = (Unmodelled.QUEUE, Unmodelled.GATES, _unread(Kind.RUNTIME_CLASSES))
+_MAY_TOLERATE = (
+    Unmodelled.SERVING_RUNTIME,
+    Unmodelled.QUEUE,
+    Unmodelled.GATES,
+    _unread(Kind.RUNTIME_CLASSES),
+)
 _MAY_SELECT_OTHER_PODS = (
     Unmodelled.SCHEDULER,
     _unread(PodField.DETAILS),
@@ -51,6 +56,9 @@ def best_case(fork: Fork, batch: Batch) -> Batch:
         template = replace(template, constraints=free)
     if _any_of(causes, _MAY_GET_DEVICES):
         requests = {name: n for name, n in template.requests.items() if not is_extended(name)}
+        template = replace(template, requests=requests)
+    if Unmodelled.RUNTIME_REQUESTS in causes:
+        requests = {k: n for k, n in template.requests.items() if k not in ("cpu", "memory")}
         template = replace(template, requests=requests)
     return batch if template is batch.template else replace(batch, pod=PreparedPod(fork, template))
 

@@ -14,8 +14,8 @@ from exporter.core.model.workloads import Workload
 from exporter.core.simulation.bounds.batches import (
     Batch,
     batches_of,
+    by_ordinal,
     largest,
-    with_existing_claims,
 )
 from exporter.core.simulation.bounds.best_case import best_case
 from exporter.core.simulation.bounds.certainty import Certainty
@@ -185,9 +185,7 @@ class Check:
     def _batches(self, workload: Workload) -> Iterator[Batch]:
         fork = self._ended
         pods = [PreparedPod(fork, admitted(fork, each)) for each in workload.pod_sets]
-        batches = batches_of(workload, pods, workload.replicas)
-        if any(each.claim_names for each in workload.pod_sets) and len(batches) == len(pods) == 1:
-            batches = list(with_existing_claims(fork, batches[0], workload.pod_sets[0]))
+        batches = list(by_ordinal(fork, batches_of(workload, pods, workload.replicas)))
         old = self._old[id(workload)]
         exchanged = rollouts.make_way(self._sure, workload, old, [each.pod for each in batches])
         for batch in batches:

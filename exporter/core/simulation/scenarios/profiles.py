@@ -1,5 +1,6 @@
 """From a profile to the pods that the scheduler would see."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from exporter.core.model.quantity import EXACT, ZERO, is_extended
 from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.settings import Profile
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import Like, PodSet, PodTemplate, Workload
+from exporter.core.model.workloads import ALL, Like, PodSet, PodTemplate, Workload
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.matching import labels_match
 from exporter.core.simulation.releases.rollouts import running_pods
@@ -98,11 +99,12 @@ def _like(fork: Fork, like: Like) -> Workload | None:
 def _has_leftover_claims(fork: Fork, workload: Workload, pod_set: PodSet) -> bool:
     if not pod_set.claim_names:
         return False
-    starts = tuple(f"{workload.namespace}/{each}-{workload.name}-" for each in pod_set.claim_names)
-    own = {key for key in fork.records(Kind.VOLUME_CLAIMS) if key.startswith(starts)}
+    names = pod_set.claims_of(workload.name, ALL, ALL)  # ALL stands for any number
+    keys = "|".join(re.escape(f"{workload.namespace}/{each}") for each in names)
+    pattern = re.compile(keys.replace(str(ALL), "[0-9]+"))
+    own = set(filter(pattern.fullmatch, fork.records(Kind.VOLUME_CLAIMS)))
     running = running_pods(fork, workload).values() if own else ()
-    mounted = {f"{pod.namespace}/{name}" for pod in running for name in pod.volume_claims}
-    return any(key.removeprefix(start).isdecimal() for key in own - mounted for start in starts)
+    return bool(own - {f"{pod.namespace}/{name}" for pod in running for name in pod.volume_claims})
 
 
 def _joined(fork: Fork, pod_sets: list[PodSet]) -> tuple[PodSet, ...]:
