@@ -81,12 +81,12 @@ def test_the_default_spread_counts_live_pods_and_favours_a_node_without_a_zone()
             (0, 400 * MI),
             (0, 400 * MI),
         ),
-        (
+        (  # A pod-level request counts only once the pod is bound.
             {
                 "initContainers": [sidecar("side", {"memory": 1})],
                 "resources": {"requests": {"cpu": "1"}},
             },
-            (0, 200 * MI),
+            (200 - 1000, 200 * MI),
             (0, 0),
         ),
     ],

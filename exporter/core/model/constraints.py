@@ -55,7 +55,10 @@ class VolumeRequest(Struct, frozen=True):
 
 
 class DefaultRequests(Struct, frozen=True):
-    """What scoring adds to a pod's requests, for containers that name no cpu or no memory."""
+    """What scoring adds to a pod's requests, for containers that name no cpu or no memory.
+
+    It is negative where a pod-level request does not count.
+    """
 
     millicores: int = 0
     memory_bytes: int = 0

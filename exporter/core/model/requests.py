@@ -186,26 +186,23 @@ def effective_request(
     return amounts | {"pods": ONE}, tuple(steps.rules)
 
 
-def scoring_defaults(
-    pod: PodRequests, *, has_pod_limits: bool
-) -> tuple[DefaultRequests, DefaultRequests]:
+def scoring_defaults(pod: PodRequests) -> tuple[DefaultRequests, DefaultRequests]:
     """While the pod is pending, and once it is bound."""
-    named = {name for each in pod.containers + pod.init_containers for name in each.spec}
-    # Beside pod-level limits, the API server makes the containers' sum the pod's own request.
-    pending = _added_by_defaults(pod, named if has_pod_limits else set())
-    if not (pod.pod_requests or has_pod_limits):
+    asked, _ = effective_request(pod)
+    # NodeResourcesFit filters by the pod-level requests of a pending pod, but scores without them.
+    pending = _difference(replace(pod, pod_requests={}, pod_limits={}), _SCORING_DEFAULTS, asked)
+    if not (pod.pod_requests or pod.pod_limits):
         return pending, pending
-    # kube-scheduler's cache gives such a pod a default only for what it does not request at all.
-    return pending, _added_by_defaults(pod, named.union(pod.overhead))
+    # Bound, such a pod gets a default only for what it does not request at all.
+    named = set(pod.overhead).union(*(each.spec for each in pod.containers + pod.init_containers))
+    defaults = {name: amount for name, amount in _SCORING_DEFAULTS.items() if name not in named}
+    return pending, _difference(pod, defaults, asked)
 
 
-def _added_by_defaults(pod: PodRequests, exempt: set[str]) -> DefaultRequests:
-    defaults = {name: amount for name, amount in _SCORING_DEFAULTS.items() if name not in exempt}
-
+def _difference(pod: PodRequests, defaults: Amounts, asked: Amounts) -> DefaultRequests:
     def filled(containers: tuple[ContainerRequests, ...]) -> tuple[ContainerRequests, ...]:
         return tuple(replace(each, spec=defaults | each.spec) for each in containers)
 
-    asked, _ = effective_request(pod)
     scored, _ = effective_request(
         replace(pod, containers=filled(pod.containers), init_containers=filled(pod.init_containers))
     )

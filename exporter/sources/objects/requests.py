@@ -71,7 +71,7 @@ def to_scoring_defaults(
 ) -> tuple[DefaultRequests, DefaultRequests]:
     """While the pod is pending, and once it is bound."""
     pod = _RequestsReader(settings).pod(spec, _NO_STATUS)
-    return scoring_defaults(pod, has_pod_limits=bool(spec.resources and spec.resources.limits))
+    return scoring_defaults(pod)
 
 
 def containers_together(

@@ -1,8 +1,8 @@
 """Runs the score plugins of kube-scheduler's default profile, and adds up their weighted scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import repeat
-from operator import add, mul
+from operator import mul
 
 from exporter.core.model.placement import PodSelector
 from exporter.core.model.records import Pod
@@ -12,6 +12,7 @@ from exporter.core.simulation.scheduler.scores.balanced_allocation import (
     NodeResourcesBalancedAllocation,
 )
 from exporter.core.simulation.scheduler.scores.inter_pod_affinity import InterPodAffinity
+from exporter.core.simulation.scheduler.scores.interface import added
 from exporter.core.simulation.scheduler.scores.node_affinity import NodeAffinity
 from exporter.core.simulation.scheduler.scores.node_resources_fit import NodeResourcesFit
 from exporter.core.simulation.scheduler.scores.pod_topology_spread import PodTopologySpread
@@ -47,10 +48,7 @@ class Scorer:
                 on_every_node += weight * scores
             else:
                 columns.append(scores if weight == 1 else map(mul, scores, repeat(weight)))
-        totals: Iterable[int] = repeat(on_every_node, len(nodes))
-        for column in columns:
-            totals = map(add, totals, column)
-        return list(totals)
+        return added([*columns, repeat(on_every_node)])
 
     def add_pod(self, node: str, pod: Pod, sign: int) -> None:
         """Call it once the fork has gained (+1) or lost (-1) any pod on this node."""

@@ -3,14 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import repeat
-from operator import add
 
 from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.matching import PodMatcher, labels_match
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, Computed, ScorePlugin
+from exporter.core.simulation.scheduler.scores.interface import (
+    MAX_SCORE,
+    Computed,
+    ScorePlugin,
+    added,
+)
 from exporter.core.simulation.scheduler.scores.selected_pods import selected_pods
 
 _HARD_POD_AFFINITY_WEIGHT = 1
@@ -61,10 +65,10 @@ class InterPodAffinity(ScorePlugin):
     def scores(self, nodes: Sequence[str]) -> list[int] | int:
         if not self._weights:
             return 0
-        sums = [0] * len(nodes)
-        for key, weights in self._weights.items():
-            domains = map(self._fork.domains(key).by_node.get, nodes)
-            sums = list(map(add, sums, map(weights.get, domains, repeat(0))))
+        sums = added(
+            map(weights.get, map(self._fork.domains(key).by_node.get, nodes), repeat(0))
+            for key, weights in self._weights.items()
+        )
         distinct = set(sums)
         lowest, highest = min(distinct), max(distinct)
         if lowest == highest:

@@ -1,6 +1,7 @@
 """What every score plugin implements."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from operator import add
 from typing import TypeVar
 
 from exporter.core.model.records import Pod
@@ -22,6 +23,15 @@ class ScorePlugin:
 
     def add_pod(self, node: str, pod: Pod, sign: int) -> None:
         """The fork has gained (+1) or lost (-1) this pod."""
+
+
+def added(columns: Iterable[Iterable[int]]) -> list[int]:
+    """The sum of each row. There must be a column."""
+    first, *others = columns
+    sums = list(first)
+    for column in others:
+        sums = list(map(add, sums, column))
+    return sums
 
 
 class Computed(dict[K, V]):

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 from exporter.core.model.constraints import AffinityTerm, SpreadConstraint
 from exporter.core.model.placement import PodSelector, tolerated
@@ -10,7 +11,7 @@ from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, Computed, ScorePlugin
+from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, ScorePlugin
 from exporter.core.simulation.scheduler.scores.selected_pods import selected_pods
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -35,7 +36,6 @@ class PodTopologySpread(ScorePlugin):
                 for key, max_skew in _DEFAULT_MAX_SKEWS.items()
             )
         self._pods: list[Counter[str]] = [Counter() for _ in self._constraints]  # by domain or node
-        self._positions = Computed(self._position)
         by_selector: dict[PodSelector, list[int]] = {}
         for index, each in enumerate(self._constraints):
             if each.selector:  # an empty one counts no pod
@@ -56,37 +56,36 @@ class PodTopologySpread(ScorePlugin):
     def scores(self, nodes: Sequence[str]) -> list[int] | int:
         if not self._constraints:
             return 0
-        positions = self._positions.of(nodes)
-        distinct = [each for each in set(positions) if each]
-        scored_nodes = len(nodes) - (positions.count(()) if self._required_keys else 0)
-        sums = dict.fromkeys(distinct, 0.0)
+        columns = (self._column(index, nodes) for index in range(len(self._constraints)))
+        positions: list[_Position] = list(zip(*columns, strict=True))
+        nodes_at = Counter(positions)
+        # A node that lacks a label of the pod's own constraints scores 0, and counts for nothing.
+        sums = {each: 0.0 for each in nodes_at if not (self._required_keys and None in each)}
         for index, constraint in enumerate(self._constraints):
-            by_node = constraint.topology_key == _HOSTNAME
-            domains = scored_nodes if by_node else len({each[index] or "" for each in distinct})
+            if constraint.topology_key == _HOSTNAME:
+                domains = sum(nodes_at[each] for each in sums)
+            else:
+                domains = len({each[index] or "" for each in sums})
             weight, pods_in = math.log(domains + 2), self._pods[index]
-            for position in distinct:
+            for position in sums:
                 if (found := position[index]) is not None:
                     pods = found if isinstance(found, int) else pods_in[found]
                     sums[position] += pods * weight + (constraint.max_skew - 1)
         raw = {position: int(each + 0.5) for position, each in sums.items()}
         lowest, highest = min(raw.values(), default=0), max(raw.values(), default=0)
-        scores: dict[_Position, int] = {(): 0}
-        for position, each in raw.items():
-            scores[position] = (
-                MAX_SCORE * (highest + lowest - each) // highest if highest else MAX_SCORE
-            )
-        return list(map(scores.__getitem__, positions))
+        scores = {
+            position: MAX_SCORE * (highest + lowest - each) // highest if highest else MAX_SCORE
+            for position, each in raw.items()
+        }
+        return list(map(scores.get, positions, repeat(0)))
 
-    def _position(self, name: str) -> _Position:
-        """Empty for a node that lacks a label of the pod's own constraints, which scores 0."""
-        labels = self._fork.node(name).node.labels
-        if not self._required_keys <= labels.keys():
-            return ()
-        keys = (each.topology_key for each in self._constraints)
-        return tuple(
-            pods[name] if key == _HOSTNAME and key in labels else labels.get(key)
-            for key, pods in zip(keys, self._pods, strict=True)
-        )
+    def _column(self, index: int, nodes: Sequence[str]) -> Iterable[str | int | None]:
+        key = self._constraints[index].topology_key
+        domain_of = self._fork.domains(key).by_node
+        if key != _HOSTNAME:
+            return map(domain_of.get, nodes)
+        pods_on = self._pods[index].get
+        return [pods_on(name, 0) if name in domain_of else None for name in nodes]
 
     def _count(self, indexes: list[int], name: str, pod: Pod, sign: int) -> None:
         if pod.terminating:
@@ -96,7 +95,6 @@ class PodTopologySpread(ScorePlugin):
             constraint = self._constraints[index]
             if constraint.topology_key == _HOSTNAME:
                 self._pods[index][name] += sign
-                self._positions.pop(name, None)
             elif (
                 self._required_keys <= node.labels.keys()
                 and (not constraint.honors_affinity or placement.selects(name, node.labels))

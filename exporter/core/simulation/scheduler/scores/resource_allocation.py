@@ -1,6 +1,6 @@
 """What the two resource plugins share: a node's cpu and memory, and a score from those alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from exporter.core.model.node_info import Line
@@ -9,7 +9,7 @@ from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.nodes import millis
-from exporter.core.simulation.scheduler.scores.interface import ScorePlugin
+from exporter.core.simulation.scheduler.scores.interface import Computed, ScorePlugin
 
 _NO_LINE = Line()
 
@@ -47,16 +47,15 @@ class ResourceScore(ScorePlugin):
         self._fork = fork
         self._cpu = millis(pod.requests.get("cpu", ZERO))
         self._memory = int(pod.requests.get("memory", ZERO))
-        self._scores: dict[str, int] = {}
+        self._allocations: Mapping[str, Allocation] = {}
+        self._scores = Computed[str, int](lambda name: self.score(self._allocations[name]))
 
     def score(self, node: Allocation) -> int:
         raise NotImplementedError
 
     def scores(self, nodes: Sequence[str]) -> list[int] | int:
-        if unscored := set(nodes).difference(self._scores):
-            allocations = self._fork.per_node("cpu and memory", _allocation).by_node
-            self._scores.update({name: self.score(allocations[name]) for name in unscored})
-        return list(map(self._scores.__getitem__, nodes))
+        self._allocations = self._fork.per_node("cpu and memory", _allocation).by_node
+        return self._scores.of(nodes)
 
     def add_pod(self, node: str, pod: Pod, sign: int) -> None:
         self._scores.pop(node, None)
