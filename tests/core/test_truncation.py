@@ -258,6 +258,26 @@ def test_a_truncated_pod_is_no_yes_and_its_lost_rules_make_no_no():
     assert ask_check([tainted], deployment("web", cpu=5, **rules)).verdict == "no"
 
 
+def test_a_rule_of_one_tenant_does_not_part_the_pending_replicas_of_another():
+    replicas = [pod(f"p{n}", {"cpu": 9}, labels={"index": str(n)}) for n in range(100)]
+    by_index = {"matchExpressions": [{"key": "index", "operator": "Exists"}]}
+    rule = apart({"labelSelector": by_index, "topologyKey": HOST})
+
+    def work(*more):
+        report = Model(*NODES, *replicas, *more).inventory.report()
+        return calls(lambda: pending(report))
+
+    assert work(pod("odd", node="a", namespace="tenant", affinity=rule)) < 1.5 * work()
+
+
+def test_a_few_terms_that_reach_other_namespaces_use_up_the_bound():
+    def is_cut(count):
+        terms = (term(f"x{n}", HOST, namespaceSelector={}) for n in range(count))
+        return bool(parsed(pod("p", affinity=apart(*terms)))[1].unreadable)
+
+    assert (is_cut(7), is_cut(8)) == (False, True)  # 8 x 16, and the container
+
+
 def test_a_page_that_is_shrunk_as_it_arrives_has_the_same_pods():
     items = [pod(f"p{n}", {"cpu": n}, **(many_terms() if n % 2 else {})) for n in range(8)]
     page = {"metadata": {"resourceVersion": "5"}} | listing(items)

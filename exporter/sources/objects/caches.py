@@ -38,7 +38,7 @@ class Cache(Generic[T]):
         if len(key) > _LARGE_BYTES:
             self._large.append((hash(key), len(key)))
             self._large_size += len(key)
-            while self._large_size > _MAX_LARGE_BYTES:
+            while self._large_size > _MAX_LARGE_BYTES and len(self._large) > 1:
                 oldest, size = self._large.popleft()
                 self._values.pop(oldest, None)
                 self._large_size -= size

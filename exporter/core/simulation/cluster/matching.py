@@ -13,6 +13,7 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
 
 H = TypeVar("H", bound=Hashable)
+_MATCHES_KEPT = 4096
 
 
 @lru_cache(maxsize=1024)
@@ -37,6 +38,7 @@ class PodMatcher:
 
     def __init__(self, fork: Fork, namespace: str, terms: tuple[AffinityTerm, ...]) -> None:
         self.fork, self.namespace, self.terms = fork, namespace, terms
+        self._matched: dict[int, tuple[bool, object]] = {}
         self._is_wide = any(
             each.namespaces or each.namespace_selector is not None for each in terms
         )
@@ -92,7 +94,13 @@ class PodMatcher:
         return (Kind.NAMESPACES,) if any(term.namespace_selector for term in self.terms) else ()
 
     def _matches(self, labels: Mapping[str, str]) -> bool:
-        return all(labels_match(term.selector, labels) for term in self.terms)
+        """Replicas share their labels, so a long selector is matched once for them all."""
+        if (known := self._matched.get(id(labels))) is None:
+            if len(self._matched) >= _MATCHES_KEPT:
+                self._matched.clear()
+            matches = all(labels_match(term.selector, labels) for term in self.terms)
+            known = self._matched[id(labels)] = matches, labels  # held, so that the id is its own
+        return known[0]
 
     def _covers(self, namespace: str) -> bool:
         for term in self.terms:

@@ -138,7 +138,11 @@ class Likeness:
         for each in {id(each): each for each in constraints}.values():
             selectors += (rule.selector for rule in (*each.affinity, *each.anti_affinity))
             selectors += (rule.selector for rule in each.spread)
-        self._keys = {each.key for selector in selectors for each in selector or ()}
+        # Values that no rule names are alike too, or one tenant's rule could part all replicas.
+        self._named: dict[str, set[str]] = {}
+        for selector in selectors:
+            for needed in selector or ():
+                self._named.setdefault(needed.key, set()).update(needed.values)
         self._numbers: dict[str, int] = {}
         self._by_id: dict[int, tuple[object, int]] = {}
 
@@ -149,7 +153,11 @@ class Likeness:
             template.priority,
             self._number(template.requests),
             self._number(template.constraints),
-            tuple([(key, labels[key]) for key in sorted(self._keys.intersection(labels))]),
+            frozenset(
+                (key, value if value in self._named[key] else None)
+                for key, value in labels.items()
+                if key in self._named
+            ),
             tuple([name for name in template.volume_claims if name not in template.own_claims]),
             template.resource_claims,
             template.new_claims,

@@ -27,10 +27,11 @@ class Size(NamedTuple):
 
     bytes: int
     values: int  # each costs far more memory than its text
-    entries: int  # objects in lists, such as affinity terms: each can cost a pass over the cluster
+    entries: int  # objects in lists, such as affinity terms: each can cost a pass over the nodes
 
 
 MOST = Size(bytes=32 << 10, values=1000, entries=128)
+_WIDE_TERM = 16  # entries, for a term that has to be matched against other namespaces' pods
 
 
 class _Field(NamedTuple):
@@ -72,18 +73,22 @@ def _excess(item: wire.Object) -> int | None:
     text = _encode(item)
     if len(text) > MOST.bytes:
         return 0
-    if (commas := text.count(b",")) >= MOST.values:
+    if text.count(b",") >= MOST.values:
         return 1
-    # Entries of a status are not rules, and a claim may be reserved for 256 pods.
-    if commas + text.count(b"[") > MOST.entries and (
-        _size(text).entries - _size(_encode(getattr(item, "status", None))).entries > MOST.entries
-    ):
-        return 2
-    return None
+    if text.count(b"{") + _WIDE_TERM * text.count(b'"namespace') <= MOST.entries:
+        return None  # a quicker count, which is never too low
+    # Those of a status are not rules, and a claim may be reserved for 256 pods.
+    entries = _entries(text) - _entries(_encode(getattr(item, "status", None)))
+    return 2 if entries > MOST.entries else None
+
+
+def _entries(text: bytes) -> int:
+    wide = text.count(b'"namespaces":') + text.count(b'"namespaceSelector":')
+    return text.count(b"[{") + text.count(b"},{") + wide * (_WIDE_TERM - 1)
 
 
 def _size(text: bytes) -> Size:
-    return Size(len(text), text.count(b",") + 1, text.count(b"[{") + text.count(b"},{"))
+    return Size(len(text), text.count(b",") + 1, _entries(text))
 
 
 def _fields(parent: Struct, names: tuple[str, ...] = (), prefix: str = "") -> Iterator[_Field]:
