@@ -30,6 +30,7 @@ from tests.support.objects import GPU, container, listing, pod, sidecar
 
 SEEDS = int(os.environ.get("TRUNCATION_SEEDS", "1"))
 SETTINGS = settings_of({"countMemoryEmptyDirs": True})
+POD = inspect.type_info(wire.Pod)
 NODES = [host("a"), host("b")]
 WORDS = {"operator": "NotIn", "topologyKey": HOST, "whenUnsatisfiable": "DoNotSchedule"}
 
@@ -98,7 +99,7 @@ def grown(shape, path, size, old=None):
 def pods_with(path, size):
     for node in ("a", None):
         item = pod(f"odd-{node}", {"cpu": 1}, node=node, status={"phase": "Pending"})
-        yield grown(inspect.type_info(wire.Pod), path, size, item)
+        yield grown(POD, path, size, item)
 
 
 def cost(model, objects):
@@ -120,7 +121,7 @@ def cost(model, objects):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_every_list_map_and_string_of_a_pod_grows_in_turn(seed):
     chance, model = Random(seed), Model(*NODES, running("web-0", "b"), settings=SETTINGS)
-    paths = list(places(inspect.type_info(wire.Pod)))
+    paths = list(places(POD))
     assert ("spec", "affinity", "podAntiAffinity", REQUIRED, None, "namespaces") in paths
     _, ordinary = cost(model, [running("new-0", "a", 3), running("new-1", None, 3)])
     for path in paths:
@@ -276,6 +277,16 @@ def test_a_few_terms_that_reach_other_namespaces_use_up_the_bound():
         return bool(parsed(pod("p", affinity=apart(*terms)))[1].unreadable)
 
     assert (is_cut(7), is_cut(8)) == (False, True)  # 8 x 16, and the container
+
+
+def test_a_snapshot_has_a_truncated_pod_as_it_was_kept():
+    names = {f"a.example/r{n}": 1 for n in range(2000)}
+    source, item = parsed(pod("p", names | {"cpu": 2}, node="a", volumes=CLAIMS, **many_terms()))
+    line = msgspec.json.encode(source.in_snapshot(item))
+    assert len(line) < MOST.bytes
+    assert source.to_record(source.parser.object(line), SETTINGS) == source.to_record(
+        item, SETTINGS
+    )
 
 
 def test_a_page_that_is_shrunk_as_it_arrives_has_the_same_pods():
