@@ -1,7 +1,6 @@
 """Whoever may only create pods in one namespace costs the others nothing."""
 
 import os
-import secrets
 import tracemalloc
 
 import pytest
@@ -23,7 +22,7 @@ MIG = "nvidia.com/mig-1g.10gb"
 @pytest.fixture
 def create(cluster):
     """Makes a pod as the tenant, in its namespace."""
-    name = f"tenant-{secrets.token_hex(4)}"
+    name = "tenant"
     named = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": name, "namespace": "tenant"}}
     rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["create"]}]
     binding = {

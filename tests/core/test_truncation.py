@@ -135,7 +135,7 @@ def test_every_list_map_and_string_of_a_pod_grows_in_turn(seed):
 
 def test_no_other_kind_that_a_tenant_writes_keeps_more():
     for source in KINDS.values():
-        if source.namespaced and source.shape is not wire.Pod and not source.only:
+        if source.is_bounded and source.shape is not wire.Pod:
             shape = inspect.type_info(source.shape)
             paths = [path for path in places(shape) if path[0] != "metadata"]
             for path in Random(0).sample(paths, min(len(paths), 8 * SEEDS)):

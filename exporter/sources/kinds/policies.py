@@ -161,6 +161,7 @@ KINDS = (
         ResourceQuota,
         to_quota,
         gives="what a namespace's quotas admit",
+        admins_only=True,
         namespaced=True,
     ),
     SourceKind(

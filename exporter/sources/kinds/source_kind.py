@@ -29,6 +29,7 @@ class SourceKind:
     gives: str  # for the table of permissions in docs/deploy.md
     switch: str = ""  # its key in the chart's rbac.optionalKinds, if not the kind's own name
     namespaced: bool = False
+    admins_only: bool = False  # no tenant may write it, so it is kept whole at any size
     field_selector: str = ""
     only: tuple[str, str] | None = None  # the namespace and name of the one object that is read
     # The metadata that `convert` is given, and that a snapshot keeps.
@@ -49,10 +50,15 @@ class SourceKind:
         """Its name in URLs and in RBAC."""
         return self.kind.value.partition(".")[0]
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether a tenant may write it."""
+        return self.namespaced and not (self.admins_only or self.only)
+
     @cached_property
     def parser(self) -> Parser[wire.Object]:
-        """Every object comes in through it. Whatever has a namespace, a tenant may write."""
-        if not self.namespaced or self.only:
+        """Every object comes in through it."""
+        if not self.is_bounded:
             return Parser(self.shape)
         return Parser(self.shape, partial(truncate, trim=self.in_snapshot))
 

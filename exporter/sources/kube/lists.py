@@ -158,7 +158,7 @@ async def probe(client: Client, collection: Collection, from_cache: str = "") ->
 
 
 def _shrink(source: SourceKind) -> Shrink | None:
-    return source.parser.shrink if source.namespaced else None
+    return source.parser.shrink if source.is_bounded else None
 
 
 def _not_older_than(version: str) -> dict[str, str]:
