@@ -405,7 +405,7 @@ HEALTH_FAMILIES: list[Family[HealthAndReport]] = [
     Family(
         "invalid_objects",
         "kind",
-        "Objects that have an unreadable value, are truncated, or request too many made-up resources.",
+        "Objects that are truncated, or have an unreadable value or too many made-up resources.",
         _invalid_objects,
     ),
     _per_kind(
