@@ -11,11 +11,12 @@ import typer
 from exporter import logs
 from exporter.cli.source import Source
 from exporter.core.model.errors import ClusterError, InputError
+from exporter.queries.parameters import Parameter, Parameters, declared, parse
 
 # Parameters that exclude each other.
 _ALTERNATIVES = (
     (("kubeconfig", "context"), ("files",), ("demo",), ("exporter",)),
-    (("manifests",), ("requests",), ("profile_name",), ("like",)),
+    (("manifests",), ("request",), ("profile",), ("like",)),
     (("vendor",), ("gpu_class",), ("resource",)),
 )
 
@@ -23,6 +24,11 @@ _ALTERNATIVES = (
 def flag(*names: str, **settings: Any) -> Any:
     variable = "KUBE_INVENTORY_" + names[0].removeprefix("--").replace("-", "_").upper()
     return typer.Option(*names, envvar=variable, show_envvar=False, **settings)
+
+
+Manifests = Annotated[
+    list[Path] | None, flag("--filename", "-f", help="A manifest, a folder or -. Repeatable.")
+]
 
 
 def _shared(name: str, help_text: str, **settings: Any) -> Any:
@@ -78,6 +84,28 @@ def _was_typed(invocation: typer.Context, parameter: str) -> bool:
     return origin is not None and origin.name == "COMMANDLINE"
 
 
+def _as_flag(parameter: Parameter) -> inspect.Parameter:
+    option = flag(
+        f"--{parameter.name}",
+        *filter(None, [parameter.flag.short]),
+        help=parameter.flag.help,
+        metavar=parameter.flag.metavar or None,
+        min=parameter.minimum,
+    )
+    hint: Any = parameter.type
+    return inspect.Parameter(
+        parameter.attribute,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None if parameter.default in ("", ()) else parameter.default,
+        annotation=Annotated[(list[hint] if parameter.repeated else hint) | None, option],
+    )
+
+
+def _take(parameters: type[Parameters], arguments: dict[str, Any]) -> Parameters:
+    values = {each.name: arguments.pop(each.attribute) for each in declared(parameters)}
+    return parse(parameters, {name: each for name, each in values.items() if each is not None})
+
+
 def with_source_or_exporter(command: Callable[..., None]) -> Callable[..., None]:
     """For a command that the API has a route for."""
     return with_source(command, without=())
@@ -86,17 +114,25 @@ def with_source_or_exporter(command: Callable[..., None]) -> Callable[..., None]
 def with_source(
     command: Callable[..., None], without: tuple[str, ...] = ("exporter", "exporter_cert")
 ) -> Callable[..., None]:
-    """Replaces a command's first parameter, a Source, with the flags that make one."""
+    """Replaces a command's Source, and its question's Parameters, with the flags that make them."""
     flags = inspect.signature(_source).parameters
     shared = {name: each for name, each in flags.items() if name not in without}
-    _, *own = inspect.signature(command).parameters.values()
+    own: list[inspect.Parameter] = []
+    asked: dict[str, type[Parameters]] = {}
+    for each in list(inspect.signature(command).parameters.values())[1:]:
+        if isinstance(each.annotation, type) and issubclass(each.annotation, Parameters):
+            asked[each.name] = each.annotation
+            own += map(_as_flag, declared(each.annotation))
+        else:
+            own.append(each)
 
     @wraps(command)
     def run(**arguments: Any) -> None:
         _prefer_typed(arguments["invocation"], arguments)
         source = _source(**{name: arguments.pop(name) for name in shared})
+        given = {name: _take(each, arguments) for name, each in asked.items()}
         try:
-            command(source, **arguments)
+            command(source, **given, **arguments)
         except (InputError, ClusterError):
             source.warnings.clear()
             raise

@@ -14,8 +14,8 @@ import msgspec
 
 from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.notices import Notice, Notify
-from exporter.questions import API_ROOT
-from exporter.questions.question import A, P, Question
+from exporter.queries.parameters import P
+from exporter.queries.question import API_ROOT, A, Question
 from exporter.sources.files.manifests import manifest_texts
 
 _TIMEOUT = 120

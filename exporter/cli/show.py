@@ -3,81 +3,51 @@
 from enum import StrEnum
 from typing import Annotated, Any
 
+import msgspec
 import typer
 
-from exporter import questions
 from exporter.cli.options import flag, with_source_or_exporter
 from exporter.cli.output import Format, Output, print_answer
 from exporter.cli.source import Source
 from exporter.core.model.errors import InputError
-from exporter.core.simulation.scenarios.pending import PendingReason
-from exporter.questions.inventory import Named
-from exporter.questions.question import Question
-from exporter.questions.scheduling import PodParameters
+from exporter.queries.explain_node import NODE, NodeParameters
+from exporter.queries.explain_pod import POD, PodParameters
+from exporter.queries.overview import OVERVIEW
+from exporter.queries.parameters import declared, merged, parse
+from exporter.queries.question import Question
+from exporter.queries.registry import TOPICS
 
-_TOPICS: dict[str, Question[Any, Any]] = {
-    question.path: question
-    for question in (
-        questions.NODES,
-        questions.GPUS,
-        questions.SHAPES,
-        questions.CLASSES,
-        questions.STORAGE,
-        questions.PENDING,
-        questions.LOSSES,
-        questions.NAMESPACES,
-    )
-}
+_TOPICS = {question.path: question for question in TOPICS}
 Topic = StrEnum("Topic", list(_TOPICS))  # type: ignore[misc]
+ShowParameters = merged(question.parameters for question in (OVERVIEW, *TOPICS))
 
 
 @with_source_or_exporter
 def show(
     source: Source,
+    of_any_topic: ShowParameters,  # type: ignore[valid-type]
     topic: Annotated[Topic | None, typer.Argument(help="Default: an overview.")] = None,
-    selector: Annotated[
-        str | None, flag("--selector", "-l", help="Only nodes with these labels, as in kubectl.")
-    ] = None,
-    label_columns: Annotated[
-        list[str] | None, flag("--label-columns", "-L", help="Node labels to add as columns.")
-    ] = None,
-    namespace: Annotated[
-        str | None, flag("--namespace", "-n", help="Only this one's rows.")
-    ] = None,
     all_namespaces: Annotated[bool, flag("--all-namespaces", "-A", help="The default.")] = False,
-    reason: Annotated[
-        PendingReason | None, flag("--reason", help="Only pods that wait for this reason.")
-    ] = None,
-    sort: Annotated[
-        str | None, flag("--sort", help="A JSON field; for nodes also a resource, or gpu.")
-    ] = None,
-    reverse: Annotated[bool, flag("--reverse", help="Turn the order around.")] = False,
     watching: Annotated[
         bool, flag("--watch", "-w", help="Print it again when it changes.")
     ] = False,
     output: Output = Format.TABLE,
 ) -> None:
     """Tables of what is used and what is left."""
-    question = _TOPICS[topic] if topic else questions.OVERVIEW
-    fields = question.parameters.__struct_fields__
-    flags: dict[str, Any] = {
-        "selector": selector,
-        "label_columns": tuple(label_columns or ()),
-        # As in kubectl, -n is ignored for what has no namespace.
-        "namespace": namespace if "namespace" in fields and not all_namespaces else None,
-        "reason": reason,
-        "sort": sort,
-        "reverse": reverse,
-    }
-    given = {name: value for name, value in flags.items() if value}
-    if unused := given.keys() - fields:
-        raise InputError(f"--{min(unused).replace('_', '-')} does not apply to {question.path}")
+    question: Question[Any, Any] = _TOPICS[topic] if topic else OVERVIEW
+    names = {each.name for each in declared(question.parameters)}
+    values = {name: each for name, each in msgspec.to_builtins(of_any_topic).items() if each != ""}
+    if all_namespaces or "namespace" not in names:  # as kubectl ignores -n for a node
+        values.pop("namespace", None)
+    if unused := values.keys() - names:
+        raise InputError(f"--{min(unused)} does not apply to {question.path}")
+    given = parse(question.parameters, values)
     if watching:
         from exporter.cli.watch import watch
 
-        watch(source, question, question.parameters(**given), output)
+        watch(source, question, given, output)
     else:
-        print_answer(source.ask(question, question.parameters(**given)), output)
+        print_answer(source.ask(question, given), output)
 
 
 @with_source_or_exporter
@@ -91,6 +61,6 @@ def explain(
     match node.split("/"):
         case ["pod" | "pods" | "po", *namespaces, name] if len(namespaces) < 2:
             given = PodParameters(next(iter(namespaces), namespace or source.namespace()), name)
-            print_answer(source.ask(questions.POD, given), output)
+            print_answer(source.ask(POD, given), output)
         case _:
-            print_answer(source.ask(questions.NODE, Named(node)), output)
+            print_answer(source.ask(NODE, NodeParameters(node)), output)

@@ -20,8 +20,9 @@ from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.logs import log_notice
 from exporter.queries.health import unread_warnings
-from exporter.questions import SHAPE
-from exporter.questions.question import A, Context, P, Question
+from exporter.queries.parameters import P
+from exporter.queries.question import A, Context, Question
+from exporter.queries.shapes import SHAPE
 from exporter.sources import demo
 from exporter.sources.files.config import load_config
 from exporter.sources.files.dumps import read_files

@@ -14,7 +14,8 @@ from exporter.core.model.notices import Notice
 from exporter.logs import log_notice
 from exporter.queries.answer import Answer
 from exporter.queries.health import health_warnings
-from exporter.questions.question import Context, P, Question
+from exporter.queries.parameters import P
+from exporter.queries.question import Context, Question
 from exporter.sources.kube.tasks import task_group
 from exporter.sources.kube.timing import Timing
 

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec.structs import replace
 
 from exporter.core.inventory.report import Report
+from exporter.core.model.errors import InputError
+from exporter.core.model.notices import Notice
 from exporter.core.model.workloads import Release, Workload
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork
@@ -15,8 +17,23 @@ from exporter.core.simulation.releases.changes import Changes, add_like, nodes_n
 from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.check import Check, Verdict, check_steps, nodes_to_add
 from exporter.queries.answer import Answer
+from exporter.queries.parameters import Flag
+from exporter.queries.question import Context, Question
+from exporter.queries.what_if import WhatIf, changes_of, release_of
 
 _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node
+
+
+class CheckParameters(WhatIf, frozen=True):
+    add_like: Annotated[
+        tuple[str, ...],
+        Flag(
+            "N more empty nodes like this one. Without N: the fewest that make it a yes.",
+            metavar="NODE[=N]",
+            label="With more nodes like",
+            example="node-1=2, or node-1 to find out",
+        ),
+    ] = ()
 
 
 class _InStep(NamedTuple):
@@ -199,3 +216,16 @@ def _depends_on(result: Check) -> Iterator[str]:
             yield f"packing: no placement was found, though one may exist, for {names}"
         else:
             yield f"order and scoring: all can be placed, but others may take the room of {names}"
+
+
+def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:
+    changes = changes_of(given)
+    if not (context.manifests or changes.without):
+        raise InputError("check needs a manifest (-f), or nodes to do without (--without), or both")
+    release = release_of(context, given) if context.manifests else Release()
+    if context.manifests and not release.workloads:
+        context.warn(Notice("warning", "the input holds no workload"))
+    return check(context.report(), release, changes, context.checkpoint)
+
+
+CHECK = Question("check", CheckParameters, ReleaseCheck, _ask, simulates=True, takes_manifests=True)

@@ -4,6 +4,8 @@ from msgspec import field
 
 from exporter.core.inventory.report import Report
 from exporter.queries.answer import Answer, used_share
+from exporter.queries.node_selection import OfNodes, of_nodes
+from exporter.queries.question import Question
 
 
 class ClassRow(Answer, frozen=True):
@@ -38,3 +40,6 @@ def classes(report: Report) -> Classes:
             ClassRow(name, spec.resource, spec.vendor, spec.model, spec.mode, active, *units)
         )
     return Classes(rows)
+
+
+CLASSES = Question("classes", OfNodes, Classes, of_nodes(classes))

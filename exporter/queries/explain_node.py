@@ -14,6 +14,12 @@ from exporter.queries.answer import Answer, by_resource
 from exporter.queries.fit import ProfileReplicas, fits_on_node
 from exporter.queries.gpus import SharedCard, shared_cards
 from exporter.queries.nodes import NodeResource, NodeRow, node_row
+from exporter.queries.parameters import Parameters
+from exporter.queries.question import Context, Question
+
+
+class NodeParameters(Parameters, frozen=True):
+    name: str
 
 
 class ExplainedResource(NodeResource, frozen=True):
@@ -154,3 +160,10 @@ def pod_row(key: str, pod: Pod) -> PodRow:
     name = key.removeprefix(f"{pod.namespace}/")
     requests = by_resource(effective.amounts)
     return PodRow(pod.namespace, name, requests, pod.priority, pod.terminating, notes)
+
+
+def _ask(context: Context, given: NodeParameters) -> NodeExplanation:
+    return explain_node(context.report(), given.name)
+
+
+NODE = Question("nodes/{name}", NodeParameters, NodeExplanation, _ask)

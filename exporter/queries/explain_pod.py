@@ -26,8 +26,15 @@ from exporter.core.simulation.scheduler.templates import as_it_is
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.explain_node import PodRow, pod_row
 from exporter.queries.fit import Move, move_rows
+from exporter.queries.parameters import Parameters
+from exporter.queries.question import Context, Question
 
 _MISSES_SHOWN = 5
+
+
+class PodParameters(Parameters, frozen=True):
+    namespace: str
+    name: str
 
 
 class NearMiss(Answer, frozen=True):
@@ -142,3 +149,10 @@ def _remedies(fork: Fork, pod: PreparedPod, asked: EffectiveRequests) -> Iterato
         yield Remedy("move", moves=moves)
     if like := remedies.node_to_copy(fork, pod):
         yield Remedy("add_nodes", like=like, nodes=1)
+
+
+def _ask(context: Context, given: PodParameters) -> PodExplanation:
+    return explain_pod(context.report(), given.namespace, given.name, context.checkpoint)
+
+
+POD = Question("pods/{namespace}/{name}", PodParameters, PodExplanation, _ask, simulates=True)

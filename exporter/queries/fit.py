@@ -1,14 +1,17 @@
 """How many more of a workload fit, where, and what stops the next?"""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from decimal import Decimal
+from typing import Annotated
 
-from msgspec import field
+from msgspec import Meta, field
 from msgspec.structs import asdict
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, NotFoundError, excerpt, nearest
 from exporter.core.model.settings import Profile
+from exporter.core.model.workloads import Like
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.releases.changes import (
@@ -27,6 +30,24 @@ from exporter.core.simulation.scenarios.fit import (
     prepare_profile,
 )
 from exporter.queries.answer import Answer, by_resource
+from exporter.queries.parameters import Flag
+from exporter.queries.pod_flags import parse_requests, tolerating
+from exporter.queries.question import Context, Question
+from exporter.queries.what_if import WhatIf, changes_of, release_of
+from exporter.sources.workloads.profiles import profile_of, request_profile
+
+
+class FitParameters(WhatIf, frozen=True):
+    request: Annotated[tuple[str, ...], Flag("Per replica. Repeatable.", metavar="NAME=QTY")] = ()
+    profile: Annotated[str | None, Flag("A profile of the config.")] = None
+    like: Annotated[str | None, Flag("More of a pod that exists.", metavar="NAMESPACE/POD")] = None
+    tolerate: Annotated[tuple[str, ...], Flag("A taint's key. Repeatable.", metavar="KEY")] = ()
+    priority: Annotated[int | None, Flag("Also count what fits after preemption.")] = None
+    replicas: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Flag("Exit 1 if fewer fit, and 3 unless so many surely do."),
+    ] = None
+    make_room: Annotated[bool, Flag("Name few pods to move, so that one more fits.")] = False
 
 
 class FitSummary(Answer, frozen=True):
@@ -197,3 +218,39 @@ def _summary(report: Report, line: FitLine) -> FitSummary:
         assumes=gaps.assumes(report),
         stale=gaps.rests_on_stale(report, line.unmodelled),
     )
+
+
+def _ask(context: Context, given: FitParameters) -> Fit:
+    profile = tolerating(_chosen_profile(context, given), given.tolerate)
+    if given.priority is not None:
+        profile = replace(profile, priority=given.priority)
+    if given.replicas is not None:
+        profile = replace(profile, min_replicas=given.replicas)
+    changes = changes_of(given)
+    if any(number is None for _, number in changes.add_like):
+        raise InputError("--add-like: fit needs NODE=N; `check` finds the number")
+    return fit(context.report(), profile, changes, given.make_room, context.checkpoint)
+
+
+def _chosen_profile(context: Context, given: FitParameters) -> Profile:
+    manifests, name = context.manifests, given.profile
+    if sum(map(bool, (manifests, given.request, name, given.like))) != 1:
+        raise InputError(
+            "fit needs exactly one of -f MANIFEST, --request NAME=QTY, --profile NAME,"
+            " --like NAMESPACE/POD"
+        )
+    if manifests:
+        return profile_of(release_of(context, given))
+    if given.request:
+        return request_profile(
+            parse_requests(given.request), context.settings, given.namespace or ""
+        )
+    if given.like:
+        *_, namespace, pod = [given.namespace or "", *given.like.split("/")]
+        like = Like(namespace or context.namespace(), pod)
+        return Profile(f"Pod/{pod}", like=like)
+    return context.settings.profile(name or "")
+
+
+FIT = Question("fit", FitParameters, Fit, _ask, simulates=True, takes_manifests=True)
+FIT_PROFILE = Question("fit/{profile}", FitParameters, Fit, _ask, simulates=True)

@@ -8,6 +8,14 @@ from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.queries.answer import Answer
+from exporter.queries.node_selection import OfNodes, selected_nodes
+from exporter.queries.parameters import OnlyNamespace
+from exporter.queries.question import Context, Question
+from exporter.queries.sorting import sorted_answer
+
+
+class GpusParameters(OfNodes, frozen=True):
+    namespace: OnlyNamespace = ""
 
 
 class GpuRow(Answer, frozen=True):
@@ -118,3 +126,10 @@ def gpu_problems(report: Report) -> list[GpuProblem]:
 
 def unserved_requests(report: Report) -> list[UnservedRequest]:
     return [UnservedRequest(name, pods) for name, pods in report.unserved.items()]
+
+
+def _ask(context: Context, given: GpusParameters) -> Gpus:
+    return sorted_answer(gpus(selected_nodes(context, given), given.namespace), given)
+
+
+GPUS = Question("gpus", GpusParameters, Gpus, _ask)

@@ -11,6 +11,9 @@ from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.core.simulation.scenarios.losses import losses_by
 from exporter.queries.answer import Answer, SortKey
+from exporter.queries.health import misspelt_failure_domains
+from exporter.queries.question import Context, Question
+from exporter.queries.sorting import Sorted, sorted_answer
 
 
 class Loss(Answer, frozen=True):
@@ -63,3 +66,14 @@ def _verdicts(rows: Sequence[Loss], labels: Sequence[str]) -> dict[str, dict[Ver
     for row in rows:
         counts[row.label][row.verdict] += 1
     return counts
+
+
+def _ask(context: Context, given: Sorted) -> Losses:
+    report, labels = context.report(), context.settings.failure_domains
+    for warning in misspelt_failure_domains(report):
+        context.warn(warning)
+    found = context.latest(Losses, lambda: losses(report, labels, context.checkpoint))
+    return sorted_answer(marked(found, gaps.stale_marks(report)), given)
+
+
+LOSSES = Question("losses", Sorted, Losses, _ask, simulates=True)

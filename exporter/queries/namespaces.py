@@ -14,7 +14,13 @@ from exporter.core.model.sums import adjust
 from exporter.core.simulation.scenarios.pending import waiting_pods
 from exporter.queries.answer import Answer, SortKey, by_resource
 from exporter.queries.gpus import HeldGpus
-from exporter.queries.sorting import resource_keys
+from exporter.queries.parameters import OnlyNamespace
+from exporter.queries.question import Context, Question
+from exporter.queries.sorting import Sorted, resource_keys, sorted_answer
+
+
+class NamespacesParameters(Sorted, frozen=True):
+    namespace: OnlyNamespace = ""
 
 
 class QuotaRow(Answer, frozen=True):
@@ -100,3 +106,10 @@ def _scope(scope: Requirement) -> str:
     if scope.operator == "Exists":
         return scope.key
     return f"{scope.key} {scope.operator} {','.join(scope.values)}".rstrip()
+
+
+def _ask(context: Context, given: NamespacesParameters) -> Namespaces:
+    return sorted_answer(namespaces(context.report(), given.namespace), given)
+
+
+NAMESPACES = Question("namespaces", NamespacesParameters, Namespaces, _ask)

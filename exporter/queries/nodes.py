@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import UNSET, UnsetType
 from msgspec.structs import astuple
@@ -17,7 +17,16 @@ from exporter.core.model.records import NodeState
 from exporter.queries.answer import Answer, SortKey, by_resource, share, used_share
 from exporter.queries.clamps import ClampRow, clamp_rows
 from exporter.queries.gpus import GpuRow, gpu_row
+from exporter.queries.node_selection import OfNodes, selected_nodes
+from exporter.queries.parameters import Flag
+from exporter.queries.question import Context, Question
 from exporter.queries.sorting import sorted_rows
+
+
+class NodesParameters(OfNodes, frozen=True):
+    label_columns: Annotated[
+        tuple[str, ...], Flag("Node labels to add as columns.", short="-L")
+    ] = ()
 
 
 class NodeResource(Answer, frozen=True):
@@ -70,11 +79,11 @@ class Nodes(Answer, frozen=True):
     nodes: list[NodeRow]
 
 
-def nodes(
-    report: Report, labels: Sequence[str] = (), sort: str = "", reverse: bool = False
-) -> Nodes:
+def _ask(context: Context, given: NodesParameters) -> Nodes:
+    labels = [key.strip() for each in given.label_columns for key in each.split(",") if key.strip()]
+    report = selected_nodes(context, given)
     by_name = [figures for _, figures in sorted(report.nodes.items())]
-    in_order = sorted_rows(by_name, node_keys(report), sort, reverse)
+    in_order = sorted_rows(by_name, node_keys(report), given.sort, given.reverse)
     return Nodes([node_row(figures, labels) for figures in in_order])
 
 
@@ -124,3 +133,6 @@ def node_row(figures: NodeFigures, labels: Sequence[str] = ()) -> NodeRow:
         clamp_rows(figures.clamps),
         {key: figures.node.labels.get(key) for key in labels} or UNSET,
     )
+
+
+NODES = Question("nodes", NodesParameters, Nodes, _ask)

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import replace
 
 from exporter.core.gpu.selection import Rejected
 from exporter.core.inventory.report import Report
@@ -21,6 +22,8 @@ from exporter.queries.gpus import (
     gpu_totals,
     unserved_requests,
 )
+from exporter.queries.node_selection import OfNodes, of_nodes
+from exporter.queries.question import Context, Question
 from exporter.queries.shapes import ShapeRow, shapes
 
 _NARROWED = "The figures are of the nodes that this picks, but pending demand is the cluster's."
@@ -84,3 +87,10 @@ def overview(report: Report, fits: list[FitSummary] | None = None) -> Overview:
         unserved=unserved_requests(report),
         hardware_rejected=report.selection.why if isinstance(report.selection, Rejected) else None,
     )
+
+
+def _ask(context: Context, given: OfNodes) -> Overview:
+    return replace(of_nodes(overview)(context, given), selector=given.selector or UNSET)
+
+
+OVERVIEW = Question("overview", OfNodes, Overview, _ask)

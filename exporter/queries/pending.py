@@ -3,13 +3,20 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Self
+from typing import Annotated, Self
 
 from exporter.core.inventory.report import Report
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.pending import PendingReason, diagnoses, waiting_pods
 from exporter.queries.answer import Answer, SortKey, by_resource
-from exporter.queries.sorting import resource_keys
+from exporter.queries.parameters import Flag, OnlyNamespace
+from exporter.queries.question import Context, Question
+from exporter.queries.sorting import Sorted, resource_keys, sorted_answer
+
+
+class PendingParameters(Sorted, frozen=True):
+    namespace: OnlyNamespace = ""
+    reason: Annotated[PendingReason | None, Flag("Only pods that wait for this reason.")] = None
 
 
 class PendingPod(Answer, frozen=True):
@@ -81,3 +88,11 @@ def _pending(pods: list[PendingPod], filtered_out: int = 0) -> Pending:
     counts = Counter(pod.reason for pod in pods)
     reasons = {reason: counts[reason] for reason in PendingReason if counts[reason]}
     return Pending(pods, reasons, filtered_out)
+
+
+def _ask(context: Context, given: PendingParameters) -> Pending:
+    found = context.latest(Pending, lambda: pending(context.report(), context.checkpoint))
+    return sorted_answer(found.narrowed(given.namespace, given.reason), given)
+
+
+PENDING = Question("pending", PendingParameters, Pending, _ask, simulates=True)

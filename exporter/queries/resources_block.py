@@ -2,8 +2,9 @@
 
 from collections import Counter
 from decimal import Decimal
+from typing import Annotated
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, field
 
 from exporter.core.dra.classes import extended_resources, left_to_dra, selects
 from exporter.core.dra.devices import ListedDevice
@@ -17,6 +18,15 @@ from exporter.core.model.placement import Toleration, tolerated
 from exporter.core.model.records import GpuClass, Kind
 from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
 from exporter.queries.answer import Answer
+from exporter.queries.parameters import Flag, Parameters, Positive
+from exporter.queries.question import Context, Question
+
+
+class RequestParameters(Parameters, frozen=True):
+    vendor: Annotated[str | None, Flag("nvidia, amd, ...")] = None
+    gpu_class: Annotated[str | None, Flag("A GPU class.")] = field(name="class", default=None)
+    resource: Annotated[str | None, Flag("One of several on offer.")] = None
+    count: Annotated[Positive, Flag("GPUs for the container.")] = 1
 
 
 class ResourcesBlock(Answer, frozen=True):
@@ -147,3 +157,13 @@ def _obstacle(
         fields = {"taints": ", ".join(fewest)}
         return Notice("warning", "every node with room is tainted: add tolerations", fields)
     return None
+
+
+def _ask(context: Context, given: RequestParameters) -> ResourcesBlock:
+    choices = given.vendor, given.gpu_class, given.resource
+    if sum(map(bool, choices)) > 1:
+        raise InputError("give only one of --vendor, --class and --resource")
+    return resources_block(context.report(), *choices, given.count, context.warn)
+
+
+REQUEST = Question("request", RequestParameters, ResourcesBlock, _ask)

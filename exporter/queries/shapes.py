@@ -1,11 +1,25 @@
 """Which GPU shapes are there, and which one is selected?"""
 
+from dataclasses import replace
+from typing import Annotated
+
 from exporter.core.gpu.selection import Rejected, Selected, select
 from exporter.core.gpu.shapes import Shape
 from exporter.core.inventory.report import Report
-from exporter.core.model.errors import InputError
+from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.notices import Notice
 from exporter.core.model.settings import Hardware
 from exporter.queries.answer import Answer, used_share
+from exporter.queries.node_selection import OfNodes, of_nodes
+from exporter.queries.parameters import Flag, Parameters, Positive
+from exporter.queries.question import Context, Question
+
+
+class ShapeParameters(Parameters, frozen=True):
+    gpu_sku: Annotated[str | None, Flag("Only this GPU type.")] = None
+    gpus_per_node: Annotated[Positive | None, Flag("Only nodes with so many.")] = None
+    vram_mb: Annotated[Positive | None, Flag("Matches within 5%.")] = None
+    total_gpus: Annotated[Positive | None, Flag("The budget.")] = None
 
 
 class ShapeRow(Answer, frozen=True):
@@ -64,3 +78,24 @@ def selected_shape(report: Report, hardware: Hardware | None = None) -> Selected
 
 def _named(shape: Shape) -> tuple[str, str, int | None, int | None]:
     return shape.type.vendor, shape.type.sku, shape.gpus_per_node or None, shape.type.vram_mib
+
+
+def _ask(context: Context, given: ShapeParameters) -> SelectedShape:
+    configured = context.settings.hardware
+    hardware = replace(
+        configured,
+        sku=given.gpu_sku or configured.sku,
+        gpus_per_node=given.gpus_per_node or configured.gpus_per_node,
+        vram_mib=given.vram_mb or configured.vram_mib,
+        total_gpus=given.total_gpus or configured.total_gpus,
+    )
+    report = context.report()
+    answer = selected_shape(report, hardware)
+    if hardware.sku and not answer.inventory_gpus:
+        hint = did_you_mean(hardware.sku, (each.type.sku for each in report.shapes))
+        context.warn(Notice("warning", f"no node has {excerpt(hardware.sku)}{hint}"))
+    return answer
+
+
+SHAPES = Question("shapes", OfNodes, Shapes, of_nodes(shapes))
+SHAPE = Question("shape", ShapeParameters, SelectedShape, _ask)

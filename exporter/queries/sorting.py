@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from msgspec import UnsetType
 from msgspec.structs import fields, replace
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
-from exporter.queries.answer import Answer, SortKey, rows_field
+from exporter.queries.answer import SortKey, rows_field
+from exporter.queries.parameters import Flag, Parameters
+from exporter.queries.question import A
 
 T = TypeVar("T")
-A = TypeVar("A", bound=Answer)
+
+
+class Sorted(Parameters, frozen=True):
+    sort: Annotated[str, Flag("A JSON field; for nodes also a resource, or gpu.")] = ""
+    reverse: Annotated[bool, Flag("Turn the order around.")] = False
 
 
 def sorted_rows(
@@ -30,11 +36,13 @@ def sorted_rows(
     return [row for _, row in known] + [row for value, row in valued if value is None]
 
 
-def sorted_answer(answer: A, sort: str, reverse: bool) -> A:
+def sorted_answer(answer: A, given: Sorted) -> A:
     field = rows_field(type(answer))
     assert field is not None
     rows = getattr(answer, field.name)
-    return replace(answer, **{field.name: sorted_rows(rows, row_keys(rows), sort, reverse)})
+    return replace(
+        answer, **{field.name: sorted_rows(rows, row_keys(rows), given.sort, given.reverse)}
+    )
 
 
 def row_keys(rows: Sequence[A]) -> dict[str, SortKey[A]]:

@@ -4,6 +4,8 @@ from decimal import Decimal
 
 from exporter.core.inventory.report import Report
 from exporter.queries.answer import Answer, used_share
+from exporter.queries.question import Context, Question
+from exporter.queries.sorting import Sorted, sorted_answer
 
 
 class StorageRow(Answer, frozen=True):
@@ -28,3 +30,10 @@ class Storage(Answer, frozen=True):
 
 def storage(report: Report) -> Storage:
     return Storage([StorageRow(name, *line) for name, line in report.storage.items()])
+
+
+def _ask(context: Context, given: Sorted) -> Storage:
+    return sorted_answer(storage(context.report()), given)
+
+
+STORAGE = Question("storage", Sorted, Storage, _ask)

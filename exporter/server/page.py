@@ -1,15 +1,15 @@
 """The page's routes. Each draws a report in a worker thread, and holds no lock on the inventory."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import parse_qsl
 
 import anyio
-import msgspec
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
+from anyio import from_thread
 from anyio.to_thread import run_sync
 
 from exporter.core.inventory.report import Report
@@ -17,27 +17,27 @@ from exporter.core.model.errors import ClusterError, InputError, NotFoundError
 from exporter.core.model.notices import Notice
 from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.queries.answer import Dated
+from exporter.queries.check import CHECK
 from exporter.queries.explain_pod import explain_pod
-from exporter.queries.fit import fit_summaries, fits_on_node
-from exporter.questions import API_ROOT, CHECK
-from exporter.questions.changes import WhatIf
-from exporter.questions.question import Context
+from exporter.queries.pages import PAGES, Page, PageContext, explained_pod, unexplained_pod
+from exporter.queries.parameters import parse_form
+from exporter.queries.question import API_ROOT, Context
+from exporter.queries.status import status
 from exporter.server.background import Background
 from exporter.server.live import LiveInventory
 from exporter.server.replies import reply
 from exporter.server.simulations import Checkpoint, Simulations
 
 if TYPE_CHECKING:
-    from exporter.views.page.pages import Pages
+    from exporter.views.page.pages import Frame
 
 T = TypeVar("T")
-Draw = Callable[[web.Request, "Pages", Report], Awaitable[str]]
 
 _NAME = r"{name:[\s\S]+}"
 _NO_SIMULATIONS = "this exporter runs no simulations (--no-api)"
 
 
-class Page:
+class PageRoutes:
     def __init__(
         self,
         live: LiveInventory,
@@ -55,32 +55,28 @@ class Page:
         self._threads = anyio.CapacityLimiter(2)  # so that readers cannot take a scrape's thread
 
     def table(self) -> list[web.RouteDef]:
-        drawn: dict[str, Draw] = {
-            "/": self._overview,
-            "/nodes": self._drawing("nodes"),
-            f"/nodes/{_NAME}": self._node,
-            "/gpus": self._drawing("gpus"),
-            "/namespaces": self._drawing("namespaces"),
-            f"/namespaces/{_NAME}": self._drawing("namespace"),
-            "/pending": self._drawing("pending"),
-            f"/pods/{{namespace:[^/]+}}/{_NAME}": self._pod,
-            "/profiles": self._profile_list,
-            f"/profiles/{_NAME}": self._drawing("profile"),
-            "/losses": self._drawing("losses"),
-            "/problems": self._drawing("problems"),
-        }
-        routes = [web.get(path, partial(self._handle, draw)) for path, draw in drawn.items()]
-        routes.append(web.get("/source", self._source))
+        routes = [
+            *(
+                web.get(each.path.replace("{name}", _NAME), partial(self._page, each))
+                for each in PAGES
+            ),
+            web.get(f"/pods/{{namespace:[^/]+}}/{_NAME}", self._pod),
+            web.get("/source", self._source),
+        ]
         if self._simulations:
-            routes.append(web.get("/check", partial(self._handle, self._drawing("check_form"))))
-            routes.append(web.post("/check", self._check))
+            routes += [web.get("/check", self._check_form), web.post("/check", self._check)]
         return routes
 
     @web.middleware
     async def errors(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """A browser gets a page with a way on. Any other client gets the cause as text."""
         try:
-            return await handler(request)
+            try:
+                return await handler(request)
+            except NotFoundError as error:
+                raise web.HTTPNotFound(text=f"{error}\n") from None
+            except InputError as error:
+                raise web.HTTPBadRequest(text=f"{error}\n") from None
         except web.HTTPError as error:
             wants_page = "text/html" in request.headers.get(hdrs.ACCEPT, "")
             if not wants_page or request.path.startswith((API_ROOT, "/metrics", "/readyz")):
@@ -88,74 +84,58 @@ class Page:
             cause = error.text or ""
             if request.match_info.http_exception:
                 cause = _NO_SIMULATIONS if request.path == "/check" else "there is no such page"
-            pages = await self._pages(request)
-            html = await self._run(pages.error, error.status, cause, await self._live.report())
+            frame, report = await self._frame(request), await self._live.report()
+            html = await self._run(frame.error, error.status, cause, report.nodes if report else ())
             return await _reply(request, html, error)
 
-    async def _handle(self, draw: Draw, request: web.Request) -> web.StreamResponse:
-        report = await self._live.report()
-        pages = await self._pages(request)
-        if report is None and request.path == "/":
-            return await _reply(request, await self._run(pages.source))
-        if report is None:
-            raise _not_synced()
-        try:
-            return await _reply(request, await draw(request, pages, report))
-        except NotFoundError as error:
-            raise web.HTTPNotFound(text=f"{error}\n") from None
-        except InputError as error:
-            raise web.HTTPBadRequest(text=f"{error}\n") from None
-
-    def _drawing(self, page: str) -> Draw:
-        """For a page that needs only the report and the names in its path."""
-
-        async def draw(request: web.Request, pages: "Pages", report: Report) -> str:
-            html: str = await self._run(getattr(pages, page), report, *request.match_info.values())
-            return html
-
-        return draw
+    async def _page(self, page: Page, request: web.Request) -> web.StreamResponse:
+        if request.path == "/" and not self._live.health().ready:
+            return await self._source(request)
+        report, frame = await self._report(), await self._frame(request)
+        given = page.parse(request.query)
+        context = PageContext(
+            report,
+            request.match_info.get("name", ""),
+            frame.pending.value if frame.pending else None,
+            frame.losses.value if frame.losses else None,
+            lambda count: from_thread.run(self._with_counter, count),
+        )
+        html = await self._run(lambda: frame.draw(page.template, given, **page.ask(context, given)))
+        return await _reply(request, html)
 
     async def _source(self, request: web.Request) -> web.StreamResponse:
-        pages = await self._pages(request)
-        return await _reply(request, await self._run(pages.source))
+        frame = await self._frame(request)
+        return await _reply(request, await self._run(frame.draw, "source"))
 
-    async def _overview(self, _: web.Request, pages: "Pages", report: Report) -> str:
-        fits = await self._counted(partial(fit_summaries, report))
-        return await self._run(pages.overview, report, fits)
-
-    async def _profile_list(self, _: web.Request, pages: "Pages", report: Report) -> str:
-        fits = await self._counted(partial(fit_summaries, report))
-        return await self._run(pages.profiles, report, fits)
-
-    async def _node(self, request: web.Request, pages: "Pages", report: Report) -> str:
-        name, fits = request.match_info["name"], []
-        if name in report.nodes:
-            fits = await self._counted(partial(fits_on_node, report, name))
-        return await self._run(pages.node, report, name, fits)
-
-    async def _pod(self, request: web.Request, pages: "Pages", report: Report) -> str:
+    async def _pod(self, request: web.Request) -> web.StreamResponse:
         """Explaining a pending pod is a simulation. Where that is refused, the rest is shown."""
+        report, frame = await self._report(), await self._frame(request)
         namespace, name = request.match_info.values()
+        explain = partial(explain_pod, report, namespace, name)
         pod = report.pending_pods.get(f"{namespace}/{name}")
-        if pod is None or pod.gated or pod.terminating:
-            return await self._run(pages.pod, await self._run(explain_pod, report, namespace, name))
-        refusal = _NO_SIMULATIONS
-        if self._simulations:
-            try:
-                answer = await self._simulations.run(
-                    request, lambda _, checkpoint: explain_pod(report, namespace, name, checkpoint)
+        try:
+            if pod is None or pod.gated or pod.terminating:
+                answers = explained_pod(await self._run(explain))
+            elif self._simulations:
+                answers = explained_pod(
+                    await self._simulations.run(request, lambda _, checkpoint: explain(checkpoint))
                 )
-                return await self._run(pages.pod, answer)
-            except web.HTTPError as error:
-                refusal = error.text or ""
-        return await self._run(pages.unexplained_pod, report, namespace, name, refusal)
+            else:
+                raise web.HTTPForbidden(text=_NO_SIMULATIONS)
+        except web.HTTPError as error:
+            pending = frame.pending.value if frame.pending else None
+            answers = await self._run(unexplained_pod, report, namespace, name, pending)
+            answers["refusal"] = error.text
+        return await _reply(request, await self._run(lambda: frame.draw("pod", None, **answers)))
+
+    async def _check_form(self, request: web.Request) -> web.StreamResponse:
+        _, frame = await self._report(), await self._frame(request)
+        form = {name: each for name, each in request.query.items() if name != "manifest"}
+        return await _reply(request, await self._run(frame.check, form))
 
     async def _check(self, request: web.Request) -> web.StreamResponse:
         assert self._simulations
-        report = await self._live.report()
-        if report is None:
-            raise _not_synced()
-        pages = await self._pages(request)
+        report, frame = await self._report(), await self._frame(request)
         form: dict[str, str] = {}
 
         def work(body: bytes, checkpoint: Checkpoint) -> str:
@@ -169,7 +149,8 @@ class Page:
                 manifest if manifest.strip() else b"",
                 checkpoint,
             )
-            return pages.check(form, CHECK.ask(context, _what_if(form)), warnings)
+            answer = CHECK.ask(context, parse_form(CHECK.parameters, form))
+            return frame.check(form, answer=answer, warnings=warnings)
 
         try:
             return await _reply(request, await self._simulations.run(request, work))
@@ -177,25 +158,30 @@ class Page:
             refusal: web.HTTPError = web.HTTPBadRequest(text=str(error))
         except web.HTTPError as error:
             refusal = error
-        return await _reply(
-            request, await self._run(pages.check_refused, form, refusal.text), refusal
-        )
+        html = await self._run(lambda: frame.check(form, refusal=refusal.text))
+        return await _reply(request, html, refusal)
 
-    async def _pages(self, request: web.Request) -> "Pages":
+    async def _report(self) -> Report:
+        if (report := await self._live.report()) is None:
+            raise web.HTTPServiceUnavailable(
+                text="not synced yet\n", headers={hdrs.RETRY_AFTER: "3"}
+            )
+        return report
+
+    async def _frame(self, request: web.Request) -> "Frame":
         await run_sync(import_module, "exporter.views.page.pages")  # never, if it is only scraped
-        from exporter.views.page.pages import Pages
+        from exporter.views.page.pages import Frame
 
         pending = self._background.pending.last()
-        return Pages(
+        return Frame(
             request.rel_url.raw_path,
-            dict(request.query),
-            self._live.health(),
+            status(self._live.health()),
             self._simulations is not None,
             Dated(pending.value.pending, pending.at) if pending else None,
             self._background.losses.last(),
         )
 
-    async def _counted(self, ask: Callable[[ProfileCounter], T]) -> T:
+    async def _with_counter(self, ask: Callable[[ProfileCounter], T]) -> T:
         async with self._profiles_lock:
             return await run_sync(ask, self._profiles)
 
@@ -208,21 +194,6 @@ def _form(body: bytes) -> dict[str, str]:
         return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=20))
     except ValueError:
         raise InputError("the body is not a form in UTF-8") from None
-
-
-def _what_if(form: dict[str, str]) -> WhatIf:
-    given: dict[str, object] = {
-        name: form.get(name, "").strip() or None for name in ("namespace", "within")
-    }
-    for name in ("without", "add-like"):
-        given[name] = [each.strip() for each in form.get(name, "").split(";") if each.strip()]
-    if not (form.get("manifest", "").strip() or given["without"]):
-        raise InputError("paste a manifest, or name nodes to do without")
-    return msgspec.convert(given, WhatIf)
-
-
-def _not_synced() -> web.HTTPError:
-    return web.HTTPServiceUnavailable(text="not synced yet\n", headers={hdrs.RETRY_AFTER: "3"})
 
 
 async def _reply(

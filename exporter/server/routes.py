@@ -14,13 +14,13 @@ from aiohttp.http import HttpProcessingError
 from anyio.to_thread import run_sync
 
 from exporter.core.model.errors import InputError, excerpt
-from exporter.questions import API_ROOT
+from exporter.queries.question import API_ROOT
 from exporter.server.access import loopback_only
 from exporter.server.api.routes import Api, json_errors
 from exporter.server.background import Background
 from exporter.server.connections import Listener
 from exporter.server.live import LiveInventory
-from exporter.server.page import Page
+from exporter.server.page import PageRoutes
 from exporter.server.replies import reply
 from exporter.server.simulations import Simulations
 from exporter.views.metrics.exposition import CONTENT_TYPE, Exposition
@@ -43,7 +43,7 @@ class Routes:
         self._one_scrape = anyio.Lock(fast_acquire=True)
         self._next_scrape: list[bytes] = []
         profiles = self._exposition.profiles
-        self.page = Page(live, self.background, simulations, profiles, self._one_scrape)
+        self.page = PageRoutes(live, self.background, simulations, profiles, self._one_scrape)
 
     def table(self) -> list[web.RouteDef]:
         return [

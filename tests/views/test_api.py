@@ -8,7 +8,7 @@ from pathlib import Path
 import bcrypt
 import pytest
 
-from exporter.questions import QUESTIONS
+from exporter.queries.registry import QUESTIONS
 from tests.support.exporter import serve
 from tests.support.objects import listing, node, pod
 from tests.support.processes import free_port, loopback

@@ -105,6 +105,15 @@ async def test_the_page_and_the_api_sort_nodes_alike(sort):
             assert sorted(names, key=lambda name: html.index(f'nodes/{name}"')) == names
 
 
+async def test_the_form_has_a_field_for_each_parameter_of_the_api():
+    async with browsing() as client:
+        paths = (await (await client.get("/api/v1/openapi.json")).json())["paths"]
+        html = await (await client.get("/check")).text()
+    names = {each["name"] for each in paths["/api/v1/check"]["post"]["parameters"]}
+    assert {"without", "add-like"} < names
+    assert [name for name in names if f'name="{name}"' not in html] == []
+
+
 async def test_lists_are_searched_filtered_and_sorted_by_url():
     async with browsing() as client:
         assert {path: " ".join(rows(await page(client, path))) for path in LISTS} == LISTS
@@ -166,7 +175,7 @@ async def test_the_form_has_the_limits_of_a_simulation_and_logs_nothing():
                 assert "another site's page may not ask this" in refused
             large = {"manifest": "#" * (MAX_BODY_BYTES // 3 + 1)}  # each is sent as %23
             assert "over the limit of 2 MiB" in words(await page(client, "/check", 413, data=large))
-            assert "paste a manifest" in words(await page(client, "/check", 400, data={"x": "y"}))
+            assert "needs a manifest" in words(await page(client, "/check", 400, data={"x": "y"}))
             assert "not a form" in words(await page(client, "/check", 400, data=b"manifest=%ff"))
             bad = words(await page(client, "/check", 400, data=form | {"without": "idel"}))
             assert "did you mean idle?" in bad

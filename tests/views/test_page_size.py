@@ -8,8 +8,10 @@ from exporter.queries.check import check
 from exporter.queries.explain_pod import explain_pod
 from exporter.queries.fit import fit_summaries, fits_on_node
 from exporter.queries.losses import losses
+from exporter.queries.pages import PAGES, PageContext, explained_pod
 from exporter.queries.pending import pending
-from exporter.views.page.pages import Pages
+from exporter.queries.status import status
+from exporter.views.page.pages import Frame
 from tests.core.model import Model
 from tests.support.gpu_objects import gfd, gpu_class
 from tests.support.objects import GPU, node, pod, volume
@@ -66,25 +68,24 @@ def test_no_page_is_over_200_kb():
     waiting, lost = Dated(pending(report), 0), Dated(losses(few, [ZONE]), 0)
     resource = next(iter(RESOURCES))
 
-    def pages(**query):
-        return Pages("/pods/a/b", query, model.health, True, waiting, lost)
+    frame = Frame("/pods/a/b", status(model.health), True, waiting, lost)
+
+    def page(template, named="", counted=fits, **query):
+        [found] = [each for each in PAGES if each.template == template]
+        context = PageContext(report, named, waiting.value, lost.value, lambda _: counted)
+        given = found.parse(query)
+        return frame.draw(template, given, **found.ask(context, given))
 
     checked = check(few, Release(), Changes(without=(CROWDED,)))
-    drawn = {
-        "overview": pages().overview(report, fits),
-        "nodes": pages(resource=resource, sort=list(RESOURCES)[1]).nodes(report),
-        "node": pages().node(report, CROWDED, on_node),
-        "gpus": pages().gpus(report),
-        "namespaces": pages(sort=resource).namespaces(report),
-        "namespace": pages().namespace(report, TEAM),
-        "pending": pages().pending(report),
-        "pod": pages().pod(explain_pod(report, TEAM, name("waiting", 0))),
-        "profiles": pages().profiles(report, fits),
-        "profile": pages().profile(report, name("profile", 0)),
-        "losses": pages().losses(report),
-        "problems": pages().problems(report),
-        "check": pages().check({"manifest": "#" * 60_000}, checked, []),
-        "long manifest": pages().check({"manifest": "#" * 2_000_000}, checked, []),
+    drawn = {each.template: page(each.template) for each in PAGES if "{" not in each.path} | {
+        "more columns": page("nodes", resource=resource, sort=list(RESOURCES)[1]),
+        "node": page("node", CROWDED, on_node),
+        "namespaces": page("namespaces", sort=resource),
+        "namespace": page("namespace", TEAM),
+        "pod": frame.draw("pod", **explained_pod(explain_pod(report, TEAM, name("waiting", 0)))),
+        "profile": page("profile", name("profile", 0)),
+        "check": frame.check({"manifest": "#" * 60_000}, answer=checked),
+        "long manifest": frame.check({"manifest": "#" * 2_000_000}, answer=checked),
     }
     sizes = {page: len(markup.encode()) for page, markup in drawn.items()}
     assert {page: size for page, size in sizes.items() if size > 200_000} == {}

@@ -12,7 +12,7 @@ import anyio
 import pytest
 from structlog.testing import capture_logs
 
-from exporter.questions import FIT
+from exporter.queries.fit import FIT
 from exporter.server.routes import Routes, listen, serving
 from exporter.server.simulations import MAX_BODY_BYTES, Simulations
 from tests.support.objects import node

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
-
-from msgspec import Meta, Struct
+from typing import Generic, TypeVar
 
 from exporter.queries.answer import SortKey
-from exporter.queries.sorting import sorted_rows
+from exporter.queries.parameters import Positive
+from exporter.queries.sorting import Sorted, sorted_rows
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -15,13 +14,11 @@ U = TypeVar("U")
 ROWS_PER_PAGE = 50
 
 
-class ListParameters(Struct, frozen=True, rename="kebab", omit_defaults=True):
+class ListParameters(Sorted, frozen=True):
     """Each field is the URL's query parameter of the same name."""
 
     q: str = ""
-    sort: str = ""
-    reverse: bool = False
-    page: Annotated[int, Meta(ge=1)] = 1
+    page: Positive = 1
 
     def finds(self, *texts: str) -> bool:
         """Whether each word of the search is in one of the texts, in any case."""

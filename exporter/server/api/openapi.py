@@ -8,8 +8,9 @@ import msgspec
 
 from exporter import __version__
 from exporter.queries.answer import Answer
-from exporter.questions import API_ROOT, QUESTIONS
-from exporter.questions.question import Question
+from exporter.queries.parameters import Parameter, declared
+from exporter.queries.question import API_ROOT, Question
+from exporter.queries.registry import QUESTIONS
 
 Schema = dict[str, Any]
 
@@ -83,21 +84,23 @@ def _operation(
     operation = {
         "operationId": question.path.replace("/{", "_by_").replace("}", ""),
         "summary": summary,
-        "parameters": [_parameter(question, *each) for each in fields.items()],
+        "parameters": [
+            _parameter(question, each, fields[each.name]) for each in declared(question.parameters)
+        ],
         "responses": {"200": response(summary, answer) | {"headers": {"Warning": _WARNING}}}
         | {status: response(text, error) for status, text in sorted(errors.items())},
     }
     return operation | ({"requestBody": _MANIFESTS} if question.takes_manifests else {})
 
 
-def _parameter(question: Question[Any, Any], name: str, field: Schema) -> Schema:
+def _parameter(question: Question[Any, Any], parameter: Parameter, field: Schema) -> Schema:
     # A URL has no null.
     schema = next(each for each in field.get("anyOf", [field]) if each != {"type": "null"})
-    in_path = question.in_path(name)
+    in_path = question.in_path(parameter.name)
     return {
-        "name": name,
+        "name": parameter.name,
         "in": "path" if in_path else "query",
         "required": in_path,
-        "description": schema.get("description", f"As --{name}."),
+        "description": parameter.flag.help or f"Its {parameter.name}.",
         "schema": {"type": "string", "minLength": 1} if in_path else schema,
     }

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 import anyio
-import msgspec
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from anyio.to_thread import run_sync
@@ -23,8 +22,11 @@ from exporter.core.model.errors import (
 from exporter.core.model.notices import Notice, Notify
 from exporter.queries.answer import to_json
 from exporter.queries.health import health_warnings
-from exporter.questions import API_ROOT, QUESTIONS
-from exporter.questions.question import Context, P, Question
+from exporter.queries.losses import Losses
+from exporter.queries.parameters import P, declared, parse
+from exporter.queries.pending import Pending
+from exporter.queries.question import API_ROOT, Context, Question
+from exporter.queries.registry import QUESTIONS
 from exporter.server.api.openapi import openapi
 from exporter.server.background import Background, BackgroundQuery, NotYetError
 from exporter.server.live import LiveInventory
@@ -91,8 +93,10 @@ class Api:
                 warn,
                 manifests,
                 checkpoint,
-                pending=lambda: _latest(background.pending, report, checkpoint, warn).pending,
-                losses=lambda: _latest(background.losses, report, checkpoint, warn),
+                background={
+                    Pending: lambda: _latest(background.pending, report, checkpoint, warn).pending,
+                    Losses: lambda: _latest(background.losses, report, checkpoint, warn),
+                },
             )
             return to_json(question.ask(context, parameters)).encode()
 
@@ -128,31 +132,22 @@ def _latest(query: BackgroundQuery[T], report: Report, checkpoint: Checkpoint, w
 
 
 def _parameters(question: Question[P, Any], request: web.Request) -> P:
-    fields = msgspec.structs.fields(question.parameters)
-    defaults = {
-        each.encode_name: each.default for each in fields if not question.in_path(each.name)
+    known = {
+        each.name: each for each in declared(question.parameters) if not question.in_path(each.name)
     }
     given: dict[str, Any] = dict(request.match_info)
     for name in request.query:
-        if name not in defaults:
-            hint = (
-                did_you_mean(name, defaults) or f"; this route has {', '.join(defaults) or 'none'}"
-            )
+        if name not in known:
+            hint = did_you_mean(name, known) or f"; this route has {', '.join(known) or 'none'}"
             raise InputError(f"no parameter {excerpt(name)}{hint}")
         values = request.query.getall(name)
-        if isinstance(defaults[name], tuple):
-            given[name] = values
-        elif len(values) > 1:
+        if len(values) > 1 and not known[name].repeated:
             raise InputError(f"{name} is given twice")
-        else:
-            given[name] = values[0]
-    try:
-        parameters = msgspec.convert(given, question.parameters, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(str(error)) from None
-    for each in fields:
-        if each.encode_name in given and getattr(parameters, each.name) is None:
-            raise InputError(f"{each.encode_name}: give a value, or leave it out")
+        given[name] = values if known[name].repeated else values[0]
+    parameters = parse(question.parameters, given)
+    for name in request.query:
+        if getattr(parameters, known[name].attribute) is None:
+            raise InputError(f"{name}: give a value, or leave it out")
     return parameters
 
 

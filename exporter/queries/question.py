@@ -1,27 +1,18 @@
-"""What a question is: the command line and the JSON API both ask it through this."""
+"""What a question is. The command line, the JSON API and the page's form ask it through this."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-from msgspec import Struct
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.notices import Notify
 from exporter.core.model.settings import Settings
 from exporter.queries.answer import Answer
-from exporter.queries.losses import Losses
-from exporter.queries.pending import Pending
+from exporter.queries.parameters import P
 
-
-class Parameters(
-    Struct, frozen=True, rename="kebab", forbid_unknown_fields=True, omit_defaults=True
-):
-    """Each field is a command's flag, and the query parameter of the same name."""
-
-
-P = TypeVar("P", bound=Parameters)
 A = TypeVar("A", bound=Answer)
+
+API_ROOT = "/api/v1/"
 
 
 @dataclass(frozen=True)
@@ -31,15 +22,18 @@ class Context:
     warn: Notify
     manifests: Sequence[str] | bytes = ()  # the paths after -f, or a request's body
     checkpoint: Callable[[], None] = lambda: None  # long work calls it often; it may raise
-    namespace: Callable[[], str] = lambda: "default"  # for what names none
-    # A running exporter has these, which spare the work where it has been done already.
-    pending: Callable[[], Pending] | None = None
-    losses: Callable[[], Losses] | None = None
+    namespace: Callable[[], str] = lambda: "default"  # for objects that name none
+    background: Mapping[type[Answer], Callable[[], Any]] = field(default_factory=dict)
+
+    def latest(self, answer: type[A], compute: Callable[[], A]) -> A:
+        """What a running exporter has worked out in the background; else `compute()`."""
+        found: A = self.background.get(answer, compute)()
+        return found
 
 
 @dataclass(frozen=True)
 class Question(Generic[P, A]):
-    path: str  # under /api/v1/. `{name}` stands for the parameter of that name
+    path: str  # under API_ROOT. `{name}` stands for the parameter of that name
     parameters: type[P]
     answer: type[A]
     ask: Callable[[Context, P], A]

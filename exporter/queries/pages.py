@@ -1,0 +1,159 @@
+"""Each page: its path, and the answers that its template draws."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from exporter.core.inventory.report import Report
+from exporter.core.model.errors import InputError
+from exporter.core.simulation.scenarios.fit import ProfileCounter
+from exporter.core.simulation.scenarios.pending import waiting_pods
+from exporter.queries.classes import classes
+from exporter.queries.explain_node import explain_node, pod_row
+from exporter.queries.explain_pod import PodExplanation
+from exporter.queries.fit import FitSummary, fit, fit_summaries, fits_on_node
+from exporter.queries.gpus import gpu_totals
+from exporter.queries.lists import scheduling
+from exporter.queries.lists.arithmetic import arithmetic
+from exporter.queries.lists.gpus import gpu_list
+from exporter.queries.lists.namespaces import (
+    NamespaceFilter,
+    PodFilter,
+    namespace_list,
+    namespace_pods,
+)
+from exporter.queries.lists.nodes import NodeFilter, node_list
+from exporter.queries.lists.paging import ListParameters
+from exporter.queries.lists.problems import ProblemFilter, node_problems, problem_list
+from exporter.queries.losses import Losses
+from exporter.queries.parameters import parse_form
+from exporter.queries.pending import Pending
+from exporter.queries.shapes import selected_shape, shapes
+from exporter.queries.storage import storage
+from exporter.queries.summary import summary
+
+Answers = dict[str, object]  # by the names that the template uses
+
+_LONGEST_QUERY = 1000
+
+
+@dataclass(frozen=True)
+class PageContext:
+    report: Report
+    name: str  # from the path
+    pending: Pending | None  # None until it is first worked out
+    losses: Losses | None
+    # Runs a count with the scrape's counter, which looks only at the nodes changed since.
+    with_counter: Callable[[Callable[[ProfileCounter], Any]], Any]
+
+    def fits(self) -> list[FitSummary]:
+        fits: list[FitSummary] = self.with_counter(partial(fit_summaries, self.report))
+        return fits
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    template: str
+    ask: Callable[[PageContext, Any], Answers]
+    parameters: type[ListParameters] = ListParameters
+
+    def parse(self, query: Mapping[str, str]) -> ListParameters:
+        if sum(map(len, query.values())) > _LONGEST_QUERY:
+            raise InputError(f"the parameters are over the limit of {_LONGEST_QUERY} characters")
+        return parse_form(self.parameters, query)
+
+
+def _overview(context: PageContext, _: ListParameters) -> Answers:
+    report, fits = context.report, context.fits()
+    return {
+        "summary": summary(report, fits),
+        "profiles": scheduling.profile_list(fits, ListParameters()),
+        "uncounted": scheduling.uncounted_profiles(report, fits),
+        "storage": storage(report).storage,
+        "failure_domains": report.settings.failure_domains,
+    }
+
+
+def _nodes(context: PageContext, given: NodeFilter) -> Answers:
+    return {"found": node_list(context.report, given)}
+
+
+def _node(context: PageContext, given: ListParameters) -> Answers:
+    report, name = context.report, context.name
+    fits = context.with_counter(partial(fits_on_node, report, name)) if name in report.nodes else []
+    node = explain_node(report, name, fits)
+    return {"node": node, "sums": arithmetic(report, node, given), "problems": node_problems(node)}
+
+
+def _gpus(context: PageContext, given: ListParameters) -> Answers:
+    report = context.report
+    return {
+        "types": gpu_list(gpu_totals(report), given),
+        "shapes": shapes(report).shapes,
+        "selected": selected_shape(report),
+        "classes": classes(report).classes,
+    }
+
+
+def _namespaces(context: PageContext, given: NamespaceFilter) -> Answers:
+    return {"found": namespace_list(context.report, given)}
+
+
+def _namespace(context: PageContext, given: PodFilter) -> Answers:
+    return {"found": namespace_pods(context.report, context.name, given)}
+
+
+def _pending(context: PageContext, given: scheduling.PendingFilter) -> Answers:
+    pods = context.pending and scheduling.pending_list(context.pending, given)
+    return {"pods": pods, "any_pending": bool(waiting_pods(context.report))}
+
+
+def _profiles(context: PageContext, given: ListParameters) -> Answers:
+    fits = context.fits()
+    return {
+        "profiles": scheduling.profile_list(fits, given),
+        "uncounted": scheduling.uncounted_profiles(context.report, fits),
+    }
+
+
+def _profile(context: PageContext, given: scheduling.ReplicaFilter) -> Answers:
+    answer = fit(context.report, context.report.settings.profile(context.name), every_node=True)
+    return {"fit": answer, "nodes": scheduling.replica_list(answer, given)}
+
+
+def _losses(context: PageContext, given: scheduling.LossFilter) -> Answers:
+    rows = context.losses and scheduling.loss_list(context.losses, given)
+    return {"rows": rows, "failure_domains": context.report.settings.failure_domains}
+
+
+def _problems(context: PageContext, given: ProblemFilter) -> Answers:
+    return {"found": problem_list(context.report, given)}
+
+
+PAGES = (
+    Page("/", "overview", _overview),
+    Page("/nodes", "nodes", _nodes, NodeFilter),
+    Page("/nodes/{name}", "node", _node),
+    Page("/gpus", "gpus", _gpus),
+    Page("/namespaces", "namespaces", _namespaces, NamespaceFilter),
+    Page("/namespaces/{name}", "namespace", _namespace, PodFilter),
+    Page("/pending", "pending", _pending, scheduling.PendingFilter),
+    Page("/profiles", "profiles", _profiles),
+    Page("/profiles/{name}", "profile", _profile, scheduling.ReplicaFilter),
+    Page("/losses", "losses", _losses, scheduling.LossFilter),
+    Page("/problems", "problems", _problems, ProblemFilter),
+)
+
+
+def explained_pod(answer: PodExplanation) -> Answers:
+    return {"pod": answer, "explained": answer, "judged": answer}
+
+
+def unexplained_pod(report: Report, namespace: str, name: str, pending: Pending | None) -> Answers:
+    """What is known of a pending pod without a simulation."""
+    key = f"{namespace}/{name}"
+    known = pending.narrowed(namespace).pods if pending else ()
+    judged = next((pod for pod in known if pod.name == name), None)
+    return {"pod": pod_row(key, report.pending_pods[key]), "explained": None, "judged": judged}

@@ -1,0 +1,62 @@
+"""The parameters that `fit` and `check` share: the namespace, and what-ifs about nodes."""
+
+import re
+from typing import Annotated
+
+from exporter.core.model.errors import InputError, excerpt
+from exporter.core.model.workloads import Release
+from exporter.core.simulation.releases.changes import Changes
+from exporter.queries.parameters import Flag, Parameters
+from exporter.queries.question import Context
+from exporter.sources.files.manifests import read_release
+
+
+class WhatIf(Parameters, frozen=True):
+    namespace: Annotated[
+        str | None,
+        Flag(
+            "For objects that name none. Default: kubectl's.",
+            short="-n",
+            label="Namespace, where none is named",
+            example="default",
+        ),
+    ] = None
+    without: Annotated[
+        tuple[str, ...],
+        Flag(
+            "These nodes are out, and their pods must be placed too. Repeatable.",
+            metavar="NODE|SELECTOR",
+            label="Without these nodes",
+            example="node-1; pool=spot",
+        ),
+    ] = ()
+    add_like: Annotated[
+        tuple[str, ...], Flag("N more empty nodes like this one.", metavar="NODE=N")
+    ] = ()
+    within: Annotated[
+        str | None,
+        Flag(
+            "A workload's pods share one value of this node label.",
+            metavar="LABEL",
+            label="Within one value of",
+            example="a node label",
+        ),
+    ] = None
+
+
+def changes_of(given: WhatIf) -> Changes:
+    added = tuple(map(_node_and_count, given.add_like))
+    if sum(number is None for _, number in added) > 1:
+        raise InputError("--add-like: only one node can go without its number, as NODE=N")
+    return Changes(given.without, added, given.within or "")
+
+
+def _node_and_count(text: str) -> tuple[str, int | None]:
+    if match := re.fullmatch(r"(?:node/)?([^=]+)(?:=([0-9]{1,18}))?", text):
+        return match[1], None if match[2] is None else int(match[2])
+    raise InputError(f"--add-like: {excerpt(text)} is not NODE or NODE=N")
+
+
+def release_of(context: Context, given: WhatIf) -> Release:
+    namespace = given.namespace or context.namespace()
+    return read_release(context.manifests, namespace, context.settings)
