@@ -77,7 +77,7 @@ def probes_removed_afterwards(api: Api) -> Iterator[None]:
 
     def bind_sentinel() -> None:
         api.create(sentinel)
-        eventually(lambda: "nodeName" in api.get(sentinel)["spec"], timeout=120)
+        eventually(lambda: "nodeName" in api.get(sentinel)["spec"])
 
     if not api.list("v1", "Node", labelSelector="sentinel"):
         api.create(node("sentinel", {"pods": 1}, labels=mark, taints=[taint]))
@@ -101,7 +101,7 @@ def submit(
         return pods
 
     api.create(*probes)
-    pods = eventually(settled, timeout=120, interval=0.02 if len(probes) == 1 else 0.1)
+    pods = eventually(settled, interval=0.02 if len(probes) == 1 else 0.1)
     return Counter(each["spec"]["nodeName"] for each in pods if "nodeName" in each["spec"])
 
 

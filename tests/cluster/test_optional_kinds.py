@@ -26,7 +26,7 @@ def expecting(server: Server) -> Callable[..., None]:
         def check() -> None:
             assert server.metrics().value(name, **labels) == value, (name, labels)
 
-        eventually(check, timeout=45)
+        eventually(check)
 
     return expect
 

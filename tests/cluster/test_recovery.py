@@ -34,7 +34,7 @@ def assert_caught_up(cluster: ControlPlane, server: Server, own_watches: dict[st
     def converged() -> None:
         assert server.metrics().inventory() == fresh.inventory()
 
-    eventually(converged, timeout=60)
+    eventually(converged)
 
     # The watches that follow the recovery deliver, and none from before is left open.
     cluster.api.create(node("later"), pod("later", {"cpu": 3}, node="later"))

@@ -60,7 +60,7 @@ class Churn:
 
     def let_pass(self, changes: int) -> None:
         goal = self.changes + changes
-        eventually(lambda: self.changes >= goal, timeout=90, interval=0.01)
+        eventually(lambda: self.changes >= goal, interval=0.01)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

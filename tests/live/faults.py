@@ -33,7 +33,7 @@ class Scene:
     kind: str = "pods"  # the one that the next fault strikes
 
     def until(self, check: Callable[[], bool]) -> None:
-        eventually(check, timeout=60, interval=0.03)
+        eventually(check, interval=0.03)
 
     def value(self, name: str, /, **labels: str) -> float | None:
         return self.server.metrics().value(name, **labels)

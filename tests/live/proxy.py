@@ -222,7 +222,7 @@ class Proxy:
             stream.orders.put_nowait(answer)
             return True
 
-        eventually(lambda: self._portal.call(order), timeout=60, interval=0.01)
+        eventually(lambda: self._portal.call(order), interval=0.01)
 
     def count(self, kind: str, verb: str) -> int:
         return sum(entry[1:] == (kind, verb) for entry in self.log)

@@ -130,7 +130,7 @@ def test_more_idle_connections_than_the_process_may_have_files(tmp_path, scheme)
 
     with ExitStack() as stack:
         stack.callback(server.kill)
-        eventually(lambda: '"ready"' in server.logs, timeout=60)
+        eventually(lambda: '"ready"' in server.logs)
         address = "127.0.0.1", server.port
         idle = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(200)]
         assert asyncio.run(healthy())

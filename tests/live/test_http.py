@@ -12,7 +12,7 @@ from exporter.server.routes import listen
 from tests.live.proxy import Exchange
 from tests.support.exporter import Metrics, eventually, run_process, serve
 from tests.support.objects import listing, node, pod
-from tests.support.processes import loopback
+from tests.support.processes import TIMEOUT, loopback
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +86,14 @@ def test_the_demo_changes_while_it_is_served():
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_it_beside_a_stuck_scraper(cluster, stop):
-    with serve("--kubeconfig", cluster.kubeconfig) as live, socket.socket() as stuck:
+    with serve("--kubeconfig", cluster.kubeconfig, env={}) as live, socket.socket() as stuck:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stuck.connect(("127.0.0.1", live.port))
         stuck.sendall(b"GET /metrics HTTP/1.1\r\nHost: exporter\r\n\r\n" * 1000)
         stuck.recv(1)
         assert live.metrics().value("synced", kind="pods") == 1
         live.popen.send_signal(stop)
-        assert live.popen.wait(30) == 0
+        assert live.popen.wait(TIMEOUT) == 0
     assert {json.loads(line)["level"] for line in live.logs.splitlines()} == {"info"}
 
 
@@ -101,7 +101,7 @@ def test_sigterm_ends_it_in_the_middle_of_a_list(cluster, proxy, proxied):
     cluster.api.create(*(node(f"n{number}") for number in range(15)))
     with (
         proxy.answering(Exchange.stall_page, "nodes", ("page",)) as pages,
-        serve(*proxied, wait_for="/healthz") as live,
+        serve(*proxied, wait_for="/healthz", env={}) as live,
     ):
         eventually(lambda: bool(pages.hits))
-        assert live.terminate(timeout=30) == 0
+        assert live.terminate() == 0

@@ -66,7 +66,7 @@ def test_serve_goes_on_and_counts_the_lines_that_stderr_does_not_take(tmp_path, 
         server.wait_until(lambda: server.get("/readyz").status == 200)
         assert server.metrics().value("invalid_objects", kind="pods") == count
         eventually(lambda: server.metrics().value("log_lines_dropped_total") >= 10)
-        assert server.terminate(timeout=30) == 0
+        assert server.terminate() == 0
 
 
 @pytest.mark.parametrize("redirect", ["2>&-", "2>/dev/full"])

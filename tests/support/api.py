@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import urllib3
 
 from tests.support.objects import Object
-from tests.support.processes import eventually
+from tests.support.processes import TIMEOUT, eventually
 
 
 class ApiError(Exception):
@@ -25,7 +25,7 @@ class Api:
         self._url = url
         self._headers = {"Authorization": f"Bearer {token}"}
         self._pool = urllib3.PoolManager(
-            ca_certs=str(ca_file), maxsize=8, block=True, retries=False, timeout=120
+            ca_certs=str(ca_file), maxsize=8, block=True, retries=False, timeout=TIMEOUT
         )
         self._resources: dict[tuple[str, str], Object] = {}
         self.created_kinds: dict[tuple[str, str], None] = {}  # as an ordered set
@@ -58,7 +58,7 @@ class Api:
                     raise
                 if '"kind":"namespaces"' in str(error):
                     self.create_namespace(item["metadata"].get("namespace", "default"))
-                stored = eventually(partial(self._post_once_served, path, item), timeout=10)
+                stored = eventually(partial(self._post_once_served, path, item))
             if item.get("status") and item["kind"] != "Node" and self._resource(*kind)["status"]:
                 stored = self.set_status(item, item["status"])
         return stored
@@ -169,7 +169,7 @@ class Api:
             assert (api_version, kind) in self._resources, f"{api_version} has no {kind}"
 
         if (api_version, kind) not in self._resources:
-            eventually(discover, timeout=10)  # a new CRD is served a moment after it is created
+            eventually(discover)  # a new CRD is served a moment after it is created
         return self._resources[api_version, kind]
 
 

@@ -128,7 +128,7 @@ class ControlPlane:
 
     def stop_etcd(self) -> None:
         if etcd := self.processes.pop("etcd", None):
-            etcd.terminate(timeout=60)  # it does not sync, so a kill could lose its last writes
+            etcd.terminate()  # it does not sync, so a kill could lose its last writes
 
     def start_api_server(self, timeout: float = TIMEOUT) -> None:
         self._launch(

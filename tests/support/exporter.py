@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +21,7 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from exporter.cli import main
+from tests.support.forked import ForkedCommand
 from tests.support.processes import TIMEOUT, Process, eventually, free_port, loopback
 
 __all__ = ["ROOT", "Metrics", "Server", "eventually", "metrics", "run", "run_process", "serve"]
@@ -45,17 +48,25 @@ _one_command_at_a_time = threading.Lock()  # it takes over the standard streams
 Series = tuple[str, tuple[tuple[str, str], ...]]
 
 
+@lru_cache(maxsize=500)  # the parser is slow, and from one scrape to the next few families change
+def _samples(text: str) -> list[tuple[Series, float]]:
+    return [
+        ((sample.name.removeprefix(PREFIX), tuple(sorted(sample.labels.items()))), sample.value)
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    ]
+
+
 class Metrics:
     """A parsed exposition. Names are given without `kube_inventory_`."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.samples: dict[Series, float] = {}
-        for family in text_string_to_metric_families(text):
-            for sample in family.samples:
-                series = sample.name.removeprefix(PREFIX), tuple(sorted(sample.labels.items()))
+        for family in re.split(r"(?m)^(?=# HELP )", text):
+            for series, value in _samples(family):
                 assert series not in self.samples, f"{series} appears twice"
-                self.samples[series] = sample.value
+                self.samples[series] = value
 
     def series(self, name: str, /, **labels: str) -> list[tuple[dict[str, str], float]]:
         """The labels and value of each series that has these labels."""
@@ -139,11 +150,11 @@ def metrics(*args: object, stdin: str | bytes | None = None) -> Metrics:
 class Server(Process):
     """A running `serve`, with its `pid` and `logs`."""
 
-    def __init__(self, command: Sequence[object], env: Mapping[str, str]) -> None:
+    def __init__(self, command: Sequence[object], env: Mapping[str, str], **start) -> None:
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.address}"
-        super().__init__([*command, "--listen", self.address], env)
+        super().__init__([*command, "--listen", self.address], env, **start)
 
     def get(self, path: str, headers: Mapping[str, str] | None = None) -> urllib3.BaseHTTPResponse:
         return loopback.request("GET", self.url + path, headers=headers)
@@ -169,8 +180,14 @@ class Server(Process):
 def serve(
     *args: object, env: Mapping[str, str] | None = None, wait_for: str | None = "/readyz"
 ) -> Iterator[Server]:
-    """Runs `serve` on a free port, from the moment that the path `wait_for` answers 200."""
-    server = Server([*COMMAND, "serve", *args], THIS_TREE | dict(env or {}))
+    """Runs `serve` on a free port, from the moment that the path `wait_for` answers 200.
+
+    With `env`, even an empty one, it has an interpreter of its own, from its start to its exit.
+    """
+    if env is None:
+        server = Server(["serve", *args], {}, start=ForkedCommand)
+    else:
+        server = Server([*COMMAND, "serve", *args], THIS_TREE | dict(env))
     try:
         if wait_for:
             server.wait_until(lambda: server.get(wait_for).status == 200)

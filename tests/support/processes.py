@@ -23,7 +23,7 @@ _candidates = itertools.islice(itertools.cycle(_PORTS), os.getpid() * 97 % len(_
 # Only a test that fails waits this long, so it can allow for a machine that is very busy.
 TIMEOUT = 180
 
-loopback = urllib3.PoolManager(maxsize=8, retries=False, timeout=60)
+loopback = urllib3.PoolManager(maxsize=8, retries=False, timeout=TIMEOUT)
 
 
 def free_port() -> int:
@@ -68,21 +68,24 @@ def is_runnable(thread: Path) -> bool:
         return False
 
 
+def _spawn(command: Sequence[str], env: Mapping[str, str], log: Path) -> subprocess.Popen:
+    with log.open("a") as output:
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env
+        )
+
+
 class Process:
     """A child process whose output goes to a file, so that it never blocks on a full pipe."""
 
-    def __init__(self, command: Sequence[object], env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, command: Sequence[object], env: Mapping[str, str] | None = None, start=_spawn
+    ) -> None:
         descriptor, name = tempfile.mkstemp(prefix="kube-inventory-", suffix=".log")
         self._log = Path(name)
         self._last_logs = ""
-        self.popen = subprocess.Popen(
-            [str(part) for part in command],
-            stdin=subprocess.DEVNULL,
-            stdout=descriptor,
-            stderr=descriptor,
-            env=os.environ | dict(env or {}),
-        )
         os.close(descriptor)
+        self.popen = start([*map(str, command)], os.environ | dict(env or {}), self._log)
         self.pid = self.popen.pid
 
     @property
@@ -106,7 +109,7 @@ class Process:
         self.kill()
         raise RuntimeError(f"{self.popen.args} did not become ready:\n{self.logs[-4000:]}")
 
-    def terminate(self, timeout: float = 10) -> int:
+    def terminate(self, timeout: float = TIMEOUT) -> int:
         """Sends SIGTERM and returns the exit status; kills a process that outstays `timeout`."""
         self.popen.terminate()
         try:
