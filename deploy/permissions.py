@@ -1,6 +1,7 @@
-"""The chart's permissions, their switches and their table in the docs, from the watched kinds."""
+"""The chart's permissions, their switches and the docs' lists of kinds, from the watched kinds."""
 
 import re
+import textwrap
 from itertools import groupby
 from pathlib import Path
 
@@ -36,6 +37,9 @@ def permission_files() -> dict[Path, str]:
             r"(\| kind \| gives \|\n\|---\|---\|\n)(?:\|.*\n)*",
             _table(),
         ),
+        **_with_lines(
+            ROOT / "docs" / "files.md", r"(with kubectl alone:\n\n```sh\n)(?:[^`].*\n)*", _dump()
+        ),
     }
 
 
@@ -57,6 +61,26 @@ def _table() -> str:
         names = ", ".join(f"`{source.kind}`" for source in sources)
         rows += f"| {names}{f' (switch: `{switch}`)' if switch else ''} | {gives} |\n"
     return rows
+
+
+def _dump() -> str:
+    """kubectl fails on a kind that is not installed, so the list is cut down to those that are."""
+    sources = KINDS.values()
+    names = (f"{each.resource}.{each.group}".rstrip(".") for each in sources if not each.only)
+    rows = textwrap.wrap(" ".join(names), 96, break_on_hyphens=False)
+    commands = [
+        """kinds=$(kubectl api-resources -o name | grep -xF "$(printf '%s\\n' \\""",
+        *(f"  {row} \\" for row in rows),
+        ')" | paste -sd, -) && {',
+        '  kubectl get "$kinds" -A -o json',
+        *(
+            f"  kubectl get {each.resource} -n {' '.join(each.only)} --ignore-not-found -o json"
+            for each in sources
+            if each.only
+        ),
+        "} > cluster.json",
+    ]
+    return "\n".join(commands) + "\n"
 
 
 def _with_lines(path: Path, pattern: str, lines: str) -> dict[Path, str]:

@@ -161,6 +161,8 @@ alerts:
   # Needs config.failureDomains.
   KubeInventoryLossNotSurvived: {enabled: true, for: 30m, severity: warning}
   KubeInventoryProfileDoesNotFit: {enabled: true, for: 30m, severity: warning}
+  KubeInventoryProfileUnmatched: {enabled: true, for: 30m, severity: warning}
+  KubeInventoryFailureDomainUnmatched: {enabled: true, for: 30m, severity: warning}
   # threshold: the share of the class that volumes have claimed.
   KubeInventoryStorageNearlyFull: {enabled: true, for: 30m, severity: warning, threshold: 0.9}
   KubeInventoryDown: {enabled: true, for: 10m, severity: critical}

@@ -411,6 +411,32 @@ groups:
     for: 30m
     labels:
       severity: warning
+  - alert: KubeInventoryProfileUnmatched
+    annotations:
+      runbook: docs/alerts.md#kubeinventoryprofileunmatched
+      summary: No pod matches the like of profile {{ $labels.profile }}, so it has no count and no alert on it can fire{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: |-
+      max by (cluster, profile) (
+        kube_inventory_fit_like_matched
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+      )
+      == 0
+    for: 30m
+    labels:
+      severity: warning
+  - alert: KubeInventoryFailureDomainUnmatched
+    annotations:
+      runbook: docs/alerts.md#kubeinventoryfailuredomainunmatched
+      summary: No node has the label {{ $labels.label }} of failureDomains, so no alert on its loss can fire{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: |-
+      max by (cluster, label) (
+        kube_inventory_loss_domains
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+      )
+      == 0
+    for: 30m
+    labels:
+      severity: warning
   - alert: KubeInventoryStorageNearlyFull
     annotations:
       runbook: docs/alerts.md#kubeinventorystoragenearlyfull

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from exporter.core.inventory.report import Report
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.pending import PendingReason, diagnoses, waiting_pods
 from exporter.queries.answer import Answer, SortKey, by_resource
 from exporter.queries.parameters import Flag, OnlyNamespace
@@ -46,6 +47,7 @@ class Pending(Answer, frozen=True):
     pods: list[PendingPod]
     reasons: dict[PendingReason, int]
     filtered_out: int = 0  # pods of another namespace or reason than was asked for
+    assumes: list[str] = []
 
     def narrowed(self, namespace: str, reason: str | None = None) -> "Pending":
         pods = [
@@ -53,13 +55,14 @@ class Pending(Answer, frozen=True):
             for pod in self.pods
             if namespace in ("", pod.namespace) and reason in (None, pod.reason)
         ]
-        return _pending(pods, len(self.pods) - len(pods))
+        return _pending(pods, self.assumes, len(self.pods) - len(pods))
 
 
 def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pending:
     if not (pods := waiting_pods(report)):
-        return _pending([])
+        return _pending([], gaps.assumes(report))
     found = diagnoses(Fork(report, checkpoint))
+    missing = gaps.missing_marks(report)
     in_order = sorted(pods.items(), key=lambda each: (each[1].created or 0, each[0]))
     requests = {  # like pods share their requests, and so do their rows
         id(pod.requests): by_resource(
@@ -77,17 +80,18 @@ def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pe
                 pod.priority,
                 f"{pod.owner.kind}/{pod.owner.name}" if pod.owner else None,
                 pod.created,
-                list(found[key].unmodelled),
+                [*missing, *found[key].unmodelled],
             )
             for key, pod in in_order
-        ]
+        ],
+        gaps.assumes(report),
     )
 
 
-def _pending(pods: list[PendingPod], filtered_out: int = 0) -> Pending:
+def _pending(pods: list[PendingPod], assumes: list[str], filtered_out: int = 0) -> Pending:
     counts = Counter(pod.reason for pod in pods)
     reasons = {reason: counts[reason] for reason in PendingReason if counts[reason]}
-    return Pending(pods, reasons, filtered_out)
+    return Pending(pods, reasons, filtered_out, assumes)
 
 
 def _ask(context: Context, given: PendingParameters) -> Pending:

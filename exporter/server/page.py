@@ -1,6 +1,6 @@
 """The page's routes. Each draws a report in a worker thread, and holds no lock on the inventory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
@@ -16,9 +16,11 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import ClusterError, InputError, NotFoundError
 from exporter.core.model.notices import Notice
 from exporter.core.simulation.scenarios.fit import ProfileCounter
+from exporter.core.simulation.scenarios.gaps import stale_marks
 from exporter.queries.answer import Dated
 from exporter.queries.check import CHECK
 from exporter.queries.explain_pod import explain_pod
+from exporter.queries.losses import marked
 from exporter.queries.pages import PAGES, Page, PageContext, explained_pod, unexplained_pod
 from exporter.queries.parameters import parse_form
 from exporter.queries.question import API_ROOT, Context
@@ -91,7 +93,8 @@ class PageRoutes:
     async def _page(self, page: Page, request: web.Request) -> web.StreamResponse:
         if request.path == "/" and not self._live.health().ready:
             return await self._source(request)
-        report, frame = await self._report(), await self._frame(request)
+        report = await self._report()
+        frame = await self._frame(request, stale_marks(report))
         given = page.parse(request.query)
         context = PageContext(
             report,
@@ -168,17 +171,17 @@ class PageRoutes:
             )
         return report
 
-    async def _frame(self, request: web.Request) -> "Frame":
+    async def _frame(self, request: web.Request, stale: Sequence[str] = ()) -> "Frame":
         await run_sync(import_module, "exporter.views.page.pages")  # never, if it is only scraped
         from exporter.views.page.pages import Frame
 
-        pending = self._background.pending.last()
+        pending, losses = self._background.pending.last(), self._background.losses.last()
         return Frame(
             request.rel_url.raw_path,
             status(self._live.health()),
             self._simulations is not None,
             Dated(pending.value.pending, pending.at) if pending else None,
-            self._background.losses.last(),
+            Dated(marked(losses.value, stale), losses.at) if losses else None,
         )
 
     async def _with_counter(self, ask: Callable[[ProfileCounter], T]) -> T:

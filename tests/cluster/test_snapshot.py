@@ -1,10 +1,14 @@
 """A snapshot of a live cluster holds all that the figures need, and nothing private."""
 
 import json
+import os
+import re
+import subprocess
 
 from tests.cluster.random_clusters import random_cluster
 from tests.cluster.scheduling import install_classes
-from tests.support.exporter import metrics, run
+from tests.support import kinds
+from tests.support.exporter import ROOT, metrics, run
 from tests.support.gpu_objects import (
     A10,
     BIND_REQUESTS,
@@ -17,6 +21,7 @@ from tests.support.gpu_objects import (
     shared_card,
 )
 from tests.support.objects import container, node, pod, volume
+from tests.support.programs import program
 
 PRIVATE = "hunter2"
 
@@ -63,3 +68,32 @@ def test_a_snapshot_gives_the_series_of_the_live_cluster(cluster, tmp_path):
     assert live.value("storage_available_bytes") == (1024 - 70) * 2**30
     assert replayed.inventory() == live.inventory()
     assert PRIVATE not in snapshot.stdout + live.text
+
+
+def test_the_kubectl_command_of_the_docs_dumps_every_kind_that_is_served(cluster, tmp_path):
+    page = (ROOT / "docs" / "files.md").read_text()
+    [command] = re.findall(r"with kubectl alone:\n\n```sh\n(.*?)```", page, re.DOTALL)
+    for kind in (*kinds.BUILT_IN, *kinds.GATED, *kinds.CUSTOM):
+        assert re.search(rf" {kind}[ .]", command), kind
+    cluster.api.create(
+        GPU_CLASSES,  # and no other custom kind is installed
+        gpu_class("a10", A10),
+        node("vm", {A10: 4}),
+        pod("guest", {A10: 1}, node="vm"),
+        node("dra"),
+        resource_slice("dra", "dra", devices(8)),
+        claim("train", "dra", "gpu-0"),
+        volume("data", "fast", "70Gi"),
+    )
+    (tmp_path / "kubectl").symlink_to(program("kubectl"))
+    env = {
+        "PATH": f"{tmp_path}:{os.defpath}",
+        "HOME": str(tmp_path),
+        "KUBECONFIG": str(cluster.kubeconfig),
+    }
+    subprocess.run(["sh", "-ec", command], cwd=tmp_path, env=env, check=True)
+
+    dumped = metrics("--from", tmp_path / "cluster.json")
+    assert dumped.value("gpu_class_available") == 3
+    assert dumped.value("gpus", kind="dra", state="in_use") == 1
+    assert dumped.inventory() == metrics("--kubeconfig", cluster.kubeconfig).inventory()

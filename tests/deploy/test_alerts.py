@@ -34,6 +34,7 @@ SHAPE_NODES, SHAPE_GPUS = series("shape_nodes", **SHAPE), series("shape_capacity
 FIT, WANTED = 'fit_replicas{profile="llm"}', 'fit_wanted_replicas{profile="llm"}'
 PREEMPTING = 'fit_replicas_after_preemption{profile="llm"}'
 QUOTA = 'fit_quota_replicas{profile="llm"}'
+LIKE = 'fit_like_matched{profile="copy"}'
 NOT_READY = series("node_not_ready_gpus", **GPU)
 RELOADED, LEFT_OUT = "config_last_reload_successful{}", "family_errors_total{}"
 CLAIMED = 'storage_requested_bytes{storage_class="ceph"}'
@@ -73,6 +74,10 @@ def waiting(reason, namespace="ml", created=0, pods=1):
 
 def zones(**verdicts):
     return {series("loss_domains", label="zone", verdict=v): n for v, n in verdicts.items()}
+
+
+def racks(**verdicts):
+    return {series("loss_domains", label="rack", verdict=v): n for v, n in verdicts.items()}
 
 
 class Case(NamedTuple):
@@ -185,7 +190,7 @@ CASES = {
         30,
         {"label": "zone"},
         "For 2 value(s) of zone, the loss of those nodes would leave pods without one",
-        [zones(yes=1, no=0, maybe=2), zones(no=held((29, 1), (92, 0)))],
+        [zones(yes=1, no=0, maybe=2), zones(yes=1, no=held((29, 1), (92, 0)))],
     ),
     "ProfileDoesNotFit": Case(
         {FIT: 1, WANTED: 3},
@@ -197,6 +202,20 @@ CASES = {
             {FIT: 0},
             {FIT: 0, PREEMPTING: 3, QUOTA: 3, WANTED: 3},
         ],
+    ),
+    "ProfileUnmatched": Case(
+        {LIKE: 0},
+        30,
+        {"profile": "copy"},
+        "No pod matches the like of profile copy, so it has no count and no alert on it can fire",
+        [{LIKE: 1}, {LIKE: held((29, 0), (92, 1))}],
+    ),
+    "FailureDomainUnmatched": Case(
+        racks(yes=0, no=0, maybe=0),
+        30,
+        {"label": "rack"},
+        "No node has the label rack of failureDomains, so no alert on its loss can fire",
+        [racks(yes=1, no=0, maybe=0), racks(yes=0, no=0, maybe=1)],
     ),
     "StorageNearlyFull": Case(
         {CLAIMED: 95, SIZE: 100},

@@ -1,12 +1,13 @@
 """When figures are called stale."""
 
+import json
 import time
 from contextlib import ExitStack
 
 import pytest
 
 from tests.live.proxy import Exchange, reply
-from tests.support.exporter import eventually, serve
+from tests.support.exporter import eventually, run, serve
 from tests.support.objects import node, pod
 
 STALE_AFTER = 5  # far below the default watch timeout
@@ -75,3 +76,45 @@ def test_on_time_in_an_outage_and_the_figures_stand(cluster, proxy, proxied, out
             eventually(lambda: server.metrics().value("stale") == 0)
             server.await_log("watch recovered")
             assert server.logs.count("watch failed, retrying") == 2  # the reset, and the 503s
+
+
+def test_no_gate_passes_and_no_result_gets_newer_while_a_watch_is_down(
+    cluster, proxy, proxied, tmp_path
+):
+    def checked():
+        scrape = server.metrics()
+        return [scrape.value(f"{each}_checked_timestamp_seconds") for each in ("pending", "loss")]
+
+    def gates():
+        asked = ("check", "--without", "a"), ("fit", "--request", "cpu=1", "--replicas", 1)
+        done = [run(*each, "--exporter", server.url, "-o", "json") for each in asked]
+        answers = [json.loads(each.stdout) for each in done]
+        return [
+            (each.returncode, answer["stale"], answer["unmodelled"])
+            for each, answer in zip(done, answers, strict=True)
+        ]
+
+    def losses():
+        verdicts = json.loads(server.get("/api/v1/losses").data)["verdicts"]["rack"]
+        return [verdict for verdict, racks in verdicts.items() if racks]
+
+    cluster.api.create(*(node(name, labels={"rack": name}) for name in "ab"))
+    config = tmp_path / "config.yaml"
+    config.write_text("failureDomains: [rack]")
+    with serve(*proxied, "--stale-after", STALE_AFTER, "--config", config) as server:
+        eventually(lambda: all(checked()) and "pods" in proxy.streams)
+        assert (gates(), losses()) == ([(0, False, [])] * 2, ["yes"])
+
+        with proxy.answering(reply(503), "pods", ("list", "probe", "watch")):
+            proxy.interrupt("pods", Exchange.reset)
+            eventually(lambda: server.metrics().value("stale", kind="pods"))
+            confirmed_at = server.metrics().value(CONFIRMED, kind="pods")
+            assert checked() == [confirmed_at] * 2
+            cluster.api.create(node("c", labels={"rack": "c"}))  # work anew is no newer either
+            eventually(lambda: server.metrics().value("loss_domains") == 3)
+            assert (gates(), losses()) == ([(3, True, ["stale pods"])] * 2, ["maybe"])
+            assert "Not known: stale pods" in server.get("/losses").data.decode()
+            assert checked() == [confirmed_at] * 2
+
+        eventually(lambda: min(checked()) > confirmed_at + STALE_AFTER)
+        assert losses() == ["yes"]

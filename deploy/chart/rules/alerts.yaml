@@ -247,6 +247,27 @@
   summary: >-
     Only {{ $value }} of the {{ $labels.wanted }} wanted replicas of {{ $labels.profile }} still fit
 
+- alert: KubeInventoryProfileUnmatched
+  expr: |
+    max by (cluster, profile) (
+      kube_inventory_fit_like_matched
+      ${fresh}
+    )
+    == 0
+  summary: >-
+    No pod matches the like of profile {{ $labels.profile }}, so it has no count and no alert on it can fire
+
+- alert: KubeInventoryFailureDomainUnmatched
+  subject: label
+  expr: |
+    max by (cluster, label) (
+      kube_inventory_loss_domains
+      ${fresh}
+    )
+    == 0
+  summary: >-
+    No node has the label {{ $labels.label }} of failureDomains, so no alert on its loss can fire
+
 - alert: KubeInventoryStorageNearlyFull
   expr: |
     max by (cluster, storage_class) (

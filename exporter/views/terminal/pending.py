@@ -15,6 +15,7 @@ def pending(answer: Pending) -> Parts:
     if not answer.pods:
         no_match = f"No pending pod matches, of {answer.filtered_out} in the cluster."
         yield styled(no_match if answer.filtered_out else "No pod is pending.")
+        yield from assumptions(answer.assumes)
         return
     now = time.time()
     yield table(
@@ -35,6 +36,7 @@ def pending(answer: Pending) -> Parts:
         more = ", ..." * (len(causes) > _CAUSES_SHOWN)
         legend.append(f"? is uncertain. Not modelled: {', '.join(causes[:_CAUSES_SHOWN])}{more}")
     yield lines([*legend, "`kube-inventory explain pod/NAMESPACE/NAME` gives a remedy"], "dim")
+    yield from assumptions(answer.assumes)
 
 
 def explain_pod(answer: PodExplanation) -> Parts:

@@ -14,7 +14,7 @@ from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
 from exporter.views import formatting
 from exporter.views.formatting import human
-from exporter.views.terminal.widgets import Parts, bar, free_bar, lines, styled, table
+from exporter.views.terminal.widgets import Parts, assumptions, bar, free_bar, lines, styled, table
 
 
 def overview(answer: Overview) -> Parts:
@@ -57,6 +57,9 @@ def overview(answer: Overview) -> Parts:
                 for row in answer.fit
             ),
         )
+        if causes := dict.fromkeys(cause for row in answer.fit for cause in row.unmodelled):
+            yield styled(f"Not modelled: {', '.join(causes)}", "yellow")
+        yield from assumptions(answer.fit[0].assumes)
     yield from _warnings(answer)
 
 
