@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import zip_longest
 from typing import Annotated, NamedTuple
 
 from msgspec.structs import replace
@@ -10,12 +9,14 @@ from msgspec.structs import replace
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError
 from exporter.core.model.notices import Notice
-from exporter.core.model.workloads import Release, Workload
-from exporter.core.simulation.bounds.batches import Batch
+from exporter.core.model.workloads import Release
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.changes import Changes, add_like, nodes_named, require_label
+from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios import gaps
-from exporter.core.simulation.scenarios.check import Check, Verdict, check_steps, nodes_to_add
+from exporter.core.simulation.scenarios.changes import Changes, add_like, nodes_named, require_label
+from exporter.core.simulation.scenarios.check import Check, Verdict
+from exporter.core.simulation.scenarios.release import check_steps, nodes_to_add
+from exporter.core.simulation.scenarios.runs import Run
 from exporter.queries.answer import Answer
 from exporter.queries.parameters import Flag
 from exporter.queries.question import Context, Question
@@ -37,9 +38,9 @@ class CheckParameters(WhatIf, frozen=True):
 
 
 class _InStep(NamedTuple):
-    step: Check
-    workload: Workload
-    batches: list[Batch]
+    run: Run
+    controller: Controller
+    pods: int
     unplaced: int
 
 
@@ -52,6 +53,7 @@ class CheckedWorkload(Answer, frozen=True):
     pods: int
     unplaced: int
     reasons: list[str]
+    stalls: str | None = None  # what its controller waits for
 
 
 class PlacedPods(Answer, frozen=True):
@@ -60,6 +62,13 @@ class PlacedPods(Answer, frozen=True):
     workload: str  # KIND/NAMESPACE/NAME
     node: str
     pods: int
+
+
+class Replays(Answer, frozen=True):
+    """How often a `maybe` was played with kube-scheduler's scoring, and placed every pod."""
+
+    run: int
+    placed: int
 
 
 class ReleaseCheck(Answer, frozen=True):
@@ -75,6 +84,8 @@ class ReleaseCheck(Answer, frozen=True):
     without: list[str]
     like: str | None  # the node of which the fewest copies were sought
     nodes_to_add: int | None  # null unless sought and found
+    replays: Replays | None = None  # null unless order, scoring or preemption are the only doubt
+    preempted: int = 0  # expendable pods
     assumes: list[str] = []
     stale: bool = False  # it rests on figures that the API server has not confirmed lately
 
@@ -102,11 +113,11 @@ def check(
     found = _at_their_worst(steps)
     workloads = list(_workloads(found))
     placed = Counter[tuple[str, str]]()
-    for step, workload, batches, _ in found:
-        for nodes in (step.witness.nodes.get(each, Counter()) for each in batches):
-            placed.update({(_title(workload), node): pods for node, pods in nodes.items()})
+    for run, controller, _, _ in found:
+        title = controller.workload.title
+        placed.update({(title, node): n for node, n in run.placement(controller).items()})
     unmodelled = dict.fromkeys(cause for each in steps for cause in each.unmodelled)
-    doubts = (cause for each in steps if verdict is Verdict.MAYBE for cause in _depends_on(each))
+    doubts = (cause for each in steps if verdict is Verdict.MAYBE for cause in each.depends_on())
     depends_on = list(dict.fromkeys(doubts))
     like = next((name for name, number in changes.add_like if number is None), None)
     answer = ReleaseCheck(
@@ -120,6 +131,9 @@ def check(
         without=lost,
         like=like,
         nodes_to_add=nodes_to_add(fork, like, steps, checked) if like else None,
+        replays=_replays(steps) if verdict is Verdict.MAYBE else None,
+        preempted=max(each.shown.preempted for each in steps),
+        assumes=list(dict.fromkeys(text for each in steps for text in each.assumes)),
     )
     return _with_gaps(answer, report)
 
@@ -140,15 +154,19 @@ def _with_gaps(answer: ReleaseCheck, report: Report) -> ReleaseCheck:
         verdict=verdict,
         unmodelled=[*marks, *answer.unmodelled, *full],
         depends_on=[*doubts, *answer.depends_on] if verdict is Verdict.MAYBE else [],
+        replays=None if doubts else answer.replays,
         nodes_to_add=None if marks else answer.nodes_to_add,
         assumes=[*answer.assumes, *gaps.assumes(report)],
         stale=gaps.rests_on_stale(report, answer.unmodelled),
     )
 
 
-def _title(workload: Workload) -> str:
-    kind, name = workload.shown
-    return f"{kind}/{workload.namespace}/{name}"
+def _replays(steps: Sequence[Check]) -> Replays | None:
+    runs = [each.replays for each in steps if each.verdict is Verdict.MAYBE]
+    if not all(runs):
+        return None
+    placed = [not any(run.unplaced for run in same) for same in zip(*runs, strict=True)]
+    return Replays(len(placed), sum(placed))
 
 
 def _at_their_worst(steps: Sequence[Check]) -> list[_InStep]:
@@ -156,66 +174,33 @@ def _at_their_worst(steps: Sequence[Check]) -> list[_InStep]:
     found: dict[Hashable, _InStep] = {}
     for step in steps:
         namesakes = Counter[str]()  # as of objects that have only a generateName
-        for given, (workload, batches) in zip_longest(step.input, step.workloads):
-            title, unplaced = _title(workload), step.unplaced(workload, batches)
-            namesakes[title] += not workload.hooks
+        for index, (controller, pods, unplaced) in enumerate(step.outcomes()):
+            workload = controller.workload
+            namesakes[workload.title] += not workload.hooks
             if step is not steps[0] and not (workload.hooks or unplaced):
                 continue  # lost pods are in the first step too, perhaps as part of an upgrade
-            key = id(given) if workload.hooks else (title, namesakes[title])
+            key: Hashable = workload.title, namesakes[workload.title]
+            if workload.hooks:
+                key = id(step.workloads[index])
             if key not in found or unplaced > found[key].unplaced:
-                found[key] = _InStep(step, workload, batches, unplaced)
+                found[key] = _InStep(step.shown, controller, pods, unplaced)
     return list(found.values())
 
 
 def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
     explained = 0
-    for step, workload, batches, unplaced in found:
+    for run, controller, pods, unplaced in found:
         explained += bool(unplaced)
+        kind, name = controller.workload.shown
         yield CheckedWorkload(
-            workload.shown[0],
-            workload.namespace,
-            workload.shown[1],
-            sum(each.count for each in batches),
+            kind,
+            controller.workload.namespace,
+            name,
+            pods,
             unplaced,
-            _reasons(step, workload, batches)
-            if unplaced and explained <= _EXPLAINED_WORKLOADS
-            else [],
+            run.reasons(controller) if unplaced and explained <= _EXPLAINED_WORKLOADS else [],
+            (run.stall(controller) or None) if unplaced else None,
         )
-
-
-def _reasons(result: Check, workload: Workload, batches: Sequence[Batch]) -> list[str]:
-    witness = result.witness
-    refused = result.refusals.get(id(workload))
-    reasons = [refused.why] if refused else []
-    batch = next((each for each in batches if witness.unplaced(each)), None)
-    if batch is None:
-        return reasons
-    if batch.pod.refusal:
-        return [*reasons, batch.pod.refusal.explanation]
-    if batch.groups:
-        reasons.append(f"no value of {batch.groups.label} has room for a whole group")
-    messages = batch.pod.messages(witness.fork)
-    if batch.template.daemon:  # only the nodes that want a pod and have none
-        done = {*batch.pod.ineligible(witness.fork), *witness.nodes[batch]}
-        messages = {name: said for name, said in messages.items() if name not in done}
-    nodes = Counter(message for said in messages.values() for message in said)
-    in_order = sorted(nodes.items(), key=lambda each: (-each[1], each[0]))
-    return reasons + [f"{number} {message}" for message, number in in_order]
-
-
-def _depends_on(result: Check) -> Iterator[str]:
-    if result.verdict is not Verdict.MAYBE:
-        return
-    if result.unmodelled:
-        yield f"what is not modelled: {', '.join(result.unmodelled)}"
-    if result.may_preempt:
-        yield "preemption: there is room only if pods of a lower priority are evicted"
-    elif result.doubtful:
-        names = ", ".join(dict.fromkeys(_title(each.workload) for each in result.doubtful))
-        if any(map(result.witness.unplaced, result.batches)):
-            yield f"packing: no placement was found, though one may exist, for {names}"
-        else:
-            yield f"order and scoring: all can be placed, but others may take the room of {names}"
 
 
 def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:

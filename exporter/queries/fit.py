@@ -14,15 +14,15 @@ from exporter.core.model.settings import Profile
 from exporter.core.model.workloads import Like
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.changes import (
+from exporter.core.simulation.scenarios import gaps, moves
+from exporter.core.simulation.scenarios.baseline import Baseline
+from exporter.core.simulation.scenarios.changes import (
     Changes,
     add_like,
     nodes_named,
     require_label,
-    take_out,
 )
-from exporter.core.simulation.releases.replacements import Replacements
-from exporter.core.simulation.scenarios import gaps, moves
+from exporter.core.simulation.scenarios.check import Check
 from exporter.core.simulation.scenarios.fit import (
     FitLine,
     PreparedProfile,
@@ -139,7 +139,10 @@ def fit(
     for name, number in changes.add_like:
         add_like(fork, name, number or 0)
     require_label(fork, changes.within)
-    rivals = Replacements(fork).batches(fork, take_out(fork, lost)) if lost else []
+    rivals: list[Batch] = []
+    if lost:
+        drained = Check(Baseline(fork), without=lost)
+        fork, rivals = drained.start.fork, drained.batches
     prepared = prepare_profile(fork, profile, changes.within, rivals)
     if prepared is None:
         assert profile.like

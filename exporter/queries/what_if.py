@@ -5,7 +5,7 @@ from typing import Annotated
 
 from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.workloads import Release
-from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.parameters import Flag, Parameters
 from exporter.queries.question import Context
 from exporter.sources.files.manifests import read_release

@@ -39,6 +39,19 @@ def verdict(answer: ReleaseCheck) -> str:
     return f"Maybe: not all of {pods} are sure to be placed{without}"
 
 
+def runs(answer: ReleaseCheck) -> list[str]:
+    """What the replays and preemption add to the verdict."""
+    said = []
+    if replays := answer.replays:
+        said.append(
+            f"With kube-scheduler's scoring, {replays.placed} of {replays.run} replays"
+            " placed every pod."
+        )
+    if answer.preempted:
+        said.append(f"{plural(answer.preempted, 'expendable pod')} would be preempted.")
+    return said
+
+
 def nodes_to_add(answer: ReleaseCheck) -> str:
     if answer.nodes_to_add is None:
         return f"No number of nodes like {answer.like} makes it a yes."

@@ -7,7 +7,7 @@ import pytest
 
 from exporter.core.model.quantity import parse_quantity
 from exporter.core.model.settings import Settings
-from exporter.core.model.workloads import Release
+from exporter.core.model.workloads import BLUE_GREEN, Release
 from exporter.queries.fit import fit
 from exporter.sources.files.manifests import read_release
 from exporter.sources.workloads.profiles import profile_of
@@ -107,7 +107,7 @@ def test_what_is_worth_noticing():
     assert one("lws-exclusive").replica_within == pool
     assert [(s.count, s.within) for s in one("jobset-exclusive").pod_sets] == [(3, pool)] * 3
     assert one("job-kueue-topology").within.endswith("rack")
-    assert one("rollout-bluegreen").side_by_side
+    assert one("rollout-bluegreen").strategy == BLUE_GREEN
     assert not one("volcano-job").gang
     [claim] = one("statefulset-cassandra").pod_sets[0].template.new_volumes
     assert (claim.storage_class, claim.size) == ("fast", 2**30)

@@ -7,7 +7,7 @@ import pytest
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
-from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.fit import fit
 from exporter.sources.files.dumps import read_files
 from exporter.sources.store import InventoryStore

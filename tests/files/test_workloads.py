@@ -181,28 +181,9 @@ def rolling(**limits):
     return {"rollingUpdate": limits}
 
 
-@pytest.mark.parametrize(
-    ("kind", "replicas", "strategy", "max_unavailable", "side_by_side"),
-    [
-        ("Deployment", 3, None, 0, False),
-        ("Deployment", 11, None, 2, False),
-        ("Deployment", 11, rolling(maxUnavailable=5), 5, False),
-        ("Deployment", 11, rolling(maxUnavailable="50%"), 5, False),
-        ("Deployment", 3, rolling(maxUnavailable="10%", maxSurge=0), 1, False),
-        ("Deployment", 3, {"type": "Recreate"}, None, False),
-        ("StatefulSet", 8, None, 1, False),
-        ("Rollout", 8, {"canary": {}}, 2, False),
-        ("Rollout", 8, {"blueGreen": {}}, 0, True),
-        ("Rollout", 8, {"canary": {"trafficRouting": {}}}, 0, True),
-        ("Rollout", 8, {"canary": {"trafficRouting": {}, "dynamicStableScale": True}}, 2, False),
-    ],
-)
-def test_a_rollout_makes_way_as_its_strategy_allows(
-    kind, replicas, strategy, max_unavailable, side_by_side
-):
-    selector = {"matchLabels": {"tier": "front"}}
-    found = one(manifest(kind, replicas=replicas, strategy=strategy, selector=selector, **T))
-    assert (found.max_unavailable, found.side_by_side) == (max_unavailable, side_by_side)
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "Rollout"])
+def test_a_workload_finds_its_pods_by_its_selector(kind):
+    found = one(manifest(kind, selector={"matchLabels": {"tier": "front"}}, **T))
     assert found.selector[0] == Requirement("tier", "In", ("front",))
 
 

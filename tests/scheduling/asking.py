@@ -3,7 +3,7 @@
 import json
 
 from exporter.core.model.workloads import Release
-from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.check import check
 from exporter.queries.fit import fit
 from exporter.sources.files.manifests import read_release

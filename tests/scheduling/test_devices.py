@@ -6,7 +6,7 @@ import pytest
 
 from exporter.core.model.records import Kind
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.changes import Changes
 from exporter.core.simulation.scenarios.pending import diagnose, diagnoses
 from exporter.core.simulation.scheduler.filters.devices import allocator
 from exporter.queries.fit import fit

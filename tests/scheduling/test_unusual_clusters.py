@@ -6,7 +6,7 @@ import pytest
 
 from exporter.core.model.records import Kind
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.check import check
 from exporter.queries.pending import pending
 from exporter.sources.kinds import KINDS

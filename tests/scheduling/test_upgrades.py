@@ -90,7 +90,7 @@ def test_rollouts_share_a_quota_whatever_their_order_in_the_input(kind, cpu, har
         objects, *[deployment("web", 2), deployment("db", 2, cpu, kind=kind)][::order]
     )
     assert found.verdict == verdict
-    assert found.unmodelled == ["rollouts that share a quota"] * (verdict == "maybe")
+    assert any("quota" in each for each in found.depends_on) == (verdict == "maybe")
 
 
 @pytest.mark.parametrize(("cpu", "verdict"), [(1, "yes"), (2, "no")])

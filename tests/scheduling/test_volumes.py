@@ -6,10 +6,10 @@ from exporter.core.model.gaps import Gaps
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.core.simulation.bounds.copies.counting import count_copies
-from exporter.core.simulation.bounds.copies.placing import assume
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.changes import add_like, take_out
+from exporter.core.simulation.scenarios.changes import add_like, take_out
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.search import fill
 from exporter.sources.kinds import KINDS
 from exporter.sources.objects.pods import to_template
 from tests.core.model import Model, parsed
@@ -331,14 +331,14 @@ def test_an_added_node_has_the_limits_but_not_the_volumes_of_its_model():
 def test_what_placed_pods_take_is_gone_from_their_fork_alone(objects, name, before):
     base = cluster(*objects)
     fork = base.fork()
-    assume(fork, prepared(fork, ephemeral("d", name)), {"a1": 2})
+    assert fill(fork, prepared(fork, ephemeral("d", name)), 2, ["a1"]).total() == 2
     assert count(fork, ephemeral("e", name, "2Gi")) == (before - 2, before - 2)
     assert count(base, ephemeral("e", name, "2Gi")) == (before, before)
 
 
 def test_once_a_pod_has_bound_a_shared_claim_the_others_follow_it():
     fork = cluster(LOCAL, volume_claim("data", "local"), *disks(ZONE, "a", "b"))
-    assume(fork, prepared(fork, *mounts("data")), {"a1": 1})
+    assert fill(fork, prepared(fork, *mounts("data")), 1, ["a1"]).total() == 1
     assert count(fork, *mounts("data")) == (7, 7)
     assert count(fork, ephemeral("d", "local")) == (1, 1)
 

@@ -1,7 +1,7 @@
 """No page is over 200 KB, at 5,000 nodes with too much of everything and the longest names."""
 
 from exporter.core.model.workloads import Release
-from exporter.core.simulation.releases.changes import Changes
+from exporter.core.simulation.scenarios.changes import Changes
 from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.queries.answer import Dated
 from exporter.queries.check import check

@@ -99,6 +99,11 @@ class Constraints(Struct, frozen=True):
     limits: tuple[tuple[str, Decimal], ...] = ()  # the pod's: cpu, memory and ephemeral-storage
     unspecified: frozenset[str] = frozenset()  # such as limits.memory, where a container has none
 
+    def terms(self) -> tuple[AffinityTerm, ...]:
+        """By which its required rules select other pods."""
+        spread = (AffinityTerm(each.selector, each.topology_key) for each in self.spread)
+        return *self.affinity, *self.anti_affinity, *spread
+
 
 class Owner(Struct, frozen=True):
     """A pod's controller. That of a static pod is its Node."""

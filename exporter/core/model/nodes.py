@@ -9,15 +9,19 @@ from exporter.core.model.records import Node, NodeState
 from exporter.core.model.settings import Settings, any_of
 
 _OUT_OF_SERVICE_TAINT = "node.kubernetes.io/out-of-service"  # only an operator sets it
-_NOT_READY_TAINTS = (
+UNREACHABLE = "node.kubernetes.io/unreachable"
+_DEAD_TAINTS = (
     "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/unreachable",
+    UNREACHABLE,
+    "node.cloudprovider.kubernetes.io/shutdown",
+)
+_NOT_READY_TAINTS = (
+    *_DEAD_TAINTS,
     "node.kubernetes.io/disk-pressure",
     "node.kubernetes.io/pid-pressure",
     "node.kubernetes.io/network-unavailable",
     _OUT_OF_SERVICE_TAINT,
     "node.cloudprovider.kubernetes.io/uninitialized",
-    "node.cloudprovider.kubernetes.io/shutdown",
     "karpenter.sh/unregistered",
     "readiness.k8s.io/*",
 )
@@ -28,6 +32,7 @@ _DRAINING_TAINTS = (
     "cloud.google.com/impending-node-termination",
 )
 _CORDON_TAINT = "node.kubernetes.io/unschedulable"
+CORDON = Taint(_CORDON_TAINT, effect="NoSchedule")
 
 # Each CSI driver has its own topology key: topology.topolvm.io/node, openebs.io/nodename, ...
 NODE_NAME_LABEL = re.compile(
@@ -53,6 +58,14 @@ def node_state(
     else:
         return NodeState.READY, ()
     return state, (*not_ready, *draining, _CORDON_TAINT)
+
+
+def is_dead(node: Node) -> bool:
+    """No kubelet starts or ends a pod there. A node that is only under pressure has one."""
+    if node.state is not NodeState.NOT_READY:
+        return False
+    keys = set(node.state_taints).difference(_DRAINING_TAINTS, [_CORDON_TAINT])
+    return not keys or not keys.isdisjoint((*_DEAD_TAINTS, _OUT_OF_SERVICE_TAINT))
 
 
 def is_down_unattended(node: Node) -> bool:

@@ -26,10 +26,6 @@ class Unmodelled(StrEnum):
         "second topology",
         "The pods must also share a domain by another label, or with running pods that stay.",
     )
-    SHARED_QUOTA = (
-        "rollouts that share a quota",
-        "Whether one has quota for its extra pod depends on how far the others have come.",
-    )
     UNKNOWN_KIND = "unknown kind", "The object shows a sign of making pods, which we cannot count."
     OPERATOR = (
         "left to the operator:",

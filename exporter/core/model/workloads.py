@@ -1,8 +1,8 @@
 """What is to be placed. Every kind of workload comes down to sets of like pods."""
 
-import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 from exporter.core.model.constraints import Constraints, VolumeRequest
@@ -10,7 +10,6 @@ from exporter.core.model.placement import PodSelector
 from exporter.core.model.records import Amounts, Kind, Record
 from exporter.core.model.unmodelled import Unmodelled
 
-ALL = sys.maxsize
 POD_NAME = "statefulset.kubernetes.io/pod-name"
 
 Records = Callable[[Kind], Mapping[str, Record]]  # a kind's records, by key
@@ -32,6 +31,11 @@ class PodTemplate:
     new_claims: tuple[str, ...] = ()  # each copy gets a claim from these templates
     daemon: bool = False  # a DaemonSet's: one for each node, cordoned ones too
     rejection: str = ""  # why admission refuses it
+
+    @property
+    def outranks(self) -> int:
+        """It may preempt the pods whose priority is below this."""
+        return (self.priority or 0) if self.constraints.preempts else -(2**31)
 
 
 # A template as the API server would store it, given LimitRanges and classes, the kinds that are
@@ -73,13 +77,38 @@ class Portion(NamedTuple):
         return (self.number * whole + (99 if up else 0)) // 100 if self.percent else self.number
 
 
+class CanaryStep(NamedTuple):
+    """Of the replicas: that many old ones stay until that many new ones are ready."""
+
+    new_percent: int
+    old_percent: int
+
+
 class RollingUpdate(NamedTuple):
     max_unavailable: Portion
     max_surge: Portion
+    steps: tuple[CanaryStep, ...] = ()
 
-    def unavailable(self, replicas: int) -> int:
-        """The replicas that may go before any new one has come."""
-        return self.max_unavailable.of(replicas) or int(not self.max_surge.of(replicas, up=True))
+
+ONE_AT_A_TIME = RollingUpdate(Portion(1), Portion(0))
+BLUE_GREEN = RollingUpdate(Portion(0), Portion(100, percent=True), (CanaryStep(100, 100),))
+
+
+class Update(Enum):
+    RECREATE = auto()  # no new pod is made while an old one exists
+    ON_DELETE = auto()  # the pods that run stay, and the template is for those that it lacks
+    PAUSED = auto()  # the template is not used at all
+
+
+Strategy = RollingUpdate | Update | None  # None: the old pods go at once, as with a Job made anew
+
+
+class Ordinals(NamedTuple):
+    """How a StatefulSet numbers and orders its pods."""
+
+    start: int = 0
+    partition: int = 0  # so many of the lowest are not updated
+    parallel: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,13 +124,12 @@ class Workload:
     within: str = ""  # all its pods share one value of this node label
     replica_within: str = ""  # the pods of each replica do
     selector: PodSelector | None = None  # finds its running pods in the namespace
-    max_unavailable: int | None = None  # replicas that a rollout may remove first; None: all
-    side_by_side: bool = False  # the old pods stay until all new ones run, as in blue-green
-    rolling: RollingUpdate | None = None  # where `max_unavailable` follows the replicas
+    current_pods: PodSelector | None = None  # those of them that have this template already
+    strategy: Strategy = None
+    ordinals: Ordinals = Ordinals()  # noqa: RUF009 - it is a tuple
+    backoff_limit: int | None = None  # a Job's
     states_replicas: bool = True  # else an upgrade keeps those that run, as under an autoscaler
-    keeps: int = 0  # running pods that an upgrade leaves alone: ALL, or the first ordinals
     role_label: str = ""  # tells which pod set a running pod is of
-    first_ordinal: int = 0
     hooks: frozenset[str] = frozenset()  # "pre" or "post": Helm waits for its pods to end
     unmodelled: tuple[str, ...] = ()
     named_ordinals: frozenset[int] = frozenset()  # a rule of the release selects these pods by name
@@ -123,9 +151,10 @@ class Workload:
         """The node labels whose values some of its pods must share."""
         return {self.within, self.replica_within, *(each.within for each in self.pod_sets)} - {""}
 
-    def scaled(self, replicas: int) -> "Workload":
-        unavailable = self.rolling.unavailable(replicas) if self.rolling else self.max_unavailable
-        return replace(self, replicas=replicas, max_unavailable=unavailable)
+    @property
+    def title(self) -> str:
+        kind, name = self.shown
+        return f"{kind}/{self.namespace}/{name}"
 
     def marked(self, cause: str) -> "Workload":
         return replace(self, unmodelled=(*self.unmodelled, cause))

@@ -7,7 +7,17 @@ from msgspec.structs import replace
 
 from exporter.core.model.placement import PodSelector, Requirement, Toleration
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import ALL, POD_NAME, Portion, RollingUpdate, Workload
+from exporter.core.model.workloads import (
+    BLUE_GREEN,
+    ONE_AT_A_TIME,
+    POD_NAME,
+    CanaryStep,
+    Ordinals,
+    Portion,
+    RollingUpdate,
+    Update,
+    Workload,
+)
 from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
@@ -34,18 +44,23 @@ def replica_set(found: Manifest) -> Workload:
     return found.replicated(
         found.pod_set(template, labels={}),
         selector=_selector(found, template),
-        keeps=ALL,
+        strategy=Update.ON_DELETE,
         **_replicas(found),
     )
 
 
 def deployment(found: Manifest) -> Workload:
     template, strategy = found.pod(found.spec), found.spec["strategy"]
-    recreate = text(strategy["type"]) == "Recreate"
+    update: RollingUpdate | Update = rolling_update(strategy["rollingUpdate"], "25%", "25%")
+    if convert(found.spec["paused"], Flag):
+        update = Update.PAUSED
+    elif text(strategy["type"]) == "Recreate":
+        update = Update.RECREATE
     return found.replicated(
         found.pod_set(template, labels={"pod-template-hash": found.revision}),
         selector=_narrowed(_selector(found, template), "DoesNotExist"),
-        **_replicas(found, None if recreate else strategy["rollingUpdate"]),
+        strategy=update,
+        **_replicas(found),
     )
 
 
@@ -60,9 +75,12 @@ def stateful_set(found: Manifest) -> Workload:
     return found.replicated(
         pod_set,
         selector=_selector(found, template),
-        max_unavailable=1,
-        keeps=count(found.spec["updateStrategy"]["rollingUpdate"]["partition"], 0),
-        first_ordinal=count(found.spec["ordinals"]["start"], 0),
+        strategy=_unless_on_delete(found, ONE_AT_A_TIME),
+        ordinals=Ordinals(
+            count(found.spec["ordinals"]["start"], 0),
+            count(found.spec["updateStrategy"]["rollingUpdate"]["partition"], 0),
+            parallel=text(found.spec["podManagementPolicy"]) == "Parallel",
+        ),
         **_replicas(found),
     )
 
@@ -76,12 +94,12 @@ def daemon_set(found: Manifest) -> Workload:
         *(Toleration(f"node.kubernetes.io/{key}", "Exists", effect="NoSchedule") for key in taints),
     )
     template = replace(template, spec=replace(template.spec, tolerations=tolerations))
-    surges = portion(found.spec["updateStrategy"]["rollingUpdate"]["maxSurge"], "0").number
+    update = rolling_update(found.spec["updateStrategy"]["rollingUpdate"], "1", "0")
     return found.replicated(
         found.pod_set(template, labels={"controller-revision-hash": found.revision}, daemon=True),
         1,
         selector=_selector(found, template),
-        max_unavailable=0 if surges else None,  # each new pod needs only its own node's room
+        strategy=_unless_on_delete(found, update),
     )
 
 
@@ -89,13 +107,10 @@ def rollout(found: Manifest) -> Workload:
     """One that still has a `workloadRef` has not met its Deployment."""
     strategy = found.spec["strategy"]
     canary = strategy["canary"]
-    side_by_side = strategy["blueGreen"].value is not None or (
-        canary["trafficRouting"].value is not None
-        and not convert(canary["dynamicStableScale"], Flag)
-    )
-    update = _replicas(found, None if side_by_side else canary)
-    if side_by_side:
-        update |= {"side_by_side": True, "max_unavailable": 0}
+    blue_green = strategy["blueGreen"].value is not None
+    update: dict[str, Any] = _replicas(found) | {
+        "strategy": BLUE_GREEN if blue_green else _canary(canary)
+    }
     if found.spec["workloadRef"].value:
         return found.workload(unmodelled=[Unmodelled.NO_TEMPLATE], **update)
     template = found.pod(found.spec)
@@ -128,17 +143,31 @@ def _apart_from(pod: wire.Pod, selector: PodSelector) -> wire.Pod:
     return replace(pod, spec=replace(pod.spec, affinity=replace(affinity, pod_anti_affinity=rules)))
 
 
-def _replicas(found: Manifest, update: Document | None = None) -> dict[str, Any]:
-    """A workload's fields for its replicas, and for those that a rolling update takes at once."""
+def _canary(canary: Document) -> RollingUpdate:
+    """With traffic routing the stable pods all stay to the end, unless they scale dynamically."""
+    routed = canary["trafficRouting"].value is not None
+    steps = (each["setWeight"] for each in canary["steps"])
+    weights = [min(100, count(each, 0)) for each in steps if each.value is not None]
+    if routed and not convert(canary["dynamicStableScale"], Flag):
+        return BLUE_GREEN
+    update = rolling_update(canary, "25%", "25%")
+    return update._replace(steps=tuple(CanaryStep(each, 100 - each) for each in weights))
+
+
+def _unless_on_delete(found: Manifest, update: RollingUpdate) -> RollingUpdate | Update:
+    return Update.ON_DELETE if text(found.spec["updateStrategy"]["type"]) == "OnDelete" else update
+
+
+def rolling_update(update: Document, unavailable: str, surge: str) -> RollingUpdate:
+    """With these defaults."""
+    return RollingUpdate(
+        portion(update["maxUnavailable"], unavailable), portion(update["maxSurge"], surge)
+    )
+
+
+def _replicas(found: Manifest) -> dict[str, Any]:
     given = found.spec["replicas"]
-    replicas = count(given, 1)
-    fields: dict[str, Any] = {"replicas": replicas, "states_replicas": given.value is not None}
-    if update is not None:
-        rolling = RollingUpdate(
-            portion(update["maxUnavailable"], "25%"), portion(update["maxSurge"], "25%")
-        )
-        fields |= {"rolling": rolling, "max_unavailable": rolling.unavailable(replicas)}
-    return fields
+    return {"replicas": count(given, 1), "states_replicas": given.value is not None}
 
 
 def _selector(found: Manifest, template: wire.Pod) -> PodSelector | None:

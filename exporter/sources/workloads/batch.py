@@ -36,14 +36,15 @@ def cron_job(found: Manifest) -> Workload:
         checks.refuse_misplaced(parent, *checks.POD_KEYS)
     checks.refuse_misspelt(found.spec, "parallelism")
     made = _job(dataclasses.replace(found, document=found.spec["jobTemplate"]), found.revision)
-    return made.scaled(0) if convert(found.spec["suspend"], Flag) else made
+    return dataclasses.replace(made, replicas=0) if convert(found.spec["suspend"], Flag) else made
 
 
 def _job(found: Manifest, name: str) -> Workload:
     spec = found.spec
     labels = {key: name if key.endswith("name") else found.revision for key in _JOB_LABELS}
     pod_set = found.pod_set(found.pod(spec), labels=labels, replica_labels=[_COMPLETION_INDEX])
-    return found.replicated(pod_set, 0 if found.suspended(spec) else _at_once(spec))
+    pods = 0 if found.suspended(spec) else _at_once(spec)
+    return found.replicated(pod_set, pods, backoff_limit=count(spec["backoffLimit"], 6))
 
 
 def _at_once(job_spec: Document) -> int:

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from exporter.core.model.quantity import MIB, parse_quantity, plain
-from exporter.core.model.workloads import Workload
+from exporter.core.model.workloads import BLUE_GREEN, Workload
 from exporter.sources.formats.schema import convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
@@ -46,8 +46,7 @@ def service(found: Manifest) -> Workload:
         found.pod_set(with_container(pod, "queue-proxy", proxy), labels=labels),
         min(replicas, scale("max", 0) or replicas),
         selector=having(f"{_SERVING}/service", found.name),
-        side_by_side=True,
-        max_unavailable=0,
+        strategy=BLUE_GREEN,
     )
 
 

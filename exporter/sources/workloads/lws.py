@@ -4,7 +4,7 @@ import dataclasses
 
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
-from exporter.sources.workloads.apps import STATEFUL_LABELS, portion
+from exporter.sources.workloads.apps import STATEFUL_LABELS, rolling_update
 from exporter.sources.workloads.manifest import Manifest, annotation, count, having
 
 _LWS = "leaderworkerset.sigs.k8s.io"
@@ -47,6 +47,6 @@ def leader_worker_set(found: Manifest) -> Workload:
         replicas=replicas,
         replica_within=exclusive or (leaders.within if names[0] and names[0] == names[1] else ""),
         selector=having(f"{_LWS}/name", found.name),
-        max_unavailable=portion(update["maxUnavailable"], "1").of(replicas),
+        strategy=rolling_update(update, "1", "0"),
         unmodelled=[Unmodelled.EXCLUSIVE_TOPOLOGY] if exclusive or subgroups else [],
     )

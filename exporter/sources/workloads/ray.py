@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import ALL, PodSet, Workload
+from exporter.core.model.workloads import PodSet, Update, Workload
 from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
@@ -45,7 +45,9 @@ def cluster(found: Manifest) -> Workload:
         found.spec,
         replicas=int(not found.suspended(found.spec)),
         selector=having(_CLUSTER, found.name),
-        keeps=0 if text(found.spec["upgradeStrategy"]["type"]) == "Recreate" else ALL,
+        strategy=None
+        if text(found.spec["upgradeStrategy"]["type"]) == "Recreate"
+        else Update.ON_DELETE,
         role_label=_GROUP,
         unmodelled=_left_out(found.spec),
     )
@@ -64,7 +66,7 @@ def service(found: Manifest) -> Workload:
         unmodelled=_left_out(spec),
     )
     if text(strategy["type"]) == "None":
-        return group(selector=selector, keeps=ALL, role_label=_GROUP)
+        return group(selector=selector, strategy=Update.ON_DELETE, role_label=_GROUP)
     if count(strategy["clusterUpgradeOptions"]["maxSurgePercent"], 100) < 100:
         return group(selector=selector).marked(Unmodelled.OPERATOR.of("incremental upgrade"))
     return group()
@@ -73,7 +75,7 @@ def service(found: Manifest) -> Workload:
 def cron_job(found: Manifest) -> Workload:
     document = derived(found.spec, {"spec": found.spec["jobTemplate"]})
     made = job(dataclasses.replace(found, document=document))
-    return made.scaled(0) if convert(found.spec["suspend"], Flag) else made
+    return dataclasses.replace(made, replicas=0) if convert(found.spec["suspend"], Flag) else made
 
 
 def job(found: Manifest) -> Workload:

@@ -16,6 +16,7 @@ def check(answer: ReleaseCheck) -> Parts:
     summary += (styled(f"It depends on {cause}") for cause in answer.depends_on)
     if answer.unmodelled and not answer.depends_on:
         summary.append(styled(f"Not modelled: {', '.join(answer.unmodelled)}", "yellow"))
+    summary += map(styled, scheduling_text.runs(answer))
     if answer.like:
         summary.append(styled(scheduling_text.nodes_to_add(answer), "bold"))
     yield lines(summary)

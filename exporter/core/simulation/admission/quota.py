@@ -1,7 +1,7 @@
 """ResourceQuota: how many more pods a namespace may create."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from exporter.core.model.records import Amounts, Kind, Pod, Record
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
+from exporter.core.simulation.cluster.state import Watcher
 from exporter.core.simulation.scheduler.filters.devices.claims import claims_usage, quota_usage
 from exporter.core.simulation.scheduler.filters.volumes.claims import default_class
 from exporter.core.simulation.scheduler.templates import as_it_is
@@ -25,77 +27,135 @@ class Admitted(NamedTuple):
     refusal: str  # of the next, in the API server's words
 
 
-def admitted_by_quotas(
-    fork: Fork, namespace: str, pods: Pods, ending: Iterable[Pod] = ()
-) -> Admitted | None:
-    """How often the namespace admits all these pods, once those `ending` are gone."""
-    released = existing(ending)
-    found = [
-        each
-        for name, quota in quotas_of(fork, namespace)
-        for each in _limits(fork, name, quota, pods, released)
-    ]
-    return min(found, key=lambda each: each.times, default=None)
+def existing(pod: Pod) -> PodTemplate:
+    """With the claims that end when it does."""
+    return replace(as_it_is(pod), new_claims=pod.constraints.claim_templates)
 
 
-def quotas_of(fork: Fork, namespace: str) -> list[tuple[str, ResourceQuota]]:
-    return [
-        (key.partition("/")[2], quota)
-        for key, quota in sorted(fork.records(Kind.RESOURCE_QUOTAS).items())
-        if isinstance(quota, ResourceQuota) and quota.namespace == namespace
-    ]
+@dataclass
+class QuotaUse:
+    """One quota, and what counts against it now."""
 
+    fork: Fork
+    name: str
+    quota: ResourceQuota
+    used: Amounts  # a key is missing while the quota's status lacks it
+    _usages: dict[int, tuple[PodTemplate, Amounts]] = field(default_factory=dict)
 
-def existing(pods: Iterable[Pod]) -> Pods:
-    """With the claims that end when they do."""
-    return [(replace(as_it_is(pod), new_claims=pod.constraints.claim_templates), 1) for pod in pods]
+    def usage(self, template: PodTemplate) -> Amounts:
+        """What one such pod adds to the keys that the quota limits."""
+        if (known := self._usages.get(id(template))) is None:
+            known = self._usages[id(template)] = template, _usage(self.fork, self.quota, template)
+        return known[1]
 
+    def add(self, usage: Amounts, sign: int) -> None:
+        for key in usage.keys() & self.used.keys():
+            self.used[key] = max(ZERO, EXACT.fma(usage[key], sign, self.used[key]))
 
-def exceeded(name: str, quota: ResourceQuota, key: str, requested: Decimal, taken: Decimal) -> str:
-    figures = f"requested: {key}={plain(requested)}, used: {key}={plain(taken)}"
-    return f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}"
-
-
-def _limits(
-    fork: Fork, name: str, quota: ResourceQuota, pods: Pods, released: Pods
-) -> Iterator[Admitted]:
-    for template, _ in pods:
+    def refusal_at_any_use(self, template: PodTemplate) -> str:
+        """What no other pod's ending would mend."""
+        name, quota, used = self.name, self.quota, self.used
         missing = sorted(template.constraints.unspecified.intersection(quota.hard))
         if missing and _in_scope(quota, template.constraints):
-            yield Admitted(0, f"failed quota: {name}: must specify {','.join(missing)}")
-    used = used_of(fork, quota)
-    for key in sorted(_of_new_claims(fork, quota, pods) & used.keys() & quota.hard.keys()):
-        if used[key] > quota.hard[key]:
-            figures = f"used with the input's claims: {key}={plain(used[key])}"
+            return f"failed quota: {name}: must specify {','.join(missing)}"
+        for key in sorted(_of_new_claims(self.fork, quota, template) & used.keys()):
+            if key in quota.hard and used[key] > quota.hard[key]:
+                figures = f"used with the input's claims: {key}={plain(used[key])}"
+                return f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}"
+        unknown = min(self.usage(template).keys() - used.keys(), default="")
+        return unknown and f"status unknown for quota: {name}, resources: {unknown}"
+
+    def admits(self, pods: Pods) -> Iterator[Admitted]:
+        """By each of its keys: how often all these pods."""
+        if refusal := next(filter(None, (self.refusal_at_any_use(t) for t, _ in pods)), ""):
+            yield Admitted(0, refusal)
+            return
+        asked: Amounts = {}
+        for template, number in pods:
+            for key, amount in self.usage(template).items() if number else ():
+                asked[key] = EXACT.fma(amount, number, asked.get(key, ZERO))
+        for key, amount in sorted(asked.items()):
+            hard, used = self.quota.hard[key], self.used[key]
+            figures = f"requested: {key}={plain(amount)}, used: {key}={plain(used)}"
             yield Admitted(
-                0, f"exceeded quota: {name}, {figures}, limited: {key}={plain(quota.hard[key])}"
+                int(EXACT.divide_int(max(ZERO, EXACT.subtract(hard, used)), amount)),
+                f"exceeded quota: {self.name}, {figures}, limited: {key}={plain(hard)}",
             )
-    freed = usage_of(fork, quota, released)
-    for key, amount in sorted(usage_of(fork, quota, pods).items()):
-        if key not in used:
-            yield Admitted(0, f"status unknown for quota: {name}, resources: {key}")
-            continue
-        taken = max(ZERO, EXACT.subtract(used[key], freed.get(key, ZERO)))
-        left = max(ZERO, EXACT.subtract(quota.hard[key], taken))
-        yield Admitted(
-            int(EXACT.divide_int(left, amount)), exceeded(name, quota, key, amount, taken)
-        )
 
 
-def _of_new_claims(fork: Fork, quota: ResourceQuota, pods: Pods) -> set[str]:
-    """The keys that are charged for claims of the input, without which these pods cannot run."""
+class Quotas(Watcher):
+    """Every namespace's. As a watcher, it charges each new pod and releases each that has gone."""
+
+    def __init__(
+        self, fork: Fork, source: "Quotas | None" = None, gone: Iterable[Pod] = ()
+    ) -> None:
+        self._fork, self._source = fork, source
+        self._uses: dict[str, list[QuotaUse]] = {}
+        self._gone: dict[str, list[Pod]] = {}
+        for pod in gone if fork.records(Kind.RESOURCE_QUOTAS) else ():
+            self._gone.setdefault(pod.namespace, []).append(pod)
+
+    def without(self, gone: Iterable[Pod]) -> "Quotas":
+        """A copy, once these pods are gone."""
+        return Quotas(self._fork, self, gone)
+
+    def of(self, namespace: str) -> list[QuotaUse]:
+        if namespace in self._uses:
+            return self._uses[namespace]
+        fork = self._fork
+        if self._source:
+            uses = [replace(each, used=each.used.copy()) for each in self._source.of(namespace)]
+        else:
+            quotas = fork.index(_quotas_by_namespace, Kind.RESOURCE_QUOTAS).get(namespace, {})
+            uses = [QuotaUse(fork, name, each, _used(fork, each)) for name, each in quotas.items()]
+        self._uses[namespace] = uses
+        for pod in self._gone.get(namespace, ()):
+            self._release(pod)
+        return uses
+
+    def admits(self, namespace: str, pods: Pods) -> Admitted | None:
+        """How often the namespace admits all these pods. None if nothing limits them."""
+        found = (each for use in self.of(namespace) for each in use.admits(pods))
+        return min(found, key=lambda each: each.times, default=None)
+
+    def refusal(self, pod: SimulatedPod) -> str:
+        assert pod.template
+        found = self.admits(pod.record.namespace, [(pod.template, 1)])
+        return found.refusal if found and not found.times else ""
+
+    def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
+        if before is PodState.NEW and pod.template:
+            for use in self.of(pod.record.namespace):
+                use.add(use.usage(pod.template), 1)
+        elif pod.state is PodState.GONE:
+            self._release(pod.record)
+
+    def _release(self, pod: Pod) -> None:
+        for use in self.of(pod.namespace):
+            use.add(_usage(self._fork, use.quota, existing(pod)), -1)
+
+
+def _quotas_by_namespace(records: Mapping[str, Record]) -> dict[str, dict[str, ResourceQuota]]:
+    found: dict[str, dict[str, ResourceQuota]] = {}
+    for key, quota in sorted(records.items()):
+        if isinstance(quota, ResourceQuota):
+            found.setdefault(quota.namespace, {})[key.partition("/")[2]] = quota
+    return found
+
+
+def _of_new_claims(fork: Fork, quota: ResourceQuota, template: PodTemplate) -> set[str]:
+    """The keys that are charged for claims of the input, without which the pod cannot run."""
     claims = fork.records(Kind.VOLUME_CLAIMS)
-    names = {name for template, number in pods if number for name in template.volume_claims}
     return {
         key
-        for name in (() if quota.scopes else names)
+        for name in (() if quota.scopes else template.volume_claims)
         if isinstance(claim := claims.get(f"{quota.namespace}/{name}"), VolumeClaim)
         and not claim.stored
         for key, _ in _of_volume(fork, claim.request)
     }
 
 
-def used_of(fork: Fork, quota: ResourceQuota) -> Amounts:
+def _used(fork: Fork, quota: ResourceQuota) -> Amounts:
     """A quota or a claim in the input has no status yet, so we count as the controller will."""
     claims = [
         each.request
@@ -109,12 +169,9 @@ def used_of(fork: Fork, quota: ResourceQuota) -> Amounts:
     if quota.used is None:
         report = fork.report
         bound = (pod for figures in report.nodes.values() for pod in figures.pods.values())
-        pods = [
-            pod
-            for pod in (*bound, *report.pending_pods.values())
-            if pod.namespace == quota.namespace
-        ]
-        more += usage_of(fork, quota, [(as_it_is(pod), 1) for pod in pods]).items()
+        for pod in (*bound, *report.pending_pods.values()):
+            if pod.namespace == quota.namespace:
+                more += _usage(fork, quota, as_it_is(pod)).items()
     for key, amount in more:
         if key in used:
             used[key] = EXACT.add(used[key], amount)
@@ -129,17 +186,15 @@ def _claims_by_namespace(claims: Mapping[str, Record]) -> dict[str, list[VolumeC
     return found
 
 
-def usage_of(fork: Fork, quota: ResourceQuota, pods: Pods) -> Amounts:
-    """What the pods add to the keys that the quota limits."""
+def _usage(fork: Fork, quota: ResourceQuota, template: PodTemplate) -> Amounts:
+    uses = list(_of_pod(template)) if _in_scope(quota, template.constraints) else []
+    if not quota.scopes:  # a scope is about pods, and so leaves their claims out
+        uses += (each for volume in template.new_volumes for each in _of_volume(fork, volume))
+        uses += quota_usage(fork, template).items()
     usage: Amounts = {}
-    for template, number in pods:
-        uses = list(_of_pod(template)) if _in_scope(quota, template.constraints) else []
-        if not quota.scopes:  # a scope is about pods, and so leaves their claims out
-            uses += (each for volume in template.new_volumes for each in _of_volume(fork, volume))
-            uses += quota_usage(fork, template).items()
-        for key, amount in uses:
-            if key in quota.hard and amount and number:
-                usage[key] = EXACT.fma(amount, number, usage.get(key, ZERO))
+    for key, amount in uses:
+        if key in quota.hard and amount:
+            usage[key] = EXACT.add(usage.get(key, ZERO), amount)
     return usage
 
 

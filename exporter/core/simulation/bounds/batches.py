@@ -1,13 +1,15 @@
 """Pods to place, as batches of like ones."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from exporter.core.model.records import Kind
-from exporter.core.model.workloads import POD_NAME, PodSet, PodTemplate, Workload
+from exporter.core.model.workloads import PodTemplate, Workload
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.pods import SimulatedPod, TopologyGroup
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.filters.interface import Room
+from exporter.core.simulation.scheduler.templates import Templates
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +27,14 @@ class Batch:
     workload: Workload
     groups: Groups | None = None  # its pods are shared out evenly among these
     spare: int = 0  # room that a rollout needs beyond `count`
+    nodes: tuple[str, ...] = ()  # a DaemonSet's: one pod goes on each
 
     @property
     def template(self) -> PodTemplate:
         return self.pod.template
 
-    @property
-    def outranks(self) -> int:
-        """It may evict the pods whose priority is below this."""
-        template = self.template
-        return (template.priority or 0) if template.constraints.preempts else -(2**31)
+    def open_rooms(self, fork: Fork) -> dict[str, Room]:
+        return self.pod.open_among(fork, self.nodes) if self.nodes else self.pod.open_rooms(fork)
 
     def for_groups(self, number: int) -> "Batch":
         """Its pods in that many of its groups."""
@@ -67,43 +67,31 @@ def by_groups(batches: Sequence[Batch]) -> dict[Groups, list[Batch]]:
     return found
 
 
-def by_ordinal(fork: Fork, batches: Sequence[Batch]) -> Iterator[Batch]:
-    """Tells apart those of one workload's pods that a rule names, or whose claims exist already.
-
-    A StatefulSet's claims outlive its pods, and hold each ordinal to its old volumes.
-    """
-    pod_sets = [each for each in batches[0].workload.pod_sets if each.count] if batches else []
-    for batch, pod_set in zip(batches, pod_sets, strict=True):
-        left = batch.count
-        if not batch.groups or batch.groups.number == 1:
-            for template in _unlike_the_rest(fork, batch, pod_set):
-                left -= 1
-                yield replace(batch, pod=PreparedPod(fork, template), count=1)
-        if left:
-            yield replace(batch, count=left)
-
-
-def _unlike_the_rest(fork: Fork, batch: Batch, pod_set: PodSet) -> Iterator[PodTemplate]:
-    workload, template, claims = batch.workload, batch.template, fork.records(Kind.VOLUME_CLAIMS)
-    for index in range(batch.count if pod_set.claim_names or workload.named_ordinals else 0):
-        replica, member = divmod(index, pod_set.count)
-        ordinal = workload.first_ordinal + replica
-        names = pod_set.claims_of(workload.name, ordinal, member + 1)
-        existing = {
-            i: name for i, name in enumerate(names) if f"{template.namespace}/{name}" in claims
-        }
-        named = ordinal in workload.named_ordinals
-        if existing or named:
-            yield replace(
-                template,
-                labels={**template.labels, POD_NAME: f"{workload.name}-{ordinal}"}
-                if named
-                else template.labels,
-                volume_claims=(*template.volume_claims, *existing.values()),
-                new_volumes=tuple(
-                    v for i, v in enumerate(template.new_volumes) if i not in existing
-                ),
-            )
+def batches_of_pods(
+    workload: Workload, pods: Iterable[SimulatedPod], templates: Templates
+) -> list[Batch]:
+    """Of the pods that a controller has yet to create."""
+    alike: dict[tuple[PreparedPod, str | None], list[SimulatedPod]] = {}
+    groups: dict[str, set[TopologyGroup]] = {}
+    for pod in pods:
+        assert pod.template
+        scope = pod.group.scope if pod.group else None
+        alike.setdefault((templates.prepared(pod.template), scope), []).append(pod)
+        if pod.group:
+            groups.setdefault(pod.group.scope, set()).add(pod.group)
+    shared: dict[str | None, Groups] = {
+        scope: Groups(next(iter(each)).label, len(each)) for scope, each in groups.items()
+    }
+    return [
+        Batch(
+            prepared,
+            len(each),
+            workload,
+            shared.get(scope),
+            nodes=tuple(pod.only_node for pod in each if pod.only_node),
+        )
+        for (prepared, scope), each in alike.items()
+    ]
 
 
 def largest(most: int, holds: Callable[[int], bool]) -> int:

@@ -43,6 +43,8 @@ _MAY_GET_DEVICES = (_unread(Kind.DEVICE_CLASSES),)
 
 def best_case(fork: Fork, batch: Batch) -> Batch:
     """The batch without the demands that are in doubt; itself if none is."""
+    if not batch.workload.pod_sets:  # a replacement is as admission left the pod before it
+        return batch
     causes = [*batch.workload.unmodelled, *batch.pod.unmodelled(fork)]
     causes += fork.report.unread_causes(PodField.DETAILS)
     template = batch.template

@@ -33,7 +33,6 @@ class Certainty:
         self._limits: dict[PreparedPod, list[DomainLimit]] = {}
         self._whole: set[Batch] = set()  # unlike the part of a batch that lies in one domain
         self._everything: Sequence[Batch] = ()
-        self.samples: dict[PreparedPod, Rooms] = {}  # few nodes that were enough for the proof
 
     def doubtful(self, batches: Sequence[Batch], rivals: Sequence[Batch] = ()) -> Iterator[Batch]:
         """The batches that may be left with a pod unplaced, as far as we can prove."""
@@ -66,7 +65,6 @@ class Certainty:
         if pods <= _LARGEST_SAMPLE and not self._same_domains(batch):
             sample = pod.some_open_rooms(fork, size)
             if self._by_nodes(batch, sample, self._priced(batch, rivals), rivals):
-                self.samples[pod] = sample
                 return True
         return self._is_certain_on(batch, pod.open_rooms(fork), rivals)
 
@@ -164,7 +162,7 @@ class Certainty:
                 for each in limits
             ]
             floors = dict.fromkeys(counted, floor)
-            for values, spent in by_resources(fork, pod, rooms, rivals, floors):
+            for values, spent in by_resources(fork, pod, rooms, rivals, floors, limits):
                 if at_least(values, priced, spent) >= needed:
                     return True
             if len(rooms) * len(rivals) <= _LARGEST_SEARCH:
@@ -232,7 +230,7 @@ class Certainty:
             priced.append(PricedLimit(limit, 1 if counts else inf, copies))
         for rival in (each for each in rivals if each.pod.template.constraints.anti_affinity):
             priced += (
-                PricedLimit(replace(limit, have={}), 1, False)
+                PricedLimit(replace(limit, pods={}), 1, False)
                 for limit in self._imposed(batch, rival)
             )
         return priced

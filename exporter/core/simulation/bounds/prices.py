@@ -16,7 +16,7 @@ from exporter.core.simulation.scheduler.filters.interface import Room
 
 Costs = tuple[Mapping[str, float], float]
 
-_SCALES = (0.5, 2, 0.1, 10, 100)  # of the cluster's resources, against its room for the pod
+_SCALES = (0.5, 2, 1.2, 0.1, 10, 100)  # of the cluster's resources, against its room for the pod
 _SEARCH_STEPS = 80
 _SEARCH_WORK = 400_000  # steps times distinct nodes times rivals
 _FEW_COPIES = 12
@@ -28,6 +28,7 @@ def by_resources(
     rooms: Mapping[str, Room],
     rivals: Sequence[Batch],
     floors: Mapping[Batch, int],
+    limits: Sequence[PricedLimit],
 ) -> Iterator[Costs]:
     """Prices a rival by its share of each free resource. It takes one pass over the nodes."""
     requests = pod.resources.requests
@@ -37,15 +38,17 @@ def by_resources(
         each: sum(rival.count * rival.pod.resources.requests.get(each, 0) for rival in rivals)
         for each in requests
     }
-    most = max(room.at_least for room in rooms.values())
+    allowed = _copies_allowed(rooms, limits)
+    largest_room = max(room.at_least for room in rooms.values())
     otherwise = sum(
-        rival.count * max(floors.get(rival, 0), min(most, pod.taken_by(fork, rival.template)))
+        rival.count
+        * max(floors.get(rival, 0), min(largest_room, pod.taken_by(fork, rival.template)))
         for rival in rivals
     )
     # For each node: its room, and the shares that must go to leave none of it, or all but one.
     nodes = {}
-    for name, room in rooms.items():
-        copies, left = room.at_least, free[name]
+    for name, copies in allowed.items():
+        left = free[name]
         none = all_but_one = inf
         for each, request in pod.resources.requests_on(fork, fork.node(name)).items():
             if copies and (spare := left[each] - copies * request) < demand[each]:
@@ -61,6 +64,18 @@ def by_resources(
             for name, (copies, none, all_but_one) in nodes.items()
         }
         yield values, price * shares + otherwise
+
+
+def _copies_allowed(rooms: Mapping[str, Room], limits: Sequence[PricedLimit]) -> dict[str, int]:
+    """By node. Room that a rule such as anti-affinity keeps empty would only inflate the prices."""
+    allowed = {name: room.at_least for name, room in rooms.items()}
+    for limit, _, counts_copies in limits:
+        for name in allowed if counts_copies and not limit.balanced_domains else ():
+            if (domain := limit.domain_of.get(name)) is not None:
+                allowed[name] = max(
+                    0, min(allowed[name], limit.max_skew - limit.pods.get(domain, 0))
+                )
+    return allowed
 
 
 class _Use(NamedTuple):
@@ -104,17 +119,8 @@ class NodeCosts:
             for each in pod.filters
             if any(taken := [each.taken_by(fork, rival.template) for rival in rivals])
         ]
-        fixed = [
-            each.limit for each in limits if each.counts_copies and not each.limit.balanced_domains
-        ]
-        self._nodes = {}
-        for name, room in rooms.items():
-            allowed = (
-                each.most - each.have.get(each.domain_of[name], 0)
-                for each in fixed
-                if name in each.domain_of
-            )
-            self._nodes[name] = self._node(fork.node(name), max(0, min([room.at_least, *allowed])))
+        allowed = _copies_allowed(rooms, limits)
+        self._nodes = {name: self._node(fork.node(name), n) for name, n in allowed.items()}
 
     def none_can_be_closed(self) -> bool:
         return all(

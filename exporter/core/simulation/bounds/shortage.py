@@ -55,14 +55,14 @@ def most_groups(
     fork: Fork, groups: Groups, members: Sequence[Batch], release: Sequence[Batch]
 ) -> int:
     rooms = [each.pod.open_rooms(fork) for each in members]
-    # The groups in other domains count too, so with several the batch is its own company.
-    company = [*release, *(each.for_groups(1) for each in members if groups.number > 1)]
+    # The groups in other domains may open a domain too, or even out a spread.
+    arriving = [*release, *(each.for_groups(1) for each in members if groups.number > 1)]
 
     def may_hold(nodes: list[str], number: int) -> bool:
         own = [each.for_groups(number) for each in members]
         for batch, part, open_rooms in zip(members, own, rooms, strict=True):
             here = {name: open_rooms[name] for name in nodes if name in open_rooms}
-            if most_alone(fork, batch, company, here) < part.count:
+            if most_alone(fork, batch, arriving, here) < part.count:
                 return False
         return not (_lack_resources(fork, own, nodes) or _cannot_be_packed(fork, own, nodes))
 

@@ -9,9 +9,9 @@ from zlib import crc32
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.devices import Allocation, ResourceClaim
-from exporter.core.model.records import Kind, Record
+from exporter.core.model.records import Kind, Pod, Record
 from exporter.core.model.sums import count
-from exporter.core.simulation.cluster.nodes import SimulatedNode
+from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
 
 __all__ = ["Fork", "NodeValues", "SimulatedNode"]
 
@@ -71,14 +71,14 @@ class Fork:
         self.settings = report.settings
         self.unread = report.unread
         self.checkpoint = checkpoint
-        self.removed: frozenset[str] = frozenset()  # pods that a drain or a rollout has ended
+        self.removed: set[str] = set()  # pods that a drain or a rollout has ended
         self.claims: Mapping[str, ResourceClaim] = {}  # that pods placed here have come to use
         self.shared_devices: tuple[Allocation, ...] = ()  # taken here, and not of one node
         self._records = report.records
         known = previous._base if previous else {}
         self._base: Nodes = {
             name: node
-            if (node := known.get(name)) and node.figures is figures
+            if (node := known.get(name)) and node.origin is figures
             else SimulatedNode.of(figures)
             for name, figures in report.nodes.items()
         }
@@ -91,6 +91,7 @@ class Fork:
     def fork(self) -> "Fork":
         other = copy(self)
         other._changed, other._memo = self._changed.copy(), {}
+        other.removed = self.removed.copy()
         return other
 
     def node(self, name: str) -> SimulatedNode:
@@ -111,7 +112,34 @@ class Fork:
 
     def remove(self, node: str, pods: Collection[str]) -> None:
         self.put(self.node(node).without(pods))
-        self.removed = self.removed.union(pods)
+        self.removed.update(pods)
+
+    def remove_pods(self, pods: Mapping[str, Pod]) -> None:
+        """Those of them that are on a node."""
+        by_node: dict[str, set[str]] = {}
+        for key, pod in pods.items():
+            if self.has_pod(key, pod.node):
+                by_node.setdefault(pod.node, set()).add(key)
+        for name, keys in by_node.items():
+            self.remove(name, keys)
+
+    def has_node(self, name: str) -> bool:
+        return name in self._base or name in self._changed
+
+    def has_pod(self, key: str, node: str) -> bool:
+        found = self._changed.get(node) or self._base.get(node)
+        return found is not None and key in found.pods
+
+    def put_node_object(self, node: SimulatedNode) -> None:
+        """As `put`, for a node that is new or has other labels, taints or another state."""
+        self.put(node)
+        self._memo = {}
+
+    def remove_node(self, name: str) -> None:
+        self.remove(name, self.node(name).pods.keys())
+        del self._changed[name]
+        self._base = {each: node for each, node in self._base.items() if each != name}
+        self._memo = {}
 
     def shuffled_names(self) -> list[str]:
         """The inventory's nodes in a fixed order, in which every zone and pool comes early."""
@@ -122,6 +150,11 @@ class Fork:
                 self._base, key=lambda name: (crc32(name.encode(errors="replace")), name)
             ),
         )
+
+    def csi_node(self, node: SimulatedNode) -> Record | None:
+        if isinstance(node.origin, NodeTemplate):
+            return node.origin.csi_node
+        return self.records(Kind.CSI_NODES).get(node.name)
 
     def records(self, kind: Kind) -> Mapping[str, Record]:
         """The same object for as long as the kind's records are the same. Not nodes or pods."""
@@ -181,9 +214,9 @@ class Fork:
         """`build(the distinct values)`, made again only once a value has changed."""
         return self._cached(build, [values.version], lambda: build(values.counts))
 
-    def keep_few(self, values: "NodeValues[Any]") -> None:
+    def limit_memory(self, values: "NodeValues[Any]") -> None:
         """Empties the values that were used longest ago: hundreds of pods would hold too many."""
-        kept: dict[NodeValues[Any], None] = self._cached("few", [], dict)
+        kept: dict[NodeValues[Any], None] = self._cached("recently used", [], dict)
         kept.pop(values, None)
         kept[values] = None
         if len(kept) * len(self._base) > _VALUES_KEPT:

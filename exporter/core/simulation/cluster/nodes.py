@@ -1,17 +1,19 @@
 """A node as a simulation sees it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from exporter.core.dra.devices import PoolDevices
+from exporter.core.gpu.hidden_limits import HiddenLimit, causes
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.model.devices import Allocation
 from exporter.core.model.node_info import Line, Lines
 from exporter.core.model.quantity import EXACT, ZERO
-from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, Pod
+from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, Pod, Record
 
 Millis = dict[str, int]  # thousandths: the scheduler's own finest unit, so these are exact
 
@@ -38,6 +40,19 @@ _in_use: "WeakValueDictionary[int, SimulatedNode]" = WeakValueDictionary()  # by
 
 
 @dataclass(frozen=True, eq=False)
+class NodeTemplate:
+    """A node that does not exist yet, as it would be once it has joined."""
+
+    name: str  # new nodes are named after it, also in the labels that have it as their value
+    node: Node
+    lines: Lines
+    pods: Mapping[str, Pod] = field(default_factory=dict)  # DaemonSets' and static ones
+    device_pools: tuple[PoolDevices, ...] = ()
+    gpu_limits: tuple[HiddenLimit, ...] = ()
+    csi_node: Record | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class SimulatedNode:
     """Immutable, so what was computed for it holds for as long as it is in a fork."""
 
@@ -46,7 +61,7 @@ class SimulatedNode:
     pods: Mapping[str, Pod]
     nominated: Mapping[str, Pod]
     lines: Lines
-    figures: NodeFigures  # as the inventory has it; for an added node, of the one that it copies
+    origin: NodeFigures | NodeTemplate  # the node before the simulation changed it
     volumes: ReservedVolumes = _NO_VOLUMES
     devices: tuple[Allocation, ...] = ()  # those of its own that pods placed here have taken
 
@@ -61,7 +76,19 @@ class SimulatedNode:
 
     @property
     def added(self) -> bool:
-        return self.name != self.figures.name
+        return isinstance(self.origin, NodeTemplate)
+
+    @property
+    def device_pools(self) -> tuple[PoolDevices, ...]:
+        """Its own, of every DRA driver."""
+        origin = self.origin
+        return origin.device_pools if isinstance(origin, NodeTemplate) else origin.devices
+
+    def hidden_gpu_limits(self, requests: Amounts) -> tuple[str, ...]:
+        """Why a pod with these requests may not get its GPUs here, though it is bound."""
+        origin = self.origin
+        limits = origin.gpu_limits if isinstance(origin, NodeTemplate) else origin.hidden_limits
+        return causes(limits, requests)
 
     @cached_property
     def free(self) -> Millis:

@@ -11,19 +11,19 @@ from exporter.core.model.records import Amounts, Kind
 from exporter.core.model.settings import Profile
 from exporter.core.model.sums import adjust
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.simulation.admission.quota import Admitted, admitted_by_quotas
-from exporter.core.simulation.bounds.batches import Batch, batches_of, largest
+from exporter.core.simulation.admission.quota import Admitted, Quotas
+from exporter.core.simulation.bounds.batches import Batch, batches_of, by_groups, largest
 from exporter.core.simulation.bounds.certainty import Certainty
 from exporter.core.simulation.bounds.copies.counting import Count, count_copies
 from exporter.core.simulation.bounds.copies.domains import at_most
-from exporter.core.simulation.bounds.copies.placing import choose_nodes
 from exporter.core.simulation.bounds.shortage import is_short
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.witness import find_witness
 from exporter.core.simulation.scenarios.profiles import Resolved, resolve
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Refusal
 from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
+from exporter.core.simulation.scheduler.search import fill
+from exporter.core.simulation.scheduler.topology_groups import choose_domain, scarcity
 
 _NO_CLASS = Refusal("gpu_class", "no such GPU class is on offer")
 
@@ -85,7 +85,7 @@ class PreparedProfile:
         priorities = [each.template.priority for each in workload.pod_sets]
         if None not in priorities:
             after_preemption = most
-            outranks = min((each.outranks for each in self.batches(1)), default=0)
+            outranks = min((each.template.outranks for each in self.batches(1)), default=0)
             if outranks > fork.lowest_priority():
                 evicted = fork.after_preemption(outranks)
                 after_preemption, _, then = self._count(evicted, self._preempting, certain=False)
@@ -104,7 +104,7 @@ class PreparedProfile:
         quota = None
         if workload.namespace:
             one_replica = [(each.template, each.count) for each in workload.pod_sets]
-            quota = admitted_by_quotas(fork, workload.namespace, one_replica)
+            quota = Quotas(fork).admits(workload.namespace, one_replica)
             if Kind.RESOURCE_QUOTAS in fork.unread:
                 causes.append(Unmodelled.UNREAD_KIND.of(Kind.RESOURCE_QUOTAS))
         return FitLine(
@@ -126,13 +126,7 @@ class PreparedProfile:
         """One way to place that many replicas, and what then stops the next on each node."""
         _, pod = self._counts_alone(fork, self.pods)
         tightest = count_copies(fork, pod, self._within, by_node=True)
-        if len(self.pods) == 1 and not (self._within or self._is_grouped or self._rivals):
-            pods = replicas * self._workload.pod_sets[0].count
-            placed = choose_nodes(fork, pod, pods, pod.open_rooms(fork))
-        else:
-            batches = self.batches(replicas)
-            witness = find_witness(fork, [*self._rivals, *batches], {})
-            placed = sum((witness.nodes.get(each, Counter()) for each in batches), Counter())
+        placed = _one_placement(fork.fork(), self.batches(replicas), self._rivals, tightest.stopped)
         return {
             name: NodeFit(
                 placed[name],
@@ -173,7 +167,7 @@ class PreparedProfile:
         return [
             fork.unread,
             fork.report.version,
-            *(_Same(fork.records(kind)) for kind in sorted(kinds)),
+            *(_ByIdentity(fork.records(kind)) for kind in sorted(kinds)),
         ]
 
     @property
@@ -224,14 +218,36 @@ class PreparedProfile:
         return most, largest(most, must_fit) if certain else 0, alone
 
 
-class _Same:
+def _one_placement(
+    fork: Fork, batches: Sequence[Batch], rivals: Sequence[Batch], stopped: Mapping[str, Refusal]
+) -> Counter[str]:
+    """The batches' pods by node. The first may choose the domain, so `stopped` nodes go last."""
+    placed = Counter[str]()
+    for groups, members in by_groups(batches).items():
+        pods = {each.pod: each.count // groups.number for each in members}
+        for _ in range(groups.number):
+            _, planned = choose_domain(fork, groups.label, pods) or ((), {})
+            for pod, nodes in planned.items():
+                for name, copies in nodes.items():
+                    placed += fill(fork, pod, copies, [name])
+    nodes_in_order = sorted(fork.nodes(), key=lambda name: (name in stopped, name))
+    loose = [each for each in (*rivals, *batches) if not each.groups]
+    left = {each: each.count for each in sorted(loose, key=lambda b: scarcity(fork, b.pod))}
+    for batch in (*left, *left):  # a later one may be the partner that an earlier one waits for
+        chosen = fill(fork, batch.pod, left[batch], nodes_in_order)
+        left[batch] -= chosen.total()
+        placed.update(chosen if batch in batches else ())
+    return placed
+
+
+class _ByIdentity:
     """Compares by identity, since records are replaced whole and can be many."""
 
     def __init__(self, value: object) -> None:
         self._value = value
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other._value is self._value
+        return isinstance(other, _ByIdentity) and other._value is self._value
 
 
 def _reasons(refusals: Iterable[Refusal]) -> tuple[str, ...]:

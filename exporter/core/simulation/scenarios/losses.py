@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.replacements import Replacements
+from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.check import Check, Verdict
 
 
@@ -18,21 +18,19 @@ class Loss(NamedTuple):
 
 def losses_by(fork: Fork, labels: Iterable[str]) -> dict[str, list[Loss]]:
     """One for each value of each node label."""
-    replacements = Replacements(fork)
+    baseline = Baseline(fork)
     return {
         label: [
-            _loss(fork, value, nodes, replacements)
+            _loss(baseline, value, nodes)
             for value, nodes in sorted(fork.nodes_by_domain(label).items())
         ]
         for label in labels
     }
 
 
-def _loss(fork: Fork, value: str, nodes: list[str], replacements: Replacements) -> Loss:
-    fork.checkpoint()
-    check = Check(fork, without=nodes, replacements=replacements)
+def _loss(baseline: Baseline, value: str, nodes: list[str]) -> Loss:
+    baseline.fork.checkpoint()
+    check = Check(baseline, without=nodes)
     pods = sum(each.count for each in check.batches)
-    unplaced = 0
-    if check.verdict is not Verdict.YES:
-        unplaced = sum(check.unplaced(*each) for each in check.workloads)
+    unplaced = 0 if check.verdict is Verdict.YES else check.first_run.unplaced
     return Loss(value, check.verdict, len(nodes), pods, unplaced)

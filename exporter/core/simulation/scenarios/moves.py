@@ -1,17 +1,16 @@
 """Few pods whose moving would make room for another."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from exporter.core.model.quantity import ZERO
 from exporter.core.model.records import Pod
-from exporter.core.simulation.bounds.copies.placing import assume, choose_nodes
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.nodes import millis
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Room
+from exporter.core.simulation.scheduler.search import fill
 from exporter.core.simulation.scheduler.templates import Likeness, is_made_again, replacement
 
 _NODES_TRIED = 40
@@ -29,15 +28,13 @@ def make_room(fork: Fork, pods: Sequence[tuple[PreparedPod, int]]) -> list[Move]
     for pod, left in pods:
         served: set[str] = set()  # a DaemonSet wants one pod on a node
         while left:
-            rooms = pod.open_rooms(fork, anew=True)
-            chosen = choose_nodes(fork, pod, left, {n: rooms[n] for n in rooms.keys() - served})
+            chosen = fill(fork, pod, left, _fullest_first(fork, pod, served))
             if not chosen:
                 if not (found := _Search(fork, pod).fewest(served)):
                     return None
                 fork, more = found
                 moves += more
-                chosen = Counter([more[0].source])
-            assume(fork, pod, chosen)
+                chosen = fill(fork, pod, 1, [more[0].source])
             left -= chosen.total()
             if pod.template.daemon:
                 served.update(chosen)
@@ -118,20 +115,19 @@ class _Search:
                 pod = self._prepared[likeness] = PreparedPod(fork, template)
             if pod.unmodelled(fork):
                 return None
-            near = pod.some_open_rooms(fork, _NODES_TRIED)
-            chosen = _elsewhere(
-                fork, pod, node, {n: r for n in near if (r := pod.room(fork, fork.node(n))).copies}
-            )
-            chosen = chosen or _elsewhere(fork, pod, node, pod.open_rooms(fork, anew=True))
-            if not chosen:
+            near = sorted(pod.some_open_rooms(fork, _NODES_TRIED).items(), key=_by_room)
+            chosen = fill(fork, pod, 1, (name for name, _ in near if name != node.name))
+            if not (chosen := chosen or fill(fork, pod, 1, _fullest_first(fork, pod, {node.name}))):
                 return None
-            assume(fork, pod, chosen)
             moves.append(Move(key, node.name, *chosen))
         return moves
 
 
-def _elsewhere(
-    fork: Fork, pod: PreparedPod, node: SimulatedNode, rooms: dict[str, Room]
-) -> Counter[str]:
-    rooms.pop(node.name, None)
-    return choose_nodes(fork, pod, 1, rooms)
+def _fullest_first(fork: Fork, pod: PreparedPod, but: set[str]) -> list[str]:
+    """That keeps room for larger pods."""
+    rooms = pod.open_rooms(fork, anew=True)
+    return [name for name, _ in sorted(rooms.items(), key=_by_room) if name not in but]
+
+
+def _by_room(entry: tuple[str, Room]) -> tuple[int, str]:
+    return entry[1].copies, entry[0]

@@ -13,11 +13,12 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.devices import ResourceClaim
 from exporter.core.model.records import Kind, Pod, Record, Volume
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.node_changes import stays_with_node
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Room
 from exporter.core.simulation.scheduler.filters.node_resources_fit import NodeResourcesFit
 from exporter.core.simulation.scheduler.filters.volume_restrictions import claim_users
-from exporter.core.simulation.scheduler.templates import Likeness, as_it_is, stays_with_node
+from exporter.core.simulation.scheduler.templates import Likeness, as_it_is
 
 _TAKERS_ASKED = 8
 _CLAIM_NAME = re.compile(r"(?<=resourceclaim )[\w.-]+")
@@ -56,15 +57,15 @@ def diagnoses(fork: Fork) -> dict[str, Diagnosis]:
         if pod.gated:
             found[key] = Diagnosis(PendingReason.GATED)
             continue
-        alike = key if pod.nominated else _likeness_of(fork, likeness, key, pod)
+        alike = key if pod.nominated else likeness_of(fork, likeness, key, pod)
         if alike not in judged:
             own = seen_by(fork, key, pod)
             judged[alike] = pod, diagnose(own, PreparedPod(own, as_it_is(pod)))
-        found[key] = _said_of(pod, *judged[alike])
+        found[key] = _with_own_claim_names(pod, *judged[alike])
     return found
 
 
-def _said_of(pod: Pod, judged: Pod, found: Diagnosis) -> Diagnosis:
+def _with_own_claim_names(pod: Pod, judged: Pod, found: Diagnosis) -> Diagnosis:
     """A cause may name a ResourceClaim, of which each replica has its own."""
     if not found.unmodelled or pod.resource_claims == judged.resource_claims:
         return found
@@ -133,7 +134,7 @@ def _emptied(node: SimulatedNode) -> SimulatedNode:
     return replace(node.without(leaving), nominated={})
 
 
-def _likeness_of(fork: Fork, likeness: Likeness, key: str, pod: Pod) -> Hashable:
+def likeness_of(fork: Fork, likeness: Likeness, key: str, pod: Pod) -> Hashable:
     """Replicas have claims of their own, which count by what they say and not by their names."""
     template, name = as_it_is(pod), key.partition("/")[2]
 

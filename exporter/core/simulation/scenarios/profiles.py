@@ -10,10 +10,10 @@ from exporter.core.model.quantity import EXACT, ZERO, is_extended
 from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.settings import Profile
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import ALL, Like, PodSet, PodTemplate, Workload
+from exporter.core.model.workloads import Like, PodSet, PodTemplate, Workload
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.matching import labels_match
-from exporter.core.simulation.releases.rollouts import running_pods
+from exporter.core.simulation.controllers.applied import running_pods
 from exporter.core.simulation.scheduler.templates import (
     Likeness,
     admitted,
@@ -21,6 +21,8 @@ from exporter.core.simulation.scheduler.templates import (
     one_more,
     tolerating,
 )
+
+_ANY_NUMBER = 2**63  # no name has it
 
 
 class Resolved(NamedTuple):
@@ -79,7 +81,7 @@ def _like(fork: Fork, like: Like) -> Workload | None:
         return max(found, default=None)
 
     def on(node: SimulatedNode) -> tuple[float, str] | None:
-        return None if node.added else newest(node.figures.pods)
+        return None if node.added else newest(node.origin.pods)
 
     report = fork.report
     found = [
@@ -99,9 +101,9 @@ def _like(fork: Fork, like: Like) -> Workload | None:
 def _has_leftover_claims(fork: Fork, workload: Workload, pod_set: PodSet) -> bool:
     if not pod_set.claim_names:
         return False
-    names = pod_set.claims_of(workload.name, ALL, ALL)  # ALL stands for any number
+    names = pod_set.claims_of(workload.name, _ANY_NUMBER, _ANY_NUMBER)
     keys = "|".join(re.escape(f"{workload.namespace}/{each}") for each in names)
-    pattern = re.compile(keys.replace(str(ALL), "[0-9]+"))
+    pattern = re.compile(keys.replace(str(_ANY_NUMBER), "[0-9]+"))
     own = set(filter(pattern.fullmatch, fork.records(Kind.VOLUME_CLAIMS)))
     running = running_pods(fork, workload).values() if own else ()
     return bool(own - {f"{pod.namespace}/{name}" for pod in running for name in pod.volume_claims})

@@ -10,7 +10,7 @@ from exporter.core.model.policies import Limit, LimitRange
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import Amounts, EffectiveRequests, Kind
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.releases.changes import add_like
+from exporter.core.simulation.scenarios.changes import add_like
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.templates import tolerating
 

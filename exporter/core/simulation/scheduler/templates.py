@@ -1,7 +1,9 @@
 """The pod that the scheduler would see: from a manifest, or like a pod that exists."""
 
 from collections.abc import Hashable, Iterable
+from copy import copy
 from dataclasses import replace
+from functools import cache
 
 from msgspec import structs
 
@@ -14,14 +16,11 @@ from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodSet, PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.node_changes import stays_with_node
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.inter_pod_affinity import held_terms
 
-_STAY_WITH_THEIR_NODE = ("DaemonSet", "Node")
-
-
-def stays_with_node(pod: Pod) -> bool:
-    """A DaemonSet's pod or a static one."""
-    return pod.owner is not None and pod.owner.kind in _STAY_WITH_THEIR_NODE
+_MOST_PREPARED = 4096
 
 
 def is_made_again(pod: Pod) -> bool:
@@ -136,8 +135,7 @@ class Likeness:
     def __init__(self, fork: Fork, constraints: Iterable[Constraints]) -> None:
         selectors: list[PodSelector | None] = [term.selector for _, term in held_terms(fork).counts]
         for each in {id(each): each for each in constraints}.values():
-            selectors += (rule.selector for rule in (*each.affinity, *each.anti_affinity))
-            selectors += (rule.selector for rule in each.spread)
+            selectors += (term.selector for term in each.terms())
         # Values that no rule names are alike too, or one tenant's rule could part all replicas.
         self._named: dict[str, set[str]] = {}
         for selector in selectors:
@@ -169,3 +167,51 @@ class Likeness:
             number = self._numbers.setdefault(repr(shared), len(self._numbers))
             known = self._by_id[id(shared)] = shared, number
         return known[1]
+
+
+class Templates:
+    """Prepares each template once for all the runs of a check, and like replacements together."""
+
+    def __init__(self, fork: Fork) -> None:
+        nodes = fork.report.nodes.values()
+        self._likeness = cache(
+            lambda: Likeness(fork, (pod.constraints for n in nodes for pod in n.pods.values()))
+        )
+        self._for_any_check: dict[Hashable, PreparedPod] = {}
+        self._begin(fork)
+
+    def on(self, fork: Fork) -> "Templates":
+        """For a check that starts from this fork."""
+        if len(self._for_any_check) > _MOST_PREPARED:
+            self._for_any_check.clear()
+        other = copy(self)
+        other._begin(fork)
+        return other
+
+    def _begin(self, fork: Fork) -> None:
+        self._fork = fork
+        self._prepared: dict[int, tuple[PodTemplate, PreparedPod]] = {}
+        self._replacements: dict[Hashable, PodTemplate] = {}
+        self._with_shared_claims: dict[Hashable, PreparedPod] = {}  # they depend on who has gone
+
+    def prepared(self, template: PodTemplate) -> PreparedPod:
+        if (known := self._prepared.get(id(template))) is None:
+            self._fork.checkpoint()
+            known = self._prepared[id(template)] = template, PreparedPod(self._fork, template)
+        return known[1]
+
+    def replacement(self, key: str, pod: Pod) -> PodTemplate:
+        """One object for the pods that share their records, as replicas do."""
+        shared = id(pod.requests), id(pod.constraints), id(pod.labels), pod.namespace, pod.priority
+        if (template := self._replacements.get(same := (shared, pod.volume_claims))) is not None:
+            return template
+        template, volumes = replacement(key, pod), None
+        if template.volume_claims:
+            template, volumes = with_own_claims(self._fork, key, template)
+        shares = template.resource_claims or template.volume_claims != template.own_claims
+        known = self._with_shared_claims if shares else self._for_any_check
+        if (prepared := known.get(alike := (self._likeness().key(template), volumes))) is None:
+            prepared = known[alike] = self.prepared(template)
+        self._prepared[id(template)] = template, prepared
+        self._replacements[same] = template
+        return template

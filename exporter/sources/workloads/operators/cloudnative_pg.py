@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import Workload
+from exporter.core.model.workloads import ONE_AT_A_TIME, Ordinals, Workload
 from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
@@ -43,8 +43,8 @@ def cluster(found: Manifest) -> Workload:
         ),
         0 if hibernates else count(spec["instances"], 1),
         selector=(*having(_CLUSTER, found.name), *having(_POD_ROLE, "instance")),
-        max_unavailable=1,
-        first_ordinal=1,
+        strategy=ONE_AT_A_TIME,
+        ordinals=Ordinals(start=1),
         unmodelled=[Unmodelled.OPERATOR.of(each) for each in _left_out(found)],
     )
 

@@ -65,7 +65,7 @@ def _component(found: Manifest, role: str, mode: str) -> Workload:
             causes.append(Unmodelled.OPERATOR.of(key))
     made = dataclasses.replace(made, unmodelled=(*made.unmodelled, *map(str, causes)))
     stopped = annotation(found.document, f"{_SERVING}/stop").lower() == "true"
-    return dataclasses.replace(made.scaled(0), unmodelled=()) if stopped else made
+    return dataclasses.replace(made, replicas=0, unmodelled=()) if stopped else made
 
 
 def _pod(given: Document) -> tuple[Parts, list[str]]:

@@ -91,18 +91,18 @@ class MostOnOneNode:
         least = self._count
         for limit, in_domain in self._limits:
             if (domain := limit.domain_of.get(node)) is not None:
-                least = min(least, in_domain(limit.have.get(domain, 0)))
+                least = min(least, in_domain(limit.pods.get(domain, 0)))
         return least
 
-    def _in_domain(self, limit: DomainLimit, have: int) -> int:
+    def _in_domain(self, limit: DomainLimit, pods: int) -> int:
         if not limit.balanced_domains:
-            return max(0, limit.most - have)
-        others = Counter(limit.have.values())
-        others[0] += limit.balanced_domains - len(limit.have)
-        others[have] -= 1
+            return max(0, limit.max_skew - pods)
+        others = Counter(limit.pods.values())
+        others[0] += limit.balanced_domains - len(limit.pods)
+        others[pods] -= 1
 
         def copies_spent(here: int) -> int:
-            lowest = have + here - limit.most  # what every other domain must have by then
+            lowest = pods + here - limit.max_skew  # what every other domain must have by then
             return here + sum(max(0, lowest - has) * domains for has, domains in others.items())
 
         return bisect_right(range(1, self._count + 1), self._count, key=copies_spent)
@@ -155,7 +155,7 @@ def _merge(
 ) -> tuple[dict[str, float], set[str]]:
     """Joins the groups of each domain under one of its nodes. Also names the domains it cut."""
     limit = priced.limit
-    domain_of, have = limit.domain_of, limit.have
+    domain_of, pods = limit.domain_of, limit.pods
     merged: dict[str, float] = {}
     sums: dict[str, float] = {}
     first: dict[str, str] = {}
@@ -166,12 +166,12 @@ def _merge(
             sums[domain] += value
         else:
             sums[domain], first[domain] = value, name
-    fills = rises and 0 < limit.balanced_domains <= len(have) + len(sums)
+    fills = rises and 0 < limit.balanced_domains <= len(pods) + len(sums)
     added = {domain: _whole(total - spent) for domain, total in sums.items()} if fills else None
-    most = limit.most + limit.lowest(added)
+    allowed = limit.max_skew + limit.lowest(added)
     full = set()
     for domain, total in sums.items():
-        allowance = (most - have.get(domain, 0)) * priced.price
+        allowance = (allowed - pods.get(domain, 0)) * priced.price
         if allowance < total:
             full.add(domain)
             total = allowance if allowance > 0 else 0
@@ -181,6 +181,8 @@ def _merge(
 
 def _least_allowance(nodes: Iterable[str], priced: PricedLimit) -> float:
     limit = priced.limit
-    most = limit.most + limit.lowest()
+    allowed = limit.max_skew + limit.lowest()
     domains = {limit.domain_of[name] for name in nodes if name in limit.domain_of}
-    return min((max(0, most - limit.have.get(d, 0)) * priced.price for d in domains), default=inf)
+    return min(
+        (max(0, allowed - limit.pods.get(d, 0)) * priced.price for d in domains), default=inf
+    )

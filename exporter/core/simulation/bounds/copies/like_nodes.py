@@ -25,7 +25,7 @@ def like_nodes(
     rows = list(
         zip(
             map(id, rooms.values()),
-            *(map(each.have.get, map(each.domain_of.__getitem__, rooms)) for each in own),
+            *(map(each.pods.get, map(each.domain_of.__getitem__, rooms)) for each in own),
             *(map(each.domain_of.get, rooms) for each in shared),
             strict=True,
         )
@@ -37,7 +37,7 @@ def like_nodes(
     for name, size in sizes.items():
         copies, refusals, least = rooms[name].copies, rooms[name].refusals, rooms[name].at_least
         for limit, counts in counted:
-            allowed = max(0, limit.most - limit.have.get(limit.domain_of[name], 0))
+            allowed = max(0, limit.max_skew - limit.pods.get(limit.domain_of[name], 0))
             if allowed < copies and (counts or not allowed):
                 copies, refusals = allowed, (limit.refusal,)
         joined[name] = Room(copies * size, refusals, least * size if least < copies else None)
@@ -50,5 +50,5 @@ def _is_fixed_by_node(limit: DomainLimit, rooms: Mapping[str, Room]) -> bool:
         return False
     # A spread constraint's allowance cannot grow while one of its nodes has no pod and no room.
     return not limit.balanced_domains or limit.balanced_domains > sum(
-        [1 for name, room in rooms.items() if room.copies or domain_of[name] in limit.have]
+        [1 for name, room in rooms.items() if room.copies or domain_of[name] in limit.pods]
     )

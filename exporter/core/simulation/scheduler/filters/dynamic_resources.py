@@ -115,7 +115,7 @@ class DynamicResources(Filter):
         return room
 
     def _room_by_devices(self, fork: Fork, node: SimulatedNode) -> Room | None:
-        needs, pools, taken = self._needs_on(fork, node), node.figures.devices, taken_on(fork, node)
+        needs, pools, taken = self._needs_on(fork, node), node.device_pools, taken_on(fork, node)
         causes: set[str] = set()
         if domain := self._reach.domain_of(node, needs):
             if stands_apart(domain, needs, node):
@@ -251,7 +251,7 @@ class DynamicResources(Filter):
         domain = self._reach.domain_of(node, needs)
         shared = domain.pools if domain else ()
         held = as_held([*taken_on(fork, node), *claimed(fork, shared), *fork.shared_devices])
-        matching = Matching(needs, (*node.figures.devices, *shared), held)
+        matching = Matching(needs, (*node.device_pools, *shared), held)
         if (picks := allocate(matching.problem)) is None:
             return False
         devices: dict[str, list[Device]] = {need.shared: [] for need in needs}
@@ -289,7 +289,7 @@ class DynamicResources(Filter):
             for number, lost in by_request.items():
                 taken.setdefault(number, [0] * len(others))[index] = lost.devices
                 per_copy[number] = lost.per_copy
-        matching = Matching(self._needs, node.figures.devices, as_held(taken_on(fork, node)))
+        matching = Matching(self._needs, node.device_pools, as_held(taken_on(fork, node)))
         free = list(matching.whole_devices())
         return [Units(len(free[n] or ()), per_copy[n], taken[n]) for n in taken]
 
@@ -309,7 +309,7 @@ class DynamicResources(Filter):
         for name in nodes if supplies else ():
             node = fork.node(name)
             needs = [need for need in self._needs_on(fork, node) if need in supplies]
-            matching = Matching(needs, node.figures.devices, as_held(taken_on(fork, node)))
+            matching = Matching(needs, node.device_pools, as_held(taken_on(fork, node)))
             free = dict(zip(needs, matching.whole_devices(), strict=True))
             for need in list(supplies):
                 if (devices := free.get(need)) is None:

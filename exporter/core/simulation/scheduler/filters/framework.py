@@ -1,6 +1,6 @@
 """Runs the filters. Whether a pod may go on a node is decided here, and nowhere else."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -74,6 +74,7 @@ class PreparedPod:
         self._eligibility = self._prepared(fork, ELIGIBILITY_FILTERS)
         self.filters = self._prepared(fork, FILTERS)
         self._by_node = [each for each in self.filters if type(each).room is not Filter.room]
+        self._only_resources = not self.refusal and len(self._by_node) == 1
         self.reserves = any(type(each).reserve is not Filter.reserve for each in self.filters)
         self.eligibility_key = "ineligible", repr(template.constraints.placement), template.daemon
         self._rooms: NodeValues[Room] = NodeValues()
@@ -164,6 +165,31 @@ class PreparedPod:
             tuple(cause for room in rooms for cause in room.unmodelled) if copies else (),
         )
 
+    def eligible(self, fork: Fork, among: Sequence[str] | None = None) -> Sequence[str]:
+        """The nodes to try, in an order that mixes zones and pools."""
+        if (few := self._few_nodes(fork)) is not None:
+            return [name for name in few if among is None or name in among]
+        if among is not None:
+            nodes = (fork.node(name) for name in among if fork.has_node(name))
+            return [node.name for node in nodes if not self._ineligibility(fork, node)]
+
+        def in_order() -> list[str]:
+            ineligible = self.ineligible(fork)
+            added = (name for name, node in fork.changed.items() if node.added)
+            names = dict.fromkeys((*fork.shuffled_names(), *added))
+            return [name for name in names if name not in ineligible]
+
+        return fork.memo(("eligible", self.eligibility_key), in_order)
+
+    def fits_if_eligible(self, fork: Fork, node: SimulatedNode) -> bool:
+        free = node.free
+        for name, request in self.resources.never_from_dra.items():  # most nodes fail here
+            if free.get(name, 0) < request:
+                return False
+        if self._only_resources and not node.nominated:
+            return True
+        return not self.refusal and self.room_if_eligible(fork, node).copies > 0
+
     def rooms(self, fork: Fork) -> NodeValues[Room]:
         ineligible = self.ineligible(fork)
         return self._rooms.update(
@@ -176,7 +202,7 @@ class PreparedPod:
             return self.open_among(fork, few)
         if anew and self.reserves:
             self._rooms.clear()  # they may have taken what several nodes reach
-        fork.keep_few(self._rooms)
+        fork.limit_memory(self._rooms)
         return {name: room for name, room in self.rooms(fork).by_node.items() if room.copies}
 
     def open_among(self, fork: Fork, names: Iterable[str]) -> dict[str, Room]:

@@ -93,8 +93,8 @@ class InterPodAffinity(Filter):
             yield DomainLimit(
                 _AFFINITY,
                 domains.by_node,
-                have=dict.fromkeys(closed, 1),
-                most=1,
+                pods=dict.fromkeys(closed, 1),
+                max_skew=1,
                 counts=_never,
                 without_domain=_AFFINITY,
                 opened_by=partners.selects,
@@ -104,8 +104,8 @@ class InterPodAffinity(Filter):
         for term in self._anti_affinity:
             matcher = PodMatcher(fork, self._pod.namespace, (term,))
             domain_of = fork.domains(term.topology_key).by_node
-            have = by_domain(matcher.pods_by_node(), domain_of)
-            yield DomainLimit(_ANTI_AFFINITY, domain_of, have, 1, matcher.selects, mutual=True)
+            pods = by_domain(matcher.pods_by_node(), domain_of)
+            yield DomainLimit(_ANTI_AFFINITY, domain_of, pods, 1, matcher.selects, mutual=True)
 
     def _existing(self, fork: Fork) -> Iterator[DomainLimit]:
         """One limit for each node label, however many terms the running pods have."""
@@ -117,8 +117,8 @@ class InterPodAffinity(Filter):
         closed: dict[str, dict[str, int]] = {}
         for (key, domain), nodes in _closed_by(fork, against).items() if against else ():
             closed.setdefault(key, {})[domain] = nodes
-        for key, have in sorted(closed.items()):
-            yield DomainLimit(_EXISTING, fork.domains(key).by_node, have, 1, _never)
+        for key, pods in sorted(closed.items()):
+            yield DomainLimit(_EXISTING, fork.domains(key).by_node, pods, 1, _never)
 
     def _held_against_labels(self, fork: Fork) -> list[HeldTerm]:
         labels = self._pod.labels

@@ -46,36 +46,36 @@ class PodRefusedError(Exception):
 
 @dataclass(frozen=True)
 class DomainLimit:
-    """A limit that nodes share. A domain is open while `have` - lowest `have` < `most`."""
+    """A limit that nodes share. A domain is open while `pods` - the lowest `pods` < `max_skew`."""
 
     refusal: Refusal
     domain_of: Mapping[str, str]  # by node
-    have: Mapping[str, int]  # by domain; 0 where absent, and below 0 for a larger allowance
-    most: int
-    counts: Callable[[PodTemplate], bool]  # whether such a pod adds to `have`
+    pods: Mapping[str, int]  # by domain; 0 where absent, and below 0 for a larger allowance
+    max_skew: int
+    counts: Callable[[PodTemplate], bool]  # whether such a pod adds to `pods`
     balanced_domains: int = 0  # how many domains the lowest is taken over; with none it is 0
     without_domain: Refusal | None = None  # for a node that is in none; by default it is open
     mutual: bool = False  # this pod also closes its domain to the pods that it counts
     opened_by: Callable[[PodTemplate], bool] | None = None  # whether such a pod opens its domain
 
     def lowest(self, added: Mapping[str, int] | None = None) -> int:
-        have, added = self.have, added or {}
-        if not 0 < self.balanced_domains <= len(have) + len(added):
+        pods, added = self.pods, added or {}
+        if not 0 < self.balanced_domains <= len(pods) + len(added):
             return 0
-        domains = have.keys() | added.keys()
+        domains = pods.keys() | added.keys()
         if len(domains) < self.balanced_domains:
             return 0
-        return min(have.get(domain, 0) + added.get(domain, 0) for domain in domains)
+        return min(pods.get(domain, 0) + added.get(domain, 0) for domain in domains)
 
     def refusals(self, nodes: Iterable[str]) -> dict[str, Refusal]:
         """For those of the nodes that it closes now."""
-        full, have, domain_of = self.most + self.lowest(), self.have, self.domain_of
+        full, pods, domain_of = self.max_skew + self.lowest(), self.pods, self.domain_of
         found = {}
         for node in nodes:
             if (domain := domain_of.get(node)) is None:
                 if self.without_domain:
                     found[node] = self.without_domain
-            elif have.get(domain, 0) >= full:
+            elif pods.get(domain, 0) >= full:
                 found[node] = self.refusal
         return found
 

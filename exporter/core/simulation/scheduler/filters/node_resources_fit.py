@@ -38,7 +38,7 @@ class NodeResourcesFit(Filter):
             return ()
         return fork.per_node(
             ("GPU limits", *sorted(self._extended.items())),
-            lambda node: node.figures.hidden_gpu_limits(self._extended) or None,
+            lambda node: node.hidden_gpu_limits(self._extended) or None,
         ).by_node.keys()
 
     def free_on(self, node: SimulatedNode) -> Millis:
@@ -80,7 +80,7 @@ class NodeResourcesFit(Filter):
             elif copies == least:
                 refusals += (self._refusals[name],)
         if least and self._extended:
-            return Room(least, refusals, None, node.figures.hidden_gpu_limits(self._extended))
+            return Room(least, refusals, None, node.hidden_gpu_limits(self._extended))
         return Room(least, refusals)
 
 

@@ -1,12 +1,12 @@
 """NodeUnschedulable, and our own stricter rule: only a node that is `ready` counts."""
 
-from exporter.core.model.placement import Taint, tolerated
+from exporter.core.model.nodes import CORDON, is_dead
+from exporter.core.model.placement import tolerated
 from exporter.core.model.records import NodeState
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.scheduler.filters.interface import Filter, Refusal, Room
 
-CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 _CORDONED = Room(0, (Refusal("unschedulable", "node(s) were unschedulable"),))
 _NOT_READY = Room(0, (Refusal("unschedulable", ""),))
 
@@ -22,7 +22,7 @@ class NodeUnschedulable(Filter):
             return None
         if node.node.unschedulable and not self._tolerates_cordon:
             return _CORDONED
-        return None if self._daemon and state is not NodeState.NOT_READY else _NOT_READY
+        return None if self._daemon and not is_dead(node.node) else _NOT_READY
 
 
 def prepare(fork: Fork, pod: PodTemplate) -> Filter:

@@ -64,7 +64,7 @@ class NodeVolumeLimits(Filter):
             self.unmodelled = (Unmodelled.OTHER_DRIVER,)
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
-        csi_node = fork.records(Kind.CSI_NODES).get(node.figures.name)
+        csi_node = fork.csi_node(node)
         if csi_node and csi_node.invalid:
             return Room(UNLIMITED, (), None, (Unmodelled.UNREADABLE_VOLUME.of(Kind.CSI_NODES),))
         if not isinstance(csi_node, CsiNode) or self.drivers.isdisjoint(csi_node.limits):
@@ -98,7 +98,7 @@ class NodeVolumeLimits(Filter):
         for driver in self.drivers & self._each.keys():
             free = {}
             for node in map(fork.node, nodes):
-                csi_node = fork.records(Kind.CSI_NODES).get(node.figures.name)
+                csi_node = fork.csi_node(node)
                 if not (isinstance(csi_node, CsiNode) and driver in csi_node.limits):
                     break
                 _, attached = fork.index(_Attached, *_COUNTED).on(fork, node)
@@ -138,7 +138,7 @@ class _Attached:
                 if isinstance(volume := volumes.get(each.volume), Volume) and volume.handle
             }
             # The volumes of a pod that was drained get detached.
-            ended = (pod for key, pod in node.figures.pods.items() if key in fork.removed)
+            ended = (pod for key, pod in node.origin.pods.items() if key in fork.removed)
             leftover.difference_update(_volumes_of(fork, ended))
             attached = Counter(driver for driver, _ in mounted | leftover)
             attached.update(node.volumes.attached)

@@ -47,8 +47,8 @@ class PodTopologySpread(Filter):
         return DomainLimit(
             _SKEWED,
             fork.domains(constraint.topology_key).by_node,
-            have=matcher.live_pods_by_domain(eligible, self._eligible_key(constraint)),
-            most=constraint.max_skew + (not matcher.selects(self._pod)),
+            pods=matcher.live_pods_by_domain(eligible, self._eligible_key(constraint)),
+            max_skew=constraint.max_skew + (not matcher.selects(self._pod)),
             counts=matcher.selects,
             balanced_domains=domains if domains >= constraint.min_domains else 0,
             without_domain=_NO_LABEL,

@@ -97,6 +97,6 @@ def stands_apart(domain: Domain, needs: Sequence[ClaimRequest], node: SimulatedN
     drawn_on = {p.pool for p in domain.pools if any(each.device.consumes for each in p.devices)}
     return not any(
         selecting(needs if pool.pool in drawn_on else domain.needs, each.device)
-        for pool in node.figures.devices
+        for pool in node.device_pools
         for each in pool.devices
     )

@@ -67,7 +67,7 @@ def claimed(fork: Fork, pools: Pools) -> Iterator[Allocation]:
 
 def taken_on(fork: Fork, node: SimulatedNode) -> list[Allocation]:
     """Of the node's own devices. An added node has those of its model, all free."""
-    return [*(() if node.added else claimed(fork, node.figures.devices)), *node.devices]
+    return [*(() if node.added else claimed(fork, node.device_pools)), *node.devices]
 
 
 def as_held(allocations: Iterable[Allocation]) -> Held:

@@ -85,8 +85,8 @@ class Provisioner:
         )
 
     def _reached(self, node: SimulatedNode) -> list[StorageSegment]:
-        # An added node would publish what the one that it copies does.
-        return self._segments.all.reached_from(node.figures.node.labels) if self._segments else []
+        # An added node would publish what a node with its template's labels does.
+        return self._segments.all.reached_from(node.origin.node.labels) if self._segments else []
 
 
 def _free(segment: StorageSegment) -> int:

@@ -1,0 +1,249 @@
+"""What a controller's own steps prove, whichever nodes its pods go to.
+
+The loop is run with a scheduler that finds room for every pod, and an API server that admits one
+only when nothing else moves. Each such pause is a state in which the rollout could stall, for lack
+of room or of quota, and there is no other.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from exporter.core.model.constraints import Constraints
+from exporter.core.model.quantity import EXACT, ZERO
+from exporter.core.model.records import EffectiveRequests, Pod
+from exporter.core.model.workloads import PodTemplate, Workload
+from exporter.core.simulation.bounds.batches import Batch, batches_of_pods
+from exporter.core.simulation.bounds.best_case import best_case
+from exporter.core.simulation.bounds.shortage import most_alone
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
+from exporter.core.simulation.cluster.state import Cluster
+from exporter.core.simulation.controllers.applied import Applied
+from exporter.core.simulation.replay import Replay
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.scheduling import Queue
+from exporter.core.simulation.scheduler.templates import Templates, replacement
+
+
+class Pause(NamedTuple):
+    """The controller wants its next new pod."""
+
+    created: int
+    old: int  # the other pods that it still has
+    ready_deleted: bool  # whether one of those that were ready has gone
+
+
+@dataclass
+class Trace:
+    created: list[PodTemplate] = field(default_factory=list)
+    pauses: list[Pause] = field(default_factory=list)
+    old_at_end: int = 0
+    deleted: dict[str, Pod] = field(default_factory=dict)  # of the pods that it had
+    stall: str = ""  # what it waits for, if it cannot end even so
+
+
+class _Tracer(Queue):
+    """Is both the scheduler and admission of that run."""
+
+    def __init__(self, cluster: Cluster, templates: Templates, old_pods_start: bool) -> None:
+        super().__init__(cluster)
+        self.trace = Trace()
+        self.wanted: SimulatedPod | None = None
+        self.admits = False
+        self.ready_deleted = False
+        self._templates, self._old_pods_start = templates, old_pods_start
+        self._made: set[SimulatedPod] = set()
+
+    def refusal(self, pod: SimulatedPod) -> str:
+        if pod.outdated:
+            return "" if self._old_pods_start else "not now"
+        if not self.admits:
+            self.wanted = pod
+            return "not yet"
+        self.admits = False
+        return ""
+
+    def schedule(self, pod: SimulatedPod) -> bool:
+        if pod.outdated and pod not in self._made:  # it has been pending, and may well stay so
+            assert pod.template
+            fork, prepared = self.cluster.fork, self._templates.prepared(pod.template)
+            if not (self._old_pods_start and prepared.fits_on_any(fork, fork.nodes())):
+                return False
+        return super().schedule(pod)
+
+    def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
+        super().pod_changed(pod, before)
+        if before is PodState.NEW:
+            self._made.add(pod)
+            self.trace.old_at_end += pod.outdated
+            if pod.template and not pod.outdated:
+                self.trace.created.append(pod.template)
+        elif pod.state is PodState.GONE:
+            self.trace.old_at_end -= 1
+            if pod not in self._made:
+                self.trace.deleted[pod.key] = pod.record
+        elif before is PodState.READY and pod not in self._made:
+            self.ready_deleted = True
+
+
+def _trace(fork: Fork, applied: Applied, templates: Templates, old_pods_start: bool) -> Trace:
+    tracer = _Tracer(Cluster(fork), templates, old_pods_start)
+    trace, replay = tracer.trace, Replay(tracer, tracer, templates)
+    trace.old_at_end = len(applied.pods)
+    controller = applied.controller(replay.cluster)
+    replay.add(controller, old_pods_start=old_pods_start)
+    replay.run()
+    while tracer.wanted:
+        trace.pauses.append(Pause(len(trace.created), trace.old_at_end, tracer.ready_deleted))
+        tracer.wanted, tracer.admits = None, True
+        replay.retry_refused(applied.workload.namespace)
+        replay.run()
+    if not controller.done:
+        trace.stall = controller.waits_for() or "it cannot end"
+    return trace
+
+
+class Rollout:
+    """One workload's way to its end. There are two traces where old pods may yet start, or not."""
+
+    def __init__(
+        self,
+        workload: Workload,
+        missing: Sequence[SimulatedPod],
+        templates: Templates,
+        pods: Mapping[str, Pod] = {},
+        traces: Sequence[Trace] = (),
+        deletes_in_order: bool = True,
+    ) -> None:
+        self.workload, self.pods = workload, pods
+        created = [pod.template for pod in missing if pod.template]
+        self.traces = traces or [Trace(created, [Pause(n, 0, False) for n in range(len(created))])]
+        self._deleted = {key: pod for each in self.traces for key, pod in each.deleted.items()}
+        live = {key: pod for key, pod in pods.items() if not pod.terminating}
+        known = deletes_in_order or all(live.keys() <= each.deleted.keys() for each in self.traces)
+        self.may_leave = self._deleted if known or not self._deleted else live
+        self._surely_leave = {
+            key: pod
+            for key, pod in self._deleted.items()
+            if known and all(key in each.deleted for each in self.traces)
+        }
+        self.batches = batches_of_pods(workload, missing, templates)
+        self._is_daemon = any(each.nodes for each in self.batches)
+
+    @classmethod
+    def of(cls, fork: Fork, applied: Applied, templates: Templates) -> "Rollout":
+        controller = applied.controller(Cluster(fork))
+        workload, pods = applied.workload, applied.pods
+        wanted = workload.replicas * workload.pods_per_replica
+        settled = all(pod.ready for pod in pods.values()) and len(pods) >= wanted
+        traces = [
+            _trace(fork, applied, templates, old_pods_start)
+            for old_pods_start in ((True,) if settled else (True, False))
+            if pods
+        ]
+        missing = list(controller.missing())
+        return cls(workload, missing, templates, pods, traces, controller.deletes_in_order)
+
+    @property
+    def stalls(self) -> list[str]:
+        return [each.stall for each in self.traces if each.stall]
+
+    @property
+    def surely_stalls(self) -> bool:
+        return len(self.stalls) == len(self.traces)
+
+    def release_room(self, fork: Fork, templates: Templates) -> tuple[list[Batch], list[Batch]]:
+        """Takes from the fork what its old pods are sure to give up. Returns the batches to prove
+        there, and the further old pods that may compete with them.
+
+        At a pause, an old pod that is no more in the way than a new one can be counted as a new
+        one, and what it holds beyond that stays. The pause with the most pods sets their number.
+        """
+        pauses = [(each, trace.old_at_end) for trace in self.traces for each in trace.pauses]
+        pods = sum(each.count for each in self.batches)
+        spare = max((each.created + 1 + each.old - end - pods for each, end in pauses), default=0)
+        spare = max(0, spare)
+        if self._is_daemon or all(each.old == end for each, end in pauses):
+            fork.remove_pods(self._surely_leave)
+            return [replace(each, spare=spare) for each in self.batches], []
+        exchanged, larger = False, None
+        for key, pod in self._surely_leave.items():
+            if not (pod.node and any(each.ready_deleted for each, _ in pauses)):
+                continue
+            successors = (each.pod for each in self.batches)
+            if successor := next(
+                (each for each in successors if _succeeds(fork, each, key, pod)), None
+            ):
+                exchanged = True
+                if _exchange(fork, key, pod, successor.template):
+                    larger = key, pod
+        extra = max(each.old for each, _ in pauses) - sum(bool(p.node) for p in self.pods.values())
+        if not exchanged:
+            larger = next(iter(self.pods.items()))
+        rivals = []
+        if larger and extra > 0:
+            prepared = templates.prepared(templates.replacement(*larger))
+            rivals.append(Batch(prepared, extra, self.workload))
+        return [replace(each, spare=spare * exchanged) for each in self.batches], rivals
+
+    def lacks_room_beside_old(self, at_best: Fork, release: Sequence[Batch]) -> bool:
+        """Whether the new pods that must run before any ready one goes have no room."""
+        ready = {key: pod for key, pod in self.may_leave.items() if self.pods[key].ready}
+        needed = min(map(self._needed_beside_old, self.traces), key=Counter.total)
+        if not (ready and needed):
+            return False
+        fork = at_best.fork()
+        for key in ready:
+            pod = self.pods[key]
+            fork.put(fork.node(pod.node).with_copies([key], pod))
+            fork.removed.discard(key)
+        return any(self._lack_room(fork, needed, release))
+
+    def _needed_beside_old(self, trace: Trace) -> Counter[int]:
+        """By the id of their template."""
+        early = [each for each in trace.pauses if not each.ready_deleted]
+        if self._is_daemon:  # with a surge each waits beside the old pod of its node
+            surges = trace.pauses and max(each.created + each.old for each in trace.pauses) >= (
+                len(trace.created) + trace.old_at_end
+            )
+            return Counter(map(id, trace.created if surges else ()))
+        return Counter(map(id, trace.created[: len(early)]))
+
+    def _lack_room(
+        self, fork: Fork, needed: Counter[int], release: Sequence[Batch]
+    ) -> Iterator[bool]:
+        for given in self.batches:
+            if count := needed[id(given.template)]:
+                batch = best_case(fork, given)
+                others = [each for each in release if each.pod is not given.pod]
+                evicts = batch.template.outranks > fork.lowest_priority()
+                cleared = fork.after_preemption(batch.template.outranks) if evicts else fork
+                yield most_alone(cleared, batch, others, batch.open_rooms(cleared)) < count
+
+
+def _exchange(fork: Fork, key: str, old: Pod, new: PodTemplate) -> bool:
+    """Returns whether the old pod holds more of something than the new one."""
+    beyond = {
+        name: max(ZERO, EXACT.subtract(amount, new.requests.get(name, ZERO)))
+        for name, amount in old.requests.amounts.items()
+    }
+    fork.remove(old.node, {key})
+    if larger := any(beyond.values()):
+        rest = Pod(old.namespace, old.node, EffectiveRequests(beyond), old.priority)
+        fork.put(fork.node(old.node).with_copies([f"rest of {key}"], rest))
+    return larger
+
+
+def _succeeds(fork: Fork, new: PreparedPod, key: str, old: Pod) -> bool:
+    def rules(each: Constraints) -> tuple[object, ...]:
+        return each.host_ports, each.affinity, each.anti_affinity, each.spread, each.disks
+
+    before, after = replacement(key, old), new.template
+    return (
+        set(before.volume_claims) == set(after.volume_claims)
+        and before.new_claims == after.new_claims
+        and rules(before.constraints) == rules(after.constraints)
+        and old.node not in new.ineligible(fork)
+    )

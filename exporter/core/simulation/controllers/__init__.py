@@ -1,0 +1,1 @@
+"""One file for each controller: what it creates or deletes next, given its pods."""

@@ -1,0 +1,171 @@
+"""A workload of a release, the pods that it has already, and the controller that gets them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from exporter.core.model.constraints import AffinityTerm, Owner
+from exporter.core.model.records import Kind, Pod
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import (
+    ONE_AT_A_TIME,
+    POD_NAME,
+    PodTemplate,
+    Update,
+    Workload,
+)
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.matching import PodMatcher, labels_match
+from exporter.core.simulation.cluster.state import Cluster
+from exporter.core.simulation.controllers.controller import Controller
+from exporter.core.simulation.controllers.daemon_set import DaemonSet
+from exporter.core.simulation.controllers.deployment import Deployment
+from exporter.core.simulation.controllers.job import Job
+from exporter.core.simulation.controllers.replica_set import ReplicaSet
+from exporter.core.simulation.controllers.stateful_set import StatefulSet
+from exporter.core.simulation.scheduler.templates import admitted, as_it_is, replacement
+
+_OWNS_THROUGH = {"Deployment": "ReplicaSet", "Rollout": "ReplicaSet", "RayService": "RayCluster"}
+_OWNS_DIRECTLY = ("StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController")
+
+
+class Applied:
+    def __init__(self, fork: Fork, workload: Workload) -> None:
+        self.given = workload
+        self.pods = running_pods(fork, workload)
+        self.templates = [admitted(fork, each) for each in workload.pod_sets]
+        self.assumes: list[str] = []
+        self._claims = fork.records(Kind.VOLUME_CLAIMS)
+        self._by_ordinal: dict[tuple[int, int], PodTemplate] = {}
+        self._is_daemon = any(each.daemon for each in self.templates)
+        live = {key: pod for key, pod in self.pods.items() if not pod.terminating}
+        if live and not workload.states_replicas:
+            workload = replace(workload, replicas=-(-len(live) // workload.pods_per_replica))
+        self._keeps_pods = workload.strategy is Update.PAUSED or (
+            workload.strategy is Update.ON_DELETE
+            and workload.kind not in ("StatefulSet", "DaemonSet")
+        )
+        old = [key for key, pod in live.items() if not self._is_current(pod)]
+        newest = max(old or live, key=lambda key: (live[key].created or 0, key), default=None)
+        running = replacement(newest, live[newest]) if newest else None
+        scales_first = old and _OWNS_THROUGH.get(workload.kind) == "ReplicaSet"
+        self._old_template = running if scales_first else None
+        if workload.strategy is Update.PAUSED:  # it only scales the template that runs
+            workload = workload if running else replace(workload, replicas=0)
+            self.templates = [running] if running else self.templates
+        elif workload.strategy is Update.ON_DELETE and old:
+            workload = replace(workload, strategy=ONE_AT_A_TIME)
+            self.assumes.append(f"someone deletes the pods of {workload.title}, one at a time")
+        stays = len(old) < len(live) or (live and workload.ordinals.partition)
+        if stays and workload.topologies:
+            workload = workload.marked(Unmodelled.SECOND_TOPOLOGY)
+        self.workload = workload
+
+    def _is_current(self, pod: Pod) -> bool:
+        return self._keeps_pods or labels_match(self.given.current_pods, pod.labels)
+
+    def settle(self, cluster: Cluster) -> dict[str, Pod]:
+        """Ends the pods that go whatever is applied, and returns them.
+
+        A pending pod of the present template is among them, to be made and judged like the rest.
+        """
+        ended, staying = {}, {}
+        for key, record in self.pods.items():
+            pod = cluster.pod(key, record)
+            if record.node and not cluster.fork.has_pod(key, record.node):
+                continue  # it was evicted
+            if cluster.is_dead(record.node):
+                if not self._is_daemon:
+                    cluster.delete(pod)  # as it will be, once its toleration has run out
+            elif record.terminating or (not record.node and self._is_current(record)):
+                cluster.remove(pod)
+                ended[key] = record
+                continue
+            staying[key] = pod.record
+        self.pods = dict(sorted(staying.items(), key=lambda each: (each[1].created or 0, each[0])))
+        return ended
+
+    def outdated(self) -> dict[str, Pod]:
+        return {key: pod for key, pod in self.pods.items() if not self._is_current(pod)}
+
+    def controller(self, cluster: Cluster) -> Controller:
+        controller = self._empty_controller(cluster.fork)
+        for key, record in self.pods.items():
+            pod = cluster.pod(key, record)
+            pod.outdated = not self._is_current(record)
+            pod.template = None if record.node else as_it_is(record)
+            controller.adopt(pod)
+        controller.fill_groups()
+        return controller
+
+    def _empty_controller(self, fork: Fork) -> Controller:
+        workload = self.workload
+        through = _OWNS_THROUGH.get(workload.kind)
+        owner = Owner(through or workload.kind, workload.name + "-new" * bool(through))
+        if self._is_daemon:
+            return DaemonSet(workload, self.templates[0], fork)
+        if workload.kind == "StatefulSet":
+            return StatefulSet(workload, self._template_of)
+        if workload.strategy is None:
+            return Job(workload, owner, self._template_of)
+        if self._keeps_pods:
+            return ReplicaSet(workload, owner, self._template_of)
+        return Deployment(workload, owner, self._template_of, self._old_template)
+
+    def _template_of(self, slot: int, index: int) -> PodTemplate:
+        """Of that pod of a pod set. It differs if a rule names it, or if its claims exist already.
+
+        A StatefulSet's claims outlive its pods, and hold each ordinal to its old volumes.
+        """
+        template, workload = self.templates[slot], self.workload
+        pod_set = workload.pod_sets[slot]
+        # The proofs need every group of pods that share a domain to be alike.
+        in_groups = workload.topologies and not workload.within and workload.replicas > 1
+        if in_groups or not (pod_set.claim_names or workload.named_ordinals):
+            return template
+        if (known := self._by_ordinal.get((slot, index))) is not None:
+            return known
+        replica, member = divmod(index, pod_set.count)
+        ordinal = workload.ordinals.start + replica
+        existing = {
+            number: name
+            for number, name in enumerate(pod_set.claims_of(workload.name, ordinal, member + 1))
+            if f"{template.namespace}/{name}" in self._claims
+        }
+        if existing:
+            new = (each for n, each in enumerate(template.new_volumes) if n not in existing)
+            claims = (*template.volume_claims, *existing.values())
+            template = replace(template, volume_claims=claims, new_volumes=tuple(new))
+        if ordinal in workload.named_ordinals:
+            name = f"{workload.name}-{ordinal}"
+            template = replace(template, labels={**template.labels, POD_NAME: name})
+        self._by_ordinal[slot, index] = template
+        return template
+
+
+def running_pods(fork: Fork, workload: Workload) -> dict[str, Pod]:
+    """Bound or pending."""
+    pending: Mapping[str, Pod] = fork.report.pending_pods
+    if workload.kind == "Pod":
+        key = f"{workload.namespace}/{workload.name}"
+        everywhere = (pending, *(node.pods for node in fork.nodes().values()))
+        return next(({key: pods[key]} for pods in everywhere if key in pods), {})
+    if not workload.selector:
+        return {}
+    matcher = PodMatcher(fork, workload.namespace, (AffinityTerm(workload.selector, ""),))
+    nodes = (fork.node(name) for name in matcher.pods_by_node())
+    return {
+        key: pod
+        for each in (*(node.pods for node in nodes), pending)
+        for key, pod in each.items()
+        # A controller leaves alone the pods of another kind that its selector happens to match.
+        if matcher.selects(pod) and _may_own(workload, pod)
+    }
+
+
+def _may_own(workload: Workload, pod: Pod) -> bool:
+    if pod.owner is None:
+        return False
+    if between := _OWNS_THROUGH.get(workload.kind):
+        return pod.owner.kind == between and pod.owner.name.rpartition("-")[0] == workload.name
+    own = (pod.owner.kind, pod.owner.name) == (workload.kind, workload.name)
+    return own or workload.kind not in _OWNS_DIRECTLY

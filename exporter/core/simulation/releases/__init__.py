@@ -1,1 +1,0 @@
-"""Unlike pods together: what can be proven of them, with rollouts, quota and lost nodes."""

@@ -1,0 +1,72 @@
+"""What-ifs about nodes: some are out, or more are added."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.records import Pod
+from exporter.core.model.selector import parse_selector
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.node_changes import (
+    add_node,
+    cordon,
+    stays_with_node,
+    template_like,
+)
+
+MAX_ADDED_NODES = 5000
+
+
+@dataclass(frozen=True)
+class Changes:
+    without: tuple[str, ...] = ()  # names of nodes, or selectors
+    add_like: tuple[tuple[str, int | None], ...] = ()  # None: the fewest that make it a yes
+    within: str = ""
+
+
+def nodes_named(fork: Fork, names_or_selectors: Iterable[str]) -> list[str]:
+    nodes = fork.nodes()
+    found: set[str] = set()
+    for text in names_or_selectors:
+        if (name := text.removeprefix("node/")) in nodes:
+            found.add(name)
+            continue
+        term = parse_selector(text, "--without")
+        matching = {name for name, each in nodes.items() if term.matches(name, each.node.labels)}
+        if not matching:
+            hint = did_you_mean(text, nodes)
+            raise InputError(f"--without: no node has the name or labels {excerpt(text)}{hint}")
+        found |= matching
+    return sorted(found)
+
+
+def require_label(fork: Fork, label: str) -> None:
+    if label and not fork.domains(label).counts:
+        labels = sorted({key for each in fork.nodes().values() for key in each.node.labels})
+        hint = did_you_mean(label, labels)
+        raise InputError(f"--within: no node has the label {excerpt(label)}{hint}")
+
+
+def take_out(fork: Fork, names: Sequence[str]) -> dict[str, Pod]:
+    """Cordons the nodes, whose objects stay, and returns the pods that it has removed from them."""
+    evicted: dict[str, Pod] = {}
+    for name in names:
+        cordon(fork, name)
+        leaving = {k: pod for k, pod in fork.node(name).pods.items() if not stays_with_node(pod)}
+        fork.remove(name, leaving.keys())
+        evicted |= leaving
+    return evicted
+
+
+def add_like(fork: Fork, name: str, number: int) -> list[str]:
+    """Adds ready copies of a node as the inventory has it, with only the pods that come with it."""
+    if name not in fork.report.nodes:
+        raise InputError(
+            f"--add-like: no node {excerpt(name)}{did_you_mean(name, fork.report.nodes)}"
+        )
+    earlier = [node for node in fork.changed.values() if node.added]
+    if (total := len(earlier) + number) > MAX_ADDED_NODES:
+        raise InputError(f"--add-like: {total} is past the limit of {MAX_ADDED_NODES} nodes")
+    template = template_like(fork, name)
+    first = 1 + sum(node.origin.name == name for node in earlier)
+    return [add_node(fork, template, index) for index in range(first, first + number)]

@@ -1,0 +1,103 @@
+"""One run of the loop with the real scheduler, in a seeded order, and how it ends."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, cached_property
+from random import Random
+from typing import Any
+
+from exporter.core.simulation.bounds.expendable import is_expendable
+from exporter.core.simulation.cluster.pods import SimulatedPod
+from exporter.core.simulation.cluster.state import Cluster
+from exporter.core.simulation.controllers.controller import Controller
+from exporter.core.simulation.replay import Replay
+from exporter.core.simulation.scenarios.baseline import Waiting
+from exporter.core.simulation.scenarios.start import Start
+from exporter.core.simulation.scheduler.scheduling import Order, Scheduler
+from exporter.core.simulation.scheduler.topology_groups import scarcity
+
+REPLAYS = 20
+
+
+class Run:
+    def __init__(
+        self, start: Start, waiting: Sequence[Waiting], seed: int, nodes_to_score: int | None = None
+    ) -> None:
+        cluster, random = Cluster(start.fork), Random(seed)
+        self.fork, self._templates = cluster.fork, start.templates
+        order = _order(start, seed, random)
+        self._scheduler = Scheduler(cluster, start.templates, random, order, nodes_to_score)
+        quotas = start.quotas.without(())
+        cluster.watchers.append(quotas)
+        replay = Replay(self._scheduler, quotas, start.templates, random if seed else None)
+        start.set_up(replay)
+        self.controllers = replay.controllers.copy()  # without those of pods that get preempted
+        for prepared, pods in waiting:
+            for key, record in pods.items():
+                pod = cluster.pod(key, record)
+                if record.node:
+                    replay.replace(pod)
+                else:
+                    pod.template = prepared.template
+                    self._scheduler.add(pod)
+        self._scheduler.take_turn()  # they were there first
+        replay.run()
+
+    @cached_property
+    def unplaced(self) -> int:
+        """Without the expendable pods."""
+        return sum(
+            not is_expendable(self.fork, pod.record.priority)
+            for each in self.controllers
+            for pod in each.unplaced()
+        )
+
+    @property
+    def preempted(self) -> int:
+        """Of the expendable pods."""
+        victims = self._scheduler.preempted
+        return sum(is_expendable(self.fork, pod.record.priority) for pod in victims)
+
+    def placement(self, controller: Controller) -> Counter[str]:
+        return Counter(pod.node for pod in controller.new.ready if pod.template)
+
+    def stall(self, controller: Controller) -> str:
+        return "" if controller.done else controller.waits_for()
+
+    def reasons(self, controller: Controller) -> list[str]:
+        """Why it has pods that do not run, in the API server's and the scheduler's words."""
+        stall = self.stall(controller)
+        reasons = [f"the rollout stalls: {stall}"] if stall else []
+        reasons += [controller.refusal] * (controller.refusal not in stall)
+        pending = list(controller.new.pending)
+        if not pending:
+            return reasons
+        first = pending[0]
+        assert first.template
+        pod = self._templates.prepared(first.template)
+        if pod.refusal:
+            return [*reasons, pod.refusal.explanation]
+        if first.group:
+            reasons.append(f"no value of {first.group.label} has room for a whole group")
+        messages = pod.messages(self.fork)
+        if first.only_node:
+            messages = {each.only_node: messages.get(each.only_node, ()) for each in pending}
+        nodes = Counter(message for said in messages.values() for message in said)
+        in_order = sorted(nodes.items(), key=lambda each: (-each[1], each[0]))
+        return reasons + [f"{number} {message}" for message, number in in_order]
+
+
+def _order(start: Start, seed: int, random: Random) -> Order:
+    """The hardest pods first, then the easiest first. Later seeds shuffle workloads or pods."""
+
+    @cache
+    def rank(pod: Any) -> tuple[float, ...]:
+        if seed > 1:
+            return (random.random(),)
+        return tuple(-each if seed else each for each in scarcity(start.fork, pod))
+
+    def of_template(pod: SimulatedPod) -> tuple[float, ...]:
+        assert pod.template
+        return (bool(seed or not pod.only_node), *rank(start.templates.prepared(pod.template)))
+
+    return of_template if seed < 2 or seed % 2 else lambda pod: random.random()
