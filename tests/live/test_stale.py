@@ -107,7 +107,7 @@ def test_no_gate_passes_and_no_result_gets_newer_while_a_watch_is_down(
 
         with proxy.answering(reply(503), "pods", ("list", "probe", "watch")):
             proxy.interrupt("pods", Exchange.reset)
-            eventually(lambda: server.metrics().value("stale", kind="pods"))
+            eventually(lambda: server.metrics().value("stale", kind="pods") == 1)
             confirmed_at = server.metrics().value(CONFIRMED, kind="pods")
             assert checked() == [confirmed_at] * 2
             cluster.api.create(node("c", labels={"rack": "c"}))  # work anew is no newer either
