@@ -66,7 +66,7 @@ def enumerated(problem):
         following = {first_solution(left, order) for order in permutations(range(3))}
         return {1 + more for each in following if each for more in outcomes(each)} or {0}
 
-    return min(outcomes(problem.left)), max(outcomes(problem.left))
+    return min(outcomes(problem.remaining)), max(outcomes(problem.remaining))
 
 
 def test_counts_are_the_least_and_the_most_that_any_order_gives():

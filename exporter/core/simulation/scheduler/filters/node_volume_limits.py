@@ -34,7 +34,7 @@ from exporter.core.simulation.scheduler.filters.volumes.static import static_vol
 
 VolumeId = tuple[str, str]  # driver, handle
 
-_COUNTED = (
+_COUNTED_KINDS = (
     Kind.VOLUME_ATTACHMENTS,
     Kind.VOLUME_CLAIMS,
     Kind.PERSISTENT_VOLUMES,
@@ -47,13 +47,13 @@ _ALL_COPIES = 2**31
 
 
 class NodeVolumeLimits(Filter):
-    kinds = (Kind.CSI_NODES, *_COUNTED)
+    kinds = (Kind.CSI_NODES, *_COUNTED_KINDS)
     pod_fields = (PodField.DETAILS,)
 
     def __init__(self, fork: Fork, pod: PodTemplate, drivers: set[str]) -> None:
         self.drivers = drivers
         self._shared = _shared_volumes(fork, pod)
-        self._each = _new_volumes(fork, pod)
+        self._new_per_copy = _new_volumes(fork, pod)
         # A claim counts under its class's driver until it is bound, and then under its volume's.
         if any(
             (driver := _provisioner(fork, claim.class_name)) in drivers
@@ -69,12 +69,12 @@ class NodeVolumeLimits(Filter):
             return Room(UNLIMITED, (), None, (Unmodelled.UNREADABLE_VOLUME.of(Kind.CSI_NODES),))
         if not isinstance(csi_node, CsiNode) or self.drivers.isdisjoint(csi_node.limits):
             return None
-        mounted, attached = fork.index(_Attached, *_COUNTED).on(fork, node)
+        mounted, attached = fork.index(_AttachedVolumes, *_COUNTED_KINDS).on(fork, node)
         new = Counter(driver for driver, _ in self._shared - mounted)
         copies = UNLIMITED
         for driver in self.drivers & csi_node.limits.keys():
             free = csi_node.limits[driver] - attached[driver] - new[driver]
-            if each := self._each[driver]:
+            if each := self._new_per_copy[driver]:
                 copies = min(copies, max(0, free) // each)
             elif new[driver]:
                 copies = min(copies, max(0, free + 1) * _ALL_COPIES)
@@ -83,40 +83,40 @@ class NodeVolumeLimits(Filter):
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
         if not (other.volume_claims or other.new_volumes or other.constraints.disks):
             return 0
-        theirs = _new_volumes(fork, other)
-        theirs.update(driver for driver, _ in _shared_volumes(fork, other) - self._shared)
+        other_volumes = _new_volumes(fork, other)
+        other_volumes.update(driver for driver, _ in _shared_volumes(fork, other) - self._shared)
         lost = (
-            -(-theirs[driver] // self._each[driver])
-            if self._each[driver]
-            else theirs[driver] * _ALL_COPIES
-            for driver in self.drivers & theirs.keys()
+            -(-other_volumes[driver] // self._new_per_copy[driver])
+            if self._new_per_copy[driver]
+            else other_volumes[driver] * _ALL_COPIES
+            for driver in self.drivers & other_volumes.keys()
         )
         return max(lost, default=0)
 
     def needs(self, fork: Fork, nodes: Collection[str]) -> Sequence[Need]:
         found = []
-        for driver in self.drivers & self._each.keys():
+        for driver in self.drivers & self._new_per_copy.keys():
             free = {}
             for node in map(fork.node, nodes):
                 csi_node = fork.csi_node(node)
                 if not (isinstance(csi_node, CsiNode) and driver in csi_node.limits):
                     break
-                _, attached = fork.index(_Attached, *_COUNTED).on(fork, node)
+                _, attached = fork.index(_AttachedVolumes, *_COUNTED_KINDS).on(fork, node)
                 free[node.name] = csi_node.limits[driver] - attached[driver]
             else:
-                found.append(Need(("attach slots", driver), self._each[driver], free))
+                found.append(Need(("attach slots", driver), self._new_per_copy[driver], free))
         return () if self.unmodelled else found
 
     def reserve(self, fork: Fork, node: SimulatedNode, copies: int) -> None:
-        if not self._each:
+        if not self._new_per_copy:
             return
         node = fork.node(node.name)
         attached = Counter(node.volumes.attached)
-        attached.update({driver: each * copies for driver, each in self._each.items()})
+        attached.update({driver: each * copies for driver, each in self._new_per_copy.items()})
         fork.put(replace(node, volumes=node.volumes._replace(attached=attached)))
 
 
-class _Attached:
+class _AttachedVolumes:
     """What is attached to each node, worked out once for all pods."""
 
     def __init__(self, attachments: Mapping[str, Record], *_: Mapping[str, Record]) -> None:
@@ -138,8 +138,8 @@ class _Attached:
                 if isinstance(volume := volumes.get(each.volume), Volume) and volume.handle
             }
             # The volumes of a pod that was drained get detached.
-            ended = (pod for key, pod in node.origin.pods.items() if key in fork.removed)
-            leftover.difference_update(_volumes_of(fork, ended))
+            removed_pods = (pod for key, pod in node.origin.pods.items() if key in fork.removed)
+            leftover.difference_update(_volumes_of(fork, removed_pods))
             attached = Counter(driver for driver, _ in mounted | leftover)
             attached.update(node.volumes.attached)
             self._known[node] = mounted, attached
@@ -199,6 +199,6 @@ def prepare(fork: Fork, pod: PodTemplate) -> Filter | None:
     if marker := unread(fork, (Kind.CSI_NODES,)):
         return marker
     limits = NodeVolumeLimits(fork, pod, drivers & fork.index(_limited_drivers, Kind.CSI_NODES))
-    if limits.drivers and (marker := unread(fork, _COUNTED)):
+    if limits.drivers and (marker := unread(fork, _COUNTED_KINDS)):
         limits.unmodelled += marker.unmodelled
     return limits

@@ -20,10 +20,10 @@ from exporter.core.simulation.scheduler.filters.interface import (
 )
 from exporter.core.simulation.scheduler.filters.volumes.claims import Claim, claims_of, refusal
 from exporter.core.simulation.scheduler.filters.volumes.provisioning import NO_VOLUME
-from exporter.core.simulation.scheduler.filters.volumes.sorting import SortedClaims
+from exporter.core.simulation.scheduler.filters.volumes.sorting import PodVolumeClaims
 from exporter.core.simulation.scheduler.filters.volumes.static import (
-    Access,
     SharedVolumes,
+    VolumeAccess,
     VolumeGroup,
     shared_volumes,
 )
@@ -41,8 +41,10 @@ _KINDS = (
     Kind.CSI_DRIVERS,
     Kind.STORAGE_CAPACITIES,
 )
-_ELSEWHERE = refusal("node(s) didn't match PersistentVolume's node affinity")
-_GONE = refusal("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
+_NODE_CONFLICT = refusal("node(s) didn't match PersistentVolume's node affinity")
+_VOLUME_NOT_FOUND = refusal(
+    "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+)
 
 
 class BoundVolumes(Filter):
@@ -50,7 +52,7 @@ class BoundVolumes(Filter):
 
     kinds = _KINDS
 
-    def __init__(self, claims: SortedClaims) -> None:
+    def __init__(self, claims: PodVolumeClaims) -> None:
         self.unmodelled = tuple(claims.unmodelled)
         self._volumes = claims.volumes
 
@@ -71,42 +73,42 @@ class BoundVolumes(Filter):
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
         for volume in self._volumes:
             if volume is None:
-                return Room(0, (_GONE,))
+                return Room(0, (_VOLUME_NOT_FOUND,))
             if not reaches(volume.node_affinity, node.node.labels):
-                return Room(0, (_ELSEWHERE,))
+                return Room(0, (_NODE_CONFLICT,))
         return None
 
 
 class VolumeBinding(BoundVolumes):
-    def __init__(self, fork: Fork, pod: PodTemplate, claims: SortedClaims) -> None:
+    def __init__(self, fork: Fork, pod: PodTemplate, claims: PodVolumeClaims) -> None:
         super().__init__(claims)
         self._pod = pod
-        self._binder = Binder(claims.waiting)
-        self._shared = {each.claim.key for each in claims.waiting} - {""}
-        # The classes whose free volumes the pod may come to lack.
-        self._scarce = {
+        self._binder = Binder(claims.unbound)
+        self._shared_claims = {each.claim.key for each in claims.unbound} - {""}
+        # The classes whose free volumes can run out for this pod.
+        self._scarce_classes = {
             each.claim.class_name
-            for each in claims.waiting
-            if each.suiting and (each.claim.key or not each.provisioner.unrestricted)
+            for each in claims.unbound
+            if each.matching_volumes and (each.claim.key or not each.provisioner.unrestricted)
         }
-        own = [each for each in claims.waiting if not each.claim.key]
-        self._own_volumes = frozenset[str]().union(*(each.suiting for each in own))
-        self._tracked = {
+        own = [each for each in claims.unbound if not each.claim.key]
+        self._own_volumes = frozenset[str]().union(*(each.matching_volumes for each in own))
+        self._capacity_tracking = {
             each.claim.class_name: each.provisioner
-            for each in claims.waiting
+            for each in claims.unbound
             if each.provisioner.tracks_capacity
         }
-        self._bytes_each = bytes_by_class(each.claim for each in own)
-        self._bytes_once = bytes_by_class(each.claim for each in claims.waiting if each.claim.key)
-        self._access: NodeValues[Access] = NodeValues()
-        self._last_access: dict[str, Access] = {}
+        self._bytes_per_copy = bytes_by_class(each.claim for each in own)
+        self._shared_bytes = bytes_by_class(each.claim for each in claims.unbound if each.claim.key)
+        self._access: NodeValues[VolumeAccess] = NodeValues()
+        self._last_access: dict[str, VolumeAccess] = {}
         self._last_sharing: list[SharedVolumes] = []
         self._contested = self._contested_groups(fork)
-        if self._binder.compete():
+        if self._binder.claims_compete():
             self.unmodelled += (Unmodelled.COMPETING_CLAIMS,)
 
     def is_outdated(self, fork: Fork) -> bool:
-        nodes = {each.nodes for each in self._tracked.values()}
+        nodes = {each.nodes for each in self._capacity_tracking.values()}
         return (
             bool(nodes - {len(fork.report.nodes)})
             or self._contested_groups(fork) != self._contested
@@ -119,29 +121,31 @@ class VolumeBinding(BoundVolumes):
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
         access, reserved = self._binder.access(node), node.volumes
-        copies, stopped = self._binder.copies(access, reserved.taken, reserved.claims)
-        refusals = (stopped,) if stopped else ()
+        copies, refused = self._binder.copies(access, reserved.taken, reserved.claims)
+        refusals = (refused,) if refused else ()
         if bound := super().room(fork, node):
             return Room(0, bound.refusals + (() if copies else refusals))
-        certain = min(copies, self._with_space(node))
+        certain = min(copies, self._copies_with_capacity(node))
         if not self._contested.isdisjoint(access.groups):
-            alone = access._replace(groups=access.groups - self._contested)
-            certain = min(certain, self._binder.copies(alone, reserved.taken, reserved.claims)[0])
-        if not (self._tracked or any(access.provisioning)):
+            uncontested = access._replace(groups=access.groups - self._contested)
+            certain = min(
+                certain, self._binder.copies(uncontested, reserved.taken, reserved.claims)[0]
+            )
+        if not (self._capacity_tracking or any(access.provisioning)):
             return None
         return Room(copies, refusals, certain if certain < copies else None)
 
-    def _with_space(self, node: SimulatedNode) -> int:
-        """The copies for whose new volumes the driver surely has space."""
+    def _copies_with_capacity(self, node: SimulatedNode) -> int:
+        """The copies for whose new volumes the driver is certain to have capacity."""
         copies = UNLIMITED
-        for name, provisioner in self._tracked.items():
-            if each := self._bytes_each.get(name):
-                needed = self._bytes_once.get(name, 0) + node.volumes.new_bytes.get(name, 0)
+        for name, provisioner in self._capacity_tracking.items():
+            if each := self._bytes_per_copy.get(name):
+                needed = self._shared_bytes.get(name, 0) + node.volumes.new_bytes.get(name, 0)
                 copies = min(copies, max(0, provisioner.certain_bytes(node) - needed) // each)
         return copies
 
     def _sharing(self, fork: Fork) -> list[SharedVolumes]:
-        if not self._binder.suiting:
+        if not self._binder.matching_volumes:
             return []
         access = self._access.update(fork, self._binder.access).by_node
         if access != self._last_access:
@@ -149,79 +153,89 @@ class VolumeBinding(BoundVolumes):
         return self._last_sharing
 
     def _contested_groups(self, fork: Fork) -> set[VolumeGroup]:
-        """Those of which the order of placement decides how many get used."""
+        """The groups whose use depends on the order in which pods are placed."""
         contested: set[VolumeGroup] = set()
         for shared in self._sharing(fork) if self._own_volumes else ():
             seen: set[VolumeGroup] = set()
-            for access in () if shared.even else shared.nodes.values():
+            for access in () if shared.is_uniform else shared.nodes.values():
                 contested |= seen & access.groups
                 seen |= access.groups
         return contested
 
     def limits(self, fork: Fork) -> Sequence[DomainLimit]:
-        limits = list(self._of_placed_claims(fork))
+        limits = list(self._limits_of_bound_claims(fork))
         if not self._own_volumes:
             return limits
-        taken, placed = _taken(fork), self._placed(fork)
+        taken, bound_claims = _taken_volumes(fork), self._bound_shared_claims(fork)
         domain_of: dict[str, str] = {}
-        have: dict[str, int] = {}
+        counted: dict[str, int] = {}
         for shared in self._sharing(fork):
-            # A node that can provision all that a copy needs is not held to what is left.
-            held = {
+            # A node that can provision all that a copy needs is not limited by free volumes.
+            limited = {
                 name: access
                 for name, access in shared.nodes.items()
-                if self._binder.can_run_out(access)
+                if self._binder.needs_static_volume(access)
             }
-            if not held:
+            if not limited:
                 continue
-            domain = min(held)
-            if shared.even:
-                allowance, _ = self._binder.copies(held[domain], taken, placed)
+            domain = min(limited)
+            if shared.is_uniform:
+                allowance, _ = self._binder.copies(limited[domain], taken, bound_claims)
             else:
-                allowance = self._binder.most_copies(set(held.values()), taken)
-            domain_of |= dict.fromkeys(held, domain)
-            have[domain] = -allowance
+                allowance = self._binder.max_copies(set(limited.values()), taken)
+            domain_of |= dict.fromkeys(limited, domain)
+            counted[domain] = -allowance
         if domain_of:
-            limits.append(DomainLimit(NO_VOLUME, domain_of, have, 0, partial(self._competes, fork)))
+            limits.append(
+                DomainLimit(NO_VOLUME, domain_of, counted, 0, partial(self._competes, fork))
+            )
         return limits
 
     def _competes(self, fork: Fork, other: PodTemplate) -> bool:
-        return any(claim.class_name in self._scarce for claim in _unbound(fork, other))
+        return any(
+            claim.class_name in self._scarce_classes for claim in _unbound_claims(fork, other)
+        )
 
-    def _placed(self, fork: Fork) -> dict[str, tuple[str, str]]:
+    def _bound_shared_claims(self, fork: Fork) -> dict[str, tuple[str, str]]:
         """The node and the volume of each shared claim that a simulated pod has bound."""
-        if not self._shared:
+        if not self._shared_claims:
             return {}
         by_node = fork.per_node("bound claims", _bound_claims)
         return {
             key: (node, volume)
             for node, claims in by_node.by_node.items()
             for key, volume in claims
-            if key in self._shared
+            if key in self._shared_claims
         }
 
-    def _of_placed_claims(self, fork: Fork) -> Iterator[DomainLimit]:
-        for node, name in self._placed(fork).values():
-            near = [node]  # how much further a new volume reaches is up to its driver
+    def _limits_of_bound_claims(self, fork: Fork) -> Iterator[DomainLimit]:
+        for node, name in self._bound_shared_claims(fork).values():
+            reachable = [node]  # how much further a new volume reaches is up to its driver
             if isinstance(volume := fork.records(Kind.PERSISTENT_VOLUMES).get(name), Volume):
                 nodes = fork.nodes().values()
-                near = [
+                reachable = [
                     each.name for each in nodes if reaches(volume.node_affinity, each.node.labels)
                 ]
             yield DomainLimit(
-                _ELSEWHERE, dict.fromkeys(near, node), {}, UNLIMITED, lambda _: False, 0, _ELSEWHERE
+                _NODE_CONFLICT,
+                dict.fromkeys(reachable, node),
+                {},
+                UNLIMITED,
+                lambda _: False,
+                0,
+                _NODE_CONFLICT,
             )
 
     def same_domain(self, fork: Fork) -> SameDomain | None:
-        placed = self._placed(fork)
-        if len(placed) == len(self._shared):
+        bound_claims = self._bound_shared_claims(fork)
+        if len(bound_claims) == len(self._shared_claims):
             return None
-        taken, domain_of, known = _taken(fork), {}, True
+        taken, domain_of, known = _taken_volumes(fork), {}, True
         sharing = {name: each for each in self._sharing(fork) for name in each.nodes}
 
         @cache
-        def first_copy(access: Access) -> list[Binding] | Refusal:
-            return next(self._binder.bind(access, taken, placed))
+        def first_copy(access: VolumeAccess) -> list[Binding] | Refusal:
+            return next(self._binder.bind(access, taken, bound_claims))
 
         for name, access in self._access.update(fork, self._binder.access).by_node.items():
             domain_of[name] = name
@@ -230,48 +244,48 @@ class VolumeBinding(BoundVolumes):
             # How far a new volume will reach is up to its driver.
             provisioned = any(each.claim.key and not each.volume for each in bindings)
             shared = sharing.get(name)
-            if provisioned or (shared and not shared.even):
+            if provisioned or (shared and not shared.is_uniform):
                 known = False
             elif shared:
                 domain_of[name] = next(iter(shared.nodes))
-        return SameDomain(_ELSEWHERE, domain_of, known, own_copies_only=True)
+        return SameDomain(_NODE_CONFLICT, domain_of, known, own_copies_only=True)
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
-        theirs = _unbound(fork, other)
-        lost = sum(claim.class_name in self._scarce for claim in theirs)
-        if lost and self._shared:
+        other_claims = _unbound_claims(fork, other)
+        lost = sum(claim.class_name in self._scarce_classes for claim in other_claims)
+        if lost and self._shared_claims:
             return UNLIMITED
-        for name, size in bytes_by_class(theirs).items():
-            if name in self._tracked:
-                ours = self._bytes_each.get(name)
-                lost = max(lost, -(-size // ours) if ours else UNLIMITED)
+        for name, size in bytes_by_class(other_claims).items():
+            if name in self._capacity_tracking:
+                per_copy = self._bytes_per_copy.get(name)
+                lost = max(lost, -(-size // per_copy) if per_copy else UNLIMITED)
         return lost
 
     def disturbed_by(self, fork: Fork, other: PodTemplate) -> bool:
-        theirs = _unbound(fork, other)
-        if any(claim.key in self._shared for claim in theirs) or any(
-            name in self._tracked and self._tracked[name].exceeds_a_share(size)
-            for name, size in bytes_by_class(theirs).items()
+        other_claims = _unbound_claims(fork, other)
+        if any(claim.key in self._shared_claims for claim in other_claims) or any(
+            name in self._capacity_tracking and self._capacity_tracking[name].exceeds_a_share(size)
+            for name, size in bytes_by_class(other_claims).items()
         ):
             return True
-        rivals = [claim for claim in theirs if claim.class_name in self._scarce]
+        competing = [claim for claim in other_claims if claim.class_name in self._scarce_classes]
         # Our limit allows for a pod that costs one copy at most.
-        alike = [claim.request for claim in rivals] == list(self._pod.new_volumes)
-        allowed_for = not self._shared and (len(rivals) == 1 or alike)
-        return bool(rivals and not allowed_for and self._sharing(fork))
+        alike = [claim.request for claim in competing] == list(self._pod.new_volumes)
+        allowed_for = not self._shared_claims and (len(competing) == 1 or alike)
+        return bool(competing and not allowed_for and self._sharing(fork))
 
     def needs(self, fork: Fork, nodes: Collection[str]) -> Sequence[Need]:
         accesses = {self._binder.access(fork.node(name)) for name in nodes}
         return [
             Need(("volumes", name), 1, dict.fromkeys(volumes, 1))
-            for name, volumes in self._binder.indispensable(accesses, _taken(fork))
+            for name, volumes in self._binder.required_volumes(accesses, _taken_volumes(fork))
         ]
 
     def reserve(self, fork: Fork, node: SimulatedNode, copies: int) -> None:
         node = fork.node(node.name)
         reserved, access = node.volumes, self._binder.access(node)
-        taken = _taken(fork) if access.groups else ()
-        outcomes = islice(self._binder.bind(access, taken, self._placed(fork)), copies)
+        taken = _taken_volumes(fork) if access.groups else ()
+        outcomes = islice(self._binder.bind(access, taken, self._bound_shared_claims(fork)), copies)
         bindings = [each for found in outcomes if not isinstance(found, Refusal) for each in found]
         new_bytes = dict(reserved.new_bytes)
         for name, size in bytes_by_class(
@@ -286,7 +300,7 @@ class VolumeBinding(BoundVolumes):
         fork.put(replace(node, volumes=reserved))
 
 
-def _unbound(fork: Fork, pod: PodTemplate) -> list[Claim]:
+def _unbound_claims(fork: Fork, pod: PodTemplate) -> list[Claim]:
     return [claim for claim in claims_of(fork, pod) if not claim.record.volume]
 
 
@@ -294,12 +308,12 @@ def _bound_claims(node: SimulatedNode) -> tuple[tuple[str, str], ...] | None:
     return tuple(node.volumes.claims.items()) or None
 
 
-def _taken(fork: Fork) -> Collection[str]:
+def _taken_volumes(fork: Fork) -> Collection[str]:
     return fork.per_node("taken volumes", lambda node: node.volumes.taken or None).counts
 
 
 def prepare(fork: Fork, pod: PodTemplate) -> Filter | None:
     if not (pod.volume_claims or pod.new_volumes):
         return None
-    claims = SortedClaims(fork, pod)
-    return VolumeBinding(fork, pod, claims) if claims.waiting else BoundVolumes(claims)
+    claims = PodVolumeClaims(fork, pod)
+    return VolumeBinding(fork, pod, claims) if claims.unbound else BoundVolumes(claims)

@@ -38,13 +38,13 @@ class VolumeRestrictions(Filter):
     def __init__(self, disks: list[Disk], claims: list[str]) -> None:
         self._disks = disks
         self._claims = claims
-        self._alone = Room(1, _NO_DISK) if any(map(self._clashes, disks)) else None
+        self._room_for_one = Room(1, _NO_DISK) if any(map(self._conflicts_with, disks)) else None
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
         if not self._disks:
             return None
-        held = (disk for pod in node.pods.values() for disk in pod.constraints.disks)
-        return Room(0, _NO_DISK) if any(map(self._clashes, held)) else self._alone
+        in_use = (disk for pod in node.pods.values() for disk in pod.constraints.disks)
+        return Room(0, _NO_DISK) if any(map(self._conflicts_with, in_use)) else self._room_for_one
 
     def limits(self, fork: Fork) -> Sequence[DomainLimit]:
         if not self._claims:
@@ -59,12 +59,12 @@ class VolumeRestrictions(Filter):
         ]
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
-        return UNLIMITED if any(map(self._clashes, other.constraints.disks)) else 0
+        return UNLIMITED if any(map(self._conflicts_with, other.constraints.disks)) else 0
 
-    def _clashes(self, held: Disk) -> bool:
+    def _conflicts_with(self, in_use: Disk) -> bool:
         return any(
-            (disk.source, disk.name) == (held.source, held.name)
-            and not (_READERS_SHARE[disk.source] and disk.read_only and held.read_only)
+            (disk.source, disk.name) == (in_use.source, in_use.name)
+            and not (_READERS_SHARE[disk.source] and disk.read_only and in_use.read_only)
             for disk in self._disks
         )
 

@@ -14,7 +14,7 @@ from exporter.core.model.devices import MAX_DEVICES_PER_CLAIM
 MAX_STEPS = 20_000  # for one count. Past it the answer is a range
 MAX_DEVICES = 128  # for one pod, which bounds the depth of the search
 
-Left = tuple[int, ...]  # what is left of each supply: a device, a capacity or a counter
+Remaining = tuple[int, ...]  # what is left of each supply: a device, a capacity or a counter
 Cost = tuple[tuple[int, int], ...]  # supply, amount
 
 
@@ -35,13 +35,13 @@ class Candidate(NamedTuple):
 class Alternative(NamedTuple):
     number: int | None  # of devices; None takes every candidate
     candidates: tuple[Candidate, ...]
-    takes_nothing: bool = False  # admin access
+    admin_access: bool = False  # it takes nothing
 
 
 class Request(NamedTuple):
     alternatives: tuple[Alternative, ...]
     claim: int
-    once: bool = False  # of a claim that the copies share
+    of_shared_claim: bool = False  # so only the first copy has it allocated
 
     @property
     def candidates(self) -> Iterator[Candidate]:
@@ -50,62 +50,62 @@ class Request(NamedTuple):
 
 class Problem(NamedTuple):
     requests: tuple[Request, ...]
-    left: Left
+    remaining: Remaining
     distinct: frozenset[int] = frozenset()  # the other constraints ask for equal values
 
 
 class Copies(NamedTuple):
     certain: int
-    most: int
+    possible: int
 
 
-class Pick(NamedTuple):
+class Assignment(NamedTuple):
     request: int
     alternative: int
     candidate: Candidate
 
 
-class _TooLongError(Exception):
+class _StepLimitError(Exception):
     pass
 
 
 @lru_cache(maxsize=1024)
 def copies_allowed(problem: Problem, limit: int) -> Copies:
     """Counts no further than `limit`."""
-    return _count(problem, limit, _Steps())
+    return _count(problem, limit, _StepBudget())
 
 
-def allocate(problem: Problem) -> list[Pick] | None:
+def allocate(problem: Problem) -> list[Assignment] | None:
     """Devices for one copy, or None where the search finds none in time."""
     try:
-        found = _Search(problem, problem.requests, problem.left, _Steps()).run()
-    except _TooLongError:
+        found = _Search(problem, problem.requests, problem.remaining, _StepBudget()).run()
+    except _StepLimitError:
         return None
     return None if found is None else found[0]
 
 
-class _Steps:
+class _StepBudget:
     def __init__(self) -> None:
-        self._left = MAX_STEPS
+        self._remaining = MAX_STEPS
 
     def take(self) -> None:
-        self._left -= 1
-        if self._left < 0:
-            raise _TooLongError
+        self._remaining -= 1
+        if self._remaining < 0:
+            raise _StepLimitError
 
 
-def _count(problem: Problem, limit: int, steps: _Steps) -> Copies:
+def _count(problem: Problem, limit: int, steps: _StepBudget) -> Copies:
     if not problem.requests:
         return Copies(limit, limit)
     if len(parts := _unrelated_requests(problem)) > 1:
         counts = [_count(part, limit, steps) for part in parts]
-        return Copies(min(each.certain for each in counts), min(each.most for each in counts))
+        return Copies(min(each.certain for each in counts), min(each.possible for each in counts))
     if len(parts := _separate_groups(problem)) > 1:
         counts = [_count(part, limit, steps) for part in parts]
         return Copies(*(min(limit, sum(column)) for column in zip(*counts, strict=True)))
-    if (copies := _by_division(problem, limit)) is not None:
+    if (copies := _count_by_division(problem, limit)) is not None:
         return Copies(copies, copies)
-    return _by_trying(problem, limit, steps)
+    return _count_by_search(problem, limit, steps)
 
 
 def _supplies(candidates: Iterable[Candidate]) -> set[int]:
@@ -123,7 +123,7 @@ def _unrelated_requests(problem: Problem) -> list[Problem]:
         ties: set[Hashable] = {*_supplies(request.candidates)}
         ties |= {("constraint", c) for each in request.candidates for c, _ in each.values}
         of_claim = [each for each in problem.requests if each.claim == request.claim]
-        if sum(map(_most_devices, of_claim)) > MAX_DEVICES_PER_CLAIM:
+        if sum(map(_max_devices, of_claim)) > MAX_DEVICES_PER_CLAIM:
             ties.add(("claim", request.claim))
         members = [index]
         for group in [group for group in groups if group[0] & ties]:
@@ -137,13 +137,13 @@ def _unrelated_requests(problem: Problem) -> list[Problem]:
     ]
 
 
-def _most_devices(request: Request) -> int:
+def _max_devices(request: Request) -> int:
     return max(each.number or len(each.candidates) for each in request.alternatives)
 
 
 def _fixed_counts(problem: Problem) -> list[int] | None:
     """What each request takes, if that is the same for every copy."""
-    if any(each.once or len(each.alternatives) > 1 for each in problem.requests):
+    if any(each.of_shared_claim or len(each.alternatives) > 1 for each in problem.requests):
         return None
     counts = [each.alternatives[0].number or 0 for each in problem.requests]
     return counts if all(counts) else None
@@ -160,19 +160,19 @@ def _separate_groups(problem: Problem) -> list[Problem]:
     keys: list[Callable[[Candidate], Hashable]] = [
         lambda each: tuple(pair for pair in each.values if pair[0] in common)
     ]
-    if counts == [1] and _by_division(problem, 1) is None:
+    if counts == [1] and _count_by_division(problem, 1) is None:
         keys += [lambda each: each.device, lambda each: each.slice]
     for key in keys:
         groups: dict[Hashable, list[Candidate]] = {}
         for each in candidates:
             groups.setdefault(key(each), []).append(each)
-        apart = sum(map(len, map(_supplies, groups.values()))) == len(_supplies(candidates))
-        if apart and len(groups) > 1:
-            return [_narrowed(problem, set(group)) for group in groups.values()]
+        disjoint = sum(map(len, map(_supplies, groups.values()))) == len(_supplies(candidates))
+        if disjoint and len(groups) > 1:
+            return [_restricted_to(problem, set(group)) for group in groups.values()]
     return []
 
 
-def _narrowed(problem: Problem, kept: set[Candidate]) -> Problem:
+def _restricted_to(problem: Problem, kept: set[Candidate]) -> Problem:
     def narrow(request: Request) -> Request:
         only = request.alternatives[0]
         candidates = tuple(each for each in only.candidates if each in kept)
@@ -181,8 +181,8 @@ def _narrowed(problem: Problem, kept: set[Candidate]) -> Problem:
     return problem._replace(requests=tuple(map(narrow, problem.requests)))
 
 
-def _by_division(problem: Problem, limit: int) -> int | None:
-    """Where it is all the same which device a request gets."""
+def _count_by_division(problem: Problem, limit: int) -> int | None:
+    """Where the devices are interchangeable."""
     if not (counts := _fixed_counts(problem)) or sum(counts) > MAX_DEVICES_PER_CLAIM:
         return None
     first = problem.requests[0].alternatives[0].candidates
@@ -194,60 +194,68 @@ def _by_division(problem: Problem, limit: int) -> int | None:
         return None
     if counts != [1] and not all(each.exclusive for each in first):
         return None
-    return min(limit, sum(_uses(each, problem.left, limit) for each in first) // sum(counts))
+    return min(
+        limit, sum(_max_uses(each, problem.remaining, limit) for each in first) // sum(counts)
+    )
 
 
-def _uses(candidate: Candidate, left: Left, limit: int) -> int:
-    """How often it could be used, were it not for counters."""
-    uses = (max(0, left[supply]) // amount for supply, amount in candidate.cost if amount)
+def _max_uses(candidate: Candidate, remaining: Remaining, limit: int) -> int:
+    """How often it could be allocated, leaving counters aside."""
+    uses = (max(0, remaining[supply]) // amount for supply, amount in candidate.cost if amount)
     return min(uses, default=limit)
 
 
-def _by_trying(problem: Problem, limit: int, steps: _Steps) -> Copies:
+def _count_by_search(problem: Problem, limit: int, steps: _StepBudget) -> Copies:
     """Follows every state that the scheduler could reach, one copy at a time."""
-    states, copies, certain = {problem.left}, 0, limit
+    states, copies, certain = {problem.remaining}, 0, limit
     requests = problem.requests
     try:
         while states and copies < limit:
-            reached: set[Left] = set()
-            for left in sorted(states):
-                for ordered, repeats in _variants(requests):
+            reached: set[Remaining] = set()
+            for remaining in sorted(states):
+                for ordered, repeats in _slice_orders(requests):
                     steps.take()
-                    if found := _Search(problem, ordered, left, steps, repeats).run():
+                    if found := _Search(problem, ordered, remaining, steps, repeats).run():
                         reached.add(found[1])
                     else:
                         certain = min(certain, copies)
-            if reached == states and not any(each.once for each in requests):
+            if reached == states and not any(each.of_shared_claim for each in requests):
                 return Copies(certain, limit)  # a copy takes nothing
             states, copies = reached, copies + bool(reached)
-            requests = tuple(each for each in requests if not each.once)
-    except _TooLongError:
+            requests = tuple(each for each in requests if not each.of_shared_claim)
+    except _StepLimitError:
         # Whether a copy fits does not depend on the order, so the first is certain once found.
         found_one = bool(reached) and not _may_repeat(requests)
-        return Copies(min(certain, max(copies, found_one)), max(copies, _at_most(problem, limit)))
+        return Copies(
+            min(certain, max(copies, found_one)), max(copies, _upper_bound(problem, limit))
+        )
     return Copies(min(certain, copies), copies)
 
 
-def _at_most(problem: Problem, limit: int) -> int:
+def _upper_bound(problem: Problem, limit: int) -> int:
     def copies_of(each: Alternative) -> int:
-        uses = sum(_uses(c, problem.left, limit * MAX_DEVICES) for c in each.candidates)
+        uses = sum(_max_uses(c, problem.remaining, limit * MAX_DEVICES) for c in each.candidates)
         return uses // (each.number or 1)
 
-    bounds = (sum(map(copies_of, each.alternatives)) for each in problem.requests if not each.once)
+    bounds = (
+        sum(map(copies_of, each.alternatives))
+        for each in problem.requests
+        if not each.of_shared_claim
+    )
     return min([limit, *bounds])
 
 
 def _may_repeat(requests: Sequence[Request]) -> bool:
     """Versions differ on whether one request may have the same shareable device twice."""
     return any(
-        (each.number or 0) > 1 and not each.takes_nothing and not candidate.exclusive
+        (each.number or 0) > 1 and not each.admin_access and not candidate.exclusive
         for request in requests
         for each in request.alternatives
         for candidate in each.candidates
     )
 
 
-def _variants(requests: Sequence[Request]) -> Iterator[tuple[Sequence[Request], bool]]:
+def _slice_orders(requests: Sequence[Request]) -> Iterator[tuple[Sequence[Request], bool]]:
     alternatives = [each for request in requests for each in request.alternatives]
     spans = [{candidate.slice for candidate in each.candidates} for each in alternatives]
     slices = sorted({each for span in spans if len(span) > 1 for each in span})
@@ -274,97 +282,104 @@ class _Search:
         self,
         problem: Problem,
         requests: Sequence[Request],
-        left: Left,
-        steps: _Steps,
+        remaining: Remaining,
+        steps: _StepBudget,
         repeats: bool = False,
     ) -> None:
         self._requests = requests
         self._distinct = problem.distinct
-        self._left = list(left)
+        self._remaining = list(remaining)
         self._steps = steps
         self._repeats = repeats
-        self._picks: list[Pick] = []
+        self._assignments: list[Assignment] = []
         self._values: dict[int, list[int]] = {}  # by constraint
-        # Devices that every alternative sees alike: where one has failed, the others would too.
-        self._likeness: dict[int, list[Hashable]] = {}
+        # Devices with one signature are interchangeable: where one has failed, the others would.
+        self._signatures: dict[int, list[Hashable]] = {}
 
-    def run(self) -> tuple[list[Pick], Left] | None:
-        return (self._picks, tuple(self._left)) if self._meet(0) else None
+    def run(self) -> tuple[list[Assignment], Remaining] | None:
+        return (self._assignments, tuple(self._remaining)) if self._allocate_request(0) else None
 
-    def _meet(self, index: int) -> bool:
+    def _allocate_request(self, index: int) -> bool:
         if index == len(self._requests):
             return True
         request = self._requests[index]
-        held = sum(self._requests[pick.request].claim == request.claim for pick in self._picks)
+        in_claim = sum(
+            self._requests[assignment.request].claim == request.claim
+            for assignment in self._assignments
+        )
         for number, each in enumerate(request.alternatives):
             candidates = each.candidates
             if each.number is None:
                 # A shareable device with too little left is no part of "all".
-                candidates = tuple(c for c in candidates if c.exclusive or self._affords(c.cost))
+                candidates = tuple(
+                    c for c in candidates if c.exclusive or self._has_capacity(c.cost)
+                )
             count = each.number or len(candidates)
-            if len(self._picks) + count > MAX_DEVICES >= count:
-                raise _TooLongError
-            if 0 < count <= MAX_DEVICES_PER_CLAIM - held and self._choose(
+            if len(self._assignments) + count > MAX_DEVICES >= count:
+                raise _StepLimitError
+            if 0 < count <= MAX_DEVICES_PER_CLAIM - in_claim and self._allocate_devices(
                 index, number, candidates, 0, count
             ):
                 return True
         return False
 
-    def _choose(
+    def _allocate_devices(
         self, index: int, number: int, candidates: Sequence[Candidate], start: int, count: int
     ) -> bool:
         if not count:
-            return self._meet(index + 1)
+            return self._allocate_request(index + 1)
         alternative = self._requests[index].alternatives[number]
-        repeats = self._repeats and alternative.number is not None and not alternative.takes_nothing
+        repeats = self._repeats and alternative.number is not None and not alternative.admin_access
         failed: list[list[Hashable]] = []
         for position in range(start, len(candidates) - (0 if repeats else count - 1)):
             each = candidates[position]
-            first_use = self._left[each.device] and not alternative.takes_nothing
+            first_use = self._remaining[each.device] and not alternative.admin_access
             cost = each.cost
             if first_use:
                 cost += each.counters if each.exclusive else (*each.counters, (each.device, 1))
-            if not (self._affords(cost) and self._agrees(each)):
+            if not (self._has_capacity(cost) and self._meets_constraints(each)):
                 continue
-            if failed and self._like(each) in failed:
+            if failed and self._signature(each) in failed:
                 continue
             self._steps.take()
-            self._take(Pick(index, number, each), cost)
-            if self._choose(index, number, candidates, position + (not repeats), count - 1):
+            self._take(Assignment(index, number, each), cost)
+            if self._allocate_devices(
+                index, number, candidates, position + (not repeats), count - 1
+            ):
                 return True
-            self._give_back(cost)
+            self._release(cost)
             if each.exclusive:
-                failed.append(self._like(each))
+                failed.append(self._signature(each))
         return False
 
-    def _affords(self, cost: Cost) -> bool:
-        return all(self._left[supply] >= amount for supply, amount in cost)
+    def _has_capacity(self, cost: Cost) -> bool:
+        return all(self._remaining[supply] >= amount for supply, amount in cost)
 
-    def _agrees(self, candidate: Candidate) -> bool:
+    def _meets_constraints(self, candidate: Candidate) -> bool:
         for constraint, value in candidate.values:
             taken = self._values.get(constraint)
             if taken and (value in taken) == (constraint in self._distinct):
                 return False
         return True
 
-    def _take(self, pick: Pick, cost: Cost) -> None:
-        self._picks.append(pick)
+    def _take(self, assignment: Assignment, cost: Cost) -> None:
+        self._assignments.append(assignment)
         for supply, amount in cost:
-            self._left[supply] -= amount
-        for constraint, value in pick.candidate.values:
+            self._remaining[supply] -= amount
+        for constraint, value in assignment.candidate.values:
             self._values.setdefault(constraint, []).append(value)
 
-    def _give_back(self, cost: Cost) -> None:
+    def _release(self, cost: Cost) -> None:
         for supply, amount in cost:
-            self._left[supply] += amount
-        for constraint, _ in self._picks.pop().candidate.values:
+            self._remaining[supply] += amount
+        for constraint, _ in self._assignments.pop().candidate.values:
             self._values[constraint].pop()
 
-    def _like(self, candidate: Candidate) -> list[Hashable]:
-        if not self._likeness:
+    def _signature(self, candidate: Candidate) -> list[Hashable]:
+        if not self._signatures:
             alternatives = (each for request in self._requests for each in request.alternatives)
             for number, alternative in enumerate(alternatives):
                 for each in alternative.candidates:
-                    seen = number, each.exclusive, each.counters, each.values
-                    self._likeness.setdefault(each.device, []).append(seen)
-        return self._likeness[candidate.device]
+                    signature = number, each.exclusive, each.counters, each.values
+                    self._signatures.setdefault(each.device, []).append(signature)
+        return self._signatures[candidate.device]

@@ -54,7 +54,7 @@ def current_claim(fork: Fork, key: str) -> ResourceClaim | None:
     return replace(claim, allocated=False, devices=(), nodes=None, pods=())
 
 
-def still_holds(fork: Fork, claim: ResourceClaim) -> bool:
+def is_still_allocated(fork: Fork, claim: ResourceClaim) -> bool:
     """Whether a claim of the inventory has its devices in the fork too."""
     if fork.removed.isdisjoint(claim.pods):
         return True
@@ -92,10 +92,12 @@ def new_claims(fork: Fork, pod: PodTemplate, shared: Mapping[str, ResourceClaim]
             NewClaim(f"resourceclaimtemplate {name}", template.spec, bool(template.invalid))
         )
     for claim in claims:
-        least = sum(min(a.count or 1 for a in each.alternatives) for each in claim.spec.requests)
-        if least > MAX_DEVICES_PER_CLAIM:
+        min_devices = sum(
+            min(a.count or 1 for a in each.alternatives) for each in claim.spec.requests
+        )
+        if min_devices > MAX_DEVICES_PER_CLAIM:
             raise refusal(
-                f"{claim.name} asks for {least} devices, and a claim may have "
+                f"{claim.name} asks for {min_devices} devices, and a claim may have "
                 f"{MAX_DEVICES_PER_CLAIM}"
             )
     if requests := tuple(

@@ -7,22 +7,29 @@ from exporter.core.dra.devices import PoolDevices
 from exporter.core.model.devices import Device, NodeTerms
 from exporter.core.model.placement import Requirement, Term
 from exporter.core.simulation.cluster.fork import SimulatedNode
-from exporter.core.simulation.scheduler.filters.devices.candidates import ClaimRequest, selecting
+from exporter.core.simulation.scheduler.filters.devices.candidates import (
+    ClaimRequest,
+    requests_selecting,
+)
 from exporter.core.simulation.scheduler.filters.devices.supply import Pools, reaches
 
 
 class Domain(NamedTuple):
     name: str
-    needs: tuple[ClaimRequest, ...]  # those that its devices could meet
+    requests: tuple[ClaimRequest, ...]  # those that its devices could meet
     pools: tuple[PoolDevices, ...]
 
 
-class Reach:
-    def __init__(self, needs: Sequence[ClaimRequest], pools: Pools) -> None:
+class SharedDevices:
+    def __init__(self, requests: Sequence[ClaimRequest], pools: Pools) -> None:
         self._pools = [
-            pool._replace(devices=wanted)
+            pool._replace(devices=selected)
             for pool in pools
-            if (wanted := tuple(each for each in pool.devices if selecting(needs, each.device)))
+            if (
+                selected := tuple(
+                    each for each in pool.devices if requests_selecting(requests, each.device)
+                )
+            )
         ]
         self._terms: list[NodeTerms] = list(
             dict.fromkeys(each.device.reach for pool in self._pools for each in pool.devices)
@@ -34,31 +41,38 @@ class Reach:
     def pools(self) -> Pools:
         return self._pools
 
-    def domain_of(self, node: SimulatedNode, needs: tuple[ClaimRequest, ...]) -> Domain | None:
+    def domain_of(self, node: SimulatedNode, requests: tuple[ClaimRequest, ...]) -> Domain | None:
         """None if no such device reaches the node."""
-        key = needs, tuple(terms for terms in self._terms if reaches(terms, node))
+        key = requests, tuple(terms for terms in self._terms if reaches(terms, node))
         if key not in self._found:
             self._found[key] = self._domain(*key)
         return self._found[key]
 
     def _domain(
-        self, needs: tuple[ClaimRequest, ...], terms: tuple[NodeTerms, ...]
+        self, requests: tuple[ClaimRequest, ...], terms: tuple[NodeTerms, ...]
     ) -> Domain | None:
         pools = []
         for pool in self._pools:
-            near = (each for each in pool.devices if each.device.reach in terms)
-            if wanted := tuple(each for each in near if selecting(needs, each.device)):
-                pools.append(pool._replace(devices=wanted))
+            reachable = (each for each in pool.devices if each.device.reach in terms)
+            if selected := tuple(
+                each for each in reachable if requests_selecting(requests, each.device)
+            ):
+                pools.append(pool._replace(devices=selected))
         if not pools:
             return None
-        met = {need for p in pools for each in p.devices for need in selecting(needs, each.device)}
-        own = tuple(need for need in needs if need in met)
+        served = {
+            request
+            for p in pools
+            for each in p.devices
+            for request in requests_selecting(requests, each.device)
+        }
+        own = tuple(request for request in requests if request in served)
         devices = [(pool.pool, each.device.name) for pool in pools for each in pool.devices]
-        name = repr(([need.number for need in own], devices))
+        name = repr(([request.number for request in own], devices))
         return self.domains.setdefault(name, Domain(name, own, tuple(pools)))
 
 
-def overlap(domains: Sequence[Domain]) -> bool:
+def domains_overlap(domains: Sequence[Domain]) -> bool:
     """Whether a device or a counter set belongs to two of them."""
     parts = [
         {
@@ -72,31 +86,40 @@ def overlap(domains: Sequence[Domain]) -> bool:
     return sum(map(len, parts)) > len(set().union(*parts))
 
 
-def only_on(node: SimulatedNode) -> NodeTerms:
+def node_selector(node: SimulatedNode) -> NodeTerms:
     """The node selector that the scheduler gives a claim on a node's own devices."""
     return (Term((), (Requirement("metadata.name", "In", (node.name,)),)),)
 
 
-def reached_by(devices: Sequence[Device], node: SimulatedNode) -> NodeTerms:
+def selector_of_devices(devices: Sequence[Device], node: SimulatedNode) -> NodeTerms:
     if any(each.node or each.type.binds_to_node for each in devices):
-        return only_on(node)
+        return node_selector(node)
     terms = [term for each in devices for term in each.reach or ()]  # a slice has one term
     expressions = tuple(each for term in terms for each in term.expressions)
     return (Term(expressions, tuple(f for term in terms for f in term.fields)),) if terms else None
 
 
-def stands_apart(domain: Domain, needs: Sequence[ClaimRequest], node: SimulatedNode) -> bool:
-    """Whether nothing ties the needs that shared devices meet to the node's own devices."""
+def is_independent(domain: Domain, requests: Sequence[ClaimRequest], node: SimulatedNode) -> bool:
+    """Whether nothing ties the requests that shared devices meet to the node's own devices."""
 
     def constraints(some: Sequence[ClaimRequest]) -> set[int]:
-        return {number for need in some for each in need.choices for number in each.constraints}
+        return {
+            number
+            for request in some
+            for each in request.subrequests
+            for number in each.constraints
+        }
 
-    others = [need for need in needs if need not in domain.needs]
-    if constraints(domain.needs) & constraints(others):
+    others = [request for request in requests if request not in domain.requests]
+    if constraints(domain.requests) & constraints(others):
         return False
-    drawn_on = {p.pool for p in domain.pools if any(each.device.consumes for each in p.devices)}
+    pools_with_counters = {
+        p.pool for p in domain.pools if any(each.device.consumes for each in p.devices)
+    }
     return not any(
-        selecting(needs if pool.pool in drawn_on else domain.needs, each.device)
+        requests_selecting(
+            requests if pool.pool in pools_with_counters else domain.requests, each.device
+        )
         for pool in node.device_pools
         for each in pool.devices
     )

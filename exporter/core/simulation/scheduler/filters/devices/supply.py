@@ -1,4 +1,4 @@
-"""The devices that a node can draw on in a fork, and which of them are held."""
+"""The devices that a node can use in a fork, and which of them are allocated."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -14,13 +14,18 @@ from exporter.core.model.devices import (
 )
 from exporter.core.model.records import Kind, Record
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
-from exporter.core.simulation.scheduler.filters.devices.claims import still_holds
+from exporter.core.simulation.scheduler.filters.devices.claims import is_still_allocated
 
 Pools = Sequence[PoolDevices]
 # The shares in which each device is held. None is the whole device.
-Held = Mapping[tuple[PoolId, str], Sequence[Share | None]]
+SharesByDevice = Mapping[tuple[PoolId, str], Sequence[Share | None]]
 
-_OF_POOLS = Kind.RESOURCE_SLICES, Kind.RESOURCE_CLAIMS, Kind.DEVICE_CLASSES, Kind.DEVICE_TAINT_RULES
+_POOL_KINDS = (
+    Kind.RESOURCE_SLICES,
+    Kind.RESOURCE_CLAIMS,
+    Kind.DEVICE_CLASSES,
+    Kind.DEVICE_TAINT_RULES,
+)
 
 
 def reaches(terms: NodeTerms, node: SimulatedNode) -> bool:
@@ -31,7 +36,7 @@ def shared_pools(fork: Fork) -> Pools:
     """The devices that belong to no single node."""
     if not fork.index(_pools_with_shared_devices, Kind.RESOURCE_SLICES):
         return ()
-    return fork.index(_shared_devices, *_OF_POOLS).on(SHARED, fork.report.version)
+    return fork.index(_shared_devices, *_POOL_KINDS).on(SHARED, fork.report.version)
 
 
 def _pools_with_shared_devices(slices: Mapping[str, Record]) -> set[PoolId]:
@@ -53,25 +58,25 @@ def _shared_devices(*kinds: Mapping[str, Record]) -> Devices:
     return devices
 
 
-def claimed(fork: Fork, pools: Pools) -> Iterator[Allocation]:
+def allocations_of(fork: Fork, pools: Pools) -> Iterator[Allocation]:
     """What the inventory's claims hold of these devices, but for those of removed pods."""
     for pool in pools:
         for listed in pool.devices:
             for claim in listed.claims:
-                if still_holds(fork, claim):
+                if is_still_allocated(fork, claim):
                     name = listed.device.name
                     yield from (
                         a for a in claim.devices if a.device == name and a.pool == pool.pool
                     )
 
 
-def taken_on(fork: Fork, node: SimulatedNode) -> list[Allocation]:
+def allocations_on(fork: Fork, node: SimulatedNode) -> list[Allocation]:
     """Of the node's own devices. An added node has those of its model, all free."""
-    return [*(() if node.added else claimed(fork, node.device_pools)), *node.devices]
+    return [*(() if node.added else allocations_of(fork, node.device_pools)), *node.devices]
 
 
-def as_held(allocations: Iterable[Allocation]) -> Held:
-    held: dict[tuple[PoolId, str], list[Share | None]] = {}
+def by_device(allocations: Iterable[Allocation]) -> SharesByDevice:
+    shares: dict[tuple[PoolId, str], list[Share | None]] = {}
     for each in allocations:
-        held.setdefault((each.pool, each.device), []).append(each.share)
-    return held
+        shares.setdefault((each.pool, each.device), []).append(each.share)
+    return shares

@@ -1,4 +1,4 @@
-"""Sorts a pod's claims into bound and waiting ones, or refuses the pod for one that is neither."""
+"""Sorts a pod's claims into bound and unbound ones, or refuses the pod for one that is neither."""
 
 from exporter.core.model.records import Kind, Record, Volume
 from exporter.core.model.unmodelled import Unmodelled
@@ -20,15 +20,15 @@ from exporter.core.simulation.scheduler.filters.volumes.provisioning import (
     can_provision,
 )
 from exporter.core.simulation.scheduler.filters.volumes.static import static_volumes
-from exporter.core.simulation.scheduler.filters.volumes.unbound import Waiting
+from exporter.core.simulation.scheduler.filters.volumes.unbound import UnboundClaim
 
 _IMMEDIATE = "pod has unbound immediate PersistentVolumeClaims"
 
 
-class SortedClaims:
+class PodVolumeClaims:
     def __init__(self, fork: Fork, pod: PodTemplate) -> None:
         self.volumes: list[Volume | None] = []  # of the bound claims; None where it is gone
-        self.waiting: list[Waiting] = []
+        self.unbound: list[UnboundClaim] = []
         self.unmodelled: list[str] = []
         self._fork = fork
         refuse_missing(fork, pod)
@@ -44,7 +44,7 @@ class SortedClaims:
                 self._add_unbound(claim)
 
     def _find(self, kind: Kind, key: str) -> Record | None:
-        """Notes what puts the answer in doubt."""
+        """Adds to `unmodelled` if it is unread or damaged."""
         record = self._fork.records(kind).get(key)
         if kind in self._fork.unread or (record is None and is_unknown(self._fork, kind)):
             self.unmodelled.append(unread_cause(kind))
@@ -74,18 +74,20 @@ class SortedClaims:
             if damaged or (not found and is_unknown(fork, Kind.STORAGE_CLASSES)):
                 return
         static = static_volumes(fork, name)
-        suiting = frozenset() if record.selected_node else static.suiting(claim)
-        unseen = Kind.PERSISTENT_VOLUMES in fork.unread
+        matching_volumes = frozenset() if record.selected_node else static.matching_volumes(claim)
+        volumes_unread = Kind.PERSISTENT_VOLUMES in fork.unread
         if found and found.waits_for_consumer and not record.volume:
             provisioner = Provisioner(fork, name, found)
             self.unmodelled += provisioner.unmodelled
             if record.selected_node:
                 self.unmodelled.append(Unmodelled.PROVISIONING)
-            if unseen and not provisioner.unrestricted:
+            if volumes_unread and not provisioner.unrestricted:
                 self.unmodelled.append(unread_cause(Kind.PERSISTENT_VOLUMES))
             else:
-                self.waiting.append(Waiting(claim, static, suiting, provisioner))
-        elif not record.stored and (suiting or unseen or (found and can_provision(found))):
+                self.unbound.append(UnboundClaim(claim, static, matching_volumes, provisioner))
+        elif not record.stored and (
+            matching_volumes or volumes_unread or (found and can_provision(found))
+        ):
             self.unmodelled.append(Unmodelled.IMMEDIATE_VOLUME)
         else:
             raise PodRefusedError(refusal(_IMMEDIATE, _why_unbound(claim, found is not None)))

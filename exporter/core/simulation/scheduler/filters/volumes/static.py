@@ -29,7 +29,7 @@ class StaticVolumes:
         for name, volume in volumes.items():
             groups.setdefault(volume.node_affinity, VolumeGroup()).volumes[name] = volume
         self.volumes = volumes
-        self.promised = {volume.claim: name for name, volume in volumes.items() if volume.claim}
+        self.prebound = {volume.claim: name for name, volume in volumes.items() if volume.claim}
         self.drivers = {volume.driver for volume in volumes.values()}
         self.groups = ByTopology(
             (selector, group)
@@ -37,24 +37,24 @@ class StaticVolumes:
             for selector in selectors_of(affinity)
         )
 
-    def suiting(self, claim: Claim) -> frozenset[str]:
-        """Wherever they are. One that is promised to the claim rules out the others."""
+    def matching_volumes(self, claim: Claim) -> frozenset[str]:
+        """On any node. A volume that is pre-bound to the claim rules out the others."""
         request = claim.request
 
-        def holds(volume: Volume) -> bool:
+        def satisfies(volume: Volume) -> bool:
             return (
                 volume.size >= request.size
                 and volume.volume_mode == request.volume_mode
                 and volume.attributes_class == request.attributes_class
             )
 
-        if (promised := self.promised.get(claim.key)) and holds(self.volumes[promised]):
-            return frozenset({promised})
+        if (prebound := self.prebound.get(claim.key)) and satisfies(self.volumes[prebound]):
+            return frozenset({prebound})
         return frozenset(
             name
             for name, volume in self.volumes.items()
             if not volume.claim
-            and holds(volume)
+            and satisfies(volume)
             and request.access_modes <= volume.access_modes
             and labels_match(request.selector or (), volume.labels)
         )
@@ -75,7 +75,7 @@ def _by_class(volumes: Mapping[str, Record]) -> dict[str, StaticVolumes]:
     return {name: StaticVolumes(found) for name, found in by_class.items()}
 
 
-class Access(NamedTuple):
+class VolumeAccess(NamedTuple):
     """How one node can serve a pod's unbound claims."""
 
     groups: frozenset[VolumeGroup]
@@ -84,18 +84,18 @@ class Access(NamedTuple):
 
 @dataclass(eq=False)
 class SharedVolumes:
-    """Nodes that take volumes from one another."""
+    """Nodes that compete for the same volumes."""
 
-    nodes: dict[str, Access]
+    nodes: dict[str, VolumeAccess]
     groups: set[VolumeGroup]
 
     @cached_property
-    def even(self) -> bool:
+    def is_uniform(self) -> bool:
         """All have the same volumes to choose from, so it does not matter which node takes one."""
         return len(set(self.nodes.values())) == 1
 
 
-def shared_volumes(access: Mapping[str, Access]) -> list[SharedVolumes]:
+def shared_volumes(access: Mapping[str, VolumeAccess]) -> list[SharedVolumes]:
     """Joins the nodes that reach a group in common, also by way of a third."""
     joined: dict[VolumeGroup, SharedVolumes] = {}
     for name, each in access.items():

@@ -11,16 +11,16 @@ from exporter.core.simulation.scheduler.filters.interface import UNLIMITED, Refu
 from exporter.core.simulation.scheduler.filters.volumes.claims import Claim
 from exporter.core.simulation.scheduler.filters.volumes.provisioning import NO_VOLUME, Provisioner
 from exporter.core.simulation.scheduler.filters.volumes.static import (
-    Access,
     StaticVolumes,
+    VolumeAccess,
     VolumeGroup,
 )
 
 
-class Waiting(NamedTuple):
+class UnboundClaim(NamedTuple):
     claim: Claim
     static: StaticVolumes
-    suiting: frozenset[str]  # the volumes that it could take, wherever they are
+    matching_volumes: frozenset[str]  # the volumes that it could take, wherever they are
     provisioner: Provisioner
 
 
@@ -32,61 +32,65 @@ class Binding(NamedTuple):
 class Binder:
     """Binds one pod's claims as the scheduler does: the smallest first, each to the smallest."""
 
-    def __init__(self, waiting: Iterable[Waiting]) -> None:
-        self.waiting = sorted(
-            waiting, key=lambda each: (not each.claim.record.selected_node, each.claim.request.size)
+    def __init__(self, unbound: Iterable[UnboundClaim]) -> None:
+        self.unbound = sorted(
+            unbound, key=lambda each: (not each.claim.record.selected_node, each.claim.request.size)
         )
-        self.suiting = frozenset[str]().union(*(each.suiting for each in self.waiting))
-        self._untouched: dict[Access, tuple[int, Refusal | None]] = {}  # the nodes of a zone agree
+        self.matching_volumes = frozenset[str]().union(
+            *(each.matching_volumes for each in self.unbound)
+        )
+        self._copies_with_all_free: dict[
+            VolumeAccess, tuple[int, Refusal | None]
+        ] = {}  # the nodes of a zone agree
 
-    def access(self, node: SimulatedNode) -> Access:
+    def access(self, node: SimulatedNode) -> VolumeAccess:
         groups = frozenset(
             group
-            for each in self.waiting
-            if each.suiting
+            for each in self.unbound
+            if each.matching_volumes
             for group in each.static.groups.reached_from(node.node.labels)
-            if not each.suiting.isdisjoint(group.volumes)
+            if not each.matching_volumes.isdisjoint(group.volumes)
         )
-        return Access(groups, tuple(_provisioning(each, node) for each in self.waiting))
+        return VolumeAccess(groups, tuple(_provisioning(each, node) for each in self.unbound))
 
-    def can_run_out(self, access: Access) -> bool:
+    def needs_static_volume(self, access: VolumeAccess) -> bool:
         """Whether each copy needs a volume that cannot be provisioned there."""
-        stopped = zip(self.waiting, access.provisioning, strict=True)
-        return any(refusal and not each.claim.key for each, refusal in stopped)
+        refusals = zip(self.unbound, access.provisioning, strict=True)
+        return any(refusal and not each.claim.key for each, refusal in refusals)
 
     def copies(
-        self, access: Access, taken: Collection[str], bound: Collection[str]
+        self, access: VolumeAccess, taken: Collection[str], bound: Collection[str]
     ) -> tuple[int, Refusal | None]:
-        """How many are served, and what the next one meets."""
+        """How many copies get their volumes, and why the next does not."""
         if taken or bound:
             return self._copies(access, taken, bound)
-        if access not in self._untouched:
-            self._untouched[access] = self._copies(access, (), ())
-        return self._untouched[access]
+        if access not in self._copies_with_all_free:
+            self._copies_with_all_free[access] = self._copies(access, (), ())
+        return self._copies_with_all_free[access]
 
     def _copies(
-        self, access: Access, taken: Collection[str], bound: Collection[str]
+        self, access: VolumeAccess, taken: Collection[str], bound: Collection[str]
     ) -> tuple[int, Refusal | None]:
-        endless = not self.can_run_out(access)
+        can_provision_all = not self.needs_static_volume(access)
         for served, outcome in enumerate(self.bind(access, taken, bound)):
             if isinstance(outcome, Refusal):
                 return served, outcome
-            if endless:
+            if can_provision_all:
                 break
         return UNLIMITED, None
 
     def bind(
-        self, access: Access, taken: Collection[str], bound: Collection[str]
+        self, access: VolumeAccess, taken: Collection[str], bound: Collection[str]
     ) -> Iterator[list[Binding] | Refusal]:
         """For one copy after another, until one is refused. `bound` claims need nothing more."""
         free = _smallest_first(access.groups, taken)
-        choices = [filter(each.suiting.__contains__, free) for each in self.waiting]
+        choices = [filter(each.matching_volumes.__contains__, free) for each in self.unbound]
         used: set[str] = set()
-        rows = zip(self.waiting, choices, access.provisioning, strict=True)
-        left = [row for row in rows if row[0].claim.key not in bound]
+        rows = zip(self.unbound, choices, access.provisioning, strict=True)
+        to_bind = [row for row in rows if row[0].claim.key not in bound]
         while True:
             bindings = []
-            for each, volumes, refusal in left:
+            for each, volumes, refusal in to_bind:
                 volume = next((name for name in volumes if name not in used), "")
                 if refusal and not volume:
                     yield refusal
@@ -94,29 +98,29 @@ class Binder:
                 used.add(volume)
                 bindings.append(Binding(each.claim, volume))
             yield bindings
-            left = [row for row in left if not row[0].claim.key]
+            to_bind = [row for row in to_bind if not row[0].claim.key]
 
-    def indispensable(
-        self, accesses: Collection[Access], taken: Collection[str]
+    def required_volumes(
+        self, accesses: Collection[VolumeAccess], taken: Collection[str]
     ) -> Iterator[tuple[str, frozenset[str]]]:
-        """The class and the choice of each copy's claims that none of these nodes can provision."""
+        """For each new claim that none of these nodes can provision: its class and volumes."""
         free = _smallest_first({group for each in accesses for group in each.groups}, taken)
-        for index, each in enumerate(self.waiting):
+        for index, each in enumerate(self.unbound):
             if not each.claim.key and all(access.provisioning[index] for access in accesses):
-                yield each.claim.class_name, each.suiting.intersection(free)
+                yield each.claim.class_name, each.matching_volumes.intersection(free)
 
-    def most_copies(self, accesses: Collection[Access], taken: Collection[str]) -> int:
+    def max_copies(self, accesses: Collection[VolumeAccess], taken: Collection[str]) -> int:
         """A bound for nodes that each reach a different part of the same volumes."""
-        choices = (len(volumes) for _, volumes in self.indispensable(accesses, taken))
+        choices = (len(volumes) for _, volumes in self.required_volumes(accesses, taken))
         return min(choices, default=UNLIMITED)
 
-    def compete(self) -> bool:
+    def claims_compete(self) -> bool:
         """Whether one claim may by chance take the only volume that suits another."""
         return any(
-            not first.suiting.isdisjoint(second.suiting)
+            not first.matching_volumes.isdisjoint(second.matching_volumes)
             and (first.claim.request.selector, first.claim.request.access_modes)
             != (second.claim.request.selector, second.claim.request.access_modes)
-            for first, second in combinations(self.waiting, 2)
+            for first, second in combinations(self.unbound, 2)
         )
 
 
@@ -127,10 +131,10 @@ def bytes_by_class(claims: Iterable[Claim]) -> Mapping[str, int]:
     return sizes
 
 
-def _provisioning(waiting: Waiting, node: SimulatedNode) -> Refusal | None:
-    if waiting.claim.record.selected_node not in ("", node.name):
+def _provisioning(unbound: UnboundClaim, node: SimulatedNode) -> Refusal | None:
+    if unbound.claim.record.selected_node not in ("", node.name):
         return NO_VOLUME
-    return waiting.provisioner.refusal(node, waiting.claim.request.size)
+    return unbound.provisioner.refusal(node, unbound.claim.request.size)
 
 
 def _smallest_first(groups: Iterable[VolumeGroup], taken: Collection[str]) -> list[str]:
