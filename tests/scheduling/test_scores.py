@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from exporter.core.model.constraints import DefaultRequests
+from exporter.core.model.constraints import RequestAdjustment
 from exporter.core.model.placement import Requirement
 from exporter.core.model.settings import Settings
 from exporter.core.simulation.cluster.fork import Fork
@@ -93,8 +93,8 @@ def test_the_default_spread_counts_live_pods_and_favours_a_node_without_a_zone()
 )
 def test_a_container_without_a_request_gets_a_default(spec, pending, bound):
     scoring = template(pod("new", **spec)).constraints.scoring
-    assert scoring.pending_defaults == DefaultRequests(*pending)
-    assert scoring.bound_defaults == DefaultRequests(*bound)
+    assert scoring.pending_adjustment == RequestAdjustment(*pending)
+    assert scoring.bound_adjustment == RequestAdjustment(*bound)
 
 
 def test_a_limit_ranges_default_replaces_that_of_scoring():
@@ -102,8 +102,11 @@ def test_a_limit_ranges_default_replaces_that_of_scoring():
     metadata = {"name": "defaults", "namespace": "default"}
     report = report_of([{"kind": "LimitRange", "metadata": metadata, "spec": {"limits": limits}}])
     [pod_set] = release_of(report, [deployment("web")]).workloads[0].pod_sets
-    assert pod_set.template.constraints.scoring.pending_defaults == DefaultRequests(0, 200 * MI)
-    assert admitted(Fork(report), pod_set).constraints.scoring.pending_defaults == DefaultRequests()
+    assert pod_set.template.constraints.scoring.pending_adjustment == RequestAdjustment(0, 200 * MI)
+    assert (
+        admitted(Fork(report), pod_set).constraints.scoring.pending_adjustment
+        == RequestAdjustment()
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -54,7 +54,7 @@ class VolumeRequest(Struct, frozen=True):
     attributes_class: str = ""
 
 
-class DefaultRequests(Struct, frozen=True):
+class RequestAdjustment(Struct, frozen=True):
     """What scoring adds to a pod's requests, for containers that name no cpu or no memory.
 
     It is negative where a pod-level request does not count.
@@ -70,8 +70,8 @@ class Scoring(Struct, frozen=True):
     node_affinity: tuple[tuple[int, Term], ...] = ()  # the preferred terms, with their weights
     pod_affinity: tuple[tuple[int, AffinityTerm], ...] = ()  # anti-affinity has negative weights
     spread: tuple[SpreadConstraint, ...] = ()  # ScheduleAnyway
-    pending_defaults: DefaultRequests = DefaultRequests()
-    bound_defaults: DefaultRequests = DefaultRequests()  # differ only with pod-level requests
+    pending_adjustment: RequestAdjustment = RequestAdjustment()
+    bound_adjustment: RequestAdjustment = RequestAdjustment()  # differ only with pod-level requests
     packs: bool = False  # its scheduler uses MostAllocated, whatever the config says
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from exporter.core.model.constraints import DefaultRequests
+from exporter.core.model.constraints import RequestAdjustment
 from exporter.core.model.quantity import EXACT, ONE, ZERO, as_scheduled
 from exporter.core.model.records import Amounts
 
@@ -186,7 +186,7 @@ def effective_request(
     return amounts | {"pods": ONE}, tuple(steps.rules)
 
 
-def scoring_defaults(pod: PodRequests) -> tuple[DefaultRequests, DefaultRequests]:
+def scoring_adjustments(pod: PodRequests) -> tuple[RequestAdjustment, RequestAdjustment]:
     """While the pod is pending, and once it is bound."""
     asked, _ = effective_request(pod)
     # NodeResourcesFit filters by the pod-level requests of a pending pod, but scores without them.
@@ -199,7 +199,7 @@ def scoring_defaults(pod: PodRequests) -> tuple[DefaultRequests, DefaultRequests
     return pending, _difference(pod, defaults, asked)
 
 
-def _difference(pod: PodRequests, defaults: Amounts, asked: Amounts) -> DefaultRequests:
+def _difference(pod: PodRequests, defaults: Amounts, asked: Amounts) -> RequestAdjustment:
     def filled(containers: tuple[ContainerRequests, ...]) -> tuple[ContainerRequests, ...]:
         return tuple(replace(each, spec=defaults | each.spec) for each in containers)
 
@@ -209,4 +209,4 @@ def _difference(pod: PodRequests, defaults: Amounts, asked: Amounts) -> DefaultR
     cpu, memory = (
         EXACT.subtract(scored.get(name, ZERO), asked.get(name, ZERO)) for name in _SCORING_DEFAULTS
     )
-    return DefaultRequests(int(cpu * 1000), int(memory))
+    return RequestAdjustment(int(cpu * 1000), int(memory))

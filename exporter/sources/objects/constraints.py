@@ -17,7 +17,7 @@ from exporter.core.model.unmodelled import Unmodelled
 from exporter.sources.objects import quota_facts, sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
 from exporter.sources.objects.placement import is_valid, to_placement, to_selector, to_term
-from exporter.sources.objects.requests import to_scoring_defaults
+from exporter.sources.objects.requests import to_scoring_adjustments
 from exporter.sources.objects.truncation import TRUNCATED, truncated_paths
 from exporter.sources.objects.values import Reader
 from exporter.sources.objects.volumes import disks_of, to_volume_request
@@ -171,7 +171,7 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
 def _scoring(item: wire.Pod, settings: Settings, unmerged: Mapping[str, str]) -> Scoring:
     spec = item.spec
     affinity = spec.affinity or _NO_AFFINITY
-    pending_defaults, bound_defaults = to_scoring_defaults(spec, settings)
+    pending_adjustment, bound_adjustment = to_scoring_adjustments(spec, settings)
     return Scoring(
         node_affinity=tuple(
             (each.weight, to_term(each.preference)) for each in affinity.node_affinity.preferred
@@ -187,8 +187,8 @@ def _scoring(item: wire.Pod, settings: Settings, unmerged: Mapping[str, str]) ->
             for each in spec.topology_spread_constraints
             if each.when_unsatisfiable == "ScheduleAnyway"
         ),
-        pending_defaults=pending_defaults,
-        bound_defaults=bound_defaults,
+        pending_adjustment=pending_adjustment,
+        bound_adjustment=bound_adjustment,
         packs=spec.scheduler_name == _PACKING_SCHEDULER,
     )
 

@@ -4,7 +4,7 @@ from sys import intern
 
 from msgspec.structs import replace
 
-from exporter.core.model.constraints import DefaultRequests
+from exporter.core.model.constraints import RequestAdjustment
 from exporter.core.model.quantity import EXACT, ZERO, as_scheduled, as_stored, plain
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, EffectiveRequests
 from exporter.core.model.requests import (
@@ -14,7 +14,7 @@ from exporter.core.model.requests import (
     effective_request,
     may_depend_on_version,
     of_containers,
-    scoring_defaults,
+    scoring_adjustments,
     total,
 )
 from exporter.core.model.settings import Settings
@@ -66,12 +66,12 @@ def to_requests(item: wire.Pod, settings: Settings) -> EffectiveRequests:
     return _by_spec.add(key, _requests.shared(_RequestsReader(settings).read(item, status)))
 
 
-def to_scoring_defaults(
+def to_scoring_adjustments(
     spec: wire.PodSpec, settings: Settings
-) -> tuple[DefaultRequests, DefaultRequests]:
+) -> tuple[RequestAdjustment, RequestAdjustment]:
     """While the pod is pending, and once it is bound."""
     pod = _RequestsReader(settings).pod(spec, _NO_STATUS)
-    return scoring_defaults(pod)
+    return scoring_adjustments(pod)
 
 
 def containers_together(

@@ -18,16 +18,19 @@ class NodeResourcesFit(ResourceScore):
     def __init__(self, fork: Fork, pod: PodTemplate) -> None:
         super().__init__(fork, pod)
         scoring = pod.constraints.scoring
-        self._cpu += scoring.pending_defaults.millicores
-        self._memory += scoring.pending_defaults.memory_bytes
+        self._cpu += scoring.pending_adjustment.millicores
+        self._memory += scoring.pending_adjustment.memory_bytes
         packs = scoring.packs or fork.settings.scoring == "MostAllocated"
         self._strategy = _most_allocated if packs else _least_allocated
 
     def score(self, node: Allocation) -> int:
         total = resources = 0
         for requested, allocatable in (
-            (node.requested_cpu + node.default_cpu + self._cpu, node.allocatable_cpu),
-            (node.requested_memory + node.default_memory + self._memory, node.allocatable_memory),
+            (node.requested_cpu + node.cpu_adjustment + self._cpu, node.allocatable_cpu),
+            (
+                node.requested_memory + node.memory_adjustment + self._memory,
+                node.allocatable_memory,
+            ),
         ):
             if allocatable:
                 total += self._strategy(requested, allocatable)

@@ -21,20 +21,20 @@ class Allocation(NamedTuple):
     allocatable_memory: int
     requested_cpu: int
     requested_memory: int
-    default_cpu: int  # what counts on top, for containers that request none
-    default_memory: int
+    cpu_adjustment: int  # the sum of its pods' RequestAdjustments
+    memory_adjustment: int
 
 
 def _allocation(node: SimulatedNode) -> Allocation:
     cpu, memory = node.lines.get("cpu", _NO_LINE), node.lines.get("memory", _NO_LINE)
-    defaults = [pod.constraints.scoring.bound_defaults for pod in node.pods.values()]
+    adjustments = [pod.constraints.scoring.bound_adjustment for pod in node.pods.values()]
     return Allocation(
         millis(cpu.allocatable),
         int(memory.allocatable),
         millis(cpu.requested),
         int(memory.requested),
-        sum([each.millicores for each in defaults]),
-        sum([each.memory_bytes for each in defaults]),
+        sum([each.millicores for each in adjustments]),
+        sum([each.memory_bytes for each in adjustments]),
     )
 
 
