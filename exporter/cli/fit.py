@@ -22,12 +22,12 @@ def fit(
     """How many more of a workload fit, where, and what stops the next."""
     answer = source.ask(FIT, given, list(map(str, manifests or ())))
     print_answer(answer, output)
-    replicas = given.replicas
-    if replicas is None or replicas <= (answer.least or 0):
+    replicas, possible = given.replicas, answer.possible_replicas
+    if replicas is None or replicas <= (answer.certain_replicas or 0):
         return
     sys.stdout.flush()
-    if answer.most < replicas:
-        stderr.write(f"kube-inventory: {answer.most} fit, not {replicas}\n")
+    if possible < replicas:
+        stderr.write(f"kube-inventory: {possible} fit, not {replicas}\n")
         raise typer.Exit(1)
-    stderr.write(f"kube-inventory: up to {answer.most} may fit, but {replicas} are not sure to\n")
+    stderr.write(f"kube-inventory: up to {possible} may fit, but {replicas} are not sure to\n")
     raise typer.Exit(3)

@@ -94,7 +94,7 @@ def explain_pod(
     prepared = PreparedPod(fork, as_it_is(pod))
     (reason, unmodelled), refusal = diagnose(fork, prepared), prepared.refusal
     messages = {} if refusal else prepared.messages(fork)
-    nodes = Counter(message for said in messages.values() for message in said)
+    nodes = Counter(message for refusals in messages.values() for message in refusals)
     stuck = reason is not PendingReason.FITS and not refusal
     awaits = stuck and awaits_victims(fork, prepared, pod.nominated)
     found = list(_remedies(fork, prepared, pod.requests)) if stuck and not awaits else []
@@ -131,8 +131,8 @@ def _near_misses(
 ) -> list[NearMiss]:
     ineligible = pod.ineligible(fork)
     with_room = [
-        NearMiss(name, {}, list(said))
-        for name, said in sorted(messages.items())
+        NearMiss(name, {}, list(refusals))
+        for name, refusals in sorted(messages.items())
         if name not in ineligible and pod.resources.fits(fork, fork.node(name))
     ]
     short = remedies.nearest_misses(fork, pod, _MISSES_SHOWN)

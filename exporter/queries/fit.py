@@ -72,22 +72,22 @@ class FitSummary(Answer, frozen=True):
         return self.quota_replicas is not None and self.quota_replicas < self.replicas
 
     @property
-    def most(self) -> int:
+    def possible_replicas(self) -> int:
         """The smaller of the scheduler's count and the quota's."""
         return min(
             self.replicas, self.replicas if self.quota_replicas is None else self.quota_replicas
         )
 
     @property
-    def least(self) -> int | None:
+    def certain_replicas(self) -> int | None:
         if self.replicas_at_least is None:
             return None
-        return min(self.replicas_at_least, self.most)
+        return min(self.replicas_at_least, self.possible_replicas)
 
     @property
     def short(self) -> bool:
         """Whether fewer fit than are wanted, even at best."""
-        return self.most < (self.wanted_replicas or 0)
+        return self.possible_replicas < (self.wanted_replicas or 0)
 
 
 class NodeReplicas(Answer, frozen=True):

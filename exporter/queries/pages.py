@@ -16,7 +16,6 @@ from exporter.queries.fit import FitSummary, fit, fit_summaries, fits_on_node
 from exporter.queries.gpus import gpu_totals
 from exporter.queries.lists import scheduling
 from exporter.queries.lists.arithmetic import arithmetic
-from exporter.queries.lists.gpus import gpu_list
 from exporter.queries.lists.namespaces import (
     NamespaceFilter,
     PodFilter,
@@ -24,12 +23,13 @@ from exporter.queries.lists.namespaces import (
     namespace_pods,
 )
 from exporter.queries.lists.nodes import NodeFilter, node_list
-from exporter.queries.lists.paging import ListParameters
+from exporter.queries.lists.paging import ListParameters, paged
 from exporter.queries.lists.problems import ProblemFilter, node_problems, problem_list
 from exporter.queries.losses import Losses
 from exporter.queries.parameters import parse_form
 from exporter.queries.pending import Pending
 from exporter.queries.shapes import selected_shape, shapes
+from exporter.queries.sorting import row_keys
 from exporter.queries.storage import storage
 from exporter.queries.summary import summary
 
@@ -89,8 +89,9 @@ def _node(context: PageContext, given: ListParameters) -> Answers:
 
 def _gpus(context: PageContext, given: ListParameters) -> Answers:
     report = context.report
+    found = [row for row in gpu_totals(report) if given.finds(row.sku, row.resource)]
     return {
-        "types": gpu_list(gpu_totals(report), given),
+        "types": paged(found, given, row_keys(found), "kind"),
         "shapes": shapes(report).shapes,
         "selected": selected_shape(report),
         "classes": classes(report).classes,

@@ -20,7 +20,7 @@ BEING_DELETED = "is being deleted, so the scheduler skips it"
 
 
 def headline(answer: FitSummary) -> str:
-    most, least = answer.most, answer.least
+    most, least = answer.possible_replicas, answer.certain_replicas
     more = f"{most} more {'fits' if most == 1 else 'fit'}"
     if least is None:
         return f"At most {more} (an upper bound)"

@@ -239,7 +239,7 @@ def test_a_list_keeps_its_search_while_it_is_sorted_and_paged(browser, only_node
     reader.search("node-11")
     reader.follow("Node")
     reader.follow("Next")
-    assert browser.current_url == f"{only_nodes}/nodes?q=node-11&sort=name&reverse=true&page=2"
+    assert browser.current_url == f"{only_nodes}/nodes?sort=name&reverse=true&q=node-11&page=2"
     assert reader.text("#count") == "51 to 100 of 100 nodes"
     assert reader.rows() == [f"node-{each}" for each in range(1149, 1099, -1)]
 

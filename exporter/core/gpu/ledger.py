@@ -17,7 +17,7 @@ class States(NamedTuple):
     in_use: Annotated[int, "Held by a running pod."] = 0
     terminating: Annotated[int, "Held by a deleted pod that is not gone yet."] = 0
     usable: Annotated[int, "Free on a ready node, with enough CPU and memory for a pod."] = 0
-    stranded: Annotated[int, "Free, but its node lacks CPU, memory or a pod slot."] = 0
+    stranded: Annotated[int, "Free, on a node with too little CPU or memory, or no pod slot."] = 0
     unschedulable: Annotated[int, "Free, but its node is cordoned, draining or not ready."] = 0
     unhealthy: Annotated[int, "In the node's capacity, but not allocatable, or known to fail."] = 0
     unadvertised: Annotated[int, "In the node's labels, but no plugin or driver offers it."] = 0

@@ -34,7 +34,7 @@ def profile_list(fits: Sequence[FitSummary], given: ListParameters) -> Paged[Fit
     keys: dict[str, SortKey[FitSummary]] = {
         "short": lambda row: row.short,
         "name": lambda row: row.profile,
-        "replicas": lambda row: row.most,
+        "replicas": lambda row: row.possible_replicas,
     }
     return paged([row for row in fits if given.finds(row.profile)], given, keys, "short")
 
