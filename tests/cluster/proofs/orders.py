@@ -33,3 +33,21 @@ def left_unplaced(pods: Sequence[Service], place: Callable[[Service], bool]) -> 
 
 def contradicts(verdict: str, unplaced: Sequence[int]) -> bool:
     return {"yes": any(unplaced), "no": not all(unplaced), "maybe": False}[verdict]
+
+
+def judge_replays(observed: Sequence[tuple[dict, Sequence[int]]]) -> tuple[float, float]:
+    """Of answers, each with the pods that its real runs left unplaced.
+
+    Returns the share that neither proofs nor replays decide. And where all replays end the same
+    way, the share of the real runs that do so too.
+    """
+    undecided, agreeing = 0, []
+    for answer, unplaced in observed:
+        replays = answer["replays"]
+        if replays and replays["placed"] in (0, replays["run"]):
+            agreeing += [bool(replays["placed"]) == (not left) for left in unplaced]
+        else:
+            undecided += answer["verdict"] == "maybe"
+    print(f"undecided: {undecided} of {len(observed)};", end=" ")
+    print(f"real runs as all replays: {sum(agreeing)} of {len(agreeing)}")
+    return undecided / len(observed), sum(agreeing) / len(agreeing) if agreeing else 1

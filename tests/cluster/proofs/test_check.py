@@ -4,15 +4,16 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pytest
 
 from tests.cluster.proofs.adversary import can_strand_a_pod
 from tests.cluster.proofs.oracle import Oracle, in_batches, in_parallel, node_of, oracle_for
-from tests.cluster.proofs.orders import ORDERS, arrivals, contradicts, left_unplaced
+from tests.cluster.proofs.orders import ORDERS, arrivals, contradicts, judge_replays, left_unplaced
 from tests.cluster.proofs.product import ask
 from tests.cluster.proofs.releases import Release, Service, random_release
-from tests.cluster.proofs.trials import add_copy_of_node, copy_of, owned_by, pod_from, seeds
+from tests.cluster.proofs.trials import FULL, add_copy_of_node, copy_of, owned_by, pod_from, seeds
 from tests.support.objects import Object
 
 
@@ -22,6 +23,7 @@ class Observed:
     objects: list[Object]
     unplaced: list[int]  # in each order
 
+    @cached_property
     def answer(self) -> Object:
         return ask(self.objects, "check", manifests=self.release.manifests())
 
@@ -83,7 +85,7 @@ def short_releases():
 @pytest.fixture(scope="module")
 def verdicts() -> list[tuple[Observed, str]]:
     observed = in_batches(observe, [random_release(seed) for seed in seeds(16, 300)], 50)
-    return [(each, each.answer()["verdict"]) for each in observed]
+    return [(each, each.answer["verdict"]) for each in observed]
 
 
 def test_no_order_contradicts_a_yes_or_a_no(verdicts):
@@ -125,6 +127,12 @@ def test_a_maybe_is_given_almost_only_where_both_outcomes_are_possible(verdicts)
     assert len(unexplained) <= 0.02 * len(verdicts)
 
 
+def test_replays_decide_most_maybes_as_the_real_scheduler_does(verdicts):
+    undecided, agreeing = judge_replays([(each.answer, each.unplaced) for each, _ in verdicts])
+    assert undecided <= (0.15 if FULL else 0.25)
+    assert agreeing >= 0.98 or not FULL  # the scheduler's ties are random, so it takes many runs
+
+
 def test_nodes_to_add_are_enough_and_one_fewer_is_no_yes():
     short = list(itertools.islice(short_releases(), len(seeds(4, 50))))
     for release, like, number in short:
@@ -132,6 +140,6 @@ def test_nodes_to_add_are_enough_and_one_fewer_is_no_yes():
         assert ask(fewer.trial.objects, "check", manifests=fewer.manifests())["verdict"] != "yes"
     print("nodes added:", Counter(number for *_, number in short))
     for each in in_batches(observe, [with_nodes(*each) for each in short], 50):
-        assert (each.answer()["verdict"], each.unplaced) == ("yes", [0, 0, 0]), (
+        assert (each.answer["verdict"], each.unplaced) == ("yes", [0, 0, 0]), (
             each.release.trial.name
         )
