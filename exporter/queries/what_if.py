@@ -59,4 +59,4 @@ def _node_and_count(text: str) -> tuple[str, int | None]:
 
 def release_of(context: Context, given: WhatIf) -> Release:
     namespace = given.namespace or context.namespace()
-    return read_release(context.manifests, namespace, context.settings)
+    return read_release(context.manifests, namespace, context.settings, context.checkpoint)

@@ -270,3 +270,16 @@ def test_pods_that_keep_apart_cannot_share_a_node_to_make_room():
     nodes = [host(name, 64, resources={GPU: 4}) for name in "ab"]
     singles = gpus("singles", 2, 1, affinity=apart(term("singles", HOST)))
     assert ask_check(nodes, gpus("pairs", 3, 2), singles).verdict == "no"
+
+
+@pytest.mark.parametrize("nodes", [30, 210, 900])
+def test_a_zone_of_a_nearly_empty_cluster_can_be_lost_at_any_size(nodes):
+    """Each node has 12 pods that ask for 5% of it. One workload in three keeps apart by host."""
+    objects = [host(f"n{n}", 24, "abc"[n % 3]) for n in range(nodes)]
+    replicas = nodes // 5
+    for app in range(60):
+        rule = {"affinity": apart(term(f"w{app}", HOST))} if app % 3 == 0 else {}
+        places = (f"n{(app * replicas + n) % nodes}" for n in range(replicas))
+        objects += [running(f"w{app}-{n}", on, "100m", **rule) for n, on in enumerate(places)]
+    found = ask_check(objects, without=(f"{ZONE}=a",))
+    assert (found.verdict, found.pods) == ("yes", 4 * nodes)

@@ -1,7 +1,7 @@
 """Reads manifests, however many, as one input."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -26,12 +26,17 @@ MAX_POD_SETS = 10_000
 _RELEASE_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 
 
-def read_release(paths: Sequence[str] | bytes, namespace: str, settings: Settings) -> Release:
+def read_release(
+    paths: Sequence[str] | bytes,
+    namespace: str,
+    settings: Settings,
+    checkpoint: Callable[[], None] = lambda: None,
+) -> Release:
     """Bytes are a request's body. `namespace` is for the objects that name none."""
     reading = _Reading(namespace, settings)
     for source in manifest_texts(paths):
         reading.sources.append(source.name)
-        for document in all_documents(source):
+        for document in all_documents(dataclasses.replace(source, checkpoint=checkpoint)):
             reading.add(document)
             del document  # before the next is built
     return reading.release()

@@ -5,7 +5,7 @@ import io
 import json
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +26,7 @@ CHUNK = MIB // 4
 class Text:
     name: str  # as messages spell it
     data: bytes
+    checkpoint: Callable[[], None] = lambda: None  # reading calls it often, and it may raise
 
     def line_at(self, offset: int) -> int:
         return self.data.count(b"\n", 0, offset) + 1

@@ -49,6 +49,7 @@ class Document:
 
     def __getitem__(self, key: str | int) -> "Document":
         """What is absent has the value None."""
+        self.source.checkpoint()
         if isinstance(self.value, dict):
             value = self.value.get(key)
         else:
@@ -185,6 +186,7 @@ class Loader(Composer, yaml.CSafeLoader):
         return self._text.error(at.start_mark.line + 1, problem)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
+        self._text.checkpoint()
         event: Any = self.peek_event()
         size_before, deepest_before, depth = self._size, self._deepest, self.depth
         if alias := type(event) is yaml.AliasEvent:
@@ -215,6 +217,10 @@ class Loader(Composer, yaml.CSafeLoader):
         if parent and index is None and node.tag == _NULL:  # a key is always text
             return yaml.ScalarNode("", str(node.value), node.start_mark)
         return node
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        self._text.checkpoint()
+        return super().construct_object(node, deep)
 
     def _alias(self, event: Any) -> tuple[int, int]:
         if event.anchor not in self._extents:

@@ -20,7 +20,7 @@ H = TypeVar("H", bound=Hashable)
 Nodes = Mapping[str, SimulatedNode]
 
 _NO_RECORDS: Mapping[str, Record] = {}
-_NODES_PER_CHECKPOINT = 256
+_NODES_PER_CHECKPOINT = 16  # a wide selector can make each take milliseconds
 _VALUES_KEPT = 160_000  # about 6 MB
 _KEPT_ONCE_MADE = (Kind.VOLUME_CLAIMS, Kind.PERSISTENT_VOLUMES, Kind.RESOURCE_CLAIMS)
 

@@ -7,7 +7,7 @@ from exporter.core.model.constraints import Owner
 from exporter.core.model.nodes import is_dead
 from exporter.core.model.placement import tolerated
 from exporter.core.model.workloads import PodTemplate, RollingUpdate, Workload
-from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.controllers.controller import Controller, Step
 from exporter.core.simulation.scheduler.filters.node_affinity import named_nodes
@@ -26,12 +26,13 @@ class DaemonSet(Controller):
 
     def nodes_changed(self) -> bool:
         placement, nodes = self._template.constraints.placement, self._fork.nodes()
-        self._wanted = {
-            name: None
-            for name, each in sorted(nodes.items())
-            if placement.selects(name, each.node.labels)
-            and tolerated(each.node.taints, placement.tolerations)
-        }
+
+        def should_run(each: SimulatedNode) -> bool | None:
+            selected = placement.selects(each.name, each.node.labels)
+            return (selected and tolerated(each.node.taints, placement.tolerations)) or None
+
+        found = self._fork.per_node(("daemon nodes", repr(placement)), should_run)
+        self._wanted = dict.fromkeys(sorted(found.by_node))
         self._dead = {name for name, each in nodes.items() if is_dead(each.node)}
         self._unsettled |= self._wanted
         return True

@@ -1,12 +1,13 @@
 """What-ifs about nodes: some are out, or more are added."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.placement import Term
 from exporter.core.model.records import Pod
 from exporter.core.model.selector import parse_selector
-from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.node_changes import (
     add_node,
     cordon,
@@ -32,12 +33,19 @@ def nodes_named(fork: Fork, names_or_selectors: Iterable[str]) -> list[str]:
             found.add(name)
             continue
         term = parse_selector(text, "--without")
-        matching = {name for name, each in nodes.items() if term.matches(name, each.node.labels)}
+        matching = selected_nodes(fork, term)
         if not matching:
             hint = did_you_mean(text, nodes)
             raise InputError(f"--without: no node has the name or labels {excerpt(text)}{hint}")
-        found |= matching
+        found.update(matching)
     return sorted(found)
+
+
+def selected_nodes(fork: Fork, term: Term) -> Collection[str]:
+    def matches(node: SimulatedNode) -> bool | None:
+        return term.matches(node.name, node.node.labels) or None
+
+    return fork.per_node(term, matches).by_node.keys()
 
 
 def require_label(fork: Fork, label: str) -> None:

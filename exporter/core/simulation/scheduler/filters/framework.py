@@ -140,6 +140,7 @@ class PreparedPod:
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room:
         """By the rules that look at this node alone."""
+        fork.checkpoint()
         return self._room(fork, node, self._ineligibility(fork, node))
 
     def _room(self, fork: Fork, node: SimulatedNode, ineligible: tuple[Refusal, ...]) -> Room:
@@ -279,6 +280,7 @@ class PreparedPod:
         for each in (*self._eligibility, *self.filters):
             left = [name for name in nodes if name not in found]
             for name in left:
+                fork.checkpoint()
                 if (room := each.room(fork, nodes[name])) and not room.copies:
                     if said := tuple(filter(None, (refusal.message for refusal in room.refusals))):
                         found[name] = said

@@ -1,0 +1,64 @@
+"""A simulation asks often whether its time is up, whatever part of its input is large.
+
+Work is counted in calls of functions, so the machine's speed does not matter.
+"""
+
+import sys
+
+import pytest
+import yaml
+
+from exporter.core.simulation.scenarios.changes import Changes
+from exporter.queries.check import check
+from exporter.sources.files.manifests import read_release
+from tests.scheduling.asking import REQUIRED, ask_check, deployment, host, report_of
+
+
+def longest_stretch(work):
+    """The most calls that `work(checkpoint)` makes between two checkpoints, and all its calls."""
+    calls = longest = since = 0
+
+    def count(frame, event, arg):
+        nonlocal calls, since
+        calls, since = calls + 1, since + 1
+
+    def checkpoint():
+        nonlocal longest, since
+        longest, since = max(longest, since), 0
+
+    sys.setprofile(count)
+    try:
+        work(checkpoint)
+    finally:
+        sys.setprofile(None)
+    return max(longest, since), calls
+
+
+def wide_affinity(expressions):
+    wide = [{"key": f"k{n}", "operator": "DoesNotExist"} for n in range(expressions)]
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": wide}]}}}
+
+
+INPUTS = {
+    "many documents": ([deployment(f"web{n}", cpu=0) for n in range(60)], ()),
+    "one long document": ([{"kind": "ConfigMap", "data": {f"k{n}": "v" for n in range(3000)}}], ()),
+    "many pods": ([deployment("web", 600, cpu="10m")], ()),
+    "a wide affinity": ([deployment("web", 3, affinity=wide_affinity(100))], ()),
+    "a wide DaemonSet": ([deployment("agent", kind="DaemonSet", affinity=wide_affinity(100))], ()),
+    "a wide selector": ([deployment("web")], (",".join(f"!k{n}" for n in range(300)),)),
+}
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_no_large_share_of_the_work_passes_without_a_checkpoint(name):
+    manifests, without = INPUTS[name]
+    report = report_of([host(f"n{n}") for n in range(300)])
+    body = yaml.dump_all(manifests, Dumper=yaml.CSafeDumper).encode()
+
+    def work(checkpoint):
+        release = read_release(body, "default", report.settings, checkpoint)
+        check(report, release, Changes(without=without), checkpoint)
+
+    ask_check([host("a")], deployment("web"))  # what is set up once is no part of it
+    longest, calls = longest_stretch(work)
+    assert longest < calls / 10
