@@ -6,6 +6,7 @@ from exporter.core.model.gaps import Gaps
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.core.simulation.bounds.copies.counting import count_copies
+from exporter.core.simulation.bounds.rivalry import disturbed_by, taken_by
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.changes import add_like, take_out
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
@@ -348,14 +349,14 @@ def test_what_one_pod_can_cost_another():
         FAST, LOCAL, csi_node("a1", 9), volume_claim("data", "fast"), *disks(ZONE, "a", "a")
     )
     one, two = (prepared(fork, *(ephemeral(n, "fast") for n in names)) for names in ("a", "ab"))
-    assert one.taken_by(fork, two.template) == 2
-    assert two.taken_by(fork, one.template) == 1
-    assert not one.disturbed_by(fork, [two.template])
+    assert taken_by(fork, one, two.template) == 2
+    assert taken_by(fork, two, one.template) == 1
+    assert not disturbed_by(fork, one, [two.template])
     sharing = prepared(fork, *mounts("data"))
-    assert sharing.disturbed_by(fork, [sharing.template])
+    assert disturbed_by(fork, sharing, [sharing.template])
     one, two = (prepared(fork, *(ephemeral(n, "local") for n in names)) for names in ("a", "ab"))
-    assert one.disturbed_by(fork, [two.template])
-    assert not two.disturbed_by(fork, [one.template])
+    assert disturbed_by(fork, one, [two.template])
+    assert not disturbed_by(fork, two, [one.template])
 
 
 @pytest.mark.parametrize(

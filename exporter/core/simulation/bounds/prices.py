@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.bounds.copies.domains import PricedLimit
+from exporter.core.simulation.bounds.rivalry import contended, taken_by
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Room
@@ -42,7 +43,7 @@ def by_resources(
     largest_room = max(room.at_least for room in rooms.values())
     otherwise = sum(
         rival.count
-        * max(floors.get(rival, 0), min(largest_room, pod.taken_by(fork, rival.template)))
+        * max(floors.get(rival, 0), min(largest_room, taken_by(fork, pod, rival.template)))
         for rival in rivals
     )
     # For each node: its room, and the shares that must go to leave none of it, or all but one.
@@ -116,7 +117,7 @@ class NodeCosts:
         self._floors = [floors.get(each, 0) for each in rivals]
         self._taken = [
             (each, taken)
-            for each in pod.filters
+            for each in contended(pod)
             if any(taken := [each.taken_by(fork, rival.template) for rival in rivals])
         ]
         allowed = _copies_allowed(rooms, limits)

@@ -134,6 +134,7 @@ class Rollout:
 
     @classmethod
     def of(cls, fork: Fork, applied: Applied, templates: Templates) -> "Rollout":
+        fork.checkpoint()
         controller = applied.controller(Cluster(fork))
         workload, pods = applied.workload, applied.pods
         wanted = workload.replicas * workload.pods_per_replica

@@ -8,9 +8,11 @@ from math import prod
 from exporter.core.simulation.bounds.batches import Batch, Groups, by_groups, largest
 from exporter.core.simulation.bounds.copies.counting import upper_bound
 from exporter.core.simulation.bounds.copies.domains import MostOnOneNode
+from exporter.core.simulation.bounds.rivalry import contended
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.nodes import Millis
-from exporter.core.simulation.scheduler.filters.interface import DomainLimit, Filter, Need, Room
+from exporter.core.simulation.scheduler.filters.contention import Need
+from exporter.core.simulation.scheduler.filters.interface import DomainLimit, Room
 
 _LARGEST_SEARCH = 1_500_000  # steps
 _SEARCHED_NODES = 64
@@ -107,10 +109,10 @@ def _lack_supplies(fork: Fork, batches: Sequence[Batch]) -> bool:
     """Whether the batches that are confined to some volumes, slots or devices need more of them."""
     by_what: dict[tuple[str, str], list[tuple[int, Need]]] = {}
     for batch in batches if len(batches) > 1 else ():
-        if any(type(each).needs is not Filter.needs for each in batch.pod.filters):
+        if filters := contended(batch.pod):
             fork.checkpoint()
             nodes = batch.pod.open_rooms(fork).keys()
-            for need in (need for each in batch.pod.filters for need in each.needs(fork, nodes)):
+            for need in (need for each in filters for need in each.needs(fork, nodes)):
                 by_what.setdefault(need.what, []).append((batch.count, need))
     for needs in by_what.values():
         supply = {key: amount for _, need in needs for key, amount in need.supply.items()}

@@ -30,6 +30,7 @@ _OWNS_DIRECTLY = ("StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationControll
 
 class Applied:
     def __init__(self, fork: Fork, workload: Workload) -> None:
+        fork.checkpoint()
         self.given = workload
         self.pods = running_pods(fork, workload)
         self.templates = [admitted(fork, each) for each in workload.pod_sets]

@@ -18,6 +18,7 @@ from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.simulation.scheduler.filters.contention import Contended, Need, Units
 from exporter.core.simulation.scheduler.filters.devices import claims, competition
 from exporter.core.simulation.scheduler.filters.devices.allocator import (
     Copies,
@@ -48,12 +49,10 @@ from exporter.core.simulation.scheduler.filters.interface import (
     UNLIMITED,
     DomainLimit,
     Filter,
-    Need,
     PodRefusedError,
     Refusal,
     Room,
     SameDomain,
-    Units,
     unread,
 )
 
@@ -71,7 +70,7 @@ _MAX_PODS = 150_000  # a domain is counted no further
 _NO_DEVICE = Room(0, (CANNOT_ALLOCATE,))
 
 
-class DynamicResources(Filter):
+class DynamicResources(Contended):
     pod_fields = (PodField.DETAILS,)
     marks_nodes = True
 

@@ -109,22 +109,6 @@ class PreparedPod:
         rooms += (self.room(fork, fork.node(name)) for name in self.resources.limited_nodes(fork))
         return sorted({cause for room in rooms for cause in room.unmodelled})
 
-    def shares_nodes(self, fork: Fork, other: "PreparedPod") -> bool:
-        def overlap() -> bool:
-            return len({*self.ineligible(fork), *other.ineligible(fork)}) < len(fork.nodes())
-
-        return fork.memo(("share nodes", self.eligibility_key, other.eligibility_key), overlap)
-
-    def taken_by(self, fork: Fork, other: PodTemplate) -> int:
-        """The copies that one such pod can cost a node, other than by its requests."""
-        return max((each.taken_by(fork, other) for each in self._by_node), default=0)
-
-    def disturbed_by(self, fork: Fork, others: Iterable[PodTemplate]) -> bool:
-        shared = [
-            each for each in self.filters if type(each).disturbed_by is not Filter.disturbed_by
-        ]
-        return bool(shared) and any(f.disturbed_by(fork, other) for other in others for f in shared)
-
     def ineligible(self, fork: Fork) -> Mapping[str, tuple[Refusal, ...]]:
         """The nodes whose state, taints or labels rule the pod out, whatever room they have."""
         return fork.per_node(

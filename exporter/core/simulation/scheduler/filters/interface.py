@@ -89,22 +89,6 @@ class SameDomain(NamedTuple):
     own_copies_only: bool = False  # no other pod leads it, so it does not hold back a single copy
 
 
-class Need(NamedTuple):
-    """What each copy uses up beside resources, and that other pods may use up too."""
-
-    what: tuple[str, str]  # pods that name the same thing draw on the same supply
-    each: int
-    supply: Mapping[str, int]  # by the node or the object that holds it
-
-
-class Units(NamedTuple):
-    """Something of one node that is counted like a resource."""
-
-    free: int
-    request: int  # of one copy
-    of_others: Sequence[int]
-
-
 class Filter:
     """Made by a file's `prepare(fork, pod)`, which gives None if the pod has nothing to check.
 
@@ -137,24 +121,6 @@ class Filter:
 
     def same_domain(self, fork: Fork) -> SameDomain | None:
         return None
-
-    def taken_by(self, fork: Fork, other: PodTemplate) -> int:
-        """The most copies that a node's room can lose to one such pod, or UNLIMITED for all."""
-        return 0
-
-    def in_units(
-        self, fork: Fork, node: SimulatedNode, others: Sequence[PodTemplate]
-    ) -> Sequence[Units] | None:
-        """Finer than `taken_by`, where a small pod takes only part of a copy's room."""
-        return None
-
-    def disturbed_by(self, fork: Fork, other: PodTemplate) -> bool:
-        """Whether such a pod can take room on nodes other than its own."""
-        return False
-
-    def needs(self, fork: Fork, nodes: Collection[str]) -> Sequence[Need]:
-        """Those that a copy cannot do without, on whichever of these nodes it goes."""
-        return ()
 
     def reserve(self, fork: Fork, node: SimulatedNode, copies: int) -> None:
         """Notes in the fork which devices or volumes these copies take, before they are placed."""

@@ -4,6 +4,7 @@ from exporter.core.model.constraints import HostPort
 from exporter.core.model.records import PodField
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.scheduler.filters.contention import Contended
 from exporter.core.simulation.scheduler.filters.interface import UNLIMITED, Filter, Refusal, Room
 
 _REFUSALS = (Refusal("host_port", "node(s) didn't have free ports for the requested pod ports"),)
@@ -11,7 +12,7 @@ _TAKEN, _FREE = Room(0, _REFUSALS), Room(1, _REFUSALS)  # a pod clashes with its
 _EVERY_ADDRESS = "0.0.0.0"
 
 
-class NodePorts(Filter):
+class NodePorts(Contended):
     pod_fields = (PodField.DETAILS,)
 
     def __init__(self, ports: tuple[HostPort, ...]) -> None:

@@ -16,10 +16,10 @@ from exporter.core.model.volumes import (
 )
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.scheduler.filters.contention import Contended, Need
 from exporter.core.simulation.scheduler.filters.interface import (
     UNLIMITED,
     Filter,
-    Need,
     Room,
     unread,
 )
@@ -46,7 +46,7 @@ _REFUSALS = (refusal("node(s) exceed max volume count"),)
 _ALL_COPIES = 2**31
 
 
-class NodeVolumeLimits(Filter):
+class NodeVolumeLimits(Contended):
     kinds = (Kind.CSI_NODES, *_COUNTED_KINDS)
     pod_fields = (PodField.DETAILS,)
 

@@ -9,11 +9,11 @@ from exporter.core.model.records import Kind, Volume
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.simulation.scheduler.filters.contention import Contended, Need
 from exporter.core.simulation.scheduler.filters.interface import (
     UNLIMITED,
     DomainLimit,
     Filter,
-    Need,
     Refusal,
     Room,
     SameDomain,
@@ -47,7 +47,7 @@ _VOLUME_NOT_FOUND = refusal(
 )
 
 
-class BoundVolumes(Filter):
+class BoundVolumes(Contended):
     """For a pod that has no claim left to bind."""
 
     kinds = _KINDS

@@ -8,6 +8,7 @@ from exporter.core.model.constraints import Disk
 from exporter.core.model.records import Kind, PodField
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.scheduler.filters.contention import Contended
 from exporter.core.simulation.scheduler.filters.interface import (
     UNLIMITED,
     DomainLimit,
@@ -31,7 +32,7 @@ _IN_USE = refusal(
 _CLUSTER = "cluster"
 
 
-class VolumeRestrictions(Filter):
+class VolumeRestrictions(Contended):
     kinds = (Kind.VOLUME_CLAIMS,)
     pod_fields = (PodField.DETAILS,)
 

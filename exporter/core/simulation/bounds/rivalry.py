@@ -1,0 +1,30 @@
+"""What one new pod can take from another, other than by its requests."""
+
+from collections.abc import Iterable
+
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.scheduler.filters.contention import Contended
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+
+
+def contended(pod: PreparedPod) -> list[Contended]:
+    return [each for each in pod.filters if isinstance(each, Contended)]
+
+
+def share_nodes(fork: Fork, pod: PreparedPod, other: PreparedPod) -> bool:
+    def overlap() -> bool:
+        return len({*pod.ineligible(fork), *other.ineligible(fork)}) < len(fork.nodes())
+
+    return fork.memo(("share nodes", pod.eligibility_key, other.eligibility_key), overlap)
+
+
+def taken_by(fork: Fork, pod: PreparedPod, other: PodTemplate) -> int:
+    """The copies that one such pod can cost its node."""
+    return max((each.taken_by(fork, other) for each in contended(pod)), default=0)
+
+
+def disturbed_by(fork: Fork, pod: PreparedPod, others: Iterable[PodTemplate]) -> bool:
+    """Whether one of them can take its room on a node that it does not run on."""
+    filters = contended(pod)
+    return bool(filters) and any(f.disturbed_by(fork, other) for other in others for f in filters)
