@@ -169,7 +169,7 @@ async def test_the_form_has_the_limits_of_a_simulation_and_logs_nothing():
     form = {"manifest": DEPLOYMENT}
     async with browsing() as client:
         with capture_logs() as logs:
-            assert "1 of 2 pods" in words(await page(client, "/check", data=form))
+            assert "20 of 20 replays" in words(await page(client, "/check", data=form))
             for foreign in ({"Origin": "http://other.example"}, {"Sec-Fetch-Site": "cross-site"}):
                 refused = words(await page(client, "/check", 403, data=form, headers=foreign))
                 assert "another site's page may not ask this" in refused
