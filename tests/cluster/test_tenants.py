@@ -55,7 +55,9 @@ def create(cluster):
 
 @pytest.fixture
 def kubeconfig(cluster):
-    return cluster.reader_kubeconfig("nodes", "pods", "namespaces")
+    dra = ("deviceclasses", "resourceslices", "resourceclaims")
+    kinds = ("nodes", "pods", "namespaces", *(f"{each}.resource.k8s.io" for each in dra))
+    return cluster.reader_kubeconfig(*kinds)
 
 
 def test_long_lists_of_values_are_neither_kept_nor_held_while_listing(create, kubeconfig):
@@ -73,6 +75,7 @@ def test_long_lists_of_values_are_neither_kept_nor_held_while_listing(create, ku
         tracemalloc.stop()
     assert len(report.pending_pods) == pods + 1
     assert kept_bytes(report.pending_pods) < 2000 * pods
+    print(f"peak of {peak} bytes, and {kept_bytes(report.pending_pods)} kept")
     assert peak < 90e6
 
 
@@ -107,8 +110,9 @@ def test_a_long_term_does_not_hold_up_the_reasons_of_other_pods(create, kubeconf
     create("odd", {"cpu": 1}, affinity=apart(long | {"topologyKey": HOST}))
     after, totals = work()
     assert after < 3 * before
-    marked = {each.name: bool(each.unmodelled) for each in totals.pending.pods}
-    assert marked == {"odd": True, "ordinary": False, "waiting": False}
+    marks = {each.name: each.unmodelled for each in totals.pending.pods}
+    lost = f"truncated spec.affinity.podAntiAffinity.{REQUIRED}"
+    assert marks == {"odd": [lost], "ordinary": [], "waiting": []}
 
 
 def test_made_up_names_do_not_hide_another_namespaces_request(create, kubeconfig):
