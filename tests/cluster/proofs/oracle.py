@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from random import Random
 from typing import TypeVar
 
 from tests.cluster.proofs.trials import (
+    HOST,
     REQUIRED,
     ZONE,
     Trial,
@@ -46,6 +48,14 @@ _MADE_BY_CONTROLLERS = [
     ("resource.k8s.io/v1", "ResourceClaim"),
     ("apps/v1", "ReplicaSet"),
 ]
+# The defaults. No trial's pod has a preferred node affinity, and no node has images.
+_SCORE_WEIGHTS = {
+    "TaintToleration": 3,
+    "PodTopologySpread": 2,
+    "InterPodAffinity": 2,
+    "NodeResourcesFit": 1,
+    "NodeResourcesBalancedAllocation": 1,
+}
 # What the scheduler says of a claim that is on its way to its cache.
 _NOT_FINAL = ("waiting for ephemeral volume controller", 'persistentvolumeclaim "data-')
 
@@ -114,6 +124,7 @@ class Oracle:
             for trial in trials
             for each in trial.nodes
         }
+        self._profile = _with_seeded_ties(trials)
         self._provisioned: set[str] = set()
         self.api.create(*PRIORITY_CLASSES)
         eventually(lambda: "priorityClassName" in self.api.dry_run(pod("a"))["spec"])
@@ -124,7 +135,7 @@ class Oracle:
     def restart_scheduler(self) -> None:
         """Its cache then holds all that was done before."""
         self.plane.stop_scheduler()
-        self.plane.start_scheduler()
+        self.plane.start_scheduler(profiles=[self._profile])
 
     def start_claim_controllers(self, *others: str) -> None:
         """Waits until each volume is available or bound, as is each claim that names one."""
@@ -142,7 +153,7 @@ class Oracle:
                 if "volumeName" in each["spec"]
             )
 
-        eventually(done, TIMEOUT, interval=0.5)
+        eventually(done, interval=0.2)
 
     def stored(self) -> dict[str, list[Object]]:
         """Each trial's objects, as the API server now has them."""
@@ -215,6 +226,32 @@ class Oracle:
             **(reachable_from(ZONE, zone) if (zone := self._zones[chosen]) else {}),
         )
         self.api.create(disk | {"status": None})
+
+
+def _with_seeded_ties(trials: Sequence[Trial]) -> Object:
+    """The default profile, but that among equal nodes the trial's name decides, and not chance.
+
+    Each node of a trial gets its own preference, worth less than one point of any other score.
+    """
+    ranked = defaultdict(list)
+    for trial in trials:
+        hosts = [each["metadata"]["labels"][HOST] for each in trial.nodes]
+        for rank, host in enumerate(Random(trial.name).sample(hosts, len(hosts)), start=1):
+            ranked[rank].append(host)
+    preferred = [
+        {
+            "weight": rank,
+            "preference": {"matchExpressions": [{"key": HOST, "operator": "In", "values": hosts}]},
+        }
+        for rank, hosts in ranked.items()
+    ]
+    added = {"addedAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
+    weights = {name: weight * 101 for name, weight in _SCORE_WEIGHTS.items()} | {"NodeAffinity": 1}
+    enabled = [{"name": name, "weight": weight} for name, weight in weights.items()]
+    return {
+        "plugins": {"score": {"enabled": enabled}},
+        "pluginConfig": [{"name": "NodeAffinity", "args": added}],
+    }
 
 
 def reachable_from(key: str, *values: str) -> Object:

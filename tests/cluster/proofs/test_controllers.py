@@ -10,7 +10,6 @@ from math import ceil
 from random import Random
 
 from tests.cluster.proofs.oracle import (
-    TIMEOUT,
     Oracle,
     in_batches,
     in_parallel,
@@ -20,7 +19,7 @@ from tests.cluster.proofs.oracle import (
 from tests.cluster.proofs.orders import ORDERS, arrivals, contradicts, left_unplaced
 from tests.cluster.proofs.product import ask
 from tests.cluster.proofs.releases import Release, Service, random_release
-from tests.cluster.proofs.trials import FULL, ZONE, merged, name_of, of_kind, seeds
+from tests.cluster.proofs.trials import ZONE, merged, name_of, of_kind, seeds
 from tests.support.objects import Object
 from tests.support.processes import eventually
 
@@ -169,7 +168,7 @@ def add_daemon(oracle: Oracle, release: Release, before: list[Object]) -> Observ
         assert status.get("observedGeneration")
         return status["desiredNumberScheduled"]
 
-    count = eventually(desired, TIMEOUT, interval=0.5)
+    count = eventually(desired, interval=0.2)
     [pods] = oracle.pods.until(
         release.trial.namespace,
         lambda pods: len(found := pods_of(service, pods)) == count and [found],
@@ -204,7 +203,7 @@ def make_ready(oracle: Oracle, release: Release, running: list[Object]) -> Servi
         status = oracle.api.get(written)["status"]
         return status.get("replicas") == status.get("availableReplicas") == service.replicas
 
-    eventually(available, TIMEOUT, interval=0.5)
+    eventually(available, interval=0.2)
     return service
 
 
@@ -260,8 +259,7 @@ def judge(observed: Sequence[Observed]) -> list[tuple[Observed, Object]]:
     }
     assert not wrong
     assert verdicts["yes"] and verdicts["no"]
-    # It varies by a few, as the scheduler's ties decide where the pods run before the change.
-    assert len(maybe) <= (0.2 if FULL else 0.25) * len(answers)
+    assert len(maybe) <= 0.2 * len(answers)
     return answers
 
 
