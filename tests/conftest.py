@@ -31,6 +31,12 @@ os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(
 )
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """The long files first, so that no process is left with one of them at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/live/test_soak.py"))
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/live/", "tests/cluster/")))
+
+
 @pytest.fixture
 def cluster() -> ControlPlane:
     """A running API server with no nodes, no pods and no scheduler."""

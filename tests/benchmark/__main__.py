@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tests.benchmark import dumps, events, report, serving, simulating, starting
+from tests.benchmark import dumps, events, report, serving, simulating, soaking, starting
 from tests.benchmark.checkouts import copy_of
 from tests.benchmark.loading import database, loaded_cluster, remove_scratch_pods
 from tests.benchmark.report import Figure
@@ -31,11 +31,12 @@ LIVE: list[Section] = [
     simulating.check,
 ]
 OFFLINE: list[Section] = [dumps.launch, dumps.pool, dumps.dumps]
+FAULTY: list[Section] = [soaking.soak]
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
-    add, names = parser.add_argument, [section.__name__ for section in (*LIVE, *OFFLINE)]
+    add, names = parser.add_argument, [section.__name__ for section in (*LIVE, *OFFLINE, *FAULTY)]
     add("--nodes", type=int, nargs="+", default=[1000, 5000], help="sizes; each node has 30 pods")
     add("--only", nargs="+", choices=names, default=names, help="the sections to run")
     add("--baseline", metavar="REF|PATH", help="a git ref or a checkout to measure beside this one")
@@ -76,9 +77,9 @@ def benchmark(options: argparse.Namespace, keep: Path, scratch: Path) -> None:
     if options.baseline:
         checkouts.append(copy_of(options.baseline, scratch / "baseline", profiles=3))
     run = Run(checkouts, options.rounds, scratch, options.dump_mb)
-    live, offline = (
+    live, offline, faulty = (
         [section for section in sections if section.__name__ in options.only]
-        for sections in (LIVE, OFFLINE)
+        for sections in (LIVE, OFFLINE, FAULTY)
     )
     print(f"A real kube-apiserver, etcd and the exporter share {report.machine()}.", flush=True)
     failed, smallest = [], []
@@ -93,6 +94,9 @@ def benchmark(options: argparse.Namespace, keep: Path, scratch: Path) -> None:
     if offline:
         print(report.heading("no API server", options.baseline))
         measure(offline, run, failed)
+    if faulty:
+        print(report.heading("a small cluster behind faults", None))
+        measure(faulty, run, failed)
     if failed:
         sys.exit(f"failed: {', '.join(failed)}")
 

@@ -30,7 +30,7 @@ def database(keep: Path, nodes: int) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            cluster = ControlPlane(Path(folder))
+            cluster = ControlPlane(Path(folder), env={})
             try:
                 cluster.start_etcd()
                 store(cluster, objects.cluster(nodes))
@@ -48,7 +48,7 @@ def loaded_cluster(keep: Path, nodes: int) -> Iterator[ControlPlane]:
     kept = database(keep, nodes)
     with tempfile.TemporaryDirectory() as folder:
         # Little changes here, so a compaction would overtake the cache, which then cannot page.
-        cluster = ControlPlane(Path(folder), ["--etcd-compaction-interval=0"])
+        cluster = ControlPlane(Path(folder), ["--etcd-compaction-interval=0"], env={})
         restore = [
             "snapshot",
             "restore",

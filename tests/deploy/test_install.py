@@ -14,7 +14,7 @@ import urllib3
 from deploy.render import CHART, ROOT
 from tests.support.api import Api, ApiError
 from tests.support.certificates import Authority
-from tests.support.control_plane import ControlPlane
+from tests.support.control_plane import shared
 from tests.support.exporter import COMMAND, THIS_TREE, Metrics
 from tests.support.kinds import BUILT_IN, CUSTOM, GATED
 from tests.support.objects import definition, node, pod
@@ -32,14 +32,15 @@ CUSTOM_KINDS = {
 
 
 @pytest.fixture(scope="module")
-def plane(tmp_path_factory):
-    """One of its own, since releases and CRDs outlast a test."""
-    with ControlPlane(tmp_path_factory.mktemp("install")) as plane:
-        for kind, (plural, group, version, scope) in CUSTOM_KINDS.items():
-            plane.api.create(definition(f"{group}/{version}", kind, plural, scope))
-            plane.api.list(f"{group}/{version}", kind)  # waits until it is served
-        plane.api.create(node("worker"), pod("tenant", {"cpu": 2}, node="worker"))
-        yield plane
+def plane():
+    """Emptied only once, since a release serves several tests."""
+    plane = shared()
+    plane.reset()
+    for kind, (plural, group, version, scope) in CUSTOM_KINDS.items():
+        plane.api.create(definition(f"{group}/{version}", kind, plural, scope))
+        plane.api.list(f"{group}/{version}", kind)  # waits until it is served
+    plane.api.create(node("worker"), pod("tenant", {"cpu": 2}, node="worker"))
+    return plane
 
 
 def run_quietly(plane, name, *args, stdin=None):

@@ -1,24 +1,19 @@
 """Under steady churn, the exporter is right again after every fault, and never half right.
 
 Scrapes, simulations, API calls and the passes over the losses run beside the faults.
-Each kind of fault strikes once. SOAK_FAULTS=500 adds random ones up to that number, and SOAK_SEED
-picks another sequence. `-s` shows the figures.
 """
 
 import json
-import os
 import re
 import signal
 import sys
 import threading
 import time
 from bisect import bisect
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from random import Random
-from statistics import median
 from typing import NamedTuple
 
 import psutil
@@ -33,8 +28,6 @@ from tests.support.kinds import BUILT_IN, CUSTOM, GATED
 from tests.support.objects import GPU, pod
 from tests.support.processes import loopback
 
-TOTAL = int(os.environ.get("SOAK_FAULTS", 0))
-SEED = int(os.environ.get("SOAK_SEED", 1))
 READ = [
     "csistoragecapacities.storage.k8s.io",
     "deviceclasses.resource.k8s.io",
@@ -48,8 +41,6 @@ WATCHED = [name.partition(".")[0] for name in READ]
 TARGETS = ["nodes", "pods", "pods", "persistentvolumes", "resourceclaims"]
 # With this --stale-after, no routine list comes in time to cover up a lost event.
 TIMING = ("--watch-timeout", 2, "--stale-after", 600)
-RECOVERY_DEADLINE = 45
-STORM = 100  # requests for one kind in 5 s; a loop without backoff makes that many in under 1 s
 
 
 class Footprint(NamedTuple):
@@ -57,7 +48,17 @@ class Footprint(NamedTuple):
     objects: int
     sockets: int  # but for the pooled ones
     pooled: int  # idle connections to the API server, kept for the next request
-    megabytes: float
+    memory: int
+
+
+class Outcome(NamedTuple):
+    recoveries: list[float]  # seconds, for each fault
+    changes: int
+    scrapes: int
+    rounds_of_questions: int
+    most_requests: int  # for one kind in 5 s
+    first: Footprint
+    last: Footprint
 
 
 def footprint(server: Server) -> Footprint:
@@ -67,14 +68,12 @@ def footprint(server: Server) -> Footprint:
         return re.findall(r"census (\d+) (\d+) (\d+) (\d+)\n", server.logs)
 
     process, readings = psutil.Process(server.pid), []
-    for _ in range(5):
+    for _ in range(3):
         loopback.clear()  # the connections that scrapers keep open
         taken = len(censuses())
         server.popen.send_signal(signal.SIGUSR1)
         eventually(lambda taken=taken: len(censuses()) > taken)
-        megabytes = round(process.memory_info().rss / 1e6, 1)
-        readings.append((*map(int, censuses()[-1]), megabytes))
-        time.sleep(0.15)
+        readings.append((*map(int, censuses()[-1]), process.memory_info().rss))
     return Footprint(*map(min, zip(*readings, strict=True)))
 
 
@@ -124,32 +123,43 @@ def settle(scene: Scene, config: Path) -> float:
     scene.churn.let_pass(2)
     with scene.churn.paused():
         start = time.monotonic()
-        eventually(converged, RECOVERY_DEADLINE)
+        eventually(converged)
         return time.monotonic() - start
 
 
-def test_it_converges_after_every_fault(tmp_path):
-    random = Random(SEED)
+def without_leaks(server: Server, first: Footprint) -> Footprint:
+    """A request that is under way ends, and a task or socket that has leaked does not."""
+    last = footprint(server)
+    assert last.tasks <= first.tasks + 2
+    assert last.sockets <= first.sockets + 2
+    # The pool grows when the kinds happen to ask at once, as after a restart.
+    assert last.pooled <= len(BUILT_IN + GATED + CUSTOM)
+    return last
+
+
+def soak(folder: Path, faults: int = 0, seed: int = 1) -> Outcome:
+    """Each kind of fault strikes once, and then random ones until there have been `faults`."""
+    random = Random(seed)
     plan = list(FAULTS)
     random.shuffle(plan)
-    plan += random.choices(list(FAULTS), list(FAULTS.values()), k=max(0, TOTAL - len(plan)))
+    plan += random.choices(list(FAULTS), list(FAULTS.values()), k=max(0, faults - len(plan)))
 
     with ExitStack() as stack:
         threads = stack.enter_context(ThreadPoolExecutor())
-        cluster = stack.enter_context(ControlPlane(tmp_path))
+        cluster = stack.enter_context(ControlPlane(folder))
         proxy = stack.enter_context(Proxy(cluster).running())
-        token_file = tmp_path / "token"
+        token_file = folder / "token"
         token_file.write_text(cluster.reader_token(*READ, name=READER))
         kubeconfig = cluster.write_kubeconfig({"tokenFile": str(token_file)}, proxy.url)
         create_anchors(cluster.api)
-        churn = Churn(cluster.api, SEED)
+        churn = Churn(cluster.api, seed)
         churn.fill()
 
-        config = tmp_path / "config.json"
+        config = folder / "config.json"
         config.write_text(json.dumps({"failureDomains": FAILURE_DOMAINS}))
         command = [sys.executable, "-m", "tests.live.counted", "serve", "--kubeconfig", kubeconfig]
         server = Server([*command, "--config", config, *TIMING], THIS_TREE)
-        stack.callback(lambda: (tmp_path / "exporter.log").write_text(server.logs))
+        stack.callback(lambda: (folder / "exporter.log").write_text(server.logs))
         stack.callback(server.kill)
         server.wait_until(lambda: server.get("/readyz").status == 200)
 
@@ -162,43 +172,27 @@ def test_it_converges_after_every_fault(tmp_path):
         asking = threads.submit(ask_until, over, server)
 
         scene = Scene(cluster, proxy, server, churn, token_file, random)
-        footprints = {0: footprint(server)}
+        first = footprint(server)
         start, recoveries = time.monotonic(), []
         for number, fault in enumerate(plan, start=1):
             scene.kind = random.choice(TARGETS)
             print(
                 f"{time.monotonic() - start:7.1f} s  {number:3}  {fault.__name__}, {scene.kind}",
-                flush=True,
+                file=sys.stderr,
             )
             fault(scene)
             recoveries.append(settle(scene, config))
             for thread in (churning, scraping, asking):
                 assert not thread.done(), thread.result()
-            if number < len(plan) and (number == len(FAULTS) or number % 100 == 0):
-                footprints[number] = footprint(server)
 
         churn.stop()
         over.set()
         for thread in (churning, scraping, asking):
             thread.result()
-        footprints[len(plan)] = footprint(server)  # with no request of ours under way
+        last = eventually(lambda: without_leaks(server, first))
         fresh = metrics("--kubeconfig", cluster.kubeconfig, "--config", config).inventory()
         eventually(lambda: server.metrics().inventory() == fresh)
-
-        print(f"{len(plan)} faults: {dict(Counter(fault.__name__ for fault in plan))}")
-        print(f"{churn.changes} changes, {scraping.result()} scrapes checked")
-        print(f"{asking.result()} rounds of simulations and API calls")
-        print(f"right again after {median(recoveries):.2f} s, at most {max(recoveries):.2f} s")
-        print(f"at most {busiest_five_seconds(proxy)} requests for one kind in 5 s")
-        print(*(f"after {number}: {found}" for number, found in footprints.items()), sep="\n")
-
-        first, last = footprints[0], footprints[len(plan)]
-        assert last.tasks <= first.tasks + 2
-        assert last.sockets <= first.sockets + 2
-        # The pool grows when the kinds happen to ask at once, as after a restart.
-        assert last.pooled <= len(BUILT_IN + GATED + CUSTOM)
-        assert last.objects <= first.objects + 1500
-        assert last.megabytes <= first.megabytes + 20  # huge objects raise the high-water mark
-        assert busiest_five_seconds(proxy) < STORM
         assert "Traceback" not in server.logs
         assert not any(token in server.logs for token in proxy.revoked)
+        counts = churn.changes, scraping.result(), asking.result(), busiest_five_seconds(proxy)
+        return Outcome(recoveries, *counts, first, last)

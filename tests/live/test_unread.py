@@ -1,6 +1,7 @@
 """A kind that we cannot read never passes for an empty one, and never stops an answer."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 
@@ -128,9 +129,9 @@ def test_a_command_answers_and_warns_beside_a_broken_and_a_hanging_kind(proxy, p
 
 
 def test_serve_promises_less_until_a_broken_kind_has_been_read(proxy, proxied, claimed):
-    with serve(*proxied, "--stale-after", 4, wait_for=None) as server:
+    with ExitStack() as stack:
         with proxy.answering(reply(500), "resourceclaims"):
-            server.wait_until(lambda: server.get("/readyz").status == 200)
+            server = stack.enter_context(serve(*proxied, "--stale-after", 4))
             assert usable(server.metrics()) == [0, 4]
             assert "Could not read resourceclaims" in server.get("/").data.decode()
         eventually(lambda: usable(server.metrics()) == [2, 4])

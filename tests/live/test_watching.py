@@ -5,6 +5,7 @@ import json
 import signal
 import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 
@@ -126,8 +127,9 @@ def test_a_watch_that_trickles_and_never_ends_is_ended_by_us(cluster, proxy, pro
 
 def test_nothing_is_served_as_inventory_before_pods_are_synced(cluster, proxy, proxied):
     cluster.api.create(node("a"), pod("p", {"cpu": 1}, node="a"))
-    with serve(*proxied, wait_for=None) as server:
+    with ExitStack() as stack:
         with proxy.answering(reply(503), "pods"):
+            server = stack.enter_context(serve(*proxied, wait_for=None))
             server.wait_until(lambda: server.metrics().value("synced", kind="nodes") == 1)
             assert server.metrics().value("synced", kind="pods") == 0
             assert server.metrics().inventory() == {}

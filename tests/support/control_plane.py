@@ -50,7 +50,7 @@ class ControlPlane:
         self,
         folder: Path,
         api_server_flags: Sequence[str] = (),
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str] = _GO,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
@@ -362,11 +362,10 @@ class ControlPlane:
         named = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": "components"}}
         role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": "components"}
         subjects = [{"kind": "User", "name": "components"}]
-        self.api.create(
-            named | {"kind": "ClusterRole", "rules": rules},
-            named | {"kind": "ClusterRoleBinding", "roleRef": role, "subjects": subjects},
-        )
-        self.api.created_kinds.clear()
+        # Unlike `create`, this also works on a database that was kept from an earlier start.
+        self.api.replace(named | {"kind": "ClusterRole", "rules": rules})
+        binding = {"kind": "ClusterRoleBinding", "roleRef": role, "subjects": subjects}
+        self.api.replace(named | binding)
 
     def _allows(self, review: Object) -> bool:
         path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
@@ -387,7 +386,7 @@ class ControlPlane:
 def shared() -> ControlPlane:
     """The one of this process. Whoever takes it calls `reset` first."""
     folder = Path(tempfile.mkdtemp(prefix="kube-inventory-"))
-    plane = ControlPlane(folder, ["--enable-priority-and-fairness=false"], _GO)
+    plane = ControlPlane(folder, ["--enable-priority-and-fairness=false"])
     atexit.register(shutil.rmtree, folder)
     atexit.register(plane.stop)
     return plane

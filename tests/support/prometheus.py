@@ -107,7 +107,7 @@ def scraping_texts(
         scraped_thrice = "count(count_over_time(kube_inventory_build_info[5m]) >= 3)"
         try:
             with Prometheus(folder, [job], rule_files, interval="1s") as prometheus:
-                eventually(lambda: prometheus.value(scraped_thrice) == targets, 60)
+                eventually(lambda: prometheus.value(scraped_thrice) == targets)
                 yield prometheus
         finally:
             files.shutdown()

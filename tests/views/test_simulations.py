@@ -16,6 +16,7 @@ from exporter.queries.fit import FIT
 from exporter.server.routes import Routes, listen, serving
 from exporter.server.simulations import MAX_BODY_BYTES, Simulations
 from tests.support.objects import node
+from tests.support.processes import TIMEOUT
 from tests.views.in_process import live_inventory
 
 FITS = "/api/v1/fit?request=cpu%3D1"
@@ -51,13 +52,13 @@ def endless(monkeypatch):
 
 
 async def until(condition):
-    with anyio.fail_after(20):
+    with anyio.fail_after(TIMEOUT):
         while not condition():  # noqa: ASYNC110
             await anyio.sleep(0.01)
 
 
 async def test_one_too_many_is_refused_while_scrapes_go_on_and_leaving_ends_it(endless):
-    async with client_of(Simulations(1, 600)) as client:
+    async with client_of(simulations := Simulations(1, 600)) as client:
         for _ in range(2):  # the second round shows that the place was given back
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(client.post, FITS)
@@ -68,7 +69,7 @@ async def test_one_too_many_is_refused_while_scrapes_go_on_and_leaving_ends_it(e
                 assert endless.is_set()
                 tasks.cancel_scope.cancel()
             await until(lambda: not endless.is_set())
-            await anyio.sleep(0.1)
+            await until(lambda: not simulations._running)
 
 
 async def test_it_is_ended_at_its_time_limit(endless):
@@ -113,7 +114,10 @@ async def test_stalled_bodies_past_16_mib_lose_their_connection():
             await streams.enter_async_context(await stalled_post(client, MAX_BODY_BYTES - 1))
             for _ in range(9)
         ]
-        with anyio.fail_after(20), pytest.raises((anyio.EndOfStream, anyio.BrokenResourceError)):
+        with (
+            anyio.fail_after(TIMEOUT),
+            pytest.raises((anyio.EndOfStream, anyio.BrokenResourceError)),
+        ):
             await first.receive()
         assert (await client.post(FITS)).status == 200
 
