@@ -113,3 +113,39 @@
     apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
+- kind: deployments
+  switch: workloads
+  rule:
+    apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
+- kind: statefulsets
+  switch: workloads
+  rule:
+    apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+- kind: daemonsets
+  switch: workloads
+  rule:
+    apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+- kind: jobs
+  switch: workloads
+  rule:
+    apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+- kind: horizontalpodautoscalers
+  switch: horizontalpodautoscalers
+  rule:
+    apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+- kind: scaledobjects
+  switch: scaledobjects
+  rule:
+    apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [list, watch]

@@ -73,6 +73,9 @@ rbac:
     limitranges: true
     runtimeclasses: true
     priorityclasses: true
+    workloads: true
+    horizontalpodautoscalers: true
+    scaledobjects: true
 
 serviceAccount:
   create: true

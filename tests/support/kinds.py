@@ -19,6 +19,11 @@ BUILT_IN = [
     "resourceclaims",
     "deviceclasses",
     "resourceclaimtemplates",
+    "deployments",
+    "statefulsets",
+    "daemonsets",
+    "jobs",
+    "horizontalpodautoscalers",
 ]
 GATED = ["devicetaintrules"]  # 1.34 serves them only behind a feature gate
-CUSTOM = ["bindrequests", "gpuclasses"]
+CUSTOM = ["bindrequests", "gpuclasses", "scaledobjects"]

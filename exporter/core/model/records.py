@@ -38,6 +38,12 @@ class Kind(StrEnum):
     LIMIT_RANGES = "limitranges"
     RUNTIME_CLASSES = "runtimeclasses"
     PRIORITY_CLASSES = "priorityclasses"
+    DEPLOYMENTS = "deployments"
+    STATEFUL_SETS = "statefulsets"
+    DAEMON_SETS = "daemonsets"
+    JOBS = "jobs"
+    AUTOSCALERS = "horizontalpodautoscalers"
+    SCALED_OBJECTS = "scaledobjects"
 
     @property
     def required(self) -> bool:

@@ -36,6 +36,8 @@ class SourceKind:
     labels: bool = False
     owners: bool = False  # the controller alone
     annotations: Callable[[str], bool] = lambda key: False
+    # Applied to each object as soon as it is decoded, and again when a snapshot is read.
+    on_arrival: Callable[[Any], wire.Object] | None = None
     # Takes out what is private or of no use, and must leave the figures as they are.
     for_snapshot: Callable[[Any], wire.Object] = lambda item: item
     # The record if `convert` fails. It must promise no room that the object may hold.
@@ -60,7 +62,8 @@ class SourceKind:
         """Every object comes in through it."""
         if not self.is_bounded:
             return Parser(self.shape)
-        return Parser(self.shape, partial(truncate, trim=self.in_snapshot))
+        bound, first = partial(truncate, trim=self.in_snapshot), self.on_arrival
+        return Parser(self.shape, (lambda item: bound(first(item))) if first else bound)
 
     def key(self, item: wire.Object) -> str:
         metadata = item.metadata

@@ -70,7 +70,7 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
 
 def to_template(item: wire.Pod, settings: Settings) -> PodTemplate:
     """Of a manifest or a profile. Its namespace and labels are those of `item`."""
-    item = truncate(item, _trimmed_template)
+    item = truncate(item, trimmed_template)
     spec = item.spec
     constraints = to_constraints(item, settings)
     mounted = (each.persistent_volume_claim for each in spec.volumes)
@@ -119,7 +119,7 @@ def _volume(volume: wire.PodVolume) -> wire.PodVolume | None:
     return None
 
 
-def _trimmed_template(item: wire.Pod) -> wire.Pod:
+def trimmed_template(item: wire.Pod) -> wire.Pod:
     given = item.metadata.annotations
     used = {key: given[key] for key in filter(sharing.is_used_annotation, given)}
     metadata = replace(item.metadata, annotations=used)

@@ -9,6 +9,7 @@ from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.derived import volume_claim
+from exporter.sources.workloads.digests import JOB_LABELS
 from exporter.sources.workloads.manifest import (
     Manifest,
     annotation,
@@ -18,8 +19,6 @@ from exporter.sources.workloads.manifest import (
     with_claims,
 )
 
-_JOB_KEYS = ("job-name", "controller-uid")
-_JOB_LABELS = (*_JOB_KEYS, *(f"batch.kubernetes.io/{key}" for key in _JOB_KEYS))
 _COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 _JOBSET = "jobset.sigs.k8s.io"
 _JOBSET_INDEXES = ("job-index", "job-key", "job-global-index", "job-group-index")
@@ -41,7 +40,7 @@ def cron_job(found: Manifest) -> Workload:
 
 def _job(found: Manifest, name: str) -> Workload:
     spec = found.spec
-    labels = {key: name if key.endswith("name") else found.revision for key in _JOB_LABELS}
+    labels = {key: name if key.endswith("name") else found.revision for key in JOB_LABELS}
     pod_set = found.pod_set(found.pod(spec), labels=labels, replica_labels=[_COMPLETION_INDEX])
     pods = 0 if found.suspended(spec) else _at_once(spec)
     return found.replicated(pod_set, pods, backoff_limit=count(spec["backoffLimit"], 6))
@@ -74,7 +73,7 @@ def job_set(found: Manifest) -> Workload:
                 f"{_JOBSET}/group-name": text(entry["groupName"]) or "default",
             },
             replica_labels=(
-                *_JOB_LABELS,
+                *JOB_LABELS,
                 _COMPLETION_INDEX,
                 *(f"{_JOBSET}/{key}" for key in _JOBSET_INDEXES),
             ),

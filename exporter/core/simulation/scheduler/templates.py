@@ -19,6 +19,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import stays_with_node
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.inter_pod_affinity import held_terms
+from exporter.core.simulation.scheduler.owners import in_place_of, present_template
 
 _MOST_PREPARED = 4096
 
@@ -178,6 +179,7 @@ class Templates:
             lambda: Likeness(fork, (pod.constraints for n in nodes for pod in n.pods.values()))
         )
         self._for_any_check: dict[Hashable, PreparedPod] = {}
+        self._admitted: dict[tuple[str, str], PodTemplate] = {}  # by owner
         self._begin(fork)
 
     def on(self, fork: Fork) -> "Templates":
@@ -203,15 +205,26 @@ class Templates:
     def replacement(self, key: str, pod: Pod) -> PodTemplate:
         """One object for the pods that share their records, as replicas do."""
         shared = id(pod.requests), id(pod.constraints), id(pod.labels), pod.namespace, pod.priority
-        if (template := self._replacements.get(same := (shared, pod.volume_claims))) is not None:
+        if (
+            template := self._replacements.get(same := (shared, pod.owner, pod.volume_claims))
+        ) is not None:
             return template
-        template, volumes = replacement(key, pod), None
+        template, volumes = self._from_owner(key, pod) or replacement(key, pod), None
         if template.volume_claims:
             template, volumes = with_own_claims(self._fork, key, template)
         shares = template.resource_claims or template.volume_claims != template.own_claims
         known = self._with_shared_claims if shares else self._for_any_check
-        if (prepared := known.get(alike := (self._likeness().key(template), volumes))) is None:
+        alike = self._likeness().key(template), volumes, template.rejection
+        if (prepared := known.get(alike)) is None:
             prepared = known[alike] = self.prepared(template)
         self._prepared[id(template)] = template, prepared
         self._replacements[same] = template
         return template
+
+    def _from_owner(self, key: str, pod: Pod) -> PodTemplate | None:
+        if not (found := present_template(self._fork, key, pod)):
+            return None
+        owner, pod_set = found
+        if (template := self._admitted.get((owner.kind, owner.key))) is None:
+            template = self._admitted[owner.kind, owner.key] = admitted(self._fork, pod_set)
+        return in_place_of(key, pod, owner, pod_set, template)
