@@ -149,3 +149,9 @@
     apiGroups: [keda.sh]
     resources: [scaledobjects]
     verbs: [list, watch]
+- kind: poddisruptionbudgets
+  switch: poddisruptionbudgets
+  rule:
+    apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]

@@ -76,6 +76,7 @@ rbac:
     workloads: true
     horizontalpodautoscalers: true
     scaledobjects: true
+    poddisruptionbudgets: true
 
 serviceAccount:
   create: true

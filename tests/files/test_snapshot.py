@@ -47,8 +47,8 @@ def test_format_1_is_written_again_whole_and_still_lacks_pod_details():
 @pytest.mark.parametrize(
     ("name", "unread"),
     [
-        ("snapshot-1.json", {"pod details", "pod preferences", "pod readiness"}),
-        ("snapshot-2.json", {"pod preferences", "pod readiness"}),
+        ("snapshot-1.json", {"pod details", "pod preferences", "pod readiness", "pod protection"}),
+        ("snapshot-2.json", {"pod preferences", "pod readiness", "pod protection"}),
     ],
 )
 def test_what_a_format_did_not_keep_stays_unread(tmp_path, name, unread):

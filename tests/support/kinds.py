@@ -15,6 +15,7 @@ BUILT_IN = [
     "limitranges",
     "runtimeclasses",
     "priorityclasses",
+    "poddisruptionbudgets",
     "resourceslices",
     "resourceclaims",
     "deviceclasses",

@@ -110,3 +110,4 @@ class Owner(Struct, frozen=True):
 
     kind: str
     name: str
+    custom: bool = False  # not of a built-in API group, whatever its kind is called

@@ -44,6 +44,7 @@ class Kind(StrEnum):
     JOBS = "jobs"
     AUTOSCALERS = "horizontalpodautoscalers"
     SCALED_OBJECTS = "scaledobjects"
+    DISRUPTION_BUDGETS = "poddisruptionbudgets"
 
     @property
     def required(self) -> bool:
@@ -56,6 +57,7 @@ class PodField(StrEnum):
     DETAILS = "pod details"  # labels, owners, ports, claims and required rules
     PREFERENCES = "pod preferences"  # preferred affinity and soft spread
     READINESS = "pod readiness"
+    PROTECTION = "pod protection"  # do-not-disrupt and safe-to-evict
 
 
 class NodeState(StrEnum):
@@ -160,6 +162,8 @@ class Pod(Record, frozen=True):
     gpushare_card: int | None = None  # the index of the card that its aliyun.com/gpu-mem is on
     ready: bool = False  # bound, not terminating, and Ready if the input tells
     started: bool = True  # False while its phase is Pending
+    protected_by: str = ""  # the annotation that asks not to evict it
+    has_empty_dir: bool = False
 
 
 class BindRequest(Record, frozen=True):

@@ -87,6 +87,7 @@ class Unmodelled(StrEnum):
         "unreadable pod on",
         "That node counts as full of what the pod asks for, so more may fit. A `yes` stands.",
     )
+    UNREADABLE_BUDGET = "unreadable budget", "It is damaged or truncated, and may hold the pod."
     UNREADABLE_POD = "unreadable constraints", "A rule of this pod or a running one is damaged."
     UNREADABLE_REQUESTS = "unreadable requests", "The pod to copy or move has a damaged request."
     TRUNCATED = "truncated", "The pod is past the bound on an object's size, and lost that field."

@@ -9,6 +9,7 @@ from exporter.sources.objects import wire
 from exporter.sources.objects.pods import (
     MIRROR_ANNOTATION,
     NEVER_PREEMPTED,
+    PROTECTING,
     spec_for_snapshot,
     to_pod,
 )
@@ -34,7 +35,9 @@ KINDS = (
         field_selector="status.phase!=Succeeded,status.phase!=Failed",
         labels=True,
         owners=True,
-        annotations=lambda key: key == MIRROR_ANNOTATION or is_used_annotation(key),
+        annotations=lambda key: (
+            key == MIRROR_ANNOTATION or key in PROTECTING or is_used_annotation(key)
+        ),
         fallback=_filling_its_node,
         for_snapshot=lambda item: replace(item, spec=spec_for_snapshot(item.spec)),
     ),

@@ -1,5 +1,6 @@
 """Pods."""
 
+import re
 from sys import intern
 
 from msgspec.structs import replace
@@ -19,6 +20,13 @@ from exporter.sources.objects.volumes import CLASS_ANNOTATION
 
 NEVER_PREEMPTED = 2**31
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+# By annotation, the values that protect a pod. We have no clock, so any duration does.
+PROTECTING = {
+    "karpenter.sh/do-not-disrupt": re.compile(r"true|[0-9][0-9.hmsun]*[hms]"),
+    "karpenter.sh/do-not-evict": re.compile("true"),
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": re.compile("false"),
+}
+_BUILT_IN_GROUPS = ("", "apps", "batch")
 
 _identities: Cache[tuple[dict[str, str], Owner | None]] = Cache()
 _labels: Cache[dict[str, str]] = Cache()
@@ -64,6 +72,8 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
         gpushare_card,
         bool(node) and not metadata.deletion_timestamp and _is_ready(status.conditions),
         status.phase != "Pending",
+        _protected_by(metadata.annotations),
+        bool(spec.volumes) and any(each.empty_dir for each in spec.volumes),
         invalid=reader.invalid,
     )
 
@@ -134,6 +144,13 @@ def _is_ready(conditions: tuple[wire.PodCondition, ...]) -> bool:
     return not any(each.status for each in conditions)
 
 
+def _protected_by(annotations: dict[str, str]) -> str:
+    for key, values in PROTECTING.items() if annotations else ():
+        if key in annotations and values.fullmatch(annotations[key]):
+            return key
+    return ""
+
+
 def _labels_and_owner(metadata: wire.Metadata) -> tuple[dict[str, str], Owner | None]:
     key = cache_key((metadata.labels, metadata.owner_references))
     if (known := _identities.get(hash(key))) is not None:
@@ -142,7 +159,8 @@ def _labels_and_owner(metadata: wire.Metadata) -> tuple[dict[str, str], Owner | 
     owner = None
     for each in metadata.owner_references:
         if each.controller:
-            owner = _owners.shared(Owner(intern(each.kind), each.name))
+            custom = wire.api_group(each.api_version) not in _BUILT_IN_GROUPS
+            owner = _owners.shared(Owner(intern(each.kind), each.name, custom))
     return _identities.add(key, (labels, owner))
 
 

@@ -14,6 +14,7 @@ class Wire(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
 
 
 class OwnerReference(Wire, frozen=True):
+    api_version: str = ""
     kind: str = ""
     name: str = ""
     controller: bool | None = None
