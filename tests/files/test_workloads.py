@@ -12,7 +12,9 @@ import yaml
 from exporter.core.model.placement import Requirement, Taint, tolerated
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
+from exporter.core.simulation.cluster.matching import labels_match
 from exporter.sources.files.manifests import read_release
+from tests.core.model import settings_of
 from tests.files.reading import refusal, save
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -22,7 +24,7 @@ GROUPS = {
     "batch/v1": ("Job", "CronJob"),
     "leaderworkerset.x-k8s.io/v1": ("LeaderWorkerSet",),
     "jobset.x-k8s.io/v1alpha2": ("JobSet",),
-    "ray.io/v1": ("RayCluster", "RayJob", "RayService"),
+    "ray.io/v1": ("RayCluster", "RayJob", "RayService", "RayCronJob"),
     "kubeflow.org/v1": ("PyTorchJob", "TFJob", "MPIJob"),
     "argoproj.io/v1alpha1": ("Rollout",),
     "serving.knative.dev/v1": ("Service",),
@@ -138,6 +140,16 @@ SHAPES = [
         {"Launcher": 1},
         True,
     ),
+    (volcano(minAvailable=0), 1, {"a": 2}, True),
+    (manifest("RayService", rayClusterConfig=RAY, suspend=True), 0, RAY_PODS, True),
+    (
+        manifest("RayCronJob", jobTemplate={"rayClusterSpec": RAY}),
+        1,
+        RAY_PODS | {"submitter": 1},
+        True,
+    ),
+    (manifest("CronJob", QUEUE, suspend=True, jobTemplate={"spec": T}), 0, {"": 1}, False),
+    (manifest("CronJob", jobTemplate={"spec": T | {"suspend": True}}), 0, {"": 1}, False),
     (volcano(), 1, {"a": 2}, True),
     (volcano(minAvailable=1), 1, {"a": 2}, False),
 ]
@@ -265,15 +277,52 @@ def test_only_the_hooks_of_an_install_or_upgrade_are_part_of_a_release():
     assert one(jobs[0]).name == "test"
 
 
-def test_an_unknown_kind_is_named_only_if_it_holds_a_pod_template():
-    found = one(
-        manifest("Notebook", version="kubeflow.org/v1", parts=[T]),
-        manifest("Service", version="v1", ports=[]),
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"parts": [T]},
+        {"kafka": {"replicas": 3}},
+        {"numberOfInstances": 2},
+        {"dockerImage": "postgres"},
+        {"image": {"tag": "1"}},
+        {"pool": {"resources": {"limits": {"cpu": 1}}}},
+        {"nodeSelector": {"disk": "ssd"}},
+        {"tolerations": [{"operator": "Exists"}]},
+    ],
+)
+def test_an_unknown_kind_with_a_sign_of_pods_is_named_unless_the_config_exempts_it(spec):
+    broker = manifest("Broker", version="mq.example.com/v1", **spec)
+    assert (one(broker).pod_sets, one(broker).unmodelled) == ((), ("unknown kind Broker",))
+    for pattern, named in (("Broker", 0), ("*.example.com", 0), ("Broker.example.org", 1)):
+        settings = settings_of({"podlessKinds": [pattern]})
+        assert len(read_release(yaml.safe_dump(broker).encode(), "a", settings).workloads) == named
+
+
+@pytest.mark.parametrize(
+    "found",
+    [
+        manifest("Deploymnet", **T),
+        manifest("Job", version="apps/v1", **T),
+        manifest("SparkApplication", version="sparkoperator.k8s.io/v1beta2", image="spark"),
+        manifest("ThanosRuler", version="monitoring.coreos.com/v1"),
+    ],
+)
+def test_a_kind_is_not_exempt_by_looking_familiar(found):
+    assert one(found).unmodelled == (f"unknown kind {found['kind']}",)
+
+
+def test_kinds_that_make_no_pods_are_not_named():
+    assert not release(
+        manifest("Service", version="v1", selector={"image": "a"}),
         manifest("PodTemplate", **T),
+        manifest("ConfigMap", version="v1") | {"data": {"image": "a"}},
         manifest("Schema", version="example.com/v1", containers={"type": "array"}),
-    )
-    assert (found.kind, found.pod_sets) == ("Notebook", ())
-    assert found.unmodelled == ("unknown kind Notebook",)
+        manifest("Rule", version="example.com/v1", resources=["pods"], labels={"image": "a"}),
+        manifest("Application", version="argoproj.io/v1alpha1", values={"replicas": 2}),
+        manifest("ClusterIssuer", version="cert-manager.io/v1", solvers=[{"podTemplate": T}]),
+        manifest("ClusterPolicy", version="kyverno.io/v1", rules=[{"pattern": T}]),
+        manifest("ClusterServingRuntime", version="serving.kserve.io/v1alpha1", **T),
+    ).workloads
 
 
 def test_files_folders_and_standard_input_are_one_input(tmp_path, monkeypatch):
@@ -348,3 +397,82 @@ def test_a_ray_cluster_may_name_another_scheduler_by_a_label():
     labelled = {"labels": {"ray.io/scheduler-name": "volcano"}}
     [head] = one(manifest("RayCluster", labelled, headGroupSpec=T)).pod_sets
     assert head.template.constraints.unmodelled == ("another scheduler",)
+
+
+@pytest.mark.parametrize(
+    ("annotations", "cpu", "mebibytes"),
+    [
+        ({"resource-percentage": "5"}, "1.05", 1024 + Decimal("51.2")),
+        ({"resource-percentage": "50"}, "1.1", 1024 + 200),
+        ({"resource-percentage": "1", "cpu-resource-request": "2"}, "3", 1024 + 50),
+    ],
+)
+def test_knatives_proxy_is_sized_by_annotations(annotations, cpu, mebibytes):
+    named = {f"queue.sidecar.serving.knative.dev/{key}": n for key, n in annotations.items()}
+    containers = [{"resources": {"requests": {"cpu": 1, "memory": "1Gi"}}}]
+    [pods] = one(manifest("Service", template=template(named, containers=containers))).pod_sets
+    requests = pods.template.requests
+    assert requests["cpu"] == Decimal(cpu)
+    assert abs(requests["memory"] - mebibytes * 2**20) < 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "version", "roles"),
+    [
+        ("PyTorchJob", "pytorchReplicaSpecs", "v1", {"master": "master", "Worker": None}),
+        ("TFJob", "tfReplicaSpecs", "v1", {"Chief": "master", "PS": None}),
+        ("MPIJob", "mpiReplicaSpecs", "v2beta1", {"Launcher": "launcher", "Worker": "worker"}),
+    ],
+)
+def test_kubeflow_labels_each_role(kind, key, version, roles):
+    specs = {key: dict.fromkeys(roles, T | {"replicas": 1})}
+    found = one(manifest(kind, version=f"kubeflow.org/{version}", **specs))
+    label = "training.kubeflow.org/job-role"
+    assert {each.name: each.template.labels.get(label) for each in found.pod_sets} == roles
+
+
+@pytest.mark.parametrize(
+    ("ports", "taken"), [([], 2222), ([{"name": "tfjob-port", "containerPort": 7}], 7)]
+)
+def test_the_port_that_an_operator_adds_is_the_nodes_on_its_network(ports, taken):
+    pod = template(hostNetwork=True, containers=[{"name": "tensorflow", "ports": ports}])
+    [pods] = one(manifest("TFJob", tfReplicaSpecs={"Worker": {"template": pod}})).pod_sets
+    assert [each.port for each in pods.template.constraints.host_ports] == [taken]
+
+
+def test_a_volcano_jobs_pods_share_its_volumes():
+    made = {"volumeClaim": {"resources": {"requests": {"storage": "1Ki"}}}}
+    found = release(volcano(volumes=[{"volumeClaimName": "data"}, made]))
+    given, new = found.workloads[0].pod_sets[0].template.volume_claims
+    claims = found.records[Kind.VOLUME_CLAIMS]
+    assert (given, list(claims), claims[f"team/{new}"].request.size) == (
+        "data",
+        [f"team/{new}"],
+        1024,
+    )
+
+
+def test_a_groups_claims_are_named_after_its_pods():
+    claim = {"metadata": {"name": "cache"}, "spec": {"resources": {"requests": {"storage": 1}}}}
+    group = LWS | {"volumeClaimTemplates": [claim]}
+    leaders, workers = one(manifest("LeaderWorkerSet", leaderWorkerTemplate=group)).pod_sets
+    assert leaders.claims_of("web", 2) == ["cache-web-2"]
+    assert workers.claims_of("web", 2, 3) == ["cache-web-2-3"]
+
+
+def test_a_rule_on_another_workloads_index_is_named():
+    index = "batch.kubernetes.io/job-completion-index"
+    term = {"topologyKey": "zone", "labelSelector": {"matchLabels": {index: "0"}}}
+    follower = manifest(
+        "Deployment", template=template(affinity={"podAffinity": {REQUIRED: [term]}})
+    )
+    found = release(follower, manifest("Job", **T)).workloads
+    assert [each.unmodelled for each in found] == [(f"label that differs by replica {index}",), ()]
+
+
+def test_a_rollout_that_takes_a_deployments_template_does_not_take_its_pods():
+    rollout = manifest("Rollout", workloadRef={"kind": "Deployment", "name": "web"})
+    both = release(rollout, manifest("Deployment", **T)).workloads
+    labels = [each.pod_sets[0].template.labels for each in both]
+    selected = [[labels_match(each.selector, own) for own in labels] for each in both]
+    assert selected == [[True, False], [False, True]]

@@ -8,12 +8,12 @@ from exporter.core.model.workloads import Workload
 from exporter.sources.formats.schema import Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.workloads import apps
-from exporter.sources.workloads.derived import Parts, entries, merged, merged_containers
+from exporter.sources.workloads.derived import Parts, derived, entries, merged, merged_containers
 from exporter.sources.workloads.manifest import Manifest, count, text
 from exporter.sources.workloads.operators.containers import UNPRIVILEGED, with_defaults
 
 _SHARD = "operator.prometheus.io/shard"
-_RELOADER = {"limits": {"cpu": "10m", "memory": "50Mi"}}  # the defaults of the operator's flags
+_RELOADER = {"cpu": "10m", "memory": "50Mi"}  # the defaults of the operator's flags
 _COPIED = (
     *("affinity", "hostNetwork", "hostUsers", "nodeSelector", "priorityClassName"),
     *("schedulerName", "securityContext", "serviceAccountName", "tolerations"),
@@ -73,8 +73,8 @@ def _stateful_set(
     else:
         default = {"metadata": {"name": f"{name}-db"}, "spec": {"accessModes": ["ReadWriteOnce"]}}
         claims.append(merged(default, storage["volumeClaimTemplate"]))
-    reloader = _container("config-reloader", _RELOADER, _unless_local(spec, 8080))
-    first_reloader = _container("init-config-reloader", _RELOADER, [])
+    reloader = _reloader("config-reloader", spec, "containers", _unless_local(spec, 8080))
+    first_reloader = _reloader("init-config-reloader", spec, "initContainers", [])
     own = {
         "containers": merged_containers([*containers, reloader], spec["containers"]),
         "initContainers": merged_containers([first_reloader], spec["initContainers"]),
@@ -97,6 +97,12 @@ def _stateful_set(
 
 def _container(name: str, resources: Document | Parts, ports: list[Any]) -> Parts:
     return {"name": name, "resources": resources, "ports": ports, "securityContext": UNPRIVILEGED}
+
+
+def _reloader(name: str, spec: Document, key: str, ports: list[Parts]) -> Parts:
+    """A patch may go past the default limit, as many installations switch that off."""
+    patch = next((each for each in spec[key] if each["name"].value == name), derived(spec, {}))
+    return _container(name, with_defaults(patch["resources"], _RELOADER, _RELOADER)[0], ports)
 
 
 def _unless_local(spec: Document, port: int) -> list[Parts]:
