@@ -10,7 +10,7 @@ from exporter.core.simulation.cluster.matching import labels_match
 from exporter.sources.files.manifests import read_release
 from tests.files.reading import refusal
 from tests.files.test_workloads import manifest, one, release, shape
-from tests.scheduling.asking import ZONE, ask_check, host, running
+from tests.scheduling.asking import HOST, REQUIRED, ZONE, ask_check, host, running
 
 MIB, GIB, GPU = 2**20, 2**30, "nvidia.com/gpu"
 VERSIONS = {
@@ -189,6 +189,31 @@ def test_its_running_pods_make_way(found, labels, owner):
     assert ask_check([node, old], found).verdict != "no"
 
 
+@pytest.mark.parametrize(
+    ("instances", "cpu", "verdict"), [(2, 3, "yes"), (2, 5, "no"), (3, 1, "no")]
+)
+def test_running_postgres_instances_are_replaced_in_turn(instances, cpu, verdict):
+    labels = {"cnpg.io/cluster": "web", "cnpg.io/podRole": "instance"}
+    term = {"topologyKey": HOST, "labelSelector": {"matchLabels": labels}}
+    objects = [host("a"), host("b")]
+    for serial, node in enumerate("ab", 1):
+        apart = {"podAntiAffinity": {REQUIRED: [term]}}
+        objects.append(running(f"web-{serial}", node, 3, owner="Cluster", affinity=apart))
+        objects[-1]["metadata"]["labels"] = labels
+    objects.append(
+        manifest("StorageClass", version="storage.k8s.io/v1")
+        | {"provisioner": "csi.example.com", "volumeBindingMode": "WaitForFirstConsumer"}
+    )
+    found = resource(
+        "Cluster",
+        instances=instances,
+        storage=DISK | {"storageClass": "web"},
+        affinity={"podAntiAffinityType": "required"},
+        **asking(cpu=cpu),
+    )
+    assert ask_check(objects, found).verdict == verdict
+
+
 def test_each_postgres_instance_has_a_claim_for_each_storage():
     found = one(
         resource(
@@ -201,7 +226,7 @@ def test_each_postgres_instance_has_a_claim_for_each_storage():
     )
     volumes = [(each.storage_class, each.size / GIB) for each in pod_of(found).new_volumes]
     assert (found.replicas, volumes) == (3, [("fast", 1), ("log", 2), (None, 3)])
-    names = found.pod_sets[0].claims_of(found.name, found.first_ordinal)
+    names = found.pod_sets[0].claims_of(found.name, found.ordinals.start)
     assert names == ["web-1", "web-1-wal", "web-1-tbs-1cold-data"]
 
 

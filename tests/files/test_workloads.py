@@ -374,6 +374,7 @@ def test_quotas_claims_and_classes_of_the_input_become_records():
         (manifest("RayCluster"), "headGroupSpec.template.spec.containers: needs a value"),
         (manifest("RayCluster", headGroupSpec=T, workerGroupSpecs=T), "expected a list"),
         (manifest("LeaderWorkerSet", leaderWorkerTemplate={"Size": 4}), "did you mean size?"),
+        (manifest("Service", template=template(containers=[None])), "containers: needs a value"),
         (manifest("TFJob"), "tfReplicaSpecs: needs at least one pod"),
         ("text", "expected a Kubernetes object"),
     ],

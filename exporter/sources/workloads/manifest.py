@@ -106,7 +106,10 @@ class Manifest:
         checks.refuse_misplaced(parent, *(each for each in checks.POD_KEYS if each != own))
         for each in (self.spec, parent):
             checks.refuse_misspelt(each, *_COUNTING_KEYS)
-        return checks.checked_pod(parent[key])
+        pod = checks.checked_pod(parent[key])
+        if not pod.spec.containers:
+            raise parent[key]["spec"]["containers"].error("needs a value")
+        return pod
 
     def pod_set(
         self,
