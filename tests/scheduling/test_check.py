@@ -57,7 +57,8 @@ def test_verdicts(release, verdict):
     found = ask_check(TWO, *release)
     assert found.verdict == verdict
     assert bool(found.unplaced) == (verdict == "no")
-    assert bool(found.depends_on) == (verdict == "maybe")
+    assert bool(found.depends_on) == bool(found.replays) == (verdict == "maybe")
+    assert any("scores by LeastAllocated" in each for each in found.assumes) == (verdict == "maybe")
 
 
 def test_what_is_unplaced_is_explained_in_the_schedulers_words():
@@ -283,3 +284,48 @@ def test_a_zone_of_a_nearly_empty_cluster_can_be_lost_at_any_size(nodes):
         objects += [running(f"w{app}-{n}", on, "100m", **rule) for n, on in enumerate(places)]
     found = ask_check(objects, without=(f"{ZONE}=a",))
     assert (found.verdict, found.pods) == ("yes", 4 * nodes)
+
+
+def priority_class(name, value, **more):
+    made = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "value": value}
+    return made | {"metadata": {"name": name}} | more
+
+
+PLACEHOLDERS = [host("a", 4), running("spare-0", "a", 4, priority=-1)]
+
+
+def test_placeholders_make_way_only_for_a_pod_that_preempts():
+    found = ask_check(PLACEHOLDERS, deployment("web"))
+    assert (found.verdict, found.preempted) == ("yes", 1)
+    patient = priority_class("patient", 5, preemptionPolicy="Never")
+    assert (
+        ask_check(PLACEHOLDERS, patient, deployment("web", priorityClassName="patient")).verdict
+        == "no"
+    )
+
+
+def test_a_placeholder_that_finds_no_node_makes_no_no():
+    spare = deployment("spare", 3, 2, priorityClassName="spare")
+    found = ask_check([host("a", 4)], priority_class("spare", -1), spare, deployment("web", 1, 2))
+    assert (found.verdict, unplaced(found)) == ("yes", {"spare": 2})
+
+
+def test_preemption_takes_the_lowest_victims_and_spares_those_that_can_stay():
+    objects = [host("a", 4), host("b", 4), running("batch-0", "a", 4, priority=-1)]
+    objects += [running(f"spare-{n}", "b", 1, priority=-5) for n in range(4)]
+    found = ask_check(objects, deployment("web", 1, 2))
+    assert ([row.node for row in found.placement], found.preempted) == (["b"], 2)
+
+
+@pytest.mark.parametrize(
+    ("priority", "cpu", "verdict"), [(0, 3, "no"), (-1, 3, "yes"), (0, 5, "yes")]
+)
+def test_a_pending_pod_goes_first_if_it_has_room_and_the_priority(priority, cpu, verdict):
+    objects = [host("a", 4), running("waiting-0", "", cpu, priority=priority)]
+    assert ask_check(objects, deployment("web", 1, 2)).verdict == verdict
+
+
+def test_a_pending_pod_may_take_the_room_that_a_rollout_frees():
+    objects = [host("a", 4), running("web-0", "a", 3), running("waiting-0", "", 3)]
+    found = ask_check(objects, deployment("web", 1, 3, strategy={"type": "Recreate"}))
+    assert (found.verdict, found.replays.placed < found.replays.run) == ("maybe", True)

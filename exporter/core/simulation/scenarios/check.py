@@ -82,7 +82,13 @@ class Check:
 
     @property
     def assumes(self) -> list[str]:
-        return [text for each in self.start.applied for text in each.assumes]
+        fork = self.start.fork
+        found = [text for each in self.start.applied for text in each.assumes]
+        if self.replays:
+            found.append(f"the scheduler scores by {fork.settings.scoring} (scheduler.scoring)")
+            if fork.report.unread_causes(PodField.PREFERENCES):
+                found.append("running pods have no preferred affinity, which the snapshot lacks")
+        return found
 
     @cached_property
     def replays(self) -> list[Run]:
