@@ -24,6 +24,7 @@ from exporter.queries.parameters import P
 from exporter.queries.question import A, Context, Question
 from exporter.queries.shapes import SHAPE
 from exporter.sources import demo
+from exporter.sources.api_server import Reply, Request
 from exporter.sources.files.config import load_config
 from exporter.sources.files.dumps import read_files
 from exporter.sources.store import InventoryStore, Store
@@ -119,9 +120,17 @@ class Source:
         # The flags of `shape` may put right what the config's `hardware` has wrong.
         report = cache(lambda: self.sync(check_hardware=question.path != SHAPE.path).report)
         context = Context(
-            self.settings, report, self.warnings.append, manifests, namespace=self.namespace
+            self.settings,
+            report,
+            self.warnings.append,
+            manifests,
+            namespace=self.namespace,
+            api_server=self._send if self.live else None,
         )
         return question.ask(context, given)
+
+    def _send(self, requests: Sequence[Request]) -> list[Reply]:
+        return anyio.run(self.cluster().send, requests) if requests else []
 
     def live_inventory(self, timing: "Timing", notify: Notify) -> "LiveInventory":
         from exporter.server.live import FilesOrDemo, LiveInventory

@@ -9,6 +9,7 @@ from exporter.core.model.notices import Notify
 from exporter.core.model.settings import Settings
 from exporter.queries.answer import Answer
 from exporter.queries.parameters import P
+from exporter.sources.api_server import ApiServer
 
 A = TypeVar("A", bound=Answer)
 
@@ -24,6 +25,7 @@ class Context:
     checkpoint: Callable[[], None] = lambda: None  # long work calls it often; it may raise
     namespace: Callable[[], str] = lambda: "default"  # for objects that name none
     background: Mapping[type[Answer], Callable[[], Any]] = field(default_factory=dict)
+    api_server: ApiServer | None = None  # only for a command, with the caller's own credentials
 
     def latest(self, answer: type[A], compute: Callable[[], A]) -> A:
         """What a running exporter has worked out in the background; else `compute()`."""

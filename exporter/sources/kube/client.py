@@ -1,4 +1,4 @@
-"""GET requests to the API server. Whatever goes wrong comes out as an ApiError."""
+"""GETs and dry runs: no request changes anything. Whatever goes wrong comes out as an ApiError."""
 
 import asyncio
 import os
@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import aiohttp
 import aiohttp_socks
@@ -15,6 +15,7 @@ import anyio
 import msgspec
 from aiohttp.http import HttpProcessingError
 
+from exporter.sources.api_server import Reply, Request
 from exporter.sources.kube.credentials import Credentials
 from exporter.sources.kube.failures import ApiError, Reason, one_line
 from exporter.sources.kube.route import Route
@@ -33,6 +34,7 @@ _NO_CONNECTION = (
     aiohttp_socks.ProxyTimeoutError,
     EOFError,  # a SOCKS proxy that hangs up
 )
+_BROKEN = (aiohttp.ClientError, HttpProcessingError, OSError, *_NO_CONNECTION)
 _REASONS = {
     401: Reason.UNAUTHORIZED,
     403: Reason.FORBIDDEN,
@@ -86,6 +88,23 @@ class Client:
             except ValueError:
                 raise ApiError(Reason.MALFORMED, f"the reply to {path} is not the API's") from None
 
+    async def send(self, request: Request) -> Reply:
+        """A refusal is a reply too. Raises ApiError only if the API server gave none."""
+        path, dry_run = request
+        try:
+            async with self._request(path, {}, self.timeout, dry_run) as response:
+                if response.status in (401, 429) or response.content_type != "application/json":
+                    raise await self._reply_error(response, "ask the API server")
+                body = await response.read()
+        except _BROKEN as error:
+            raise self._connection_error(error) from None
+        if response.ok:
+            return Reply(response.status, body)
+        try:
+            return Reply(response.status, message=msgspec.json.decode(body, type=Status).message)
+        except ValueError:
+            raise ApiError(Reason.MALFORMED, f"the reply to {path} is not the API's") from None
+
     async def read_into(
         self,
         body: bytearray,
@@ -134,18 +153,21 @@ class Client:
                     if response.status != 401 or last_try:
                         raise await self._reply_error(response, action)
                 self._credentials.invalidate()
-        except (aiohttp.ClientError, HttpProcessingError, OSError, *_NO_CONNECTION) as error:
+        except _BROKEN as error:
             raise self._connection_error(error) from None
 
     @asynccontextmanager
     async def _request(
-        self, path: str, query: Query, silence: float
+        self, path: str, query: Query, silence: float, dry_run: Any = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        if dry_run:
+            query = {"dryRun": "All", "fieldValidation": "Ignore"}
         async with self._credentials.api_client() as api:
             with anyio.fail_after(self.timeout):
                 response = await api.call_api(
                     path,
-                    "GET",
+                    "POST" if dry_run else "GET",
+                    body=dry_run,
                     query_params=list(query.items()),
                     header_params={"Accept": "application/json"},
                     auth_settings=["BearerToken"],

@@ -1,6 +1,6 @@
 """A live cluster: read once, or followed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,10 +8,12 @@ import anyio
 
 from exporter.core.model.health import Health, Origin
 from exporter.core.model.records import Kind
+from exporter.sources.api_server import Reply, Request
 from exporter.sources.kinds import KINDS
 from exporter.sources.kube.client import Client
 from exporter.sources.kube.credentials import Credentials
 from exporter.sources.kube.discovery import server_version
+from exporter.sources.kube.failures import TRANSIENT, ApiError, retrying
 from exporter.sources.kube.kubeconfig import find_access
 from exporter.sources.kube.one_shot import OneShot
 from exporter.sources.kube.reflector import Reflector, Shared
@@ -21,6 +23,8 @@ from exporter.sources.kube.timing import OPTIONAL_GRACE, Timing
 from exporter.sources.store import InventoryStore, Store
 
 _ONE_SHOT_TIMEOUT = 10
+_ADMISSION_TIMEOUT = 35  # a webhook may take 30 s
+_AT_ONCE = 8
 
 
 class Cluster:
@@ -41,6 +45,31 @@ class Cluster:
         await credentials.refresh()  # a slow login does not count against the server
         async with Client(self._route, credentials, _ONE_SHOT_TIMEOUT) as client:
             return await OneShot(client, store, progress).run()
+
+    async def send(self, requests: Sequence[Request]) -> list[Reply]:
+        """Once the API server has failed to answer one, no other is tried."""
+        replies: dict[int, Reply] = {}
+        unanswered = Reply(0)
+        left = iter(enumerate(requests))
+
+        async def work() -> None:
+            nonlocal unanswered
+            try:
+                for index, request in left:
+                    replies[index] = await retrying(TRANSIENT, 2, 4)(client.send, request)
+            except ApiError as error:
+                unanswered = Reply(0, message=str(error))
+                tasks.cancel_scope.cancel()
+
+        credentials = self._credentials()
+        await credentials.refresh()
+        async with (
+            Client(self._route, credentials, _ADMISSION_TIMEOUT) as client,
+            task_group() as tasks,
+        ):
+            for _ in range(_AT_ONCE):
+                tasks.start_soon(work)
+        return [replies.get(index, unanswered) for index in range(len(requests))]
 
     async def follow(
         self,
