@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError
 from exporter.core.model.notices import Notice
-from exporter.core.model.workloads import Release
+from exporter.core.model.workloads import Change, Release
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.changes import Changes, add_like, nodes_named, require_label
 from exporter.core.simulation.scenarios.check import Check, Verdict
-from exporter.core.simulation.scenarios.release import check_steps, nodes_to_add
+from exporter.core.simulation.scenarios.release import assumed_changes, check_steps, nodes_to_add
 from exporter.core.simulation.scenarios.runs import Run
 from exporter.queries.answer import Answer
 from exporter.queries.parameters import Flag
@@ -35,6 +35,13 @@ class CheckParameters(WhatIf, frozen=True):
             example="node-1=2, or node-1 to find out",
         ),
     ] = ()
+    at_max: Annotated[
+        bool,
+        Flag(
+            "Count each autoscaled workload at its maxReplicas.",
+            label="Autoscalers at their maximum",
+        ),
+    ] = False
 
 
 class _InStep(NamedTuple):
@@ -54,6 +61,7 @@ class CheckedWorkload(Answer, frozen=True):
     unplaced: int
     reasons: list[str]
     stalls: str | None = None  # what its controller waits for
+    change: Change = Change.UNCHANGED
 
 
 class PlacedPods(Answer, frozen=True):
@@ -95,6 +103,7 @@ def check(
     release: Release,
     changes: Changes,
     checkpoint: Callable[[], None] = lambda: None,
+    at_max: bool = False,
 ) -> ReleaseCheck:
     """With a number of nodes to find, the verdict is still that of the cluster without them."""
     fork = Fork(report, checkpoint)
@@ -106,7 +115,7 @@ def check(
     require_label(fork, changes.within)
 
     def checked(cluster: Fork) -> list[Check]:
-        return check_steps(cluster, release.workloads, lost, changes.within)
+        return check_steps(cluster, release, lost, changes.within, at_max)
 
     steps = checked(fork)
     verdict = max((each.verdict for each in steps), key=lambda each: each.severity)
@@ -133,7 +142,10 @@ def check(
         nodes_to_add=nodes_to_add(fork, like, steps, checked) if like else None,
         replays=_replays(steps) if verdict is Verdict.MAYBE else None,
         preempted=max(each.shown.preempted for each in steps),
-        assumes=list(dict.fromkeys(text for each in steps for text in each.assumes)),
+        assumes=[
+            *assumed_changes(steps),
+            *dict.fromkeys(t for each in steps for t in each.assumes),
+        ],
     )
     return _with_gaps(answer, report)
 
@@ -181,7 +193,7 @@ def _at_their_worst(steps: Sequence[Check]) -> list[_InStep]:
                 continue  # lost pods are in the first step too, perhaps as part of an upgrade
             key: Hashable = workload.title, namesakes[workload.title]
             if workload.hooks:
-                key = id(step.workloads[index])
+                key = id(step.workloads[index].pod_sets)
             if key not in found or unplaced > found[key].unplaced:
                 found[key] = _InStep(step.shown, controller, pods, unplaced)
     return list(found.values())
@@ -200,6 +212,7 @@ def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
             unplaced,
             run.reasons(controller) if unplaced and explained <= _EXPLAINED_WORKLOADS else [],
             (run.stall(controller) or None) if unplaced else None,
+            change=controller.workload.change,
         )
 
 
@@ -210,7 +223,7 @@ def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:
     release = release_of(context, given) if context.manifests else Release()
     if context.manifests and not release.workloads:
         context.warn(Notice("warning", "the input holds no workload"))
-    return check(context.report(), release, changes, context.checkpoint)
+    return check(context.report(), release, changes, context.checkpoint, given.at_max)
 
 
 CHECK = Question("check", CheckParameters, ReleaseCheck, _ask, simulates=True, takes_manifests=True)

@@ -40,6 +40,14 @@ class Unmodelled(StrEnum):
         "The model leaves its CPU or memory to KServe's runtime. 1 core and 2Gi are counted.",
     )
     NO_TEMPLATE = "template not given", "The pods come from another object, which the input lacks."
+    ROLLBACK = (
+        "possible rollback of",
+        "Its rollout has not ended. If the manifest is the earlier template, those pods stay.",
+    )
+    HOOK = (
+        "whether this hook runs:",
+        "It has no room. Helm would skip it at this install or upgrade, and Argo CD would not.",
+    )
     STAGES = "stages", "Some of a JobSet's Jobs wait for others to end; only the first are counted."
     REPLICA_LABELS = "label that differs by replica", "A rule selects by a label such as an index."
     LIMIT_RANGES = "several LimitRanges", "They give different defaults, and any of them may win."

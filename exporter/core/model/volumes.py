@@ -49,6 +49,7 @@ class CsiNode(Record, frozen=True):
 
 class CsiDriver(Record, frozen=True):
     publishes_capacity: bool
+    attaches: bool = True
 
 
 class VolumeAttachment(Record, frozen=True):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from typing import NamedTuple
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple
 
 from exporter.core.model.constraints import Constraints, VolumeRequest
 from exporter.core.model.placement import PodSelector
@@ -111,6 +111,28 @@ class Ordinals(NamedTuple):
     parallel: bool = False
 
 
+class Change(StrEnum):
+    NEW = "new"
+    UNCHANGED = "unchanged"
+    SCALED = "scaled"
+    ROLLOUT = "rollout"
+
+
+class Counterpart(NamedTuple):
+    """The cluster's object of a manifest's kind and name."""
+
+    exists: bool = True
+    same: bool = False  # it makes the same pods, however many
+    replicas: int | None = None  # None where they are the manifest's, or not known
+    finished: bool = False
+    current_pods: PodSelector | None = ()
+
+
+def new_revision(name: str) -> str:
+    """Stands for a hash or UID that a controller has yet to make, and no running pod has."""
+    return f"{name}-new"
+
+
 @dataclass(frozen=True)
 class Workload:
     """One replica is one pod, or for a kind that makes several at once, the whole group."""
@@ -130,7 +152,13 @@ class Workload:
     backoff_limit: int | None = None  # a Job's
     states_replicas: bool = True  # else an upgrade keeps those that run, as under an autoscaler
     role_label: str = ""  # tells which pod set a running pod is of
-    hooks: frozenset[str] = frozenset()  # "pre" or "post": Helm waits for its pods to end
+    hooks: frozenset[str] = frozenset()  # such as pre-install: Helm waits for its pods to end
+    made_later: tuple[tuple[str, str], ...] = ()  # kinds and names that such a hook needs too soon
+    waits_for: str = ""  # why its controller makes no pod
+    digest: str = ""  # of its template, for the built-in kinds
+    manifest: Any = field(default=None, repr=False, compare=False)  # if its kind is not watched
+    counterpart: Counterpart | None = None  # None if nothing is known of one
+    change: Change = Change.UNCHANGED
     unmodelled: tuple[str, ...] = ()
     named_ordinals: frozenset[int] = frozenset()  # a rule of the release selects these pods by name
     maker: Maker | None = None
@@ -174,6 +202,7 @@ class Release:
     workloads: tuple[Workload, ...] = ()
     records: Mapping[Kind, Mapping[str, Record]] = field(default_factory=dict)  # quotas, claims...
     source: str = ""  # its files, as a message names them
+    early_records: Mapping[Kind, Mapping[str, Record]] = field(default_factory=dict)  # hooks' own
     others: tuple[str, ...] = ()  # the first few of its other objects, as KIND/NAME
 
 

@@ -19,11 +19,11 @@ from exporter.sources.kinds import SourceKind, source_of
 from exporter.sources.objects.wire import api_group
 from exporter.sources.workloads import apps, checks, replica_labels
 from exporter.sources.workloads.derived import derived, entries
+from exporter.sources.workloads.hooks import Hook, hook_of, needed_objects
 from exporter.sources.workloads.kinds import WorkloadKind, kind_of
-from exporter.sources.workloads.manifest import Manifest, annotation, text
+from exporter.sources.workloads.manifest import Manifest, text
 
 MAX_POD_SETS = 10_000
-_RELEASE_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 
 
 def read_release(
@@ -62,6 +62,9 @@ class _Reading:
         self._referring: dict[object, Manifest] = {}  # Rollouts with a workloadRef
         self._deployments: dict[tuple[str, str], dict[str, Document]] = {}  # what those take
         self._records: dict[Kind, dict[str, Record]] = {}
+        self._early_records: dict[Kind, dict[str, Record]] = {}
+        self._made: dict[tuple[str, str, str], Hook] = {}  # when each other object is
+        self._early: dict[object, tuple[Hook, list[tuple[str, str]]]] = {}  # and what each needs
         self._others: list[str] = []
         self._pod_sets = 0
 
@@ -89,9 +92,12 @@ class _Reading:
             return
         if len(self._others) <= NAMES_SHOWN:
             self._others.append(f"{kind}/{shown}")
+        if not (hook := hook_of(found)).in_release:
+            return
+        self._made[namespace, kind, name] = hook
         source = source_of(version, kind)
         if name and source and source.kind is not Kind.NODES and source.reads(namespace, name):
-            self._add_record(source, found, namespace)
+            self._add_record(source, found, namespace, hook)
 
     def _add_workloads(self, key: object, row: WorkloadKind, found: Manifest) -> None:
         workloads = []
@@ -104,13 +110,21 @@ class _Reading:
             workloads.append(each)
         for claim in row.claims(found):
             self.add(claim)
-        hooks = {each.strip() for each in annotation(found.document, "helm.sh/hook").split(",")}
-        if any(hooks) and hooks.isdisjoint(_RELEASE_HOOKS):
+        if not (hook := hook_of(found.document)).in_release:
             self._hooks += workloads
             return
-        if any(hooks) and found.kind in ("Job", "Pod"):  # Helm waits for no other kind
-            when = frozenset(each.partition("-")[0] for each in hooks & _RELEASE_HOOKS)
-            workloads = [dataclasses.replace(each, hooks=when) for each in workloads]
+        self._early.pop(key, None)
+        if hook.events and found.kind in ("Job", "Pod"):  # Helm waits for no other kind
+            workloads = [dataclasses.replace(each, hooks=hook.events) for each in workloads]
+            if hook.is_early:
+                spec = found.spec if found.kind == "Pod" else found.spec["template"]["spec"]
+                self._early[key] = hook, list(needed_objects(spec))
+        elif isinstance(key, tuple) and found.kind != "Pod":
+            value = found.document.value
+            workloads = [
+                each if each.digest else dataclasses.replace(each, manifest=value)
+                for each in workloads
+            ]
         self._workloads[key] = workloads
         self._referring.pop(key, None)
         if row.read is apps.rollout and found.spec["workloadRef"].value:
@@ -122,7 +136,7 @@ class _Reading:
                 for name, each in entries(found.spec, "template", "selector").items()
             }
 
-    def _add_record(self, source: SourceKind, found: Document, namespace: str) -> None:
+    def _add_record(self, source: SourceKind, found: Document, namespace: str, hook: Hook) -> None:
         # The API server ignores what an exported object says of its state.
         stated = {key: each for key, each in entries(found).items() if key != "status"}
         item = checks.decode(derived(found, stated), source.shape)
@@ -138,6 +152,8 @@ class _Reading:
                 f"this {source.object_kind} has no valid {printable(record.invalid[0][:200])}"
             )
         self._records.setdefault(source.kind, {})[source.key(item)] = record
+        if hook.is_early:
+            self._early_records.setdefault(source.kind, {})[source.key(item)] = record
 
     def release(self) -> Release:
         for key, found in self._referring.items():
@@ -150,10 +166,17 @@ class _Reading:
                 )
                 document = derived(found.document, entries(found.document) | {"spec": spec})
                 self._workloads[key] = [apps.rollout(dataclasses.replace(found, document=document))]
+        for key, (hook, needs) in self._early.items():
+            self._workloads[key] = [self._with_needs(w, hook, needs) for w in self._workloads[key]]
         # A test hook is no part of a release, but may be asked about by itself.
         given = [each for made in self._workloads.values() for each in made] or self._hooks
         workloads = tuple(replica_labels.resolved(given))
         source = some_of(self.sources) or "the folder"
         if not (workloads or self._others):
             raise InputError(f"{source} holds no Kubernetes object")
-        return Release(workloads, self._records, source, tuple(self._others))
+        return Release(workloads, self._records, source, self._early_records, tuple(self._others))
+
+    def _with_needs(self, job: Workload, hook: Hook, needs: list[tuple[str, str]]) -> Workload:
+        made = {each: self._made.get((job.namespace, *each)) for each in needs}
+        later = tuple(each for each, when in made.items() if when and when.follows(hook))
+        return dataclasses.replace(job, made_later=later)

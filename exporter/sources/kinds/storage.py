@@ -64,6 +64,7 @@ class CsiNode(Object, frozen=True):
 
 class CsiDriverSpec(Wire, frozen=True):
     storage_capacity: bool = False
+    attach_required: bool = True
 
 
 class CsiDriver(Object, frozen=True):
@@ -133,7 +134,10 @@ def to_csi_node(item: CsiNode, settings: Settings) -> model.CsiNode:
 
 
 def to_csi_driver(item: CsiDriver, settings: Settings) -> model.CsiDriver:
-    return model.CsiDriver(item.spec.storage_capacity, invalid=Reader(item).invalid)
+    spec = item.spec
+    return model.CsiDriver(
+        spec.storage_capacity, spec.attach_required, invalid=Reader(item).invalid
+    )
 
 
 def to_attachment(item: VolumeAttachment, settings: Settings) -> model.VolumeAttachment:

@@ -60,6 +60,7 @@ def deployment(found: Manifest) -> Workload:
         found.pod_set(template, labels={"pod-template-hash": found.revision}),
         selector=_narrowed(_selector(found, template), "DoesNotExist"),
         strategy=update,
+        digest=found.digest,
         **_replicas(found),
     )
 
@@ -76,6 +77,7 @@ def stateful_set(found: Manifest) -> Workload:
         pod_set,
         selector=_selector(found, template),
         strategy=_unless_on_delete(found, ONE_AT_A_TIME),
+        digest=found.digest,
         ordinals=Ordinals(
             count(found.spec["ordinals"]["start"], 0),
             count(found.spec["updateStrategy"]["rollingUpdate"]["partition"], 0),
@@ -100,6 +102,7 @@ def daemon_set(found: Manifest) -> Workload:
         1,
         selector=_selector(found, template),
         strategy=_unless_on_delete(found, update),
+        digest=found.digest,
     )
 
 

@@ -27,7 +27,7 @@ _MAX_EXCLUSIVE_JOBS = 1000  # each is a pod set; beyond this their domains are l
 
 def job(found: Manifest) -> Workload:
     selector = having("job-name", found.name)
-    return dataclasses.replace(_job(found, found.name), selector=selector)
+    return dataclasses.replace(_job(found, found.name), selector=selector, digest=found.digest)
 
 
 def cron_job(found: Manifest) -> Workload:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from exporter.core.model.placement import PodSelector, Requirement
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import Maker, PodSet, Workload
+from exporter.core.model.workloads import Maker, PodSet, Workload, new_revision
 from exporter.sources.formats.schema import Count, Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
@@ -20,6 +20,7 @@ from exporter.sources.objects.volumes import to_volume_request
 from exporter.sources.workloads import checks
 from exporter.sources.workloads.admission import Submitted
 from exporter.sources.workloads.derived import Parts, derived
+from exporter.sources.workloads.digests import template_digest
 
 _COUNTING_KEYS = ("replicas", "parallelism", "size", "numOfHosts", "volumeClaimTemplates")
 _QUEUE = "kueue.x-k8s.io/queue-name"
@@ -84,8 +85,13 @@ class Manifest:
 
     @property
     def revision(self) -> str:
-        """Stands for a hash or UID that its controller has yet to make, and no running pod has."""
-        return f"{self.name}-new"
+        return new_revision(self.name)
+
+    @property
+    def digest(self) -> str:
+        """Of its template. That of an operator's object is only what we make of it."""
+        template = None if self.maker else self.spec["template"].value
+        return template_digest(template, self.kind, self.namespace, self.name)
 
     @property
     def queued(self) -> bool:

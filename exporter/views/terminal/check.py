@@ -25,11 +25,12 @@ def check(answer: ReleaseCheck) -> Parts:
     shown = max(_ROWS_SHOWN, sum(bool(row.unplaced) for row in rows))
     if rows:
         yield table(
-            ["NAMESPACE", "WORKLOAD", ">PODS", ">UNPLACED", "WHY"],
+            ["NAMESPACE", "WORKLOAD", "CHANGE", ">PODS", ">UNPLACED", "WHY"],
             (
                 [
                     row.namespace,
                     f"{row.kind}/{row.name}",
+                    row.change,
                     row.pods,
                     row.unplaced,
                     lines(row.reasons),

@@ -15,8 +15,8 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Watcher
+from exporter.core.simulation.cluster.storage_classes import default_class
 from exporter.core.simulation.scheduler.filters.devices.claims import claims_usage, quota_usage
-from exporter.core.simulation.scheduler.filters.volumes.claims import default_class
 from exporter.core.simulation.scheduler.templates import as_it_is
 
 Pods = Sequence[tuple[PodTemplate, int]]  # with the number of each

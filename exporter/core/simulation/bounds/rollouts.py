@@ -101,7 +101,7 @@ def _trace(fork: Fork, applied: Applied, templates: Templates, old_pods_start: b
         replay.retry_refused(applied.workload.namespace)
         replay.run()
     if not controller.done:
-        trace.stall = controller.waits_for() or "it cannot end"
+        trace.stall = controller.stall() or "it cannot end"
     return trace
 
 
@@ -142,7 +142,7 @@ class Rollout:
         traces = [
             _trace(fork, applied, templates, old_pods_start)
             for old_pods_start in ((True,) if settled else (True, False))
-            if pods
+            if pods or workload.waits_for
         ]
         missing = list(controller.missing())
         return cls(workload, missing, templates, pods, traces, controller.deletes_in_order)
@@ -154,6 +154,12 @@ class Rollout:
     @property
     def surely_stalls(self) -> bool:
         return len(self.stalls) == len(self.traces)
+
+    @property
+    def leave_first(self) -> Mapping[str, Pod]:
+        """The old pods that go without waiting for the pod that takes their place."""
+        waits = any(one.old > each.old_at_end for each in self.traces for one in each.pauses)
+        return {} if waits and self.workload.kind != "StatefulSet" else self._surely_leave
 
     def release_room(self, fork: Fork, templates: Templates) -> tuple[list[Batch], list[Batch]]:
         """Takes from the fork what its old pods are sure to give up. Returns the batches to prove

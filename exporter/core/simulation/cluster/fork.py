@@ -169,6 +169,13 @@ class Fork:
                 ("with", id(given)), [live, given], partial(_applied, kind, live, given)
             )
 
+    def with_only(self, records: Mapping[Kind, Mapping[str, Record]]) -> "Fork":
+        """A fork to which these were added, and no other records."""
+        other = self.fork()
+        other._records = self.report.records
+        other.add_records(records)
+        return other
+
     def index(self, build: Callable[..., T], *kinds: Kind) -> T:
         """`build(records of each kind)`, made again only when one of them has changed."""
         sources = [self.records(kind) for kind in kinds]

@@ -48,6 +48,7 @@ class SimulatedPod:
     group: TopologyGroup | None = None
     siblings: PodSelector | None = None  # the pods that the scheduler spreads it from by default
     replaces: "SimulatedPod | None" = None
+    waits_for: str = ""  # why its kubelet does not start it
 
     @property
     def name(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from exporter.core.model.constraints import AffinityTerm, Owner
 from exporter.core.model.records import Kind, Pod
@@ -9,9 +10,11 @@ from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import (
     ONE_AT_A_TIME,
     POD_NAME,
+    Change,
     PodTemplate,
     Update,
     Workload,
+    new_revision,
 )
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher, labels_match
@@ -21,6 +24,7 @@ from exporter.core.simulation.controllers.daemon_set import DaemonSet
 from exporter.core.simulation.controllers.deployment import Deployment
 from exporter.core.simulation.controllers.job import Job
 from exporter.core.simulation.controllers.replica_set import ReplicaSet
+from exporter.core.simulation.controllers.revisions import at_revision
 from exporter.core.simulation.controllers.stateful_set import StatefulSet
 from exporter.core.simulation.scheduler.templates import admitted, as_it_is, replacement
 
@@ -39,13 +43,14 @@ class Applied:
         self._by_ordinal: dict[tuple[int, int], PodTemplate] = {}
         self._is_daemon = any(each.daemon for each in self.templates)
         live = {key: pod for key, pod in self.pods.items() if not pod.terminating}
-        if live and not workload.states_replicas:
-            workload = replace(workload, replicas=-(-len(live) // workload.pods_per_replica))
         self._keeps_pods = workload.strategy is Update.PAUSED or (
             workload.strategy is Update.ON_DELETE
             and workload.kind not in ("StatefulSet", "DaemonSet")
         )
         old = [key for key, pod in live.items() if not self._is_current(pod)]
+        kept = (pod for pod in live.values() if labels_match(workload.current_pods, pod.labels))
+        if sibling := next(kept, None):
+            workload = self._at_revision_of(sibling, workload)
         newest = max(old or live, key=lambda key: (live[key].created or 0, key), default=None)
         running = replacement(newest, live[newest]) if newest else None
         scales_first = old and _OWNS_THROUGH.get(workload.kind) == "ReplicaSet"
@@ -60,6 +65,13 @@ class Applied:
         if stays and workload.topologies:
             workload = workload.marked(Unmodelled.SECOND_TOPOLOGY)
         self.workload = workload
+
+    def _at_revision_of(self, pod: Pod, workload: Workload) -> Workload:
+        """A rule with matchLabelKeys then counts the pods that run."""
+        revised = partial(at_revision, stand_in=new_revision(workload.name), labels=pod.labels)
+        self.templates = list(map(revised, self.templates))
+        pod_sets = (replace(each, template=revised(each.template)) for each in workload.pod_sets)
+        return replace(workload, pod_sets=tuple(pod_sets))
 
     def _is_current(self, pod: Pod) -> bool:
         return self._keeps_pods or labels_match(self.given.current_pods, pod.labels)
@@ -83,6 +95,10 @@ class Applied:
                 continue
             staying[key] = pod.record
         self.pods = dict(sorted(staying.items(), key=lambda each: (each[1].created or 0, each[0])))
+        workload, live = self.workload, sum(not pod.terminating for pod in staying.values())
+        complete = 0 < workload.replicas * workload.pods_per_replica <= live and not self._is_daemon
+        if complete and workload.change is Change.UNCHANGED:  # nothing is left to have a say in
+            self.workload = replace(workload, unmodelled=())
         return ended
 
     def outdated(self) -> dict[str, Pod]:

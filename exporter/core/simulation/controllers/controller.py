@@ -82,6 +82,11 @@ class Controller:
     def done(self) -> bool:
         return next(self.unplaced(), None) is None
 
+    def stall(self) -> str:
+        """Once the loop has stopped: what it waits for, or what a bound pod of it does."""
+        held = (pod.waits_for for pod in self.new.unready if pod.waits_for)
+        return next(held, "") or self.waits_for()
+
     def waits_for(self) -> str:
         """Once the loop has stopped: what keeps it from its next step, if it holds one back."""
         return ""

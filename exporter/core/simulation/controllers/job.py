@@ -24,7 +24,10 @@ class Job(ReplicaSet):
         self.failures += deleted and self.new.replicas < self.wanted
 
     def sync(self) -> Sequence[Step]:
+        if self.workload.waits_for:
+            return []
         return [Step(delete=list(self.new.live()))] if self.failed else super().sync()
 
     def waits_for(self) -> str:
-        return "it fails: more of its pods are deleted than backoffLimit allows" * self.failed
+        fails = "it fails: more of its pods are deleted than backoffLimit allows"
+        return self.workload.waits_for or fails * self.failed

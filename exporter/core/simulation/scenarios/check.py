@@ -8,6 +8,7 @@ from functools import cached_property
 from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
+from exporter.core.simulation.bounds.attachments import doubtful_disks
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.bounds.certainty import Certainty
 from exporter.core.simulation.bounds.expendable import is_expendable, remove_expendable
@@ -66,7 +67,7 @@ class Check:
     def is_yes(self) -> bool:
         """As the verdict, without the work of telling `no` from `maybe`."""
         doubts = self._is_refused or self._quotas.doubtful or self._uncertain_stalls
-        return not (doubts or self._first_doubtful or self.unmodelled)
+        return not (doubts or self._first_doubtful or self.unmodelled or self._doubtful_disks)
 
     @cached_property
     def unmodelled(self) -> list[str]:
@@ -133,6 +134,8 @@ class Check:
             yield f"whether old pods start: {rollout.workload.title} waits, as {rollout.stalls[0]}"
         if doubtful := self._quotas.doubtful:
             yield f"order: other pods may take the quota of {_titles(r.workload for r in doubtful)}"
+        for claim in self._doubtful_disks:
+            yield f"scoring: the pods that mount the ReadWriteOnce claim {claim} must share a node"
         if not self._first_doubtful:
             return
         names = _titles(each.workload for each in self._doubtful(self._at_worst))
@@ -152,6 +155,11 @@ class Check:
     @cached_property
     def _uncertain_stalls(self) -> list[Rollout]:
         return [each for each in self.rollouts if each.stalls]
+
+    @cached_property
+    def _doubtful_disks(self) -> list[str]:
+        start = self.start
+        return list(doubtful_disks(start.fork, self._at_best, self.rollouts, start.terminating))
 
     @cached_property
     def _quotas(self) -> QuotaProof:

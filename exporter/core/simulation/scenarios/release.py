@@ -1,30 +1,72 @@
 """A release: Helm waits for each hook's Job to end, so it is checked in steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
 from exporter.core.model.errors import InputError
-from exporter.core.model.workloads import Workload
+from exporter.core.model.printable import some_of
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import Change, Release, Workload
 from exporter.core.simulation.bounds.batches import largest
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.changes import MAX_ADDED_NODES, add_like
-from exporter.core.simulation.scenarios.check import Check
+from exporter.core.simulation.scenarios.check import Check, Verdict
+from exporter.core.simulation.scenarios.comparison import compared, rolled_back
+from exporter.core.simulation.scenarios.hooks import before_the_rest, operation_of, runs
 
 MAX_PODS = 150_000  # as many as the largest supported cluster has
 
 
 def check_steps(
-    fork: Fork, workloads: Sequence[Workload], without: Sequence[str], within: str
+    fork: Fork, release: Release, without: Sequence[str], within: str, at_max: bool = False
 ) -> list[Check]:
     """One for the workloads that need room at the same time. The first has all that are no hook."""
+    workloads = [compared(fork, each, at_max) for each in release.workloads]
     pods = sum(each.replicas * each.pods_per_replica for each in workloads)
     if pods > MAX_PODS:
         raise InputError(f"the input makes {pods:,} pods, past the limit of {MAX_PODS:,}")
     rest = [each for each in workloads if not each.hooks]
-    after = [[*rest, each] for each in workloads if "post" in each.hooks]
-    before = [[each] for each in workloads if "pre" in each.hooks]
-    baseline = Baseline(fork)
-    return [Check(baseline, each, without, within) for each in (*(after or [rest]), *before)]
+    operation, baseline = operation_of(fork, rest), Baseline(fork)
+    early = cache(lambda: Baseline(fork.with_only(release.early_records)))
+
+    def step(start: Baseline, together: list[Workload]) -> Check:
+        """No `no` rests on a manifest not being a rollback."""
+        found = Check(start, together, without, within)
+        other = [rolled_back(fork, each) or each for each in together]
+        if other != together and found.verdict is Verdict.NO:
+            undone = Check(start, other, without, within)
+            return found if undone.verdict is Verdict.NO else undone
+        return found
+
+    def with_hook(hook: Workload, when: str, beside: list[Workload]) -> Check:
+        if not runs(hook, when, operation):  # unless Argo CD applies it, which runs it every time
+            found = step(baseline, [*beside, hook])
+            if found.is_yes or found.verdict is step(baseline, beside).verdict:
+                return found
+            doubt = replace(hook, replicas=0).marked(Unmodelled.HOOK.of(hook.title))
+            return step(baseline, [*beside, doubt])
+        if when == "post":
+            return step(baseline, [*beside, hook])
+        return step(early(), [before_the_rest(early().fork, hook, operation)])
+
+    def hooks(when: str) -> list[Workload]:
+        return [each for each in workloads if any(e.startswith(when) for e in each.hooks)]
+
+    after = [with_hook(each, "post", rest) for each in hooks("post")]
+    before = [with_hook(each, "pre", []) for each in hooks("pre")]
+    return [*(after or [step(baseline, rest)]), *before]
+
+
+def assumed_changes(steps: Sequence[Check]) -> Iterator[str]:
+    """Each goes on from "It assumes that"."""
+    changed = [each for each in steps[0].workloads if each.change is Change.ROLLOUT]
+    if unknown := [each.title for each in changed if not each.counterpart]:
+        yield f"these have changed, as the input lacks their objects: {some_of(unknown)}"
+    for each in changed:
+        if each.kind == "Job" and each.digest and each.counterpart:
+            yield f"{each.title} is deleted first, as a Job's template cannot be changed"
 
 
 def nodes_to_add(

@@ -62,7 +62,7 @@ class Run:
         return Counter(pod.node for pod in controller.new.ready if pod.template)
 
     def stall(self, controller: Controller) -> str:
-        return "" if controller.done else controller.waits_for()
+        return "" if controller.done else controller.stall()
 
     def reasons(self, controller: Controller) -> list[str]:
         """Why it has pods that do not run, in the API server's and the scheduler's words."""

@@ -16,6 +16,7 @@ from exporter.core.model.volumes import (
 )
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.storage_classes import class_name, storage_class
 from exporter.core.simulation.scheduler.filters.contention import Contended, Need
 from exporter.core.simulation.scheduler.filters.interface import (
     UNLIMITED,
@@ -26,9 +27,7 @@ from exporter.core.simulation.scheduler.filters.interface import (
 from exporter.core.simulation.scheduler.filters.volumes.claims import (
     claim_keys,
     claims_of,
-    class_name,
     refusal,
-    storage_class,
 )
 from exporter.core.simulation.scheduler.filters.volumes.static import static_volumes
 

@@ -1,14 +1,14 @@
-"""The claims that a pod mounts, and the classes that they are of."""
+"""The claims that a pod mounts."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from exporter.core.model.constraints import VolumeRequest
-from exporter.core.model.records import Kind, Pod, Record
+from exporter.core.model.records import Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.volumes import StorageClass, VolumeClaim
+from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.storage_classes import class_name
 from exporter.core.simulation.scheduler.filters.interface import PodRefusedError, Refusal
 
 
@@ -66,28 +66,3 @@ def refuse_missing(fork: Fork, pod: PodTemplate) -> None:
 
 def _is_ephemeral(pod: PodTemplate, key: str) -> bool:
     return any(key.endswith(f"-{volume}") for volume, _ in pod.constraints.ephemeral_volumes)
-
-
-def class_name(fork: Fork, claim: VolumeClaim) -> str:
-    if claim.request.storage_class is None and not claim.stored:
-        return default_class(fork)
-    return claim.request.storage_class or ""
-
-
-def default_class(fork: Fork) -> str:
-    return fork.index(_newest_default, Kind.STORAGE_CLASSES)
-
-
-def storage_class(fork: Fork, name: str) -> StorageClass | None:
-    record = fork.records(Kind.STORAGE_CLASSES).get(name)
-    return record if isinstance(record, StorageClass) else None
-
-
-def _newest_default(classes: Mapping[str, Record]) -> str:
-    """Of several, admission takes the newest, which a manifest's would be."""
-    defaults = [
-        (-(each.created or float("inf")), name)
-        for name, each in classes.items()
-        if isinstance(each, StorageClass) and each.default
-    ]
-    return min(defaults)[1] if defaults else ""

@@ -4,6 +4,7 @@ from exporter.core.model.records import Kind, Record, Volume
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.storage_classes import storage_class
 from exporter.core.simulation.scheduler.filters.interface import PodRefusedError
 from exporter.core.simulation.scheduler.filters.volumes.claims import (
     Claim,
@@ -12,7 +13,6 @@ from exporter.core.simulation.scheduler.filters.volumes.claims import (
     is_unknown,
     refusal,
     refuse_missing,
-    storage_class,
     unread_cause,
 )
 from exporter.core.simulation.scheduler.filters.volumes.provisioning import (
