@@ -126,7 +126,9 @@ def test_the_order_of_the_input_leaves_no_trace(tmp_path):
 
 
 def test_unread_kinds_stay_unknown_unless_another_file_has_them(tmp_path):
-    assert set(read(STORED).kinds) == READ
+    kinds = set(read(STORED).kinds)
+    assert kinds >= READ
+    assert kinds.isdisjoint({"resourceclaims", "resourcequotas"})
     claim = save(tmp_path / "claim", {"kind": "ResourceClaim", "metadata": {"name": "c"}})
     assert read(STORED, claim).keys(Kind.RESOURCE_CLAIMS) == ["default/c"]
 

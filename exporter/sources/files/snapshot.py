@@ -28,6 +28,13 @@ _KINDS_OF_FORMAT_1 = (
     Kind.PERSISTENT_VOLUMES,
     Kind.STORAGE_CAPACITIES,
 )
+_KINDS_OF_FORMAT_2 = (
+    *_KINDS_OF_FORMAT_1,
+    *(Kind.RESOURCE_CLAIM_TEMPLATES, Kind.DEVICE_CLASSES, Kind.DEVICE_TAINT_RULES),
+    *(Kind.VOLUME_CLAIMS, Kind.STORAGE_CLASSES, Kind.VOLUME_ATTACHMENTS),
+    *(Kind.CSI_NODES, Kind.CSI_DRIVERS, Kind.NAMESPACES, Kind.RESOURCE_QUOTAS),
+    *(Kind.LIMIT_RANGES, Kind.RUNTIME_CLASSES, Kind.PRIORITY_CLASSES),
+)
 
 
 class Header(Struct, rename="camel"):
@@ -69,6 +76,8 @@ def read_header(raw: Raw, place: str) -> Header:
     except msgspec.DecodeError:
         raise InputError(f"{place}: {HEADER_KEY} is damaged; take the snapshot again") from None
     header.kinds = header.kinds or _KINDS_OF_FORMAT_1
+    if found.format < FORMAT:  # as in a dump, so that its verdicts stay what they were
+        header.absent += tuple(kind for kind in Kind if kind not in _KINDS_OF_FORMAT_2)
     if found.pod_details:
         header.pod_fields = (PodField.DETAILS,)
     return header

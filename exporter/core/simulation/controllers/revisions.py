@@ -64,7 +64,8 @@ def at_revision(template: PodTemplate, stand_in: str, labels: Mapping[str, str])
         return structs.replace(each, values=(real[each.key],)) if named else each
 
     def rule(each: Rule) -> Rule:
-        return structs.replace(each, selector=each.selector and (*map(requirement, each.selector),))
+        selector = tuple(map(requirement, each.selector)) if each.selector else each.selector
+        return structs.replace(each, selector=selector)
 
     given = template.constraints
     scoring = structs.replace(

@@ -23,7 +23,7 @@ def compared(fork: Fork, workload: Workload, at_max: bool = False) -> Workload:
     live, record = _live_pods(fork, workload), _record(fork, workload)
     running = -(-len(live) // (workload.pods_per_replica or 1))
     found = _counterpart(workload, record)
-    known = (found and found.replicas, record and record.replicas, running or None)
+    known = found.replicas if found else None, record.replicas if record else None, running or None
     had = next((each for each in known if each is not None), None)
     if not workload.states_replicas and had is not None:
         workload = replace(workload, replicas=had)
