@@ -164,6 +164,7 @@ alerts:
   KubeInventoryPodsPending: {enabled: true, for: 15m, severity: warning, threshold: 45}
   # Needs config.failureDomains.
   KubeInventoryLossNotSurvived: {enabled: true, for: 30m, severity: warning}
+  KubeInventoryBudgetBlocksDrains: {enabled: true, for: 6h, severity: warning}
   KubeInventoryProfileDoesNotFit: {enabled: true, for: 30m, severity: warning}
   KubeInventoryProfileUnmatched: {enabled: true, for: 30m, severity: warning}
   KubeInventoryFailureDomainUnmatched: {enabled: true, for: 30m, severity: warning}

@@ -10,6 +10,7 @@ from exporter.core.model.errors import InputError
 from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.core.simulation.scenarios.pending import waiting_pods
 from exporter.queries.classes import classes
+from exporter.queries.drains import Drains
 from exporter.queries.explain_node import explain_node, pod_row
 from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.fit import FitSummary, fit, fit_summaries, fits_on_node
@@ -46,6 +47,7 @@ class PageContext:
     losses: Losses | None
     # Runs a count with the scrape's counter, which looks only at the nodes changed since.
     with_counter: Callable[[Callable[[ProfileCounter], Any]], Any]
+    drains: Drains | None = None
 
     def fits(self) -> list[FitSummary]:
         fits: list[FitSummary] = self.with_counter(partial(fit_summaries, self.report))
@@ -129,6 +131,10 @@ def _losses(context: PageContext, given: scheduling.LossFilter) -> Answers:
     return {"rows": rows, "failure_domains": context.report.settings.failure_domains}
 
 
+def _drains(context: PageContext, given: scheduling.BlockerFilter) -> Answers:
+    return {"rows": context.drains and scheduling.blocker_list(context.drains, given)}
+
+
 def _problems(context: PageContext, given: ProblemFilter) -> Answers:
     return {"found": problem_list(context.report, given)}
 
@@ -144,6 +150,7 @@ PAGES = (
     Page("/profiles", "profiles", _profiles),
     Page("/profiles/{name}", "profile", _profile, scheduling.ReplicaFilter),
     Page("/losses", "losses", _losses, scheduling.LossFilter),
+    Page("/drains", "drains", _drains, scheduling.BlockerFilter),
     Page("/problems", "problems", _problems, ProblemFilter),
 )
 

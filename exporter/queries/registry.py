@@ -4,6 +4,7 @@ from typing import Any
 
 from exporter.queries.check import CHECK
 from exporter.queries.classes import CLASSES
+from exporter.queries.drains import DRAINS
 from exporter.queries.explain_node import NODE
 from exporter.queries.explain_pod import POD
 from exporter.queries.fit import FIT, FIT_PROFILE
@@ -26,6 +27,7 @@ TOPICS: list[Question[Any, Any]] = [
     STORAGE,
     PENDING,
     LOSSES,
+    DRAINS,
     NAMESPACES,
 ]
 QUESTIONS: list[Question[Any, Any]] = [

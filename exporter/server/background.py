@@ -1,4 +1,4 @@
-"""Pending reasons and losses take too long for a scrape, so `serve` works them out beside it."""
+"""Pending reasons, losses and drain blockers take too long for a scrape, and are made beside it."""
 
 import time
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from anyio.to_thread import run_sync
 
 from exporter.core.inventory.report import Report
 from exporter.queries.answer import Dated
+from exporter.queries.drains import drains
 from exporter.queries.losses import losses
 from exporter.queries.pending_totals import pending_totals
 from exporter.server.live import LiveInventory
@@ -21,6 +22,7 @@ from exporter.sources.kube.tasks import task_group
 T = TypeVar("T")
 
 SHARE_OF_A_CORE = 0.25  # for each query
+_SHARE_OF_DRAINS = 0.02  # over time: every cluster needs them, and none needs them at once
 QUICK_CPU_SECONDS = 1.0  # up to this, a request gets an answer of its own
 _POLL = 0.1
 _LONGEST_BURST = 5  # seconds
@@ -54,6 +56,7 @@ class BackgroundQuery(Generic[T]):
         work: Callable[[Report, Checkpoint], T],
         input_of: Callable[[Report], object],
         is_needed: Callable[[], bool],
+        share: float = SHARE_OF_A_CORE,
     ) -> None:
         """`is_needed` tells, without a report, whether there can be anything to work out."""
         self._name = name
@@ -61,6 +64,7 @@ class BackgroundQuery(Generic[T]):
         self._pause = pause
         self._work = work
         self._is_needed = is_needed
+        self._share = share
         self._input_of = input_of
         self._result: _Result[T] | None = None
         self._seen: object = None  # the last revision that was worked on
@@ -126,7 +130,7 @@ class BackgroundQuery(Generic[T]):
         if (report := await self._live.report()) is None:
             return 0
         unchanged = self._result and self._result.input == self._input_of(report)
-        rest = (time.thread_time() - began) * (1 / SHARE_OF_A_CORE - 1)
+        rest = (time.thread_time() - began) * (1 / self._share - 1)
         if unchanged:
             self._still_true(now)
             return rest
@@ -143,7 +147,7 @@ class BackgroundQuery(Generic[T]):
             last_rest = pacer.end_turn()
             self._result = _Result(value, now, self._input_of(report), pacer.cpu_seconds)
             self._failed = False
-            return last_rest
+            return last_rest + pacer.cpu_seconds * (1 / self._share - 1 / SHARE_OF_A_CORE)
 
         try:
             rest += await run_sync(compute, abandon_on_cancel=True, limiter=thread)
@@ -183,11 +187,21 @@ class Background:
             input_of=_input_of_losses,
             is_needed=lambda: bool(live.settings.failure_domains),
         )
+        self.drains = BackgroundQuery(
+            "drain blockers",
+            live,
+            self.pause,
+            work=drains,
+            input_of=lambda report: (report.pending_pods, _cluster(report)),
+            is_needed=lambda: True,
+            share=_SHARE_OF_DRAINS,
+        )
 
     async def run(self) -> None:
         async with task_group() as tasks:
             tasks.start_soon(self.pending.run)
             tasks.start_soon(self.losses.run)
+            tasks.start_soon(self.drains.run)
 
 
 # An input is what a result depends on, and None where there is nothing to work out. Inputs are

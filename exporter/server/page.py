@@ -102,6 +102,7 @@ class PageRoutes:
             frame.pending.value if frame.pending else None,
             frame.losses.value if frame.losses else None,
             lambda count: from_thread.run(self._with_counter, count),
+            frame.drains.value if frame.drains else None,
         )
         html = await self._run(lambda: frame.draw(page.template, given, **page.ask(context, given)))
         return await _reply(request, html)
@@ -176,12 +177,14 @@ class PageRoutes:
         from exporter.views.page.pages import Frame
 
         pending, losses = self._background.pending.last(), self._background.losses.last()
+        drains = self._background.drains.last()
         return Frame(
             request.rel_url.raw_path,
             status(self._live.health()),
             self._simulations is not None,
             Dated(pending.value.pending, pending.at) if pending else None,
             Dated(marked(losses.value, stale), losses.at) if losses else None,
+            Dated(drains.value.marked(stale), drains.at) if drains else None,
         )
 
     async def _with_counter(self, ask: Callable[[ProfileCounter], T]) -> T:

@@ -86,6 +86,7 @@ class Routes:
                 self._health(),
                 background.pending.exported,
                 background.losses.exported,
+                background.drains.exported,
             )
 
 

@@ -36,6 +36,9 @@ def every_rule(render_rules):
 def every_alert(render_rules):
     """Without the recording rules, which no alert reads and promtool would evaluate each minute."""
     return render_rules(
-        alerts={"KubeInventoryShapeCapacityDropped": {"enabled": True}},
+        alerts={
+            "KubeInventoryShapeCapacityDropped": {"enabled": True},
+            "KubeInventoryBudgetBlocksDrains": {"for": "30m"},  # its hours have a test of their own
+        },
         prometheusRule={"recordingRules": False},
     )

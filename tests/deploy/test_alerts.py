@@ -80,6 +80,10 @@ def racks(**verdicts):
     return {series("loss_domains", label="rack", verdict=v): n for v, n in verdicts.items()}
 
 
+def budgets(**causes):
+    return {series("drain_blocking_budgets", namespace="db", cause=c): n for c, n in causes.items()}
+
+
 class Case(NamedTuple):
     fires_on: dict
     minute: int  # the first at which it fires
@@ -191,6 +195,16 @@ CASES = {
         {"label": "zone"},
         "For 2 value(s) of zone, the loss of those nodes would leave pods without one",
         [zones(yes=1, no=0, maybe=2), zones(yes=1, no=held((29, 1), (92, 0)))],
+    ),
+    "BudgetBlocksDrains": Case(
+        budgets(full_health=1, overlap=2, sync_failed=1, unhealthy_pods=3),
+        30,
+        {"namespace": "db"},
+        "4 disruption budget(s) of namespace db would hang a drain even with every pod healthy",
+        [
+            budgets(unhealthy_pods=1),
+            budgets(full_health=1) | {'stale{kind="poddisruptionbudgets"}': 1},
+        ],
     ),
     "ProfileDoesNotFit": Case(
         {FIT: 1, WANTED: 3},
@@ -583,6 +597,19 @@ def test_a_routing_label_does_not_merge_two_namespaces(render_rules, tmp_path):
     }
     inputs = replica(waiting("no_node", "a") | waiting("no_node", "b"))
     check(rules, tmp_path, {"input_series": inputs, "promql_expr_test": [raised]})
+
+
+def test_a_budget_must_block_for_six_hours(render_rules, tmp_path):
+    others = {name: {"enabled": False} for name in ALERTS if "Budget" not in name}
+    rules = render_rules(alerts=others, prometheusRule={"recordingRules": False})
+    mended = replica(budgets(full_health=held((359, 1), (11, None))), 370)
+    expected = [firing(359, {}), firing(360, {"BudgetBlocksDrains": 1})]
+    check(
+        rules,
+        tmp_path,
+        {"input_series": replica(budgets(full_health=1), 370), "promql_expr_test": expected},
+        {"input_series": mended, "promql_expr_test": [ever_fired(370)]},
+    )
 
 
 def test_an_alert_that_is_switched_off_holds_no_other_back(render_rules, tmp_path):

@@ -42,6 +42,7 @@ HEALTH = {
     "family_errors_total",
     "pending_checked_timestamp_seconds",
     "loss_checked_timestamp_seconds",
+    "drain_checked_timestamp_seconds",
 }
 _one_command_at_a_time = threading.Lock()  # it takes over the standard streams
 
@@ -170,9 +171,10 @@ class Server(Process):
         return [json.loads(line) for line in self.logs.splitlines() if text in line]
 
     def settled(self) -> Metrics:
-        """A scrape whose pending reasons, which are worked out in the background, are current."""
-        now, checked = time.time(), "pending_checked_timestamp_seconds"
-        eventually(lambda: (self.metrics().value(checked) or 0) > now)
+        """A scrape whose pending reasons and drain blockers, of the background, are current."""
+        now = time.time()
+        for checked in ("pending_checked_timestamp_seconds", "drain_checked_timestamp_seconds"):
+            eventually(lambda checked=checked: (self.metrics().value(checked) or 0) > now)
         return self.metrics()
 
 

@@ -2,7 +2,11 @@
 
 from exporter.core.model.settings import Settings
 from exporter.views.metrics import families
-from exporter.views.metrics.background_families import LOSS_FAMILIES, PENDING_FAMILIES
+from exporter.views.metrics.background_families import (
+    DRAIN_FAMILIES,
+    LOSS_FAMILIES,
+    PENDING_FAMILIES,
+)
 from tests.support.exporter import ROOT
 
 PATH = ROOT / "docs" / "metrics.md"
@@ -32,6 +36,10 @@ SECTIONS = {
         "`serve` works these out [in the background](queries.md#pending-pods-and-losses), and\n"
         "serves none until it has a first result. The losses need `failureDomains`.",
         [*PENDING_FAMILIES, *LOSS_FAMILIES],
+    ),
+    "Drains": (
+        "These too are worked out in the background.",
+        DRAIN_FAMILIES,
     ),
     "Health": (
         "`kind` is a watched resource, such as `pods`. The usual `process_*` series follow these.",

@@ -36,6 +36,7 @@ ROUTES = {
     "GET pending": "show pending",
     "GET pods/batch/waiting": "explain pod/batch/waiting",
     "GET losses": "show losses",
+    "GET drains": "show drains",
 }
 
 

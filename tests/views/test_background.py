@@ -104,7 +104,11 @@ class Exporter:
     async def settled(self):
         """A scrape whose results are true of a moment after this call."""
         now = background.time.time()
-        stamps = ("pending_checked_timestamp_seconds", {}), (CHECKED, {"label": ZONE})
+        stamps = (
+            ("pending_checked_timestamp_seconds", {}),
+            (CHECKED, {"label": ZONE}),
+            ("drain_checked_timestamp_seconds", {}),
+        )
         return await self.scrape(
             lambda found: all((found.value(name, **labels) or 0) > now for name, labels in stamps)
         )

@@ -227,6 +227,17 @@
   summary: >-
     For {{ $value }} value(s) of {{ $labels.label }}, the loss of those nodes would leave pods without one
 
+# A budget that refuses only while its pods are unhealthy is doing its job.
+- alert: KubeInventoryBudgetBlocksDrains
+  subject: namespace
+  expr: |
+    max by (cluster, namespace) (
+      sum without (cause) (kube_inventory_drain_blocking_budgets{cause!="unhealthy_pods"})
+      ${freshBudgets}
+    )
+  summary: >-
+    {{ $value }} disruption budget(s) of namespace {{ $labels.namespace }} would hang a drain even with every pod healthy
+
 # What counts is the room after preemption where the profile has a priority, or its quota if that is less.
 # count_values turns minReplicas into a label, so that the summary can give both figures.
 - alert: KubeInventoryProfileDoesNotFit

@@ -1,11 +1,13 @@
-"""Which pending pods, profiles, nodes of a profile, and losses match?"""
+"""Which pending pods, profiles, nodes of a profile, losses and drain blockers match?"""
 
 from collections.abc import Sequence
 
 from exporter.core.inventory.report import Report
+from exporter.core.simulation.scenarios.blockers import BlockerCause
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.answer import SortKey
+from exporter.queries.drains import DrainBlocker, Drains
 from exporter.queries.fit import Fit, FitSummary, NodeReplicas
 from exporter.queries.lists.paging import ListParameters, Paged, paged
 from exporter.queries.losses import Loss, Losses
@@ -72,3 +74,21 @@ def loss_list(answer: Losses, given: LossFilter) -> Paged[Loss]:
         and given.finds(row.value)
     ]
     return paged(found, given, row_keys(found), "verdict")
+
+
+class BlockerFilter(ListParameters, frozen=True):
+    cause: BlockerCause | None = None
+    namespace: str = ""
+    budget: str = ""
+
+
+def blocker_list(answer: Drains, given: BlockerFilter) -> Paged[DrainBlocker]:
+    found = [
+        row
+        for row in answer.blockers
+        if given.cause in (None, row.cause)
+        and given.namespace in ("", row.namespace)
+        and given.budget in ("", *row.budgets)
+        and given.finds(row.node, row.namespace, *row.names, *row.budgets)
+    ]
+    return paged(found, given, row_keys(found), "")

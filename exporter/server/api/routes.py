@@ -21,6 +21,7 @@ from exporter.core.model.errors import (
 )
 from exporter.core.model.notices import Notice, Notify
 from exporter.queries.answer import to_json
+from exporter.queries.drains import Drains
 from exporter.queries.health import health_warnings
 from exporter.queries.losses import Losses
 from exporter.queries.parameters import P, declared, parse
@@ -96,6 +97,7 @@ class Api:
                 background={
                     Pending: lambda: _latest(background.pending, report, checkpoint, warn).pending,
                     Losses: lambda: _latest(background.losses, report, checkpoint, warn),
+                    Drains: lambda: _latest(background.drains, report, checkpoint, warn),
                 },
             )
             return to_json(question.ask(context, parameters)).encode()

@@ -1,9 +1,11 @@
 """The families that `serve` works out in the background. Each is absent until the first result."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from exporter.queries.answer import Dated
+from exporter.queries.drains import Drains
 from exporter.queries.losses import Losses
 from exporter.queries.pending_totals import PendingTotals
 from exporter.views.metrics.families import Family, Sample
@@ -70,5 +72,36 @@ LOSS_FAMILIES: list[Family[Dated[Losses] | None]] = [
         "label",
         "The last moment that the label's verdicts are known to be true of.",
         lambda known: [((label,), known.at) for label in known.value.verdicts],
+    ),
+]
+
+
+def _blockers(known: Dated[Drains]) -> Iterable[Sample]:
+    pods = Counter[tuple[str, ...]]()
+    for row in known.value.blockers:
+        pods[row.node, row.cause.value] += row.pods
+    return pods.items()
+
+
+DRAIN_FAMILIES: list[Family[Dated[Drains] | None]] = [
+    _once_known(
+        "node_drain_blockers",
+        "node cause",
+        "Pods that would stop a drain now, whatever the room, by their first cause: `budget`,"
+        " `two_budgets`, `no_controller` or `protected`. Present while above 0.",
+        _blockers,
+    ),
+    _once_known(
+        "drain_blocking_budgets",
+        "namespace cause",
+        "PodDisruptionBudgets that refuse an eviction now: at `full_health`, by an `overlap`, as"
+        " `sync_failed`, or only for `unhealthy_pods`. Present while above 0.",
+        lambda known: Counter((b.namespace, b.cause.value) for b in known.value.budgets).items(),
+    ),
+    _once_known(
+        "drain_checked_timestamp_seconds",
+        "",
+        "The last moment that the drain blockers are known to be true of.",
+        lambda known: [((), known.at)],
     ),
 ]

@@ -19,10 +19,15 @@ from exporter.core.model.health import Health
 from exporter.core.model.settings import Settings
 from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.queries.answer import Dated
+from exporter.queries.drains import Drains, drains
 from exporter.queries.losses import Losses, losses
 from exporter.queries.pending_totals import PendingTotals, pending_totals
 from exporter.views.metrics import families
-from exporter.views.metrics.background_families import LOSS_FAMILIES, PENDING_FAMILIES
+from exporter.views.metrics.background_families import (
+    DRAIN_FAMILIES,
+    LOSS_FAMILIES,
+    PENDING_FAMILIES,
+)
 from exporter.views.metrics.families import PREFIX, Family
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -45,6 +50,7 @@ class Exposition:
         health: Health,
         pending: Callable[[], Dated[PendingTotals] | None] = lambda: None,
         losses: Callable[[], Dated[Losses] | None] = lambda: None,
+        drains: Callable[[], Dated[Drains] | None] = lambda: None,
     ) -> bytes:
         """Without a report, as before the first sync, only the exporter's own health is served."""
         parts: list[bytes] = []
@@ -60,6 +66,7 @@ class Exposition:
                 ([families.LIKE_MATCHED], lambda: (report.settings, fits())),
                 (PENDING_FAMILIES, cache(pending)),
                 (LOSS_FAMILIES, cache(losses)),
+                (DRAIN_FAMILIES, cache(drains)),
             ]
         groups += [
             (families.HEALTH_FAMILIES, lambda: (health, report)),
@@ -78,13 +85,14 @@ class Exposition:
 
 
 def render_once(report: Report, health: Health) -> bytes:
-    """With the pending reasons and the losses worked out first, however long that takes."""
+    """With all that `serve` works out in the background, however long that takes."""
     now = time.time()
     return Exposition().render(
         report,
         health,
         lambda: Dated(pending_totals(report), now),
         lambda: Dated(losses(report, report.settings.failure_domains), now),
+        lambda: Dated(drains(report), now),
     )
 
 

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from exporter.core.model.errors import nearest
 from exporter.queries.answer import Dated
 from exporter.queries.check import CheckParameters
+from exporter.queries.drains import Drains
 from exporter.queries.lists.paging import ListParameters
 from exporter.queries.losses import Losses
 from exporter.queries.parameters import declared
@@ -23,13 +24,14 @@ _LONGEST_MANIFEST_SHOWN = 64_000  # bytes of HTML
 
 @dataclass(frozen=True)
 class Frame:
-    """For one request. `pending` and `losses` are None until they are first worked out."""
+    """For one request. Each result of the background is None until it is first worked out."""
 
     path: str
     status: Status
     simulates: bool
     pending: Dated[Pending] | None
     losses: Dated[Losses] | None
+    drains: Dated[Drains] | None = None
 
     def draw(self, template: str, given: ListParameters | None = None, **answers: object) -> str:
         query = msgspec.to_builtins(given) if given else {}
@@ -43,6 +45,8 @@ class Frame:
             pending_at=self.pending and self.pending.at,
             losses=self.losses and self.losses.value,
             losses_at=self.losses and self.losses.at,
+            drains=self.drains and self.drains.value,
+            drains_at=self.drains and self.drains.at,
             now=time.time(),
         )
 

@@ -7,6 +7,7 @@ from typing import Any
 from exporter.queries.answer import Answer
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.classes import Classes
+from exporter.queries.drains import Drains
 from exporter.queries.explain_node import NodeExplanation
 from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.fit import Fit
@@ -21,6 +22,7 @@ from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
 from exporter.views.terminal import (
     check,
+    drains,
     explain_node,
     fit,
     namespaces,
@@ -44,6 +46,7 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     Fit: fit.fit,
     ReleaseCheck: check.check,
     Losses: check.losses,
+    Drains: drains.drains,
     Pending: pending.pending,
     PodExplanation: pending.explain_pod,
 }
