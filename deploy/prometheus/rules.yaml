@@ -390,6 +390,18 @@ groups:
     for: 30m
     labels:
       severity: warning
+  - alert: KubeInventoryBudgetBlocksDrains
+    annotations:
+      runbook: docs/alerts.md#kubeinventorybudgetblocksdrains
+      summary: '{{ $value }} disruption budget(s) of namespace {{ $labels.namespace }} would hang a drain even with every pod healthy{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+    expr: |-
+      max by (cluster, namespace) (
+        sum without (cause) (kube_inventory_drain_blocking_budgets{cause!="unhealthy_pods"})
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|poddisruptionbudgets"} == 1 or kube_inventory_synced{kind=~"nodes|pods|poddisruptionbudgets"} == 0)
+      )
+    for: 6h
+    labels:
+      severity: warning
   - alert: KubeInventoryProfileDoesNotFit
     annotations:
       runbook: docs/alerts.md#kubeinventoryprofiledoesnotfit
