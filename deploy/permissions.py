@@ -52,7 +52,8 @@ def permission(source: SourceKind) -> dict[str, object]:
     if source.only:
         rule["resourceNames"] = [source.only[1]]
     rule["verbs"] = ["list", "watch"]
-    return {"kind": source.kind.value, "switch": _switch(source), "rule": rule}
+    place = {"namespace": source.only[0]} if source.only else {}
+    return {"kind": source.kind.value, "switch": _switch(source), **place, "rule": rule}
 
 
 def _table() -> str:

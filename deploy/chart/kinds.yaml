@@ -155,3 +155,23 @@
     apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
+- kind: nodepools
+  switch: karpenter
+  rule:
+    apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+- kind: nodeclaims
+  switch: karpenter
+  rule:
+    apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [list, watch]
+- kind: configmaps
+  switch: clusterAutoscaler
+  namespace: kube-system
+  rule:
+    apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]

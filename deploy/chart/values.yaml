@@ -77,6 +77,8 @@ rbac:
     horizontalpodautoscalers: true
     scaledobjects: true
     poddisruptionbudgets: true
+    karpenter: true
+    clusterAutoscaler: true
 
 serviceAccount:
   create: true

@@ -198,6 +198,20 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - karpenter.sh
+  resources:
+  - nodepools
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - karpenter.sh
+  resources:
+  - nodeclaims
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -325,6 +339,44 @@ spec:
         emptyDir:
           medium: Memory
           sizeLimit: 8Mi
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kube-inventory-configmaps
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.2.0
+rules:
+- apiGroups:
+  - ''
+  resourceNames:
+  - cluster-autoscaler-status
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kube-inventory-configmaps
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/instance: kube-inventory
+    app.kubernetes.io/name: kube-inventory
+    app.kubernetes.io/version: 0.2.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kube-inventory-configmaps
+subjects:
+- kind: ServiceAccount
+  name: kube-inventory
+  namespace: kube-inventory
 ---
 apiVersion: v1
 kind: Service

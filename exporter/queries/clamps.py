@@ -17,6 +17,7 @@ class ClampRow(Answer, frozen=True, kw_only=True):
     resource: str | UnsetType = UNSET
     group: str | UnsetType = UNSET
     storage_class: str | UnsetType = UNSET
+    pool: str | UnsetType = UNSET
     removed: Decimal
 
 
@@ -25,6 +26,7 @@ def clamp_rows(clamps: Iterable[Clamp]) -> list[ClampRow]:
         ClampRow(
             reason=clamp.reason,
             node=clamp.node or None,
+            pool=clamp.pool or UNSET,
             removed=clamp.amount,
             **{clamp.subject_kind: clamp.subject},
         )

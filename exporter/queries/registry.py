@@ -14,6 +14,7 @@ from exporter.queries.namespaces import NAMESPACES
 from exporter.queries.nodes import NODES
 from exporter.queries.overview import OVERVIEW
 from exporter.queries.pending import PENDING
+from exporter.queries.pools import POOLS
 from exporter.queries.question import Question
 from exporter.queries.resources_block import REQUEST
 from exporter.queries.shapes import SHAPE, SHAPES
@@ -23,6 +24,7 @@ TOPICS: list[Question[Any, Any]] = [
     NODES,
     GPUS,
     SHAPES,
+    POOLS,
     CLASSES,
     STORAGE,
     PENDING,

@@ -8,14 +8,15 @@ from msgspec import UNSET, UnsetType, field
 
 from exporter.core.dra.classes import extended_resources, left_to_dra, selects
 from exporter.core.dra.devices import ListedDevice
-from exporter.core.gpu.vendors import VENDORS, GpuKind, driver_vendor
+from exporter.core.gpu.vendors import VENDORS, GpuKind, accelerator_of, driver_vendor
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.devices import DeviceClass
 from exporter.core.model.errors import ClusterError, InputError, did_you_mean, excerpt
 from exporter.core.model.notices import Notice, Notify
-from exporter.core.model.placement import Toleration, tolerated
+from exporter.core.model.placement import Toleration, tolerated, untolerated
 from exporter.core.model.records import GpuClass, Kind
+from exporter.core.pools.groups import PoolState
 from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
 from exporter.queries.answer import Answer
 from exporter.queries.parameters import Flag, Parameters, Positive
@@ -80,6 +81,9 @@ def _resource_for(report: Report, vendor: str | None, resource: str | None) -> s
             for _, listed in _served(report, name, figures):
                 if its_vendor := driver_vendor(listed.device.type.driver, report.settings):
                     offered.setdefault(its_vendor, Counter())[name] += 1
+    for name in {name for pool in report.pools.values() for name in pool.accelerators}:
+        if accelerator := accelerator_of(name, report.settings):
+            offered.setdefault(accelerator.vendor, Counter())[name] += 1
     vendors = sorted({*offered, *drivers})
 
     if resource:
@@ -148,6 +152,8 @@ def _obstacle(
     ready = [figures for figures in report.nodes.values() if figures.ready]
     rooms = [(_most_on(report, resource, each), each) for each in ready]
     blocking = [taints_in_the_way(each.node, tolerations) for room, each in rooms if room >= count]
+    if not blocking and (notice := _scale_up(report, resource, count, tolerations)):
+        return notice
     if not blocking:
         most = max((room for room, _ in rooms), default=0)
         fields = {"resource": resource, "most_on_one_node": str(most)}
@@ -156,6 +162,22 @@ def _obstacle(
         _, fewest = min((len(keys), sorted(keys)) for keys in blocking)
         fields = {"taints": ", ".join(fewest)}
         return Notice("warning", "every node with room is tainted: add tolerations", fields)
+    return None
+
+
+def _scale_up(
+    report: Report, resource: str, count: int, tolerations: tuple[Toleration, ...]
+) -> Notice | None:
+    for pool in report.pools.values():
+        for group in pool.groups:
+            sizes = [s.node for s in group.sizes if s.node.allocatable.get(resource, 0) >= count]
+            unsized = not group.sizes and resource in group.accelerators
+            if group.state in (PoolState.CAN_GROW, PoolState.UNKNOWN) and (sizes or unsized):
+                taints = group.node_pool.taints if group.node_pool else sizes[0].taints
+                fields = {"pool": pool.name}
+                if keys := untolerated(taints, tolerations):
+                    fields["tolerate"] = ", ".join(sorted(keys))
+                return Notice("warning", "it needs a new node, which a pool may add", fields)
     return None
 
 

@@ -9,6 +9,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 from exporter.core.model.notices import Notice
 from exporter.core.model.settings import Hardware
+from exporter.core.pools.ledger import scalable_gpus
 from exporter.queries.answer import Answer, used_share
 from exporter.queries.node_selection import OfNodes, of_nodes
 from exporter.queries.parameters import Flag, Parameters, Positive
@@ -34,6 +35,7 @@ class ShapeRow(Answer, frozen=True):
     capacity_gpus: int
     available_gpus: int
     selected: bool
+    scalable_gpus: int | None = None  # that pools may add; null if unbounded or unknown
 
     @property
     def used(self) -> float:
@@ -57,12 +59,17 @@ class SelectedShape(Answer, frozen=True):
     capacity_gpus: int
     budget_gpus: int
     available_gpus: int
+    scalable_gpus: int | None = None  # that pools may add; null if unbounded or unknown
 
 
 def shapes(report: Report) -> Shapes:
     selected = report.selection.shape if isinstance(report.selection, Selected) else None
-    lines = report.shapes.items()
-    return Shapes([ShapeRow(*_named(shape), *line, shape == selected) for shape, line in lines])
+    return Shapes(
+        [
+            ShapeRow(*_named(shape), *line, shape == selected, scalable_gpus(report.pools, shape))
+            for shape, line in report.shapes.items()
+        ]
+    )
 
 
 def selected_shape(report: Report, hardware: Hardware | None = None) -> SelectedShape:
@@ -73,7 +80,7 @@ def selected_shape(report: Report, hardware: Hardware | None = None) -> Selected
     if not isinstance(found, Selected):
         return SelectedShape(None, None, None, None, 0, 0, 0, 0)
     figures = found.inventory, found.capacity, found.budget, found.available
-    return SelectedShape(*_named(found.shape), *figures)
+    return SelectedShape(*_named(found.shape), *figures, scalable_gpus(report.pools, found.shape))
 
 
 def _named(shape: Shape) -> tuple[str, str, int | None, int | None]:
@@ -91,7 +98,7 @@ def _ask(context: Context, given: ShapeParameters) -> SelectedShape:
     )
     report = context.report()
     answer = selected_shape(report, hardware)
-    if hardware.sku and not answer.inventory_gpus:
+    if hardware.sku and not any(each.type.sku == answer.sku for each in report.shapes):
         hint = did_you_mean(hardware.sku, (each.type.sku for each in report.shapes))
         context.warn(Notice("warning", f"no node has {excerpt(hardware.sku)}{hint}"))
     return answer

@@ -31,6 +31,7 @@ _CLAMPS = {
     "allocatable_above_capacity": "{subject} allocatable of {amount} above capacity is left out",
     "group_oversubscribed": "shared card {subject} is oversubscribed by {amount}",
     "storage_oversold": "storage class {subject} is oversold by {amount}",
+    "pool_over_limit": "pool {pool} has {amount} more {subject} than its limit",
 }
 
 
@@ -92,7 +93,8 @@ def limits(limited_nodes: Mapping[str, int]) -> str:
 def clamp(row: ClampRow) -> str:
     subject = row.resource or row.group or row.storage_class or ""
     resource = row.resource or ("" if row.storage_class is UNSET else "storage")
-    return _CLAMPS[row.reason].format(subject=subject, amount=exact(row.removed, resource))
+    amount = exact(row.removed, resource)
+    return _CLAMPS[row.reason].format(subject=subject, amount=amount, pool=row.pool)
 
 
 def warnings(answer: Overview | Gpus) -> list[tuple[str | None, str]]:

@@ -27,6 +27,8 @@ CUSTOM_KINDS = {
     "ServiceMonitor": ("servicemonitors", "monitoring.coreos.com", "v1", "Namespaced"),
     "PrometheusRule": ("prometheusrules", "monitoring.coreos.com", "v1", "Namespaced"),
     "BindRequest": ("bindrequests", "scheduling.run.ai", "v1alpha2", "Namespaced"),
+    "NodePool": ("nodepools", "karpenter.sh", "v1", "Cluster"),
+    "NodeClaim": ("nodeclaims", "karpenter.sh", "v1", "Cluster"),
     "GPUClass": ("gpuclasses", "cozystack.io", "v1alpha1", "Cluster"),
 }
 
@@ -153,9 +155,8 @@ def test_the_token_reads_no_secret_and_writes_nothing(plane, release):
         for verb in rule["verbs"]
         if not resource.startswith("selfsubject")  # every user may ask about itself
     }
-    assert granted == {
-        (kind, verb) for kind in BUILT_IN + GATED + CUSTOM for verb in ("list", "watch")
-    }
+    kinds = {*BUILT_IN, *GATED, *CUSTOM} - {"configmaps"}  # one, in kube-system
+    assert granted == {(kind, verb) for kind in kinds for verb in ("list", "watch")}
 
 
 def test_tls_client_certificates_and_passwords_from_values(plane, tmp_path):
@@ -192,3 +193,8 @@ def test_kubectl_applies_the_plain_manifests(plane):
     [volume] = [v for v in admitted_pod(plane, "kube-inventory")["volumes"] if "configMap" in v]
     config = (ROOT / "deploy" / "kubernetes" / "config.yaml").read_text()
     assert volume_files(plane, "kube-inventory", volume) == {"config.yaml": config}
+    name = "kube-inventory-configmaps"
+    path = f"/apis/rbac.authorization.k8s.io/v1/namespaces/kube-system/rolebindings/{name}"
+    binding = plane.api.request("GET", path)
+    assert binding["subjects"][0]["namespace"] == "kube-inventory"
+    assert plane.api.request("GET", path.replace("rolebindings", "roles"))["rules"]

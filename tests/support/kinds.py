@@ -24,7 +24,8 @@ BUILT_IN = [
     "statefulsets",
     "daemonsets",
     "jobs",
+    "configmaps",
     "horizontalpodautoscalers",
 ]
 GATED = ["devicetaintrules"]  # 1.34 serves them only behind a feature gate
-CUSTOM = ["bindrequests", "gpuclasses", "scaledobjects"]
+CUSTOM = ["nodepools", "nodeclaims", "bindrequests", "gpuclasses", "scaledobjects"]

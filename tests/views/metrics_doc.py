@@ -7,6 +7,7 @@ from exporter.views.metrics.background_families import (
     LOSS_FAMILIES,
     PENDING_FAMILIES,
 )
+from exporter.views.metrics.pool_families import POOL_FAMILIES
 from tests.support.exporter import ROOT
 
 PATH = ROOT / "docs" / "metrics.md"
@@ -32,6 +33,7 @@ SECTIONS = {
     ),
     "Per node, always": ("", families.EVERY_NODE_FAMILIES),
     "Cluster": ("", [*families.CLUSTER_FAMILIES, *families.FIT_FAMILIES, families.LIKE_MATCHED]),
+    "Node pools": ("See [node pools](pools.md).", POOL_FAMILIES),
     "Pending pods and losses": (
         "`serve` works these out [in the background](queries.md#pending-pods-and-losses), and\n"
         "serves none until it has a first result. The losses need `failureDomains`.",

@@ -26,6 +26,7 @@ ROUTES = {
     "GET shapes": "show shapes",
     "GET shape?gpus-per-node=2&total-gpus=1": "shape --gpus-per-node 2 --total-gpus 1",
     "GET classes": "show classes",
+    "GET pools": "show pools",
     "GET storage": "show storage",
     "GET namespaces?sort=cpu": "show namespaces --sort cpu",
     "GET request?class=a10": "request --class a10",

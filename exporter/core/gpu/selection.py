@@ -27,6 +27,7 @@ def ranked(shapes: Mapping[Shape, ShapeLine]) -> list[Shape]:
     return sorted(
         shapes,
         key=lambda shape: (
+            not shapes[shape].nodes,
             not shape.type.whole,
             -shape.gpus_per_node,
             -(shape.type.vram_mib or 0),

@@ -12,12 +12,14 @@ from typing import Any
 
 from exporter.core.gpu.classes import ClassOffer, resolve_classes
 from exporter.core.gpu.holdings import Holder
-from exporter.core.gpu.selection import Rejected, Selected, select
+from exporter.core.gpu.selection import Rejected, Selected, ranked, select
+from exporter.core.gpu.shapes import ShapeLine
 from exporter.core.gpu.sharing import groups_on
 from exporter.core.gpu.unread import GPU_HOLDERS
 from exporter.core.gpu.vendors import accelerator_of
 from exporter.core.inventory.figures import NodeFigures, node_figures
 from exporter.core.inventory.index import Index
+from exporter.core.inventory.pools import PoolLog, overshoots, pools_in
 from exporter.core.inventory.report import Report
 from exporter.core.inventory.totals import Totals
 from exporter.core.model.clamps import Clamp, ClampLog, ClampReason
@@ -27,10 +29,12 @@ from exporter.core.model.quantity import EXACT
 from exporter.core.model.records import GpuClass, Kind, PodField, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.version import parse_version
+from exporter.core.pools.ledger import Pool
 
 NODES_PER_BATCH = 40
 _NODE_RECORDS_PER_BATCH = 200
 _RECORDS_PER_BATCH = 1000
+_WITH_LIMITS = frozenset((Kind.NODE_POOLS, Kind.AUTOSCALER_STATUS))
 
 
 class Inventory:
@@ -43,6 +47,7 @@ class Inventory:
         self._index = Index(settings, notify)
         self._started = False
         self._clamps = ClampLog(notify)
+        self._pool_log = PoolLog(self._clamps, notify)
         self._outdated: set[str] = set()
         self._figures: dict[str, NodeFigures] = {}
         self._holdings: dict[str, Mapping[Holder, Decimal]] = {}
@@ -71,9 +76,13 @@ class Inventory:
 
     def put(self, kind: Kind, key: str, record: Record | None) -> None:
         """Replaces one record, or removes it."""
-        if self._index.as_given(kind, key) != record:
+        if (old := self._index.as_given(kind, key)) != record:
             self._index.replace(kind, key, record)
             self._check_clamps()
+            if kind in _WITH_LIMITS and self._started and overshoots(old) != overshoots(record):
+                while self.refresh_batch():  # a group's pool is told by its nodes
+                    pass
+                self._pools()
 
     def set_server_version(self, git_version: str) -> None:
         """Without it, the version is that of the newest kubelet."""
@@ -128,7 +137,9 @@ class Inventory:
         while self.refresh_batch():
             pass
         index, totals = self._index, self._totals
-        resources, shapes = totals.resources(), totals.shapes()
+        resources, shapes, pools = totals.resources(), totals.shapes(), self._pools()
+        if at_zero := {each for pool in pools.values() for each in pool.scalable_gpus} - {*shapes}:
+            shapes |= dict.fromkeys(ranked(dict.fromkeys(at_zero, ShapeLine())), ShapeLine())
         return Report(
             settings=self.settings,
             version=index.version,
@@ -158,8 +169,15 @@ class Inventory:
             selection=self._logged(select(shapes, self.settings.hardware)),
             classes=totals.classes(self._classes),
             storage=index.storage.lines() if Kind.PERSISTENT_VOLUMES in index.listed else {},
+            pools=pools,
             invalid=index.invalid.copy(),
         )
+
+    def _pools(self) -> dict[str, Pool]:
+        index = self._index
+        pools = pools_in(index.records, self._figures, index.unbound_pods.values(), self.settings)
+        self._pool_log.update(pools)
+        return pools
 
     def _finish_list_batch(self, kind: Kind, listed: bool) -> bool:
         """Clamps are checked only now: half a list is a state that the cluster was never in."""

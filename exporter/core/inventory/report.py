@@ -19,6 +19,7 @@ from exporter.core.model.records import Amounts, Kind, Pod, PodField, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.version import Version
+from exporter.core.pools.ledger import Pool
 
 
 class ClusterLine(NamedTuple):
@@ -68,10 +69,11 @@ class Report:
     gpus: dict[GpuKey, States]
     holdings: dict[Holder, Decimal]
     unserved: dict[str, int]
-    shapes: dict[Shape, ShapeLine]  # best first
+    shapes: dict[Shape, ShapeLine]  # best first; last those that only a pool at zero has
     selection: Selected | Rejected | None
     classes: dict[str, ClassLine]
     storage: dict[str, StorageLine]
+    pools: Mapping[str, Pool]
     invalid: Counter[Kind]
     stale: frozenset[Kind] = frozenset()  # a running exporter sets it
 

@@ -92,5 +92,6 @@ def narrowed(report: Report, selector: Term) -> Report:
         gpus=totals.gpus(),
         holdings=totals.holdings(),
         shapes=totals.shapes(),
+        pools={},
         classes=totals.classes({name: line.offer for name, line in report.classes.items()}),
     )

@@ -18,6 +18,7 @@ class ClampReason(StrEnum):
     ALLOCATABLE_ABOVE_CAPACITY = "allocatable_above_capacity"
     GROUP_OVERSUBSCRIBED = "group_oversubscribed"
     STORAGE_OVERSOLD = "storage_oversold"
+    POOL_OVER_LIMIT = "pool_over_limit"
 
 
 _SUBJECT_KINDS = {
@@ -31,13 +32,14 @@ class Clamp(NamedTuple):
     subject: str  # a resource, a GPU group or a storage class
     amount: Decimal  # what the clamp removed
     node: str = ""
+    pool: str = ""
 
     @property
     def subject_kind(self) -> str:
         return _SUBJECT_KINDS.get(self.reason, "resource")
 
 
-Scope = tuple[str, str]  # ("node", name) or ("storage", class)
+Scope = tuple[str, str]  # ("node", name), ("pool", name) or ("storage", class)
 
 
 class ClampLog:
@@ -68,5 +70,5 @@ class ClampLog:
 
 
 def _fields(clamp: Clamp) -> dict[str, str]:
-    place = {"node": clamp.node} if clamp.node else {}
+    place = {key: name for key, name in (("node", clamp.node), ("pool", clamp.pool)) if name}
     return {"reason": clamp.reason.value, **place, clamp.subject_kind: clamp.subject}

@@ -45,6 +45,9 @@ class Kind(StrEnum):
     AUTOSCALERS = "horizontalpodautoscalers"
     SCALED_OBJECTS = "scaledobjects"
     DISRUPTION_BUDGETS = "poddisruptionbudgets"
+    NODE_POOLS = "nodepools"
+    NODE_CLAIMS = "nodeclaims"
+    AUTOSCALER_STATUS = "configmaps"
 
     @property
     def required(self) -> bool:

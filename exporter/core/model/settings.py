@@ -10,6 +10,7 @@ from typing import Literal
 
 from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
+from exporter.core.model.pools import PoolSettings
 from exporter.core.model.records import Amounts, GpuClass, Kind, Record
 from exporter.core.model.workloads import Like, Workload
 
@@ -87,6 +88,7 @@ class Settings:
     node_series: str = "all"
     node_labels: tuple[str, ...] = ()
     pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
+    pools: dict[str, PoolSettings] = field(default_factory=dict)
     gpu_resources: dict[str, str] = field(default_factory=dict)
     failure_domains: tuple[str, ...] = ()
     podless_kinds: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ from exporter.core.model.settings import (
     Settings,
     label_name,
 )
+from exporter.sources.files.config_pools import to_pool
 from exporter.sources.files.config_profiles import ProfileEntry, to_profile
 from exporter.sources.formats.schema import (
     Closed,
@@ -69,6 +70,7 @@ class _Config(Closed):
     node_series: Literal["", "all", "gpu", "none"] | None = None
     node_labels: tuple[Name, ...] | None = None
     pool_labels: tuple[Name, ...] | None = None
+    pools: dict[str, Any] | None = None
     gpu_resources: dict[str, Any] | None = None
     failure_domains: tuple[Name, ...] | None = None
     podless_kinds: tuple[Name, ...] | None = None
@@ -104,6 +106,7 @@ def load_config(path: Path | None) -> Settings:
         node_series=config.node_series or "all",
         node_labels=_node_labels(config.node_labels or (), document["nodeLabels"]),
         pool_labels=config.pool_labels or DEFAULT_POOL_LABELS,
+        pools={name: to_pool(document["pools"][name]) for name in config.pools or ()},
         gpu_resources={
             name: convert(document["gpuResources"][name], Name)
             for name in config.gpu_resources or ()

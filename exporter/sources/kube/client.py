@@ -53,10 +53,12 @@ class Collection:
     api_version: str
     resource: str
     required_selector: str = ""  # of fields: RBAC refuses any request without it
+    namespace: str = ""  # empty for all
 
     @property
     def path(self) -> str:
-        return f"/{'apis' if '/' in self.api_version else 'api'}/{self.api_version}/{self.resource}"
+        root = f"/{'apis' if '/' in self.api_version else 'api'}/{self.api_version}"
+        return root + f"/namespaces/{self.namespace}" * bool(self.namespace) + f"/{self.resource}"
 
     def __str__(self) -> str:
         """The name as `kubectl auth can-i` takes it."""

@@ -144,8 +144,9 @@ def selector(source: SourceKind) -> dict[str, str]:
 
 
 def collection_of(source: SourceKind, api_version: str = "") -> Collection:
-    only = "metadata.namespace={},metadata.name={}".format(*source.only) if source.only else ""
-    return Collection(api_version or source.api_versions[0], source.resource, only)
+    namespace, name = source.only or ("", "")
+    only = name and f"metadata.name={name}"
+    return Collection(api_version or source.api_versions[0], source.resource, only, namespace)
 
 
 def _selecting(fields: str) -> dict[str, str]:

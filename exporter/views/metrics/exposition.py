@@ -29,6 +29,7 @@ from exporter.views.metrics.background_families import (
     PENDING_FAMILIES,
 )
 from exporter.views.metrics.families import PREFIX, Family
+from exporter.views.metrics.pool_families import POOL_FAMILIES
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -62,6 +63,7 @@ class Exposition:
             fits = cache(partial(self.profiles.count, report))
             groups += [
                 (families.CLUSTER_FAMILIES, lambda: report),
+                (POOL_FAMILIES, lambda: report),
                 (families.FIT_FAMILIES, fits),
                 ([families.LIKE_MATCHED], lambda: (report.settings, fits())),
                 (PENDING_FAMILIES, cache(pending)),

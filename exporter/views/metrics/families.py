@@ -17,6 +17,7 @@ from exporter.core.model.nodes import is_down_unattended
 from exporter.core.model.quantity import unit_of
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings, label_name
+from exporter.core.pools.ledger import scalable_gpus
 from exporter.core.simulation.scenarios.fit import FitLine
 
 PREFIX = "kube_inventory_"
@@ -185,6 +186,10 @@ def _selected(field: str, help_text: str) -> Family[Report]:
     return Family(f"selected_shape_{field}_gpus", _SHAPE_LABELS, help_text, samples)
 
 
+def _scalable_gpus(report: Report, shapes: Iterable[Shape]) -> list[Sample]:
+    return [(_shape_labels(shape), scalable_gpus(report.pools, shape)) for shape in shapes]
+
+
 def _per(label: str, table: str, name: str, field: str, help_text: str) -> Family[Report]:
     """One field of each line in one of the report's tables."""
     return Family(
@@ -280,10 +285,24 @@ CLUSTER_FAMILIES: list[Family[Report]] = [
     _shape("free_nodes", "free_nodes", "Ready nodes of this shape with all their GPUs available."),
     _shape("capacity_gpus", "capacity", "GPUs on the nodes of this shape."),
     _shape("available_gpus", "available", "GPUs available on the ready nodes of this shape."),
+    Family(
+        "shape_scalable_gpus",
+        _SHAPE_LABELS,
+        "GPUs on whole nodes of this shape that pools may add. Absent if unbounded or unknown.",
+        lambda report: _scalable_gpus(report, report.shapes),
+    ),
     _selected("capacity", "GPUs on the nodes of the selected shape."),
     _selected("inventory", "GPUs of the selected shape's type, in any shape."),
     _selected("budget", "hardware.totalGpus, else the shape's capacity up to hardware.budgetCap."),
     _selected("available", "GPUs available on the ready nodes of the selected shape."),
+    Family(
+        "selected_shape_scalable_gpus",
+        _SHAPE_LABELS,
+        "shape_scalable_gpus of the selected shape.",
+        lambda report: _scalable_gpus(
+            report, [report.selection.shape] if isinstance(report.selection, Selected) else []
+        ),
+    ),
     Family(
         "selected_shape_valid",
         "",

@@ -15,6 +15,7 @@ PROBLEM_NAMES = {
     "allocatable_above_capacity": "allocatable above capacity",
     "group_oversubscribed": "shared card oversubscribed",
     "storage_oversold": "storage oversold",
+    "pool_over_limit": "pool over its limit",
     "not_advertised": "GPUs not advertised",
     "nothing_allocatable": "no GPU allocatable",
     "count_mismatch": "GPU count differs from label",

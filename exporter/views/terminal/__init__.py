@@ -17,6 +17,7 @@ from exporter.queries.namespaces import Namespaces
 from exporter.queries.nodes import Nodes
 from exporter.queries.overview import Overview
 from exporter.queries.pending import Pending
+from exporter.queries.pools import Pools
 from exporter.queries.resources_block import ResourcesBlock
 from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
@@ -27,6 +28,7 @@ from exporter.views.terminal import (
     fit,
     namespaces,
     pending,
+    pools,
     resources_block,
     tables,
 )
@@ -38,6 +40,7 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     Gpus: tables.gpus,
     Shapes: tables.shapes,
     SelectedShape: tables.selected_shape,
+    Pools: pools.pools,
     Classes: tables.classes,
     Storage: tables.storage,
     Namespaces: namespaces.namespaces,
@@ -52,6 +55,7 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
 }
 _DRAW_WIDE: dict[type[Answer], Callable[[Any], Parts]] = {
     Nodes: partial(tables.nodes, wide=True),
+    Pools: partial(pools.pools, wide=True),
     Losses: partial(check.losses, wide=True),
 }
 

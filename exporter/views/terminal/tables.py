@@ -166,8 +166,10 @@ def shapes(answer: Shapes) -> Parts:
     if not answer.shapes:
         yield styled("No GPUs.")
         return
+    scales = any(row.scalable_gpus is not None for row in answer.shapes)
     yield table(
-        ["> ", "GPU", ">PER NODE", ">VRAM MiB", ">FREE NODES", ">GPUS", ">AVAILABLE"],
+        ["> ", "GPU", ">PER NODE", ">VRAM MiB", ">FREE NODES", ">GPUS", ">AVAILABLE"]
+        + [">SCALABLE"] * scales,
         (
             [
                 "*" * row.selected,
@@ -177,6 +179,7 @@ def shapes(answer: Shapes) -> Parts:
                 f"{row.free_nodes} of {row.nodes}",
                 row.capacity_gpus,
                 Text.assemble(f"{row.available_gpus} ", free_bar(row.used, 5)),
+                *[human(row.scalable_gpus)] * scales,
             ]
             for row in answer.shapes
         ),
@@ -198,6 +201,8 @@ def selected_shape(answer: SelectedShape) -> Parts:
         "available": "free on its ready nodes",
         "budget": "to plan for",
     }
+    if answer.scalable_gpus is not None:
+        meanings["scalable"] = "on nodes that pools may add"
     yield table(
         ["", ">GPUS", ""],
         ([name, getattr(answer, f"{name}_gpus"), meaning] for name, meaning in meanings.items()),

@@ -1,0 +1,1 @@
+"""Node pools: their limits, what counts against those, and the nodes that they may add."""
