@@ -21,6 +21,7 @@ from exporter.queries.answer import Answer
 from exporter.queries.parameters import Flag
 from exporter.queries.question import Context, Question
 from exporter.queries.what_if import WhatIf, changes_of, release_of
+from exporter.sources.counterparts import with_counterparts
 
 _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node
 
@@ -223,7 +224,10 @@ def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:
     release = release_of(context, given) if context.manifests else Release()
     if context.manifests and not release.workloads:
         context.warn(Notice("warning", "the input holds no workload"))
-    return check(context.report(), release, changes, context.checkpoint, given.at_max)
+    report = context.report()
+    if context.api_server:
+        release = with_counterparts(release, context.api_server)
+    return check(report, release, changes, context.checkpoint, given.at_max)
 
 
 CHECK = Question("check", CheckParameters, ReleaseCheck, _ask, simulates=True, takes_manifests=True)
