@@ -1,6 +1,7 @@
 """Writes and runs `promtool test rules` cases, with a sample every minute."""
 
 import json
+import os
 import subprocess
 
 from tests.support.programs import program
@@ -62,7 +63,8 @@ def check(rules, folder, *tests):
     path.write_text(
         json.dumps({"rule_files": [str(rules)], "evaluation_interval": "1m", "tests": cases})
     )
-    done = subprocess.run(
-        [program("promtool"), "test", "rules", path], capture_output=True, text=True
-    )
+    command = [program("promtool"), "test", "rules", path]
+    # By default a third of its CPU goes on collecting garbage.
+    env = os.environ | {"GOGC": "800", "GOMEMLIMIT": "1GiB", "GOMAXPROCS": "1"}
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -266,6 +266,6 @@ def test_a_hint_does_not_depend_on_hash_order(seed):
 def test_explain_keeps_its_row_names_beside_many_long_resources():
     slices = {f"nvidia.com/mig-{size}g.{size}0gb": 2 for size in range(1, 6)}
     cluster = [node("a", slices), pod("p", slices, node="a")]
-    shown = on(cluster, "explain", "a", env={"COLUMNS": "80"}).stdout
+    shown = on(cluster, "explain", "a", columns=80).stdout
     assert all(name in shown for name in slices)
     assert len(re.findall(r"^- +default/p +2 *2?$", shown, re.MULTILINE)) >= 2

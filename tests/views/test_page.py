@@ -143,8 +143,8 @@ def test_a_401_shows_at_once_and_a_page_asked_for_before_the_sync_follows_it(bro
             assert "401 Unauthorized" in reader.text("#failure")
             assert reader.texts("a")[1] == "kube-inventory"
         token.write_text(cluster.admin_token)
-        eventually(lambda: reader.text("h1") == "a ready", timeout=60)  # it reloads by itself
-        eventually(lambda: b'id="sync">synced' in server.get("/").data, timeout=60)
+        eventually(lambda: reader.text("h1") == "a ready")  # it reloads by itself
+        eventually(lambda: b'id="sync">synced' in server.get("/").data)
         reader.open(server.url)
         assert reader.sees_green()
 
