@@ -92,6 +92,11 @@ class Api:
     def replace(self, item: Object) -> Object:
         return self.request("PUT", self._path(item), item)
 
+    def apply(self, item: Object) -> Object:
+        """As `kubectl apply --server-side --force-conflicts`."""
+        path = f"{self._path(item)}?fieldManager=tests&force=true"
+        return self.request("PATCH", path, item, "application/apply-patch+yaml")
+
     def set_status(self, item: Object, status: Object) -> Object:
         return self.patch(item, {"status": status}, "status")
 

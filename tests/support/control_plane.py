@@ -183,7 +183,9 @@ class ControlPlane:
         self._kill("kube-scheduler")
         self.scheduler.close()
 
-    def start_controllers(self, *names: str, process: str = "kube-controller-manager") -> None:
+    def start_controllers(
+        self, *names: str, process: str = "kube-controller-manager", flags: Sequence[str] = ()
+    ) -> None:
         """Returns at once: wait for what they should do."""
         self._launch(
             "kube-controller-manager",
@@ -193,6 +195,7 @@ class ControlPlane:
             "--secure-port=0",
             "--kube-api-qps=5000",
             "--kube-api-burst=5000",
+            *flags,
             process=process,
         )
 

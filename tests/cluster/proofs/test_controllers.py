@@ -20,12 +20,12 @@ from tests.cluster.proofs.orders import ORDERS, arrivals, contradicts, left_unpl
 from tests.cluster.proofs.product import ask
 from tests.cluster.proofs.releases import Release, Service, random_release
 from tests.cluster.proofs.trials import ZONE, merged, name_of, of_kind, seeds
+from tests.cluster.proofs.untidy import CORDON
 from tests.support.objects import Object
 from tests.support.processes import eventually
 
 GATED = {"spec": {"template": {"spec": {"schedulingGates": [{"name": "example.com/turn"}]}}}}
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
-CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
 @dataclass

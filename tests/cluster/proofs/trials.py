@@ -66,6 +66,13 @@ def trial_of(item: Object) -> str:
     return (metadata.get("namespace") or metadata["name"]).partition("-")[0]
 
 
+def by_trial(objects: Iterable[Object]) -> dict[str, list[Object]]:
+    found: dict[str, list[Object]] = {}
+    for each in objects:
+        found.setdefault(trial_of(each), []).append(each)
+    return found
+
+
 def copy_of(trial: Trial, letters: str) -> Trial:
     return Trial(trial.name + letters, renamed(trial.objects, trial.name, trial.name + letters))
 

@@ -1,11 +1,15 @@
 """ResourceQuota: how many more pods a namespace may create."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from exporter.core.model.constraints import Constraints, VolumeRequest
+from exporter.core.model.nodes import is_dead
 from exporter.core.model.placement import Requirement
 from exporter.core.model.policies import ResourceQuota
 from exporter.core.model.quantity import EXACT, ONE, ZERO, is_extended, plain
@@ -95,6 +99,13 @@ class Quotas(Watcher):
         for pod in gone if fork.records(Kind.RESOURCE_QUOTAS) else ():
             self._gone.setdefault(pod.namespace, []).append(pod)
 
+    def at_rest(self) -> "Quotas":
+        """A copy that counts the terminating pods which will end, and none of those that will not.
+
+        A status has dropped each that is past its grace period, whether or not it has ended.
+        """
+        return _AtRest(self._fork, self)
+
     def without(self, gone: Iterable[Pod]) -> "Quotas":
         """A copy, once these pods are gone."""
         return Quotas(self._fork, self, gone)
@@ -109,9 +120,20 @@ class Quotas(Watcher):
             quotas = fork.index(_quotas_by_namespace, Kind.RESOURCE_QUOTAS).get(namespace, {})
             uses = [QuotaUse(fork, name, each, _used(fork, each)) for name, each in quotas.items()]
         self._uses[namespace] = uses
-        for pod in self._gone.get(namespace, ()):
-            self._release(pod)
+        if uses:
+            self._adjust(namespace)
         return uses
+
+    def _adjust(self, namespace: str) -> None:
+        for pod in self._gone.get(namespace, ()):
+            if not self._is_stuck(pod):
+                self._release(pod)
+
+    def _is_stuck(self, pod: Pod) -> bool:
+        return pod.terminating and self._is_on_dead_node(pod)
+
+    def _is_on_dead_node(self, pod: Pod) -> bool:
+        return self._fork.has_node(pod.node) and is_dead(self._fork.node(pod.node).node)
 
     def admits(self, namespace: str, pods: Pods) -> Admitted | None:
         """How often the namespace admits all these pods. None if nothing limits them."""
@@ -127,12 +149,38 @@ class Quotas(Watcher):
         if before is PodState.NEW and pod.template:
             for use in self.of(pod.record.namespace):
                 use.add(use.usage(pod.template), 1)
-        elif pod.state is PodState.GONE:
+        elif pod.state is (PodState.TERMINATING if self._is_stuck(pod.record) else PodState.GONE):
             self._release(pod.record)
 
     def _release(self, pod: Pod) -> None:
         for use in self.of(pod.namespace):
-            use.add(_usage(self._fork, use.quota, existing(pod)), -1)
+            usage = _usage(self._fork, use.quota, existing(pod))
+            if self._is_on_dead_node(pod):
+                usage.pop("count/pods", None)  # its object stays
+            use.add(usage, -1)
+
+
+class _AtRest(Quotas):
+    @cached_property
+    def _pods(self) -> dict[str, list[Pod]]:
+        report, found = self._fork.report, defaultdict(list)
+        bound = (pod for figures in report.nodes.values() for pod in figures.pods.values())
+        for pod in chain(bound, report.pending_pods.values()):
+            found[pod.namespace].append(pod)
+        return found
+
+    def _adjust(self, namespace: str) -> None:
+        pods = self._pods[namespace]
+        if not any(pod.terminating for pod in pods):
+            return
+        for pod in filter(self._is_stuck, pods):
+            self._release(pod)
+        for use in self.of(namespace):
+            self._fork.checkpoint()
+            counted = replace(use, used=dict.fromkeys(use.used, ZERO))
+            for pod in filterfalse(self._is_stuck, pods):
+                counted.add(_usage(self._fork, use.quota, as_it_is(pod)), 1)
+            use.used = {key: max(amount, counted.used[key]) for key, amount in use.used.items()}
 
 
 def _quotas_by_namespace(records: Mapping[str, Record]) -> dict[str, dict[str, ResourceQuota]]:

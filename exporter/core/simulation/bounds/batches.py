@@ -1,9 +1,10 @@
 """Pods to place, as batches of like ones."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate, Workload
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.pods import SimulatedPod, TopologyGroup
@@ -28,6 +29,7 @@ class Batch:
     groups: Groups | None = None  # its pods are shared out evenly among these
     spare: int = 0  # room that a rollout needs beyond `count`
     nodes: tuple[str, ...] = ()  # a DaemonSet's: one pod goes on each
+    beside: Mapping[str, Pod] = field(default_factory=dict)  # old pods that wait for these to run
 
     @property
     def template(self) -> PodTemplate:

@@ -47,7 +47,7 @@ def _shortfalls(
     best: QuotaUse, worst: QuotaUse, rollouts: Sequence[Rollout]
 ) -> Iterator[tuple[bool, Rollout]]:
     """Each rollout that may be refused a pod, and whether that is certain."""
-    old = [[best.usage(existing(pod)) for pod in each.pods.values()] for each in rollouts]
+    old = [[best.usage(existing(pod)) for pod in each.live.values()] for each in rollouts]
     for key in sorted(best.used.keys() & best.quota.hard.keys()):
         best.fork.checkpoint()
         least, most = (each.used[key] - each.quota.hard[key] for each in (best, worst))

@@ -6,14 +6,14 @@ of room or of quota, and there is no other.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from exporter.core.model.constraints import Constraints
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import EffectiveRequests, Pod
-from exporter.core.model.workloads import PodTemplate, Workload
+from exporter.core.model.workloads import PodTemplate, RollingUpdate, Workload
 from exporter.core.simulation.bounds.batches import Batch, batches_of_pods
 from exporter.core.simulation.bounds.best_case import best_case
 from exporter.core.simulation.bounds.shortage import most_alone
@@ -25,6 +25,8 @@ from exporter.core.simulation.replay import Replay
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.scheduling import Queue
 from exporter.core.simulation.scheduler.templates import Templates, replacement
+
+MayStart = Callable[[PodTemplate], bool]  # whether a pod that is pending may yet find a node
 
 
 class Pause(NamedTuple):
@@ -47,18 +49,19 @@ class Trace:
 class _Tracer(Queue):
     """Is both the scheduler and admission of that run."""
 
-    def __init__(self, cluster: Cluster, templates: Templates, old_pods_start: bool) -> None:
+    def __init__(self, cluster: Cluster, may_start: MayStart | None) -> None:
+        """Without `may_start`, no old pod is made or starts."""
         super().__init__(cluster)
         self.trace = Trace()
         self.wanted: SimulatedPod | None = None
         self.admits = False
         self.ready_deleted = False
-        self._templates, self._old_pods_start = templates, old_pods_start
+        self._may_start = may_start
         self._made: set[SimulatedPod] = set()
 
     def refusal(self, pod: SimulatedPod) -> str:
         if pod.outdated:
-            return "" if self._old_pods_start else "not now"
+            return "" if self._may_start else "not now"
         if not self.admits:
             self.wanted = pod
             return "not yet"
@@ -68,8 +71,7 @@ class _Tracer(Queue):
     def schedule(self, pod: SimulatedPod) -> bool:
         if pod.outdated and pod not in self._made:  # it has been pending, and may well stay so
             assert pod.template
-            fork, prepared = self.cluster.fork, self._templates.prepared(pod.template)
-            if not (self._old_pods_start and prepared.fits_on_any(fork, fork.nodes())):
+            if not (self._may_start and self._may_start(pod.template)):
                 return False
         return super().schedule(pod)
 
@@ -84,16 +86,22 @@ class _Tracer(Queue):
             self.trace.old_at_end -= 1
             if pod not in self._made:
                 self.trace.deleted[pod.key] = pod.record
+        elif pod.state is PodState.TERMINATING and self.cluster.is_dead(pod.node):
+            self.trace.old_at_end -= 1  # its quota comes free, and its room is of no use
         elif before is PodState.READY and pod not in self._made:
             self.ready_deleted = True
 
 
-def _trace(fork: Fork, applied: Applied, templates: Templates, old_pods_start: bool) -> Trace:
-    tracer = _Tracer(Cluster(fork), templates, old_pods_start)
+def _trace(
+    fork: Fork, applied: Applied, templates: Templates, may_start: MayStart | None, favoured: bool
+) -> Trace:
+    tracer = _Tracer(Cluster(fork), may_start)
     trace, replay = tracer.trace, Replay(tracer, tracer, templates)
-    trace.old_at_end = len(applied.pods)
+    trace.old_at_end = sum(not pod.terminating for pod in applied.pods.values())
     controller = applied.controller(replay.cluster)
-    replay.add(controller, old_pods_start=old_pods_start)
+    if favoured:
+        controller.choose_favourably()
+    replay.add(controller, old_pods_start=may_start is not None)
     replay.run()
     while tracer.wanted:
         trace.pauses.append(Pause(len(trace.created), trace.old_at_end, tracer.ready_deleted))
@@ -106,7 +114,7 @@ def _trace(fork: Fork, applied: Applied, templates: Templates, old_pods_start: b
 
 
 class Rollout:
-    """One workload's way to its end. There are two traces where old pods may yet start, or not."""
+    """One workload's way to its end. It has a trace for each way in which chance may decide."""
 
     def __init__(
         self,
@@ -121,7 +129,7 @@ class Rollout:
         created = [pod.template for pod in missing if pod.template]
         self.traces = traces or [Trace(created, [Pause(n, 0, False) for n in range(len(created))])]
         self._deleted = {key: pod for each in self.traces for key, pod in each.deleted.items()}
-        live = {key: pod for key, pod in pods.items() if not pod.terminating}
+        self.live = live = {key: pod for key, pod in pods.items() if not pod.terminating}
         known = deletes_in_order or all(live.keys() <= each.deleted.keys() for each in self.traces)
         self.may_leave = self._deleted if known or not self._deleted else live
         self._surely_leave = {
@@ -131,18 +139,25 @@ class Rollout:
         }
         self.batches = batches_of_pods(workload, missing, templates)
         self._is_daemon = any(each.nodes for each in self.batches)
+        self._surges = isinstance(workload.strategy, RollingUpdate) and bool(
+            workload.strategy.max_surge.number
+        )
 
     @classmethod
-    def of(cls, fork: Fork, applied: Applied, templates: Templates) -> "Rollout":
+    def of(
+        cls, fork: Fork, applied: Applied, templates: Templates, may_start: MayStart
+    ) -> "Rollout":
         fork.checkpoint()
         controller = applied.controller(Cluster(fork))
         workload, pods = applied.workload, applied.pods
         wanted = workload.replicas * workload.pods_per_replica
-        settled = all(pod.ready for pod in pods.values()) and len(pods) >= wanted
+        settled = not pods or (all(pod.ready for pod in pods.values()) and len(pods) >= wanted)
+        has_choices = controller.choose_favourably()
         traces = [
-            _trace(fork, applied, templates, old_pods_start)
-            for old_pods_start in ((True,) if settled else (True, False))
-            if pods or workload.waits_for
+            _trace(fork, applied, templates, starts, favoured)
+            for starts in ((may_start,) if settled else (may_start, None))
+            for favoured in ((False, True) if has_choices else (False,))
+            if pods or has_choices or workload.waits_for
         ]
         missing = list(controller.missing())
         return cls(workload, missing, templates, pods, traces, controller.deletes_in_order)
@@ -168,11 +183,15 @@ class Rollout:
         At a pause, an old pod that is no more in the way than a new one can be counted as a new
         one, and what it holds beyond that stays. The pause with the most pods sets their number.
         """
+        if self._is_daemon:
+            fork.remove_pods(self._surely_leave)
+            beside = {k: pod for k, pod in self._surely_leave.items() if self._surges and pod.node}
+            return [replace(each, beside=beside) for each in self.batches], []
         pauses = [(each, trace.old_at_end) for trace in self.traces for each in trace.pauses]
         pods = sum(each.count for each in self.batches)
         spare = max((each.created + 1 + each.old - end - pods for each, end in pauses), default=0)
         spare = max(0, spare)
-        if self._is_daemon or all(each.old == end for each, end in pauses):
+        if all(each.old == end for each, end in pauses):
             fork.remove_pods(self._surely_leave)
             return [replace(each, spare=spare) for each in self.batches], []
         exchanged, larger = False, None
@@ -186,9 +205,9 @@ class Rollout:
                 exchanged = True
                 if _exchange(fork, key, pod, successor.template):
                     larger = key, pod
-        extra = max(each.old for each, _ in pauses) - sum(bool(p.node) for p in self.pods.values())
+        extra = max(each.old for each, _ in pauses) - sum(bool(p.node) for p in self.live.values())
         if not exchanged:
-            larger = next(iter(self.pods.items()))
+            larger = next(iter((self.live or self.pods).items()))
         rivals = []
         if larger and extra > 0:
             prepared = templates.prepared(templates.replacement(*larger))
@@ -202,20 +221,14 @@ class Rollout:
         if not (ready and needed):
             return False
         fork = at_best.fork()
-        for key in ready:
-            pod = self.pods[key]
-            fork.put(fork.node(pod.node).with_copies([key], pod))
-            fork.removed.discard(key)
+        fork.put_back({key: self.pods[key] for key in ready})
         return any(self._lack_room(fork, needed, release))
 
     def _needed_beside_old(self, trace: Trace) -> Counter[int]:
         """By the id of their template."""
         early = [each for each in trace.pauses if not each.ready_deleted]
         if self._is_daemon:  # with a surge each waits beside the old pod of its node
-            surges = trace.pauses and max(each.created + each.old for each in trace.pauses) >= (
-                len(trace.created) + trace.old_at_end
-            )
-            return Counter(map(id, trace.created if surges else ()))
+            return Counter({id(each.template): each.count for each in self.batches if self._surges})
         return Counter(map(id, trace.created[: len(early)]))
 
     def _lack_room(

@@ -12,15 +12,17 @@ from exporter.core.simulation.scheduler.search import fill
 
 
 def doubtful_batches(
-    now: Fork, at_worst: Fork, batches: Sequence[Batch], rivals: Sequence[Batch]
+    at_worst: Fork, batches: Sequence[Batch], rivals: Sequence[Batch]
 ) -> Iterator[Batch]:
     """Those that may be left with a pod unplaced. `at_worst` has only the room that is sure to come
     free, and `rivals` may take some of it, but need not be placed."""
     daemons, others = _split(batches)
+    surging = at_worst.fork() if daemons else at_worst
     for batch in daemons:
-        fork = (
-            now if batch.spare else _with_daemons(at_worst, [d for d in daemons if d is not batch])
-        )
+        surging.put_back(batch.beside)
+    for batch in daemons:
+        rest = [each for each in daemons if each is not batch]
+        fork = _with_daemons(surging if batch.beside else at_worst, rest)
         outranks = batch.template.outranks
         staying = [each for each in (*others, *rivals) if (each.template.priority or 0) >= outranks]
         placed = fill(fork.fork(), batch.pod, batch.count, batch.nodes).total()

@@ -123,6 +123,12 @@ class Fork:
         for name, keys in by_node.items():
             self.remove(name, keys)
 
+    def put_back(self, pods: Mapping[str, Pod]) -> None:
+        """Undoes `remove_pods`."""
+        for key, pod in pods.items():
+            self.put(self.node(pod.node).with_copies([key], pod))
+            self.removed.discard(key)
+
     def has_node(self, name: str) -> bool:
         return name in self._base or name in self._changed
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from exporter.core.model.constraints import AffinityTerm, Owner
+from exporter.core.model.nodes import is_dead
 from exporter.core.model.records import Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import (
-    ONE_AT_A_TIME,
     POD_NAME,
     Change,
     PodTemplate,
+    Portion,
+    RollingUpdate,
     Update,
     Workload,
     new_revision,
@@ -26,7 +28,8 @@ from exporter.core.simulation.controllers.job import Job
 from exporter.core.simulation.controllers.replica_set import ReplicaSet
 from exporter.core.simulation.controllers.revisions import at_revision
 from exporter.core.simulation.controllers.stateful_set import StatefulSet
-from exporter.core.simulation.scheduler.templates import admitted, as_it_is, replacement
+from exporter.core.simulation.scheduler.owners import ordinal
+from exporter.core.simulation.scheduler.templates import admitted, as_it_is, marked, replacement
 
 _OWNS_THROUGH = {"Deployment": "ReplicaSet", "Rollout": "ReplicaSet", "RayService": "RayCluster"}
 _OWNS_DIRECTLY = ("StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController")
@@ -55,16 +58,29 @@ class Applied:
         running = replacement(newest, live[newest]) if newest else None
         scales_first = old and _OWNS_THROUGH.get(workload.kind) == "ReplicaSet"
         self._old_template = running if scales_first else None
+        earlier = [key for key, pod in self.pods.items() if not self._is_current(pod)]
+        lowest = min(earlier, key=ordinal, default=None) if workload.ordinals.partition else None
+        self._below_partition = self._like(lowest) if lowest else None
         if workload.strategy is Update.PAUSED:  # it only scales the template that runs
             workload = workload if running else replace(workload, replicas=0)
             self.templates = [running] if running else self.templates
         elif workload.strategy is Update.ON_DELETE and old:
-            workload = replace(workload, strategy=ONE_AT_A_TIME)
+            nodes = (fork.node(pod.node) for pod in self.pods.values() if fork.has_node(pod.node))
+            skipped = sum(is_dead(each.node) for each in nodes)
+            workload = replace(workload, strategy=RollingUpdate(Portion(1 + skipped), Portion(0)))
             self.assumes.append(f"someone deletes the pods of {workload.title}, one at a time")
         stays = len(old) < len(live) or (live and workload.ordinals.partition)
         if stays and workload.topologies:
             workload = workload.marked(Unmodelled.SECOND_TOPOLOGY)
         self.workload = workload
+
+    def _like(self, key: str) -> PodTemplate:
+        """A StatefulSet's template at the revision of this pod. Its claims cannot have changed."""
+        old, new = replacement(key, self.pods[key]), self.templates[0]
+        own = self.given.pod_sets[0].replica_labels
+        labels = {name: value for name, value in old.labels.items() if name not in own}
+        like = replace(new, requests=old.requests, labels=labels, priority=old.priority)
+        return marked(replace(like, constraints=old.constraints), new.constraints.unmodelled)
 
     def _at_revision_of(self, pod: Pod, workload: Workload) -> Workload:
         """A rule with matchLabelKeys then counts the pods that run."""
@@ -89,6 +105,7 @@ class Applied:
             if cluster.is_dead(record.node):
                 if not self._is_daemon:
                     cluster.delete(pod)  # as it will be, once its toleration has run out
+                    ended[key] = record
             elif record.terminating or (not record.node and self._is_current(record)):
                 cluster.remove(pod)
                 ended[key] = record
@@ -135,6 +152,8 @@ class Applied:
         """
         template, workload = self.templates[slot], self.workload
         pod_set = workload.pod_sets[slot]
+        if self._below_partition and index < workload.ordinals.partition:
+            template = self._below_partition
         # The proofs need every group of pods that share a domain to be alike.
         in_groups = workload.topologies and not workload.within and workload.replicas > 1
         if in_groups or not (pod_set.claim_names or workload.named_ordinals):
@@ -142,18 +161,18 @@ class Applied:
         if (known := self._by_ordinal.get((slot, index))) is not None:
             return known
         replica, member = divmod(index, pod_set.count)
-        ordinal = workload.ordinals.start + replica
+        number = workload.ordinals.start + replica
         existing = {
-            number: name
-            for number, name in enumerate(pod_set.claims_of(workload.name, ordinal, member + 1))
+            position: name
+            for position, name in enumerate(pod_set.claims_of(workload.name, number, member + 1))
             if f"{template.namespace}/{name}" in self._claims
         }
         if existing:
             new = (each for n, each in enumerate(template.new_volumes) if n not in existing)
             claims = (*template.volume_claims, *existing.values())
             template = replace(template, volume_claims=claims, new_volumes=tuple(new))
-        if ordinal in workload.named_ordinals:
-            name = f"{workload.name}-{ordinal}"
+        if number in workload.named_ordinals:
+            name = f"{workload.name}-{number}"
             template = replace(template, labels={**template.labels, POD_NAME: name})
         self._by_ordinal[slot, index] = template
         return template

@@ -65,6 +65,10 @@ class Controller:
         """Whether that gives it work."""
         return False
 
+    def choose_favourably(self) -> bool:
+        """From now on, where chance decides, it frees all that it can. Returns if that matters."""
+        return False
+
     def pods(self) -> Iterator[SimulatedPod]:
         return chain(self.new.live(), self.old.live(), self.new.terminating, self.old.terminating)
 

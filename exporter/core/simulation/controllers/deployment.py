@@ -58,10 +58,8 @@ class Deployment(ReplicaSet):
     def _old_replicas(self) -> int:
         if not self.old_template:
             return self.old.replicas
-        if self._old_wanted is not None:
-            return self._old_wanted
-        # A change of the replicas goes first to the one ReplicaSet that has pods.
-        return self.wanted if self.old.replicas and not self.new.replicas else self.old.replicas
+        # A change of the replicas goes first to the ReplicaSets that have pods.
+        return self.wanted if self._old_wanted is None else self._old_wanted
 
     def _old_pods(self, wanted: int) -> Iterator[SimulatedPod]:
         if template := self.old_template:

@@ -1,6 +1,7 @@
 """StatefulSet: one pod for each ordinal, made from the lowest up and updated from the top down."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from exporter.core.model.constraints import Owner
 from exporter.core.model.workloads import Update, Workload
@@ -57,8 +58,9 @@ class StatefulSet(Controller):
         condemned = [pod for pod in self._condemned if pod.state is not PodState.GONE]
         self._condemned = condemned = sorted(condemned, key=lambda pod: -pod.slot)
         if not self._ordered:
-            steps = [Step((self._made(n) for n in unready if n not in self._pods), condemned)]
-            return steps if len(self._pods) < len(self._wanted) else [*steps, self._update()]
+            if len(self._pods) < len(self._wanted):  # a refusal ends the sync
+                return [Step(self._made(n) for n in unready if n not in self._pods)]
+            return [Step(delete=condemned), self._update()]
         if unready:
             self._blocker = self._pods.get(unready[0])
             return [] if self._blocker else [Step([self._made(unready[0])])]
@@ -99,15 +101,25 @@ class StatefulSet(Controller):
             if not (pod and pod.is_live) or (pod.outdated and ordinal in self._updated):
                 yield self._made(ordinal)
 
+    def unplaced(self) -> Iterator[SimulatedPod]:
+        return chain(super().unplaced(), self._kept_pending())
+
+    def _kept_pending(self) -> Iterator[SimulatedPod]:
+        """Old pods that no update will replace."""
+        kept = (pod for pod in self.old.pending if pod.slot not in self._updated)
+        return (pod for pod in kept if pod.slot in self._wanted)
+
     def waits_for(self) -> str:
         ending = (pod for pod in self._pods.values() if not pod.is_live)
-        if not (pod := self._blocker or next(ending, None)):
+        if not (pod := self._blocker or next(chain(ending, self._kept_pending()), None)):
             return f"the next pod is refused: {self.refusal}" * bool(
                 self.refusal and self.old.replicas
             )
         if not pod.is_live:
             return stuck_terminating(pod)
         state = "is Pending" if pod.state is PodState.PENDING else "is not Ready"
+        if pod.outdated and pod.slot in self._wanted[: self.workload.ordinals.partition]:
+            return f"{pod.name} {state}, and keeps its old template: lower the partition"
         if pod.outdated:
             return f"it replaces no pod while {pod.name} {state}: delete {pod.name}"
         return f"it takes no further step while {pod.name} {state}" * any(self.missing())

@@ -34,7 +34,7 @@ class Baseline:
     def __init__(self, fork: Fork) -> None:
         self.fork = fork
         self.templates = Templates(fork)
-        self.quotas = Quotas(fork)
+        self.quotas = Quotas(fork).at_rest()
 
     @cached_property
     def terminating(self) -> dict[str, Pod]:

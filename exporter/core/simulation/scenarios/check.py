@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 
 from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
@@ -48,7 +48,10 @@ class Check:
         self.start = start = Start(
             baseline, [each.kept_within(within) for each in workloads], without
         )
-        self.rollouts = [Rollout.of(start.fork, each, start.templates) for each in start.applied]
+        self.rollouts = [
+            Rollout.of(start.fork, each, start.templates, partial(start.may_find_room, each))
+            for each in start.applied
+        ]
         self.rollouts += (
             Rollout(each.workload, list(each.missing()), start.templates)
             for each in start.replacers()
@@ -217,7 +220,7 @@ class Check:
         return fork
 
     def _doubtful(self, fork: Fork) -> Iterator[Batch]:
-        return doubtful_batches(self.start.fork, fork, self._to_prove, self._competing)
+        return doubtful_batches(fork, self._to_prove, self._competing)
 
     @cached_property
     def _first_doubtful(self) -> Batch | None:

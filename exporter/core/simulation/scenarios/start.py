@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import chain
 
 from exporter.core.model.records import Pod
-from exporter.core.model.workloads import Workload
+from exporter.core.model.workloads import Change, PodTemplate, Workload
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Cluster
 from exporter.core.simulation.controllers.applied import Applied
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.replay import Replay
-from exporter.core.simulation.scenarios.baseline import Baseline, bind_nominated
+from exporter.core.simulation.scenarios.baseline import Baseline, bind_nominated, has_room
 from exporter.core.simulation.scenarios.changes import take_out
 from exporter.core.simulation.scheduler.scheduling import Queue
 
@@ -44,6 +44,19 @@ class Start:
         for each in self.applied:
             without_old.remove_pods(each.outdated())
         self.templates = baseline.templates.on(without_old)
+
+    def may_find_room(self, own: Applied, template: PodTemplate) -> bool:
+        """For a pending pod of that workload, once all has gone that does not wait for it."""
+        fork, pod = self.fork.fork(), self.templates.prepared(template)
+        fork.remove_pods(self.terminating)
+        for each in self.applied:
+            if each is not own or own.workload.ordinals.parallel:
+                fork.remove_pods({} if each.workload.change is Change.UNCHANGED else each.pods)
+        if template.outranks > fork.lowest_priority():
+            fork = fork.after_preemption(template.outranks)
+        if template.constraints.affinity or template.constraints.spread:
+            return has_room(fork, pod)
+        return pod.fits_on_any(fork, fork.nodes()) or bool(pod.unmodelled(fork))
 
     def replacers(self) -> list[Controller]:
         """The owners of the evicted pods, before they have made any."""
