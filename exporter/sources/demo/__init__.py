@@ -10,6 +10,7 @@ from exporter.core.model.health import Health, KindHealth, Origin
 from exporter.core.model.records import Kind
 from exporter.sources.demo.build import Object
 from exporter.sources.demo.cluster import passing_pods, standing_objects
+from exporter.sources.demo.workloads import workloads_of
 from exporter.sources.kinds import KINDS, SourceKind, source_of
 from exporter.sources.objects import wire
 from exporter.sources.store import InventoryStore, Store
@@ -21,6 +22,7 @@ _CHANGES_PER_CALL = 4
 
 def read_demo(store: Store) -> Health:
     objects = [*standing_objects(), *(each for each, running in passing_pods() if running)]
+    objects += list(workloads_of(objects))
     for source in KINDS.values():
         listing = store.listing(source)
         own = (

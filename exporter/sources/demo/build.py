@@ -9,6 +9,7 @@ Strings = dict[str, str]
 GPU = "nvidia.com/gpu"
 GPU_TAINT = {"key": GPU, "value": "present", "effect": "NoSchedule"}
 POOL = "karpenter.sh/nodepool"
+REVISION = "6c8f7d"
 ZONES = ("north-1a", "north-1b", "north-1c")
 
 
@@ -97,7 +98,9 @@ def pod(
     if owner:
         kind, app = owner.split("/")
         metadata["labels"] = {"app": app} | metadata.get("labels", {})
-        controller = f"{app}-6c8f7d" if kind == "ReplicaSet" else app
+        controller = app
+        if kind == "ReplicaSet":
+            controller, metadata["labels"]["pod-template-hash"] = f"{app}-{REVISION}", REVISION
         metadata["ownerReferences"] = [{"kind": kind, "name": controller, "controller": True}]
     if pool:
         spec["nodeSelector"] = {POOL: pool}

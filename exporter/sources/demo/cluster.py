@@ -19,8 +19,8 @@ from exporter.sources.demo.build import (
 from exporter.sources.demo.pending import pending_pods
 
 _AMD_GPU = "amd.com/gpu"
-_SERVING = 2000  # a priority above that of the demo's profiles
-_SYSTEM = 2_000_001_000
+SERVING = 2000  # a priority above that of the demo's profiles
+SYSTEM = 2_000_001_000
 
 
 def standing_objects() -> Iterator[Object]:
@@ -49,7 +49,7 @@ def standing_objects() -> Iterator[Object]:
 def _daemon(namespace: str, name: str, node: str, cpu: str) -> Object:
     key, owner = f"{namespace}/{name}-{node}", f"DaemonSet/{name}"
     everywhere = [{"operator": "Exists"}]
-    return pod(key, node, cpu, "128Mi", owner=owner, priority=_SYSTEM, tolerations=everywhere)
+    return pod(key, node, cpu, "128Mi", owner=owner, priority=SYSTEM, tolerations=everywhere)
 
 
 def _served(
@@ -65,7 +65,7 @@ def _served(
     """A replica that its controller would make again. One with GPUs keeps to its pool."""
     app = key.partition("/")[2].rpartition("-")[0]
     pool = node.rpartition("-")[0] if devices else ""
-    spec.setdefault("priority", _SERVING)
+    spec.setdefault("priority", SERVING)
     return pod(key, node, cpu, memory, devices, owner=f"{kind}/{app}", pool=pool, **spec)
 
 
@@ -87,7 +87,7 @@ def _services() -> Iterator[Object]:
     for number in (1, 2, 3):
         yield system.node(number)
         key, node = f"kube-system/dns-{number}", f"system-{number}"
-        yield _served(key, node, "250m", "256Mi", priority=_SYSTEM, tolerations=critical)
+        yield _served(key, node, "250m", "256Mi", priority=SYSTEM, tolerations=critical)
     key = "monitoring/prometheus-0"
     yield _served(key, "system-1", "2", "10Gi", kind="StatefulSet", tolerations=critical)
 
@@ -223,7 +223,7 @@ def _dra() -> Iterator[Object]:
     pool = {"name": node, "generation": 1}
     spec = {"driver": driver, "nodeName": node, "pool": pool, "devices": devices}
     yield manifest("ResourceSlice", f"{node}-gpus", spec=spec)
-    yield pod("inference/long-context", node, "32", "400Gi", priority=_SERVING)
+    yield pod("inference/long-context", node, "32", "400Gi", priority=SERVING)
     results = [{"driver": driver, "pool": node, "device": f"gpu-{index}"} for index in (0, 1)]
     status = {
         "allocation": {"devices": {"results": results}},

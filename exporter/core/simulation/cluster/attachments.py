@@ -1,28 +1,36 @@
 """Disks that attach to one node at a time. The scheduler does not know of that rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from exporter.core.model.records import Kind, Pod, Volume
 from exporter.core.model.volumes import DRIVER_OF_PROVISIONER, CsiDriver, VolumeClaim
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.storage_classes import class_name, storage_class
 
-
-def single_node_claims(fork: Fork, pod: Pod) -> list[str]:
-    """The names of its claims that have, or will have, such a disk."""
-    return [name for name in pod.volume_claims if _attaches_once(fork, f"{pod.namespace}/{name}")]
+Claim = tuple[str, str]  # its namespace and name
 
 
-def users_of(fork: Fork, namespace: str, claim: str) -> Iterator[tuple[str, Pod]]:
-    """The bound pods that mount it."""
-    mounted, key = fork.per_node("mounted claims", _mounted), (namespace, claim)
-    for node, claims in mounted.by_node.items() if mounted.counts[key] else ():
-        for name, pod in fork.node(node).pods.items() if key in claims else ():
-            if pod.namespace == namespace and claim in pod.volume_claims:
-                yield name, pod
+def single_node_claims(fork: Fork, pod: Pod) -> set[Claim]:
+    """Those of its claims that have, or will have, such a disk."""
+    claims = ((pod.namespace, name) for name in pod.volume_claims)
+    return {each for each in claims if _attaches_once(fork, "/".join(each))}
 
 
-def _mounted(node: SimulatedNode) -> frozenset[tuple[str, str]] | None:
+def users_of(fork: Fork, claims: Set[Claim], but_on: str = "") -> Iterator[tuple[Claim, str, Pod]]:
+    """The bound pods that mount one of them, with their keys."""
+    if not claims:
+        return
+    mounted = fork.per_node("mounted claims", _mounted)
+    if all(mounted.counts[each] == (each in mounted.by_node.get(but_on, ())) for each in claims):
+        return
+    for node, there in mounted.by_node.items():
+        if node != but_on and not there.isdisjoint(claims):
+            for key, pod in fork.node(node).pods.items():
+                own = ((pod.namespace, name) for name in pod.volume_claims)
+                yield from ((each, key, pod) for each in own if each in claims)
+
+
+def _mounted(node: SimulatedNode) -> frozenset[Claim] | None:
     pods = node.pods.values()
     return frozenset((pod.namespace, name) for pod in pods for name in pod.volume_claims) or None
 

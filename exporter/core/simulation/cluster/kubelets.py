@@ -41,18 +41,18 @@ class Kubelets(Watcher):
         cluster = self._cluster
         if not pod.node or self._has_attached(pod.key, pod.record.started):
             return ""
-        for claim in single_node_claims(cluster.fork, pod.record):
-            for key, user in users_of(cluster.fork, pod.record.namespace, claim):
-                if user.node == pod.node or not self._has_attached(key, user.started):
-                    continue
-                waits = f"a pod on {pod.node} waits for the ReadWriteOnce disk of the claim {claim}"
-                if cluster.is_dead(user.node):
-                    return f"{waits}: delete the dead Node {user.node}, or taint it out-of-service"
-                if not user.terminating:
-                    return (
-                        f"{waits}, which is attached to {user.node}: use one replica and Recreate,"
-                        " pod affinity or a ReadWriteMany claim"
-                    )
+        claims = single_node_claims(cluster.fork, pod.record)
+        for (_, claim), key, user in users_of(cluster.fork, claims, but_on=pod.node):
+            if not self._has_attached(key, user.started):
+                continue
+            waits = f"a pod on {pod.node} waits for the ReadWriteOnce disk of the claim {claim}"
+            if cluster.is_dead(user.node):
+                return f"{waits}: delete the dead Node {user.node}, or taint it out-of-service"
+            if not user.terminating:
+                return (
+                    f"{waits}, which is attached to {user.node}: use one replica and Recreate,"
+                    " pod affinity or a ReadWriteMany claim"
+                )
         return ""
 
     def _has_attached(self, key: str, started: bool) -> bool:

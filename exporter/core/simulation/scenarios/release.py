@@ -63,7 +63,7 @@ def assumed_changes(steps: Sequence[Check]) -> Iterator[str]:
     """Each goes on from "It assumes that"."""
     changed = [each for each in steps[0].workloads if each.change is Change.ROLLOUT]
     if unknown := [each.title for each in changed if not each.counterpart]:
-        yield f"these have changed, as the input lacks their objects: {some_of(unknown)}"
+        yield f"these have changed, as we have no objects to compare them with: {some_of(unknown)}"
     for each in changed:
         if each.kind == "Job" and each.digest and each.counterpart:
             yield f"{each.title} is deleted first, as a Job's template cannot be changed"

@@ -22,7 +22,7 @@ class PodOwner(NamedTuple):
         """Whether the pod is known to have its present template."""
         progress = self.record.progress
         if progress is None:
-            return not pod.terminating  # its status leaves those out
+            return True
         return bool(progress.updated) and pod.labels.get(progress.label) == progress.value
 
 
