@@ -227,7 +227,8 @@ def test_a_pending_pod_a_loss_and_a_pasted_manifest_lead_to_their_causes(browser
     reader.paste("without", "")
     reader.paste("manifest", DEPLOYMENT)
     reader.follow("Check")
-    assert reader.text(".verdict") == "No: 1 of 2 pods would not be placed"
+    assert reader.text(".verdict").startswith("Maybe")
+    assert "terminating pods" in reader.text("#answer")
     reader.paste("add-like", "idle")
     reader.follow("Check")  # the manifest is still there
     assert "Add 1 node like idle to make it a yes." in reader.text("#answer")

@@ -16,10 +16,10 @@ from tests.cluster.proofs.oracle import (
     node_of,
     oracle_for,
 )
-from tests.cluster.proofs.orders import ORDERS, arrivals, contradicts, left_unplaced
+from tests.cluster.proofs.orders import ORDERS, arrivals, contradicts, judge_replays, left_unplaced
 from tests.cluster.proofs.product import ask
 from tests.cluster.proofs.releases import Release, Service, random_release
-from tests.cluster.proofs.trials import ZONE, merged, name_of, of_kind, seeds
+from tests.cluster.proofs.trials import FULL, ZONE, merged, name_of, of_kind, seeds
 from tests.cluster.proofs.untidy import CORDON
 from tests.support.objects import Object
 from tests.support.processes import eventually
@@ -260,6 +260,8 @@ def judge(observed: Sequence[Observed]) -> list[tuple[Observed, Object]]:
     assert not wrong
     assert verdicts["yes"] and verdicts["no"]
     assert len(maybe) <= 0.2 * len(answers)
+    undecided, agreeing = judge_replays([(answer, each.unplaced) for each, answer in answers])
+    assert (undecided <= 0.15 and agreeing >= 0.98) or not FULL  # ties are random
     return answers
 
 
