@@ -1,9 +1,11 @@
 """Would this whole release be placed, and if not, what must be added?"""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Annotated, NamedTuple
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from exporter.core.inventory.report import Report
@@ -12,13 +14,29 @@ from exporter.core.model.notices import Notice
 from exporter.core.model.workloads import Change, Release
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.controllers.controller import Controller
+from exporter.core.simulation.controllers.replacing import Replacer
 from exporter.core.simulation.scenarios import gaps
-from exporter.core.simulation.scenarios.changes import Changes, add_like, nodes_named, require_label
+from exporter.core.simulation.scenarios.changes import (
+    Changes,
+    add_like,
+    assumed_nodes,
+    require_label,
+)
 from exporter.core.simulation.scenarios.check import Check, Verdict
+from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
+from exporter.core.simulation.scenarios.disruptions.disruption import disruption_of
 from exporter.core.simulation.scenarios.release import assumed_changes, check_steps, nodes_to_add
 from exporter.core.simulation.scenarios.runs import Run
 from exporter.queries.answer import Answer
-from exporter.queries.parameters import Flag
+from exporter.queries.disruptions import (
+    DisplacedPod,
+    DownWorkload,
+    Roll,
+    displaced_of,
+    down_of,
+    roll_of,
+)
+from exporter.queries.parameters import Flag, Positive
 from exporter.queries.question import Context, Question
 from exporter.queries.what_if import WhatIf, changes_of, release_of
 from exporter.sources.counterparts import with_counterparts
@@ -27,6 +45,37 @@ _EXPLAINED_WORKLOADS = 200  # each explanation looks at every node
 
 
 class CheckParameters(WhatIf, frozen=True):
+    outage: Annotated[
+        tuple[str, ...],
+        Flag(
+            "These nodes stop dead: no budget applies, and their pods stay. Repeatable.",
+            metavar="NODE|SELECTOR",
+            label="Lose these nodes",
+            example="topology.kubernetes.io/zone=a",
+        ),
+    ] = ()
+    roll: Annotated[
+        tuple[str, ...],
+        Flag(
+            "These nodes are drained and replaced in turn, as in an upgrade. Repeatable.",
+            metavar="SELECTOR",
+            label="Roll these nodes",
+            example="pool=gpu",
+        ),
+    ] = ()
+    max_surge: Annotated[
+        int, Meta(ge=0), Flag("Extra nodes, added before a roll.", metavar="N", label="Surge")
+    ] = 0
+    max_unavailable: Annotated[
+        Positive, Flag("Nodes that a roll drains at once.", metavar="N", label="Nodes at once")
+    ] = 1
+    force: Annotated[
+        bool,
+        Flag(
+            "Pods without a controller, protected pods and failing Jobs do not decide the verdict.",
+            label="Force",
+        ),
+    ] = False
     add_like: Annotated[
         tuple[str, ...],
         Flag(
@@ -63,6 +112,7 @@ class CheckedWorkload(Answer, frozen=True):
     reasons: list[str]
     stalls: str | None = None  # what its controller waits for
     change: Change = Change.UNCHANGED
+    in_release: bool = True  # else it only owns displaced pods
 
 
 class PlacedPods(Answer, frozen=True):
@@ -97,6 +147,11 @@ class ReleaseCheck(Answer, frozen=True):
     preempted: int = 0  # expendable pods
     assumes: list[str] = []
     stale: bool = False  # it rests on figures that the API server has not confirmed lately
+    outage: list[str] = []
+    roll: Roll | None = None
+    force: bool = False
+    displaced: list[DisplacedPod] = []  # the worst first
+    down: list[DownWorkload] = []
 
 
 def check(
@@ -109,14 +164,14 @@ def check(
     """With a number of nodes to find, the verdict is still that of the cluster without them."""
     fork = Fork(report, checkpoint)
     fork.add_records(release.records)
-    lost = nodes_named(fork, changes.without)
+    disruption = disruption_of(fork, changes)
     for name, number in changes.add_like:
         add_like(fork, name, number or 0)
 
     require_label(fork, changes.within)
 
     def checked(cluster: Fork) -> list[Check]:
-        return check_steps(cluster, release, lost, changes.within, at_max)
+        return check_steps(cluster, release, disruption, changes.within, at_max)
 
     steps = checked(fork)
     verdict = max((each.verdict for each in steps), key=lambda each: each.severity)
@@ -138,16 +193,22 @@ def check(
         placement=[PlacedPods(*key, pods) for key, pods in sorted(placed.items())],
         unmodelled=list(map(str, unmodelled)),
         depends_on=depends_on,
-        without=lost,
+        without=list(disruption.drained),
+        outage=list(disruption.stopped),
+        force=disruption.force,
         like=like,
         nodes_to_add=nodes_to_add(fork, like, steps, checked) if like else None,
         replays=_replays(steps) if verdict is Verdict.MAYBE else None,
         preempted=max(each.shown.preempted for each in steps),
         assumes=[
+            *assumed_nodes(changes),
             *assumed_changes(steps),
             *dict.fromkeys(t for each in steps for t in each.assumes),
         ],
     )
+    if isinstance(worst := max(steps, key=lambda each: each.verdict.severity), DisruptionCheck):
+        displaced, down, roll = displaced_of(worst), down_of(worst), roll_of(worst)
+        answer = replace(answer, displaced=displaced, down=down, roll=roll)
     return _with_gaps(answer, report)
 
 
@@ -159,7 +220,7 @@ def _with_gaps(answer: ReleaseCheck, report: Report) -> ReleaseCheck:
     full = (
         []
         if answer.verdict is Verdict.YES
-        else gaps.full_node_marks(report, without=answer.without)
+        else gaps.full_node_marks(report, without={*answer.without, *answer.outage})
     )
     doubts += [f"nodes that count as full: {', '.join(full)}"] if full else []
     return replace(
@@ -168,6 +229,7 @@ def _with_gaps(answer: ReleaseCheck, report: Report) -> ReleaseCheck:
         unmodelled=[*marks, *answer.unmodelled, *full],
         depends_on=[*doubts, *answer.depends_on] if verdict is Verdict.MAYBE else [],
         replays=None if doubts else answer.replays,
+        roll=replace(answer.roll, least_surge=None) if marks and answer.roll else answer.roll,
         nodes_to_add=None if marks else answer.nodes_to_add,
         assumes=[*answer.assumes, *gaps.assumes(report)],
         stale=gaps.rests_on_stale(report, answer.unmodelled),
@@ -214,13 +276,21 @@ def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
             run.reasons(controller) if unplaced and explained <= _EXPLAINED_WORKLOADS else [],
             (run.stall(controller) or None) if unplaced else None,
             change=controller.workload.change,
+            in_release=not isinstance(controller, Replacer),
         )
 
 
 def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:
-    changes = changes_of(given)
-    if not (context.manifests or changes.without):
-        raise InputError("check needs a manifest (-f), or nodes to do without (--without), or both")
+    changes = dataclasses.replace(
+        changes_of(given),
+        outage=given.outage,
+        roll=given.roll,
+        max_surge=given.max_surge,
+        max_unavailable=given.max_unavailable,
+        force=given.force,
+    )
+    if not (context.manifests or changes.without or changes.outage or changes.roll):
+        raise InputError("check needs a manifest (-f), or nodes (--without, --outage or --roll)")
     release = release_of(context, given) if context.manifests else Release()
     if context.manifests and not release.workloads:
         context.warn(Notice("warning", "the input holds no workload"))

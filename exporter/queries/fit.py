@@ -19,10 +19,11 @@ from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.changes import (
     Changes,
     add_like,
-    nodes_named,
+    assumed_nodes,
     require_label,
 )
-from exporter.core.simulation.scenarios.check import Check
+from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
+from exporter.core.simulation.scenarios.disruptions.disruption import disruption_of
 from exporter.core.simulation.scenarios.fit import (
     FitLine,
     PreparedProfile,
@@ -135,13 +136,15 @@ def fit(
     every_node: bool = False,
 ) -> Fit:
     fork = Fork(report, checkpoint)
-    lost = nodes_named(fork, changes.without)
+    disruption = disruption_of(fork, changes)
     for name, number in changes.add_like:
         add_like(fork, name, number or 0)
     require_label(fork, changes.within)
     rivals: list[Batch] = []
-    if lost:
-        drained = Check(Baseline(fork), without=lost)
+    assumes = assumed_nodes(changes)
+    if disruption.nodes:
+        drained = DisruptionCheck(Baseline(fork), disruption)
+        assumes += drained.assumes_that_it_ends()
         fork, rivals = drained.start.fork, drained.batches
     prepared = prepare_profile(fork, profile, changes.within, rivals)
     if prepared is None:
@@ -153,7 +156,7 @@ def fit(
     offered = report.offered_resources()
     asked = {name for pod in prepared.pods for name in pod.resources.never_from_dra}
     return Fit(
-        **asdict(_summary(report, line)),
+        **asdict(_summary(report, line, assumes)),
         pods_per_replica=int(line.requests["pods"]),
         nodes=[
             NodeReplicas(name, each.pods, list(each.limited_by))
@@ -202,7 +205,7 @@ def fits_on_node(
     ]
 
 
-def _summary(report: Report, line: FitLine) -> FitSummary:
+def _summary(report: Report, line: FitLine, assumes: Sequence[str] = ()) -> FitSummary:
     marks = gaps.marks(report)
     return FitSummary(
         profile=line.profile.name,
@@ -218,7 +221,7 @@ def _summary(report: Report, line: FitLine) -> FitSummary:
         upper_bound=line.upper_bound or bool(marks),
         unmodelled=[*marks, *line.unmodelled, *gaps.full_node_marks(report, line.requests)],
         limited_nodes=line.limited_nodes,
-        assumes=gaps.assumes(report),
+        assumes=[*assumes, *gaps.assumes(report)],
         stale=gaps.rests_on_stale(report, line.unmodelled),
     )
 

@@ -9,6 +9,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.check import Verdict
+from exporter.core.simulation.scenarios.disruptions.disruption import Fate
 from exporter.core.simulation.scenarios.losses import losses_by
 from exporter.queries.answer import Answer, SortKey
 from exporter.queries.health import misspelt_failure_domains
@@ -17,7 +18,7 @@ from exporter.queries.sorting import Sorted, sorted_answer
 
 
 class Loss(Answer, frozen=True):
-    """`check --without LABEL=VALUE`."""
+    """`check --outage LABEL=VALUE`."""
 
     label: str
     value: str
@@ -25,6 +26,8 @@ class Loss(Answer, frozen=True):
     nodes: int
     pods: int
     unplaced: int
+    fates: dict[Fate, int] = {}  # but for placed and expendable pods, and those of lossExempt
+    down: int = 0  # workloads of several replicas with none running, and none placed again
 
     @classmethod
     def sort_keys(cls, rows: Sequence[Self]) -> dict[str, SortKey[Self]]:

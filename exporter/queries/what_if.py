@@ -24,7 +24,7 @@ class WhatIf(Parameters, frozen=True):
     without: Annotated[
         tuple[str, ...],
         Flag(
-            "These nodes are out, and their pods must be placed too. Repeatable.",
+            "These nodes are drained, and their pods must be placed too. Repeatable.",
             metavar="NODE|SELECTOR",
             label="Without these nodes",
             example="node-1; pool=spot",

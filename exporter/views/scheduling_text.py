@@ -5,6 +5,7 @@ from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.explain_pod import NearMiss, PodExplanation, Remedy
 from exporter.queries.fit import FitSummary
+from exporter.views import disruption_text
 from exporter.views.formatting import amounts, exact, plural
 
 PENDING_REASONS = {
@@ -28,15 +29,14 @@ def headline(answer: FitSummary) -> str:
 
 
 def verdict(answer: ReleaseCheck) -> str:
+    if disruption_text.subject(answer):
+        return disruption_text.verdict(answer)
     pods = plural(answer.pods, "pod")
-    without = f" without {plural(len(answer.without), 'node')}" if answer.without else ""
     if answer.verdict is Verdict.YES:
-        return (
-            f"Yes: {pods} would be placed{without}" if answer.pods else "Yes: no pod needs a node"
-        )
+        return f"Yes: {pods} would be placed" if answer.pods else "Yes: no pod needs a node"
     if answer.verdict is Verdict.NO:
-        return f"No: {answer.unplaced} of {pods} would not be placed{without}"
-    return f"Maybe: not all of {pods} are sure to be placed{without}"
+        return f"No: {answer.unplaced} of {pods} would not be placed"
+    return f"Maybe: not all of {pods} are sure to be placed"
 
 
 def runs(answer: ReleaseCheck) -> list[str]:

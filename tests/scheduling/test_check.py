@@ -165,9 +165,9 @@ def test_only_pods_with_a_controller_are_placed_again():
         running("bare", "a", 2, owner=None),
         running("agent", "a", 2, owner="DaemonSet"),
     ]
-    found = ask_check(objects, without=("a",))
+    found = ask_check(objects, without=("a",), force=True)
     assert (found.verdict, found.pods) == ("yes", 1)
-    assert ask_check(objects, deployment("more"), without=("a",)).verdict == "no"
+    assert ask_check(objects, deployment("more"), without=("a",), force=True).verdict == "no"
 
 
 def test_a_lost_zone_still_counts_for_spread():

@@ -8,7 +8,7 @@ from exporter.core.model.settings import Settings
 from exporter.core.simulation.bounds.copies.counting import count_copies
 from exporter.core.simulation.bounds.rivalry import disturbed_by, taken_by
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.scenarios.changes import add_like, take_out
+from exporter.core.simulation.scenarios.changes import add_like
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.search import fill
 from exporter.sources.kinds import KINDS
@@ -254,7 +254,7 @@ def test_a_read_write_once_pod_claim_serves_one_pod_in_the_cluster():
         "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode"
         " already in-use by another pod",
     )
-    take_out(fork, ["a1"])
+    fork.remove("a1", ["default/user"])
     assert count(fork, *mounts("data")) == (1, 1)
 
 

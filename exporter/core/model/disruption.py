@@ -53,6 +53,12 @@ class Budget:
             spare = self.current_healthy - self.desired_healthy
             self.disruptions_allowed = max(0, spare) if self.expected_pods else 0
 
+    def add_expected(self, pods: int) -> None:
+        if self.expected_pods and not self.sync_failed:
+            self.expected_pods += pods
+            self.desired_healthy = self.record.desired_healthy(self.expected_pods)
+            self.add_healthy(0)
+
     @property
     def why_exhausted(self) -> str:
         budget = f"the disruption budget {self.key}"

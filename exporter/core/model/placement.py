@@ -13,11 +13,12 @@ class Taint(Struct, frozen=True, gc=False, omit_defaults=True):
     effect: str = ""
 
 
-class Toleration(Struct, frozen=True, gc=False, omit_defaults=True):
+class Toleration(Struct, frozen=True, gc=False, omit_defaults=True, rename="camel"):
     key: str = ""
     operator: str = ""
     value: str = ""
     effect: str = ""
+    toleration_seconds: int | None = None
 
     def tolerates(self, taint: Taint) -> bool:
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):

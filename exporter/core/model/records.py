@@ -60,7 +60,7 @@ class PodField(StrEnum):
     DETAILS = "pod details"  # labels, owners, ports, claims and required rules
     PREFERENCES = "pod preferences"  # preferred affinity and soft spread
     READINESS = "pod readiness"
-    PROTECTION = "pod protection"  # do-not-disrupt and safe-to-evict
+    PROTECTION = "pod protection"  # do-not-disrupt, safe-to-evict and tolerationSeconds
 
 
 class NodeState(StrEnum):

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
-from exporter.core.model.placement import Toleration
+from exporter.core.model.placement import PodSelector, Toleration
 from exporter.core.model.pools import PoolSettings
 from exporter.core.model.records import Amounts, GpuClass, Kind, Record
 from exporter.core.model.workloads import Like, Workload
@@ -64,6 +64,12 @@ class Profile:
     priority: int | None = None
 
 
+@dataclass(frozen=True)
+class LossExemption:
+    namespace: str  # empty for every one
+    selector: PodSelector
+
+
 def label_name(node_label: str) -> str:
     """The name under which `node_info` carries a node's label."""
     return "label_" + re.sub(r"[^a-zA-Z0-9_]", "_", node_label)
@@ -91,6 +97,7 @@ class Settings:
     pools: dict[str, PoolSettings] = field(default_factory=dict)
     gpu_resources: dict[str, str] = field(default_factory=dict)
     failure_domains: tuple[str, ...] = ()
+    loss_exempt: tuple[LossExemption, ...] = ()
     podless_kinds: tuple[str, ...] = ()
     scoring: ScoringStrategy = "LeastAllocated"
     expendable_below_priority: int = 0

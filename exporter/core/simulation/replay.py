@@ -55,7 +55,7 @@ class Replay(Watcher):
 
     def replace(self, pod: SimulatedPod) -> None:
         """Has the owner of a deleted pod make it again, where no controller follows it yet."""
-        if not (owner := pod.record.owner) or owner.kind == "Node":
+        if not (owner := pod.record.owner) or owner.kind == "Node" or pod in self._controller_of:
             return
         key = pod.record.namespace, owner.kind, owner.name
         if key not in self._replacers:

@@ -12,12 +12,13 @@ from exporter.core.model.settings import (
     DEFAULT_POOL_LABELS,
     DEFAULT_STRANDED_BELOW,
     Hardware,
+    LossExemption,
     ScoringStrategy,
     Settings,
     label_name,
 )
 from exporter.sources.files.config_pools import to_pool
-from exporter.sources.files.config_profiles import ProfileEntry, to_profile
+from exporter.sources.files.config_profiles import ProfileEntry, selector_of, to_profile
 from exporter.sources.formats.schema import (
     Closed,
     Flag,
@@ -57,6 +58,11 @@ class _Scheduler(Closed):
     scoring: ScoringStrategy | None = None
 
 
+class _LossExemption(Closed):
+    namespace: Name | None = None
+    selector: Name | None = None
+
+
 class _Config(Closed):
     hardware: _Hardware | None = None
     profiles: list[ProfileEntry] | None = None
@@ -73,6 +79,7 @@ class _Config(Closed):
     pools: dict[str, Any] | None = None
     gpu_resources: dict[str, Any] | None = None
     failure_domains: tuple[Name, ...] | None = None
+    loss_exempt: list[_LossExemption] | None = None
     podless_kinds: tuple[Name, ...] | None = None
     scheduler: _Scheduler | None = None
     expendable_below_priority: Int32 | None = None
@@ -112,6 +119,7 @@ def load_config(path: Path | None) -> Settings:
             for name in config.gpu_resources or ()
         },
         failure_domains=tuple(dict.fromkeys(config.failure_domains or ())),
+        loss_exempt=tuple(map(_loss_exemption, config.loss_exempt or (), document["lossExempt"])),
         podless_kinds=config.podless_kinds or (),
         scoring=(config.scheduler or _Scheduler()).scoring or Settings.scoring,
         expendable_below_priority=int(config.expendable_below_priority or 0),
@@ -132,6 +140,13 @@ def _refuse_repeated_names(entries: Document) -> None:
 def _tolerations(entry: Document) -> tuple[Toleration, ...]:
     checks.check(entry, wire.PodSpec)
     return checks.decode_spec(entry).tolerations
+
+
+def _loss_exemption(entry: _LossExemption, place: Document) -> LossExemption:
+    if not (entry.namespace or entry.selector):
+        raise place.error("needs a namespace, a selector or both")
+    selector = selector_of(place["selector"]) if entry.selector else ()
+    return LossExemption(entry.namespace or "", selector)
 
 
 def _plain(number: int | None) -> int | None:

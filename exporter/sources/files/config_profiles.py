@@ -10,13 +10,23 @@ import msgspec
 from msgspec import field
 
 from exporter.core.model.errors import InputError
+from exporter.core.model.placement import PodSelector
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.selector import parse_selector
 from exporter.core.model.settings import Profile, Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Like
 from exporter.sources.files.manifests import read_release
-from exporter.sources.formats.schema import Closed, Count, FieldError, Flag, Int32, Name, Positive
+from exporter.sources.formats.schema import (
+    Closed,
+    Count,
+    FieldError,
+    Flag,
+    Int32,
+    Name,
+    Positive,
+    convert,
+)
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
 from exporter.sources.workloads import checks
@@ -81,10 +91,7 @@ def to_profile(entry: ProfileEntry, place: Document, folder: Path, settings: Set
     )
     if entry.like:
         _refuse_beside("like", place, "manifest", "namespace", *_POD_KEYS)
-        try:
-            selector = parse_selector(entry.like.selector).expressions
-        except InputError as error:
-            raise place["like"]["selector"].error(str(error).removeprefix("--selector: ")) from None
+        selector = selector_of(place["like"]["selector"])
         profile = replace(profile, like=Like(entry.like.namespace, selector=selector))
     elif entry.manifest:
         _refuse_beside("manifest", place, *_POD_KEYS)
@@ -133,3 +140,11 @@ def _described(
         workload=replace(workload, unmodelled=tuple(unmodelled)),
         class_counts=dict(class_counts),
     )
+
+
+def selector_of(found: Document) -> PodSelector:
+    text = convert(found, Name)
+    try:
+        return parse_selector(text).expressions
+    except InputError as error:
+        raise found.error(str(error).removeprefix("--selector: ")) from None

@@ -130,7 +130,7 @@ class _Admission:
     def default_tolerations(self) -> None:
         given = self.spec.tolerations
         added = (
-            Toleration(key, "Exists", effect="NoExecute")
+            Toleration(key, "Exists", effect="NoExecute", toleration_seconds=300)
             for key in NODE_LOSS_TAINTS
             if not any(each.key in ("", key) and each.effect in ("", "NoExecute") for each in given)
         )

@@ -187,7 +187,7 @@ _RULES: dict[type, Callable[[Document], object]] = {
 }
 # These may have no keys but their fields, and those that are named here.
 _CLOSED: dict[type, tuple[str, ...]] = {
-    Toleration: ("tolerationSeconds",),
+    Toleration: (),
     wire.Requirements: ("claims",),
     **dict.fromkeys((wire.Affinity, wire.NodeAffinity, wire.PodAffinity, wire.AffinityTerm), ()),
     **dict.fromkeys((wire.NodeSelector, wire.NodeSelectorTerm, wire.Expression), ()),

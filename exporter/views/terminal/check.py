@@ -1,9 +1,11 @@
 """What `check` and `show losses` print."""
 
+from collections import Counter
+
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.losses import Losses
-from exporter.views import scheduling_text
+from exporter.views import disruption_text, scheduling_text
 from exporter.views.formatting import plural
 from exporter.views.terminal.widgets import Parts, assumptions, lines, styled, table
 
@@ -13,15 +15,20 @@ _ROWS_SHOWN = 30
 
 def check(answer: ReleaseCheck) -> Parts:
     summary = [styled(scheduling_text.verdict(answer), f"bold {_COLOURS[answer.verdict]}")]
+    summary += map(styled, disruption_text.first_cause(answer))
     summary += (styled(f"It depends on {cause}") for cause in answer.depends_on)
     if answer.unmodelled and not answer.depends_on:
         summary.append(styled(f"Not modelled: {', '.join(answer.unmodelled)}", "yellow"))
     summary += map(styled, scheduling_text.runs(answer))
+    summary += map(styled, disruption_text.consequences(answer))
     if answer.like:
         summary.append(styled(scheduling_text.nodes_to_add(answer), "bold"))
     yield lines(summary)
 
-    rows = sorted(answer.workloads, key=lambda row: not row.unplaced)
+    yield from _displaced(answer)
+    rows = sorted(
+        (row for row in answer.workloads if row.in_release), key=lambda row: not row.unplaced
+    )
     shown = max(_ROWS_SHOWN, sum(bool(row.unplaced) for row in rows))
     if rows:
         yield table(
@@ -43,6 +50,27 @@ def check(answer: ReleaseCheck) -> Parts:
     yield from assumptions(answer.assumes)
 
 
+def _displaced(answer: ReleaseCheck) -> Parts:
+    rows, rest = answer.displaced[:_ROWS_SHOWN], answer.displaced[_ROWS_SHOWN:]
+    if rows:
+        yield table(
+            ["NAMESPACE", "POD", "NODE", "FATE", "CAUSE"],
+            (
+                [
+                    row.namespace,
+                    row.pod,
+                    row.node,
+                    styled(row.fate, _COLOURS[row.fate.verdict(answer.force)]),
+                    row.cause,
+                ]
+                for row in rows
+            ),
+        )
+    if fates := Counter(row.fate for row in rest):
+        counts = ", ".join(f"{number} {fate}" for fate, number in fates.items())
+        yield styled(f"and {plural(len(rest), 'other pod')} ({counts}): -o json lists them", "dim")
+
+
 def losses(answer: Losses, wide: bool = False) -> Parts:
     if not answer.verdicts:
         yield styled("No failure domains: set failureDomains in the config.")
@@ -56,7 +84,7 @@ def losses(answer: Losses, wide: bool = False) -> Parts:
     rows = [row for row in answer.losses if not (many and row.verdict is Verdict.YES)]
     if rows:
         yield table(
-            ["LABEL", "WITHOUT", "VERDICT", ">NODES", ">PODS", ">UNPLACED"],
+            ["LABEL", "WITHOUT", "VERDICT", ">NODES", ">PODS", ">UNPLACED", ">DOWN", "FATES"],
             (
                 [
                     row.label,
@@ -65,6 +93,8 @@ def losses(answer: Losses, wide: bool = False) -> Parts:
                     row.nodes,
                     row.pods,
                     row.unplaced,
+                    row.down,
+                    ", ".join(f"{number} {fate}" for fate, number in row.fates.items()),
                 ]
                 for row in rows
             ),

@@ -44,7 +44,7 @@ _MAY_GET_DEVICES = (_unread(Kind.DEVICE_CLASSES),)
 def best_case(fork: Fork, batch: Batch) -> Batch:
     """The batch without the demands that are in doubt; itself if none is."""
     if not batch.workload.pod_sets:  # a replacement is as admission left the pod before it
-        return batch
+        return _while_old_pods_count(fork, batch)
     causes = [*batch.workload.unmodelled, *batch.pod.unmodelled(fork)]
     causes += fork.report.unread_causes(PodField.DETAILS)
     template = batch.template
@@ -63,6 +63,19 @@ def best_case(fork: Fork, batch: Batch) -> Batch:
         requests = {k: n for k, n in template.requests.items() if k not in ("cpu", "memory")}
         template = replace(template, requests=requests)
     return batch if template is batch.template else replace(batch, pod=PreparedPod(fork, template))
+
+
+def _while_old_pods_count(fork: Fork, batch: Batch) -> Batch:
+    """Old pods leave one by one, and until then they raise the emptiest domain of a spread.
+
+    The last new one needs a domain within the skew, so they can raise it by less than that.
+    """
+    rules = batch.template.constraints
+    if all(each.max_skew == 1 for each in rules.spread):
+        return batch
+    spread = tuple(structs.replace(each, max_skew=2 * each.max_skew - 1) for each in rules.spread)
+    template = replace(batch.template, constraints=structs.replace(rules, spread=spread))
+    return replace(batch, pod=PreparedPod(fork, template))
 
 
 def _any_of(causes: Collection[str], wanted: tuple[str, ...]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from exporter.core.simulation.bounds.batches import Batch
+from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
 
@@ -26,12 +27,15 @@ def remove_expendable(fork: Fork, batches: Sequence[Batch]) -> None:
         for term in each.template.constraints.terms()
     }
     matchers = [PodMatcher(fork, namespace, (term,)) for namespace, term in rules]
+    # Sooner than break a budget, it takes a victim that is not expendable.
+    budgets, has_choice = Budgets(fork), any(each.template.outranks > below for each in batches)
     fork.remove_pods(
         {
             key: pod
             for node in fork.nodes().values()
             for key, pod in node.pods.items()
             if pod.priority < below
+            and not (has_choice and budgets.of(pod))
             and all(
                 t.topology_key == "kubernetes.io/hostname" for t in pod.constraints.anti_affinity
             )

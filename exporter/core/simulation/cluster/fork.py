@@ -141,10 +141,12 @@ class Fork:
         self.put(node)
         self._memo = {}
 
-    def remove_node(self, name: str) -> None:
-        self.remove(name, self.node(name).pods.keys())
-        del self._changed[name]
-        self._base = {each: node for each, node in self._base.items() if each != name}
+    def remove_nodes(self, names: Collection[str]) -> None:
+        self._base = base = dict(self._base)
+        for name in names:
+            self.remove(name, self.node(name).pods.keys())
+            del self._changed[name]
+            base.pop(name, None)
         self._memo = {}
 
     def shuffled_names(self) -> list[str]:

@@ -11,12 +11,17 @@ from exporter.core.model.records import Node, NodeState, Pod
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
 
-_HOSTNAME = "kubernetes.io/hostname"
+HOSTNAME = "kubernetes.io/hostname"
 
 
 def stays_with_node(pod: Pod) -> bool:
     """A DaemonSet's pod or a static one."""
     return pod.owner is not None and pod.owner.kind in ("DaemonSet", "Node")
+
+
+def is_evicted(pod: Pod) -> bool:
+    """By kubectl drain, which knows no DaemonSet but the built-in one."""
+    return not stays_with_node(pod) or bool(pod.owner and pod.owner.custom)
 
 
 def template_like(fork: Fork, name: str) -> NodeTemplate:
@@ -53,7 +58,7 @@ def add_node(fork: Fork, template: NodeTemplate, number: int) -> str:
     """Returns its name, which has a space, as no real node's does."""
     name, labels = f"{template.name} (new {number})", template.node.labels
     own = [key for key in labels if labels[key] == template.name and NODE_NAME_LABEL.fullmatch(key)]
-    node = structs.replace(template.node, labels=labels | dict.fromkeys((*own, _HOSTNAME), name))
+    node = structs.replace(template.node, labels=labels | dict.fromkeys((*own, HOSTNAME), name))
     pods = {f"{key} {name}": structs.replace(pod, node=name) for key, pod in template.pods.items()}
     fork.put_node_object(SimulatedNode(name, node, pods, {}, template.lines, template))
     return name
@@ -69,6 +74,13 @@ def kill(fork: Fork, name: str) -> None:
     """Its kubelet stops, so no pod starts or ends there any more."""
     node = structs.replace(fork.node(name).node, state=NodeState.NOT_READY)
     _taint(fork, name, node, *(Taint(UNREACHABLE, effect=e) for e in ("NoSchedule", "NoExecute")))
+
+
+def fence(fork: Fork, name: str) -> None:
+    """A dead Node is deleted. A closed one without pods or labels is the same, and costs less."""
+    fork.remove(name, fork.node(name).pods.keys())
+    node = structs.replace(fork.node(name).node, state=NodeState.DRAINING, labels={})
+    fork.put_node_object(replace(fork.node(name), node=node))
 
 
 def _taint(fork: Fork, name: str, node: Node, *taints: Taint) -> None:

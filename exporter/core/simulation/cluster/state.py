@@ -76,12 +76,6 @@ class Cluster:
             self.fork.remove(pod.node, [pod.key])
         self._change(pod, PodState.GONE)
 
-    def remove_node(self, name: str) -> None:
-        for key, record in self.fork.node(name).pods.items():
-            self.remove(self.pod(key, record))
-        self.fork.remove_node(name)
-        self.nodes_changed()
-
     def nodes_changed(self) -> None:
         """Call it after a function of node_changes.py."""
         for watcher in self.watchers:

@@ -39,7 +39,8 @@ class Applied:
     def __init__(self, fork: Fork, workload: Workload) -> None:
         fork.checkpoint()
         self.given = workload
-        self.pods = running_pods(fork, workload)
+        self.running = running_pods(fork, workload)
+        self.pods = self.running  # without those that have gone, once it is settled
         self.templates = [admitted(fork, each) for each in workload.pod_sets]
         self.assumes: list[str] = []
         self._claims = fork.records(Kind.VOLUME_CLAIMS)
@@ -119,7 +120,7 @@ class Applied:
         return ended
 
     def outdated(self) -> dict[str, Pod]:
-        return {key: pod for key, pod in self.pods.items() if not self._is_current(pod)}
+        return {key: pod for key, pod in self.running.items() if not self._is_current(pod)}
 
     def controller(self, cluster: Cluster) -> Controller:
         controller = self._empty_controller(cluster.fork)

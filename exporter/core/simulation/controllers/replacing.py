@@ -15,6 +15,8 @@ _OWN_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-ind
 
 
 class Replacer(Controller):
+    has_failed = False  # as a Job can
+
     def __init__(self, namespace: str, owner: Owner, templates: Templates) -> None:
         super().__init__(Workload(owner.kind, namespace, owner.name, ()), owner)
         self._templates = templates
@@ -30,10 +32,10 @@ class Replacer(Controller):
     def sync(self) -> Sequence[Step]:
         waits = self._owner.kind in WAIT_UNTIL_GONE
         due = [pod for pod in self._deleted if not waits or pod.state is PodState.GONE]
-        return [Step(map(self._replacement, due))]
+        return [] if self.has_failed else [Step(map(self._replacement, due))]
 
     def missing(self) -> Iterator[SimulatedPod]:
-        return map(self._replacement, self._deleted)
+        return map(self._replacement, () if self.has_failed else self._deleted)
 
     def _replacement(self, deleted: SimulatedPod) -> SimulatedPod:
         template = deleted.template or self._templates.replacement(deleted.key, deleted.record)

@@ -13,6 +13,7 @@ from exporter.core.model.workloads import PodTemplate, Workload
 from exporter.core.simulation.admission.quota import Quotas
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.workloads import PodsByWorkload
 from exporter.core.simulation.scenarios.pending import likeness_of, waiting_pods
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.templates import Likeness, Templates, as_it_is, replacement
@@ -35,6 +36,10 @@ class Baseline:
         self.fork = fork
         self.templates = Templates(fork)
         self.quotas = Quotas(fork).at_rest()
+
+    @cached_property
+    def workloads(self) -> PodsByWorkload:
+        return PodsByWorkload(self.fork)
 
     @cached_property
     def terminating(self) -> dict[str, Pod]:

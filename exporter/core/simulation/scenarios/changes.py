@@ -1,19 +1,13 @@
 """What-ifs about nodes: some are out, or more are added."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 from exporter.core.model.placement import Term
-from exporter.core.model.records import Pod
 from exporter.core.model.selector import parse_selector
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
-from exporter.core.simulation.cluster.node_changes import (
-    add_node,
-    cordon,
-    stays_with_node,
-    template_like,
-)
+from exporter.core.simulation.cluster.node_changes import add_node, template_like
 
 MAX_ADDED_NODES = 5000
 
@@ -23,20 +17,25 @@ class Changes:
     without: tuple[str, ...] = ()  # names of nodes, or selectors
     add_like: tuple[tuple[str, int | None], ...] = ()  # None: the fewest that make it a yes
     within: str = ""
+    outage: tuple[str, ...] = ()
+    roll: tuple[str, ...] = ()
+    max_surge: int = 0
+    max_unavailable: int = 1
+    force: bool = False
 
 
-def nodes_named(fork: Fork, names_or_selectors: Iterable[str]) -> list[str]:
+def nodes_named(fork: Fork, names_or_selectors: Iterable[str], flag: str) -> list[str]:
     nodes = fork.nodes()
     found: set[str] = set()
     for text in names_or_selectors:
         if (name := text.removeprefix("node/")) in nodes:
             found.add(name)
             continue
-        term = parse_selector(text, "--without")
+        term = parse_selector(text, flag)
         matching = selected_nodes(fork, term)
         if not matching:
             hint = did_you_mean(text, nodes)
-            raise InputError(f"--without: no node has the name or labels {excerpt(text)}{hint}")
+            raise InputError(f"{flag}: no node has the name or labels {excerpt(text)}{hint}")
         found.update(matching)
     return sorted(found)
 
@@ -55,17 +54,6 @@ def require_label(fork: Fork, label: str) -> None:
         raise InputError(f"--within: no node has the label {excerpt(label)}{hint}")
 
 
-def take_out(fork: Fork, names: Sequence[str]) -> dict[str, Pod]:
-    """Cordons the nodes, whose objects stay, and returns the pods that it has removed from them."""
-    evicted: dict[str, Pod] = {}
-    for name in names:
-        cordon(fork, name)
-        leaving = {k: pod for k, pod in fork.node(name).pods.items() if not stays_with_node(pod)}
-        fork.remove(name, leaving.keys())
-        evicted |= leaving
-    return evicted
-
-
 def add_like(fork: Fork, name: str, number: int) -> list[str]:
     """Adds ready copies of a node as the inventory has it, with only the pods that come with it."""
     if name not in fork.report.nodes:
@@ -78,3 +66,8 @@ def add_like(fork: Fork, name: str, number: int) -> list[str]:
     template = template_like(fork, name)
     first = 1 + sum(node.origin.name == name for node in earlier)
     return [add_node(fork, template, index) for index in range(first, first + number)]
+
+
+def assumed_nodes(changes: Changes) -> list[str]:
+    """Each goes on from "It assumes that"."""
+    return [f"nodes are added: {number} like {name}" for name, number in changes.add_like if number]

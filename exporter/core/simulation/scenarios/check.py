@@ -19,7 +19,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios.baseline import Baseline, Waiting, has_room
 from exporter.core.simulation.scenarios.runs import REPLAYS, Run
-from exporter.core.simulation.scenarios.start import Start
+from exporter.core.simulation.scenarios.start import NodeChange, Start
 
 _SCORED_PODS = (
     2000  # beyond this, a run that only illustrates a proof takes the first node that fits
@@ -41,12 +41,12 @@ class Check:
         self,
         baseline: Baseline,
         workloads: Sequence[Workload] = (),
-        without: Sequence[str] = (),
+        change: NodeChange | None = None,
         within: str = "",
     ) -> None:
         self.workloads = workloads
         self.start = start = Start(
-            baseline, [each.kept_within(within) for each in workloads], without
+            baseline, [each.kept_within(within) for each in workloads], change
         )
         self.rollouts = [
             Rollout.of(start.fork, each, start.templates, partial(start.may_find_room, each))
@@ -97,9 +97,16 @@ class Check:
     @cached_property
     def replays(self) -> list[Run]:
         """Of a `maybe` whose only doubts the loop can play."""
-        if self.verdict is not Verdict.MAYBE or self.unmodelled or self._uncertain_stalls:
+        if self.verdict is not Verdict.MAYBE or not self._can_be_replayed:
             return []
-        return [Run(self.start, self._rivals, seed) for seed in range(REPLAYS)]
+        return [self._run(seed) for seed in range(REPLAYS)]
+
+    @property
+    def _can_be_replayed(self) -> bool:
+        return not (self.unmodelled or self._uncertain_stalls)
+
+    def _run(self, seed: int, nodes_to_score: int | None = None) -> Run:
+        return Run(self.start, self._rivals, seed, nodes_to_score)
 
     @cached_property
     def shown(self) -> Run:
@@ -109,14 +116,11 @@ class Check:
     @cached_property
     def first_run(self) -> Run:
         pods = sum(each.count for each in self.batches)
-        return Run(self.start, self._rivals, 0, nodes_to_score=100 if pods <= _SCORED_PODS else 1)
+        return self._run(0, nodes_to_score=100 if pods <= _SCORED_PODS else 1)
 
     def outcomes(self) -> Iterator[tuple[Controller, int, int]]:
-        """Of the run that is shown: each controller, its pods to place, and those left over.
-
-        The release's come in its order, and then the owners of evicted pods.
-        """
-        for rollout, controller in zip(self.rollouts, self.shown.controllers, strict=True):
+        """Of the run that is shown: each controller, its pods to place, and those left over."""
+        for rollout, controller in zip(self.rollouts, self.shown.controllers, strict=False):
             pods, workload = sum(each.count for each in rollout.batches), controller.workload
             left = list(controller.unplaced())
             if self.verdict is Verdict.YES:  # a run may fail to find the domain that a proof did
@@ -139,8 +143,10 @@ class Check:
             yield f"order: other pods may take the quota of {_titles(r.workload for r in doubtful)}"
         for claim in self._doubtful_disks:
             yield f"scoring: the pods that mount the ReadWriteOnce claim {claim} must share a node"
-        if not self._first_doubtful:
-            return
+        if self._first_doubtful:
+            yield from self._room_doubts()
+
+    def _room_doubts(self) -> Iterator[str]:
         names = _titles(each.workload for each in self._doubtful(self._at_worst))
         if self._shortage.without_preemption:
             yield "preemption: there is room only if pods of a lower priority are evicted"
@@ -172,7 +178,8 @@ class Check:
         )
 
     def _is_required(self, batch: Batch) -> bool:
-        return not is_expendable(self.start.fork, batch.template.priority)
+        returns = not batch.workload.pod_sets and self.start.evicted.may_return(batch.template)
+        return not (returns or is_expendable(self.start.fork, batch.template.priority))
 
     @cached_property
     def _required(self) -> list[Batch]:
@@ -194,7 +201,7 @@ class Check:
     @cached_property
     def _rivals(self) -> list[Waiting]:
         """The pods that wait already, and may take room that is free or comes free."""
-        frees_room = any(each.may_leave for each in self.rollouts)
+        frees_room = self.start.evicted.frees_room or any(each.may_leave for each in self.rollouts)
         baseline, found = self.start.baseline, []
         for pod, pods in baseline.waiting if frees_room else baseline.waiting_with_room:
             others = {key: each for key, each in pods.items() if key not in self.start.accounted}
@@ -246,6 +253,7 @@ class Check:
             batch
             for batch, (pod, pods) in rivals.items()
             if (pod.template.priority or 0) >= highest
+            and not self.start.evicted.frees_room
             and not any(each.node or each.nominated for each in pods.values())
             and not pod.unmodelled(fork)
         ]

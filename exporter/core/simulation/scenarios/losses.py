@@ -1,11 +1,20 @@
-"""Whether the cluster survives the loss of each failure domain."""
+"""Whether the cluster survives the outage of each failure domain."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from exporter.core.model.placement import Requirement, Term
+from exporter.core.model.records import Pod
+from exporter.core.model.settings import Settings
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.matching import labels_match
+from exporter.core.simulation.cluster.workloads import workload_name
 from exporter.core.simulation.scenarios.baseline import Baseline
-from exporter.core.simulation.scenarios.check import Check, Verdict
+from exporter.core.simulation.scenarios.check import Verdict
+from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
+from exporter.core.simulation.scenarios.disruptions.disruption import Disruption, Fate
+from exporter.core.simulation.scenarios.disruptions.fates import Displaced
 
 
 class Loss(NamedTuple):
@@ -14,6 +23,8 @@ class Loss(NamedTuple):
     nodes: int
     pods: int  # that must be placed again
     unplaced: int
+    fates: dict[Fate, int]  # this and the next leave out what is exempt
+    down: int
 
 
 def losses_by(fork: Fork, labels: Iterable[str]) -> dict[str, list[Loss]]:
@@ -21,16 +32,46 @@ def losses_by(fork: Fork, labels: Iterable[str]) -> dict[str, list[Loss]]:
     baseline = Baseline(fork)
     return {
         label: [
-            _loss(baseline, value, nodes)
+            _loss(baseline, label, value, nodes)
             for value, nodes in sorted(fork.nodes_by_domain(label).items())
         ]
         for label in labels
     }
 
 
-def _loss(baseline: Baseline, value: str, nodes: list[str]) -> Loss:
+def _loss(baseline: Baseline, label: str, value: str, nodes: list[str]) -> Loss:
     baseline.fork.checkpoint()
-    check = Check(baseline, without=nodes)
-    pods = sum(each.count for each in check.batches)
-    unplaced = 0 if check.verdict is Verdict.YES else check.first_run.unplaced
-    return Loss(value, check.verdict, len(nodes), pods, unplaced)
+    place = Term((Requirement(label, "In", (value,)),))
+    check = DisruptionCheck(baseline, Disruption(stopped=tuple(nodes), outages=(place,)))
+    displaced = check.fates_at_little_cost()
+    troubled = [each for each in displaced if each.fate not in (Fate.PLACED, Fate.EXPENDABLE)]
+    counted = [each for each in troubled if not _is_exempt(baseline.fork.settings, each.pod)]
+    return Loss(
+        value,
+        check.verdict,
+        len(nodes),
+        len(check.departures.replaced),
+        sum(each.fate.has_no_node for each in troubled),
+        dict(Counter(each.fate for each in counted)),
+        _down(check, displaced, counted),
+    )
+
+
+def _is_exempt(settings: Settings, pod: Pod) -> bool:
+    return any(
+        each.namespace in ("", pod.namespace) and labels_match(each.selector, pod.labels)
+        for each in settings.loss_exempt
+    )
+
+
+def _down(check: DisruptionCheck, displaced: Sequence[Displaced], counted: list[Displaced]) -> int:
+    """Workloads of two or more replicas with none running, and none placed again."""
+    names = {workload_name(each.pod) for each in counted}
+    names -= {workload_name(each.pod) for each in displaced if names and each.fate is Fate.PLACED}
+    workloads = check.start.baseline.workloads
+    return sum(
+        0 < workloads.running[name] <= check.departures.stop_running[name]
+        and workloads.replicas(name) > 1
+        for name in names
+        if name
+    )

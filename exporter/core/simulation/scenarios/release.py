@@ -14,13 +14,15 @@ from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.changes import MAX_ADDED_NODES, add_like
 from exporter.core.simulation.scenarios.check import Check, Verdict
 from exporter.core.simulation.scenarios.comparison import compared, rolled_back
+from exporter.core.simulation.scenarios.disruptions.check import check_of
+from exporter.core.simulation.scenarios.disruptions.disruption import Disruption
 from exporter.core.simulation.scenarios.hooks import before_the_rest, operation_of, runs
 
 MAX_PODS = 150_000  # as many as the largest supported cluster has
 
 
 def check_steps(
-    fork: Fork, release: Release, without: Sequence[str], within: str, at_max: bool = False
+    fork: Fork, release: Release, disruption: Disruption, within: str, at_max: bool = False
 ) -> list[Check]:
     """One for the workloads that need room at the same time. The first has all that are no hook."""
     workloads = [compared(fork, each, at_max) for each in release.workloads]
@@ -33,10 +35,10 @@ def check_steps(
 
     def step(start: Baseline, together: list[Workload]) -> Check:
         """No `no` rests on a manifest not being a rollback."""
-        found = Check(start, together, without, within)
+        found = check_of(start, together, disruption, within)
         other = [rolled_back(fork, each) or each for each in together]
         if other != together and found.verdict is Verdict.NO:
-            undone = Check(start, other, without, within)
+            undone = check_of(start, other, disruption, within)
             return found if undone.verdict is Verdict.NO else undone
         return found
 

@@ -24,14 +24,14 @@ class Run:
         self, start: Start, waiting: Sequence[Waiting], seed: int, nodes_to_score: int | None = None
     ) -> None:
         cluster, random = Cluster(start.fork), Random(seed)
-        self.fork, self._templates = cluster.fork, start.templates
+        self.fork, self.templates = cluster.fork, start.templates
         order = _order(start, seed, random)
         self._scheduler = Scheduler(cluster, start.templates, random, order, nodes_to_score)
         quotas = start.quotas.without(())
         cluster.watchers.append(quotas)
         replay = Replay(self._scheduler, quotas, start.templates, random if seed else None)
         start.set_up(replay)
-        self.controllers = replay.controllers.copy()  # without those of pods that get preempted
+        self.controllers = replay.controllers.copy()  # the release's
         for prepared, pods in waiting:
             for key, record in pods.items():
                 pod = cluster.pod(key, record)
@@ -40,8 +40,12 @@ class Run:
                 else:
                     pod.template = prepared.template
                     self._scheduler.add(pod)
+        self._begin(replay, random if seed else None)
         self._scheduler.take_turn()  # they were there first
         replay.run()
+
+    def _begin(self, replay: Replay, random: Random | None) -> None:
+        """Where a scenario adds its actors. They act after those that every run has."""
 
     @cached_property
     def unplaced(self) -> int:
@@ -70,13 +74,15 @@ class Run:
         reasons = [f"the rollout stalls: {stall}"] if stall else []
         reasons += [controller.refusal] * (controller.refusal not in stall)
         pending = list(controller.new.pending)
-        if not pending:
-            return reasons
-        first = pending[0]
+        return reasons + self.messages(pending) if pending else reasons
+
+    def messages(self, pending: Sequence[SimulatedPod]) -> list[str]:
+        """The scheduler's, for like pods."""
+        first, reasons = pending[0], []
         assert first.template
-        pod = self._templates.prepared(first.template)
+        pod = self.templates.prepared(first.template)
         if pod.refusal:
-            return [*reasons, pod.refusal.explanation]
+            return [pod.refusal.explanation]
         if first.group:
             reasons.append(f"no value of {first.group.label} has room for a whole group")
         messages = pod.messages(self.fork)

@@ -1,9 +1,12 @@
 """DefaultPreemption: whom a pod that fits nowhere would evict."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
+from exporter.core.model.disruption import Budget
+from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.fork import SimulatedNode
 from exporter.core.simulation.scheduler.search import Search
 
@@ -13,6 +16,7 @@ _MIN_CANDIDATES = 100
 class Candidate(NamedTuple):
     """The least is chosen."""
 
+    budget_violations: int
     highest_priority: int
     priority_sum: int
     victims_number: int
@@ -22,9 +26,9 @@ class Candidate(NamedTuple):
 
 
 class Preemption:
-    def __init__(self, search: Search) -> None:
-        self._search = search
-        self._known: dict[str, tuple[SimulatedNode, Candidate | None]] = {}
+    def __init__(self, search: Search, budgets: Budgets) -> None:
+        self._search, self._budgets = search, budgets
+        self._known: dict[str, tuple[SimulatedNode, Candidate | None, dict[Budget, int]]] = {}
 
     def best(self, names: Iterable[str]) -> Candidate | None:
         fork, pod = self._search.fork, self._search.pod
@@ -49,8 +53,11 @@ class Preemption:
         if not self._search.is_open(name):
             return self._candidate(node, fits_in_domain)
         known = self._known.get(name)
-        if known is None or known[0] is not node:
-            known = self._known[name] = node, self._candidate(node, fits_on_node)
+        current = known and all(b.disruptions_allowed == was for b, was in known[2].items())
+        if known is None or known[0] is not node or not current:
+            budgets = (b for each in node.pods.values() for b in self._budgets.of(each))
+            allowed = {each: each.disruptions_allowed for each in budgets}
+            known = self._known[name] = node, self._candidate(node, fits_on_node), allowed
         return known[1]
 
     def _candidate(self, node: SimulatedNode, fits: Callable[[set[str]], bool]) -> Candidate | None:
@@ -58,9 +65,10 @@ class Preemption:
         victims = {key for key, pod in pods.items() if pod.priority < outranks}
         if not (victims and fits(victims)):
             return None
-        # Every pod that can stay does. The most important is asked first.
+        # Every pod that can stay does. Those that a budget holds are asked first, by importance.
         ranked = sorted(victims, key=lambda key: (-pods[key].priority, pods[key].created or 0, key))
-        for key in ranked:
+        violating = self._violating(node, ranked)
+        for key in sorted(ranked, key=lambda key: key not in violating):
             if fits(victims - {key}):
                 victims.remove(key)
         if not (chosen := tuple(key for key in ranked if key in victims)):
@@ -68,4 +76,16 @@ class Preemption:
         first = pods[chosen[0]]
         priorities = sum(pods[key].priority + 2**31 for key in chosen)
         age = -(first.created or 0)
-        return Candidate(first.priority, priorities, len(chosen), age, node.name, chosen)
+        broken = len(victims & violating)
+        return Candidate(broken, first.priority, priorities, len(chosen), age, node.name, chosen)
+
+    def _violating(self, node: SimulatedNode, ranked: list[str]) -> set[str]:
+        """The scheduler takes a budget with an empty selector to hold no pod."""
+        spent, found = Counter[Budget](), set()
+        for key in ranked:
+            pod = node.pods[key]
+            for budget in self._budgets.of(pod):
+                spent[budget] += bool(budget.record.selector and pod.labels)
+                if spent[budget] > budget.disruptions_allowed:
+                    found.add(key)
+        return found

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod, TopologyGroup
 from exporter.core.simulation.cluster.state import Cluster, Watcher
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
@@ -74,9 +75,9 @@ class Queue(Watcher):
 class _Replicas:
     """What is kept between the pods of one template."""
 
-    def __init__(self, search: Search, changes_seen: int) -> None:
+    def __init__(self, search: Search, budgets: Budgets, changes_seen: int) -> None:
         self.search = search
-        self.preemption = Preemption(search)
+        self.preemption = Preemption(search, budgets)
         self.scorer: Scorer | None = None
         self.changes_seen = changes_seen
 
@@ -91,6 +92,8 @@ class Scheduler(Queue):
         nodes_to_score: int | None = None,  # None: as many as kube-scheduler does
     ) -> None:
         super().__init__(cluster, order)
+        self.budgets = Budgets(cluster.fork.fork())
+        cluster.watchers.append(self.budgets)
         self.preempted: list[SimulatedPod] = []
         self._templates, self._random = templates, random
         nodes = len(cluster.fork.nodes())
@@ -183,7 +186,9 @@ class Scheduler(Queue):
         template = _template(pod)
         if (replicas := self._replicas.get(id(template))) is None:
             search = Search(self.cluster.fork, self._templates.prepared(template))
-            replicas = self._replicas[id(template)] = _Replicas(search, len(self._changes))
+            replicas = self._replicas[id(template)] = _Replicas(
+                search, self.budgets, len(self._changes)
+            )
         if replicas.changes_seen < len(self._changes):
             replicas.search.others_changed()
             if replicas.scorer:

@@ -17,6 +17,7 @@ from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodSet, PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import stays_with_node
+from exporter.core.simulation.cluster.workloads import LWS_GROUP, LWS_NAME, restart_group
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.inter_pod_affinity import held_terms
 from exporter.core.simulation.scheduler.owners import in_place_of, present_template
@@ -92,6 +93,19 @@ def replacement(key: str, pod: Pod) -> PodTemplate:
         resource_claims=constraints.shared_claims,
         new_claims=constraints.claim_templates,
     )
+
+
+def _free_of_its_leader(pod: Pod, template: PodTemplate) -> PodTemplate:
+    """A LeaderWorkerSet adds a selector to its workers, for the domain that their leader got."""
+    rules = template.constraints
+    if pod.owner and pod.owner.name == pod.labels[LWS_NAME]:
+        return template
+    added = {t.topology_key for t in rules.affinity for e in t.selector or () if e.key == LWS_GROUP}
+    selector = {
+        key: value for key, value in rules.placement.node_selector.items() if key not in added
+    }
+    placement = structs.replace(rules.placement, node_selector=selector)
+    return replace(template, constraints=structs.replace(rules, placement=placement))
 
 
 def with_own_claims(fork: Fork, key: str, template: PodTemplate) -> tuple[PodTemplate, Hashable]:
@@ -210,6 +224,8 @@ class Templates:
         ) is not None:
             return template
         template, volumes = self._from_owner(key, pod) or replacement(key, pod), None
+        if restart_group(pod):
+            template = _free_of_its_leader(pod, template)
         if template.volume_claims:
             template, volumes = with_own_claims(self._fork, key, template)
         shares = template.resource_claims or template.volume_claims != template.own_claims

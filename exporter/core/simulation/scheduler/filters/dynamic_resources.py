@@ -102,8 +102,12 @@ class DynamicResources(Contended):
             return False
         return self._budget.half_spent or bool(shared_pools(fork))
 
+    def is_reached_from(self, node: SimulatedNode) -> bool:
+        """Whether the devices that its claims have already are."""
+        return all(reaches(claim.nodes, node) for claim in self._claims.values())
+
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
-        if not all(reaches(claim.nodes, node) for claim in self._claims.values()):
+        if not self.is_reached_from(node):
             return Room(0, (NOT_AVAILABLE,))
         room = self._room_by_devices(fork, node)
         for claim in self._current_claims(fork).values():

@@ -1,0 +1,1 @@
+"""Drains, outages and rolls."""

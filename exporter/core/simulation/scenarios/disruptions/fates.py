@@ -1,0 +1,97 @@
+"""Each displaced pod's fate and its cause, from what is known beforehand and from one run."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from exporter.core.model.records import Pod
+from exporter.core.simulation.bounds.expendable import is_expendable
+from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
+from exporter.core.simulation.controllers.controller import Controller
+from exporter.core.simulation.scenarios.disruptions.departures import UNTIL_FENCED, Departures
+from exporter.core.simulation.scenarios.disruptions.disruption import Fate
+from exporter.core.simulation.scenarios.disruptions.run import DisruptionRun
+from exporter.core.simulation.scenarios.disruptions.ties import tie
+
+_EXPLAINED = 200  # kinds of pod: the scheduler's words take a look at every node
+
+
+class Displaced(NamedTuple):
+    key: str
+    pod: Pod
+    fate: Fate
+    cause: str
+
+
+class Fates:
+    def __init__(
+        self,
+        departures: Departures,
+        run: DisruptionRun | None,  # None where it is proven that all find a node
+        *,
+        all_find_room: bool = False,  # so that a run which fails to find it does not count
+        explain: bool = True,
+    ) -> None:
+        self._departures, self._run = departures, run
+        self._all_find_room, self._explain = all_find_room, explain
+        self._out = set(departures.disruption.nodes)
+        self._known: dict[Hashable, tuple[Fate, str]] = {}
+
+    def of_all(self) -> list[Displaced]:
+        """The worst first."""
+        found = [
+            Displaced(k, p, *next(self._apply(k, p))) for k, p in self._departures.pods.items()
+        ]
+        force = self._departures.disruption.force
+        return sorted(found, key=lambda each: (-each.fate.verdict(force).severity, each.fate.rank))
+
+    def _apply(self, key: str, pod: Pod) -> Iterator[tuple[Fate, str]]:
+        departures, run = self._departures, self._run
+        expendable = is_expendable(departures.baseline.fork, pod.priority)
+        if run and key in run.blocked:
+            yield Fate.BLOCKED, run.blocked[key]
+        if cause := departures.lost.get(key) or (run and run.job_failure(key)):
+            yield Fate.LOST, cause
+        if self._all_find_room and not expendable:
+            run = None
+        if run and key in run.without_node:
+            yield self._without_node(run, *run.without_node[key])
+        if run and key in run.waited and not expendable:
+            yield Fate.WAITS, "no node has room for it until a replaced one is back"
+        if cause := departures.out_of_turn.get(key):
+            yield Fate.WAITS, cause
+        if cause := departures.stuck.get(key):
+            yield Fate.AWAITS_FENCING, cause
+        if run and key in run.awaited_fencing and not expendable:
+            why = "the dead node and its pods still count for spread, anti-affinity and claims"
+            yield Fate.AWAITS_FENCING, f"{why}, {UNTIL_FENCED}"
+        if cause := departures.returning.get(key):
+            yield Fate.RETURNS, cause
+        if cause := departures.protected.get(key):
+            yield Fate.PROTECTED, cause
+        notes = (
+            departures.with_others.get(key, ""),
+            "its emptyDir is lost" * pod.has_empty_dir,
+            "its Job starts it over" * bool(pod.owner and pod.owner.kind == "Job"),
+        )
+        yield Fate.PLACED, "; ".join(filter(None, notes))
+
+    def _without_node(
+        self, run: DisruptionRun, controller: Controller, pod: SimulatedPod
+    ) -> tuple[Fate, str]:
+        assert pod.template
+        if refusal := pod.template.rejection or (pod.state is PodState.NEW and controller.refusal):
+            return Fate.REFUSED, refusal
+        if is_expendable(run.fork, pod.record.priority):
+            return Fate.EXPENDABLE, "it finds no node, and is below expendableBelowPriority"
+        if pod.state is not PodState.PENDING:
+            return Fate.NO_ROOM, run.stall(controller)
+        # Like pods share their filters, but each has claims of its own to name.
+        prepared = run.templates.prepared(pod.template)
+        if (alike := (prepared, pod.template.own_claims)) not in self._known:
+            if cause := tie(run.fork, prepared, pod.template, self._out):
+                self._known[alike] = Fate.PINNED, cause
+            else:
+                explains = self._explain and len(self._known) < _EXPLAINED
+                said = run.messages([pod]) if explains else []
+                self._known[alike] = Fate.NO_ROOM, ", ".join(said) or "no node has room"
+        return self._known[alike]
