@@ -73,5 +73,5 @@ class Deployment(ReplicaSet):
             return f"Recreate waits, as {stuck_terminating(next(iter(self.old.terminating)))}"
         if not self.old.replicas:
             return ""
-        cause = self.refusal or "none has room beside them"
+        cause = self.refusal or "none has room beside them. Make room, or let old pods go first"
         return f"no more old pods may go before a new one runs: {cause}"
