@@ -1,9 +1,11 @@
 """What a release changes, its autoscalers, hooks and shared disks, worked by hand."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 
+from exporter.core.model.records import Kind
 from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.check import check
 from tests.scheduling.asking import (
@@ -94,6 +96,13 @@ def test_a_status_that_is_behind_its_spec_tells_nothing_of_the_pods():
         "status": {"observedGeneration": 1},
     }
     assert ask_check([FULL[0], behind, *FULL[2:]], WEB).workloads[0].change == "rollout"
+
+
+@pytest.mark.parametrize("kind", [Kind.DEPLOYMENTS, Kind.AUTOSCALERS])
+def test_a_kind_that_cannot_be_read_now_may_hide_a_change(kind):
+    report = replace(report_of(FULL), unread=frozenset({kind}))
+    found = check(report, release_of(report, [WEB]), Changes())
+    assert (found.verdict, found.unmodelled) == ("maybe", [f"unread {kind}"])
 
 
 def test_new_replicas_spread_together_with_those_of_their_revision():

@@ -187,6 +187,11 @@ class Workload:
     def marked(self, cause: str) -> "Workload":
         return replace(self, unmodelled=(*self.unmodelled, cause))
 
+    def without_marks_of_new_pods(self) -> "Workload":
+        """For one that makes none. What is unread still counts, as it could prove that wrong."""
+        unread = (each for each in self.unmodelled if each.startswith(Unmodelled.UNREAD_KIND))
+        return replace(self, unmodelled=tuple(unread))
+
     def kept_within(self, label: str) -> "Workload":
         """All its pods share one value of this node label, if there is one."""
         if not label:

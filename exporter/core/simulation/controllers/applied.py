@@ -115,8 +115,8 @@ class Applied:
         self.pods = dict(sorted(staying.items(), key=lambda each: (each[1].created or 0, each[0])))
         workload, live = self.workload, sum(not pod.terminating for pod in staying.values())
         complete = 0 < workload.replicas * workload.pods_per_replica <= live and not self._is_daemon
-        if complete and workload.change is Change.UNCHANGED:  # nothing is left to have a say in
-            self.workload = replace(workload, unmodelled=())
+        if complete and workload.change is Change.UNCHANGED:
+            self.workload = workload.without_marks_of_new_pods()
         return ended
 
     def outdated(self) -> dict[str, Pod]:

@@ -25,6 +25,9 @@ def compared(fork: Fork, workload: Workload, at_max: bool = False) -> Workload:
     found = _counterpart(workload, record)
     known = found.replicas if found else None, record.replicas if record else None, running or None
     had = next((each for each in known if each is not None), None)
+    kind = WATCHED_WORKLOADS.get(workload.kind)
+    if kind in fork.unread and (record or (live and not workload.states_replicas)):
+        workload = workload.marked(Unmodelled.UNREAD_KIND.of(kind))  # it may be out of date
     if not workload.states_replicas and had is not None:
         workload = replace(workload, replicas=had)
     elif workload.maker and record and found and found.same:  # an autoscaler may have added some
@@ -37,7 +40,7 @@ def compared(fork: Fork, workload: Workload, at_max: bool = False) -> Workload:
     if not found.same:
         return replace(workload, change=Change.ROLLOUT)
     if found.finished:
-        return replace(workload, replicas=0, unmodelled=(), change=Change.UNCHANGED)
+        return replace(workload.without_marks_of_new_pods(), replicas=0, change=Change.UNCHANGED)
     current = _current_pods(workload, record, live)
     if _has_pods_to_update(workload, current, live):
         change = Change.ROLLOUT
