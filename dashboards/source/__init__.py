@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
-from dashboards.source import capacity, gpus, health, losses, nodes, pending
+from dashboards.source import capacity, gpus, health, losses, nodes, pending, queues
 
 
 def build_all() -> dict[str, Dashboard]:
@@ -10,6 +10,7 @@ def build_all() -> dict[str, Dashboard]:
         "capacity": capacity.build(),
         "gpus": gpus.build(),
         "pending": pending.build(),
+        "queues": queues.build(),
         "losses": losses.build(),
         "nodes": nodes.build(),
         "health": health.build(),

@@ -41,6 +41,60 @@
     apiGroups: [cozystack.io]
     resources: [gpuclasses]
     verbs: [list, watch]
+- kind: clusterqueues
+  switch: kueue
+  rule:
+    apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues]
+    verbs: [list, watch]
+- kind: cohorts
+  switch: kueue
+  rule:
+    apiGroups: [kueue.x-k8s.io]
+    resources: [cohorts]
+    verbs: [list, watch]
+- kind: localqueues
+  switch: kueue
+  rule:
+    apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues]
+    verbs: [list, watch]
+- kind: resourceflavors
+  switch: kueue
+  rule:
+    apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors]
+    verbs: [list, watch]
+- kind: topologies
+  switch: kueue
+  rule:
+    apiGroups: [kueue.x-k8s.io]
+    resources: [topologies]
+    verbs: [list, watch]
+- kind: workloads.kueue.x-k8s.io
+  switch: kueue
+  rule:
+    apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list, watch]
+- kind: podgroups.scheduling.k8s.io
+  switch: podgroups
+  rule:
+    apiGroups: [scheduling.k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
+- kind: podgroups.scheduling.volcano.sh
+  switch: podgroups
+  rule:
+    apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [list, watch]
+- kind: podgroups.scheduling.run.ai
+  switch: podgroups
+  rule:
+    apiGroups: [scheduling.run.ai]
+    resources: [podgroups]
+    verbs: [list, watch]
 - kind: persistentvolumes
   switch: persistentvolumes
   rule:

@@ -61,6 +61,8 @@ rbac:
     devicetaintrules: true
     bindrequests: true
     gpuclasses: true
+    kueue: true
+    podgroups: true
     persistentvolumes: true
     csistoragecapacities: true
     persistentvolumeclaims: true
@@ -137,7 +139,7 @@ prometheusRule:
   # What your Prometheus selects on. For kube-prometheus-stack: {release: ITS_RELEASE_NAME}
   labels: {}
   # Added to every alert, for routing. A label that some alert has already, such as group, is refused.
-  # If you set namespace or label, an alert keeps its own as exported_namespace or exported_label.
+  # If you set namespace, label, queue or flavor, an alert keeps its own as exported_namespace and so on.
   alertLabels: {}
   # Where your copy of docs/alerts.md can be read. Gives each alert a runbook_url.
   runbookUrl: ""
@@ -164,6 +166,12 @@ alerts:
   # threshold: the minutes since the oldest pod was created. The wait spares one that a queue has
   # only now let go.
   KubeInventoryPodsPending: {enabled: true, for: 15m, severity: warning, threshold: 45}
+  # These four need Kueue. Its own time-out evicts a Workload that is not ready after 30 minutes.
+  KubeInventoryAdmittedWithoutRoom: {enabled: true, for: 20m, severity: warning}
+  KubeInventoryNeverAdmitted: {enabled: true, for: 30m, severity: warning}
+  KubeInventoryQuotaWithoutNodes: {enabled: true, for: 1h, severity: warning}
+  # threshold: the minutes that the Workload has waited. The GPUs must be free throughout `for`.
+  KubeInventoryGpusIdleForQuota: {enabled: true, for: 15m, severity: warning, threshold: 45}
   # Needs config.failureDomains.
   KubeInventoryLossNotSurvived: {enabled: true, for: 30m, severity: warning}
   KubeInventoryBudgetBlocksDrains: {enabled: true, for: 6h, severity: warning}

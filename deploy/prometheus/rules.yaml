@@ -352,7 +352,7 @@ groups:
       time() - (
         min by (cluster, reason) (
           (
-            kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|fits"}
+            kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|gang|fits"}
             or
             last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
             == ignoring (reason) group_left ()
@@ -373,6 +373,56 @@ groups:
             and on (cluster) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed|KubeInventoryClampFlapping|KubeInventoryHardwareRejected", resource=~".+/.+"}
           )
         )
+      )
+      >= 60 * 45
+    for: 15m
+    labels:
+      severity: warning
+  - alert: KubeInventoryAdmittedWithoutRoom
+    annotations:
+      runbook: docs/alerts.md#kubeinventoryadmittedwithoutroom
+      summary: '{{ $value }} Workload(s) hold quota of queue {{ $labels.queue }}, and have pods that no node would take{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+    expr: |-
+      max by (cluster, queue) (
+        kube_inventory_queue_unplaced_workloads
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 1 or kube_inventory_synced{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 0)
+      )
+    for: 20m
+    labels:
+      severity: warning
+  - alert: KubeInventoryNeverAdmitted
+    annotations:
+      runbook: docs/alerts.md#kubeinventoryneveradmitted
+      summary: '{{ $value }} Workload(s) {{ with $labels.queue }}can never be admitted by queue {{ . }}{{ else }}name a LocalQueue that does not exist{{ end }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.'
+    expr: |-
+      max by (cluster, queue) (
+        (kube_inventory_queued_workloads{reason="never"} or kube_inventory_queued_workloads{queue=""})
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 1 or kube_inventory_synced{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 0)
+      )
+    for: 30m
+    labels:
+      severity: warning
+  - alert: KubeInventoryQuotaWithoutNodes
+    annotations:
+      runbook: docs/alerts.md#kubeinventoryquotawithoutnodes
+      summary: Flavor {{ $labels.flavor }} has quota for {{ $value }} more {{ $labels.resource }} than its nodes have, or pools may add{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: |-
+      min by (cluster, flavor, resource) (
+        kube_inventory_flavor_unbacked{resource=~".+/.+"}
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 1 or kube_inventory_synced{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 0)
+      )
+      > 0
+    for: 1h
+    labels:
+      severity: warning
+  - alert: KubeInventoryGpusIdleForQuota
+    annotations:
+      runbook: docs/alerts.md#kubeinventorygpusidleforquota
+      summary: A Workload has waited {{ $value | humanizeDuration }} for quota of queue {{ $labels.queue }}, while nodes have the {{ $labels.resource }} free for it{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+    expr: |-
+      time() - min by (cluster, queue, resource) (
+        kube_inventory_queued_with_room_timestamp_seconds
+        unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 1 or kube_inventory_synced{kind=~"nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"} == 0)
       )
       >= 60 * 45
     for: 15m

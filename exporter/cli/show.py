@@ -12,6 +12,7 @@ from exporter.cli.source import Source
 from exporter.core.model.errors import InputError
 from exporter.queries.explain_node import NODE, NodeParameters
 from exporter.queries.explain_pod import POD, PodParameters
+from exporter.queries.explain_workload import WORKLOAD, WorkloadParameters
 from exporter.queries.overview import OVERVIEW
 from exporter.queries.parameters import declared, merged, parse
 from exporter.queries.question import Question
@@ -53,14 +54,21 @@ def show(
 @with_source_or_exporter
 def explain(
     source: Source,
-    node: Annotated[str, typer.Argument(help="A node's name, or pod/NAMESPACE/NAME.")],
-    namespace: Annotated[str | None, flag("--namespace", "-n", help="For pod/NAME.")] = None,
+    node: Annotated[
+        str, typer.Argument(help="NODE, pod/NAMESPACE/NAME or workload/NAMESPACE/NAME.")
+    ],
+    namespace: Annotated[
+        str | None, flag("--namespace", "-n", help="For pod/NAME or workload/NAME.")
+    ] = None,
     output: Output = Format.TABLE,
 ) -> None:
-    """A node's arithmetic, pod by pod; or why a pod waits, and what would get it bound."""
+    """A node's arithmetic, pod by pod; or why a pod or Kueue's Workload waits, and a remedy."""
     match node.split("/"):
         case ["pod" | "pods" | "po", *namespaces, name] if len(namespaces) < 2:
             given = PodParameters(next(iter(namespaces), namespace or source.namespace()), name)
             print_answer(source.ask(POD, given), output)
+        case ["workload" | "workloads" | "wl", *namespaces, name] if len(namespaces) < 2:
+            of = next(iter(namespaces), namespace or source.namespace())
+            print_answer(source.ask(WORKLOAD, WorkloadParameters(of, name)), output)
         case _:
             print_answer(source.ask(NODE, NodeParameters(node)), output)

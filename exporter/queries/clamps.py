@@ -18,6 +18,8 @@ class ClampRow(Answer, frozen=True, kw_only=True):
     group: str | UnsetType = UNSET
     storage_class: str | UnsetType = UNSET
     pool: str | UnsetType = UNSET
+    queue: str | UnsetType = UNSET
+    flavor: str | UnsetType = UNSET
     removed: Decimal
 
 
@@ -27,6 +29,8 @@ def clamp_rows(clamps: Iterable[Clamp]) -> list[ClampRow]:
             reason=clamp.reason,
             node=clamp.node or None,
             pool=clamp.pool or UNSET,
+            queue=clamp.queue or UNSET,
+            flavor=clamp.flavor or UNSET,
             removed=clamp.amount,
             **{clamp.subject_kind: clamp.subject},
         )

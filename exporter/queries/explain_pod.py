@@ -12,13 +12,16 @@ from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import Toleration
 from exporter.core.model.records import EffectiveRequests, Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.simulation.admission.kueue.pods import queued_pods
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios import gaps, remedies
+from exporter.core.simulation.scenarios.gangs import gang_of
 from exporter.core.simulation.scenarios.moves import make_room
 from exporter.core.simulation.scenarios.pending import (
     PendingReason,
     awaits_victims,
     diagnose,
+    diagnoses,
     seen_by,
 )
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
@@ -72,6 +75,7 @@ class PodExplanation(PodRow, frozen=True):
     nodes_by_reason: dict[str, int] = {}  # as in the scheduler's FailedScheduling message
     nearest_misses: list[NearMiss] = []
     remedies: list[Remedy] = []
+    workload: str | None = None  # NAMESPACE/NAME of Kueue's Workload, while that holds it back
     unmodelled: list[str] = []
     assumes: list[str] = []
 
@@ -89,13 +93,16 @@ def explain_pod(
     if pod.node or pod.terminating:
         return PodExplanation(**known)
     if pod.gated:
-        return PodExplanation(**known, reason=PendingReason.GATED)
+        workload = queued_pods(report).get(key)
+        return PodExplanation(**known, reason=PendingReason.GATED, workload=workload)
     fork = seen_by(Fork(report, checkpoint), key, pod)
     prepared = PreparedPod(fork, as_it_is(pod))
     (reason, unmodelled), refusal = diagnose(fork, prepared), prepared.refusal
+    if reason is PendingReason.FITS and gang_of(pod):
+        reason, unmodelled = diagnoses(Fork(report, checkpoint), [key])[key]
     messages = {} if refusal else prepared.messages(fork)
     nodes = Counter(message for refusals in messages.values() for message in refusals)
-    stuck = reason is not PendingReason.FITS and not refusal
+    stuck = reason not in (PendingReason.FITS, PendingReason.GANG) and not refusal
     awaits = stuck and awaits_victims(fork, prepared, pod.nominated)
     found = list(_remedies(fork, prepared, pod.requests)) if stuck and not awaits else []
     if Kind.LIMIT_RANGES in report.unread and any(each.requests for each in found):

@@ -221,7 +221,7 @@ def _summary(report: Report, line: FitLine, assumes: Sequence[str] = ()) -> FitS
         upper_bound=line.upper_bound or bool(marks),
         unmodelled=[*marks, *line.unmodelled, *gaps.full_node_marks(report, line.requests)],
         limited_nodes=line.limited_nodes,
-        assumes=[*assumes, *gaps.assumes(report)],
+        assumes=[*assumes, *line.assumes, *gaps.assumes(report)],
         stale=gaps.rests_on_stale(report, line.unmodelled),
     )
 

@@ -24,6 +24,7 @@ from exporter.queries.gpus import (
 )
 from exporter.queries.node_selection import OfNodes, of_nodes
 from exporter.queries.question import Context, Question
+from exporter.queries.queued import Queued, queued
 from exporter.queries.shapes import ShapeRow, shapes
 
 _NARROWED = "The figures are of the nodes that this picks, but pending demand is the cluster's."
@@ -63,6 +64,7 @@ class Overview(Answer, frozen=True):
     problems: list[GpuProblem]
     unserved: list[UnservedRequest]
     hardware_rejected: str | None
+    queued: Queued | None
     selector: Annotated[str, Meta(description=_NARROWED)] | UnsetType = UNSET
 
     @property
@@ -86,6 +88,7 @@ def overview(report: Report, fits: list[FitSummary] | None = None) -> Overview:
         problems=gpu_problems(report),
         unserved=unserved_requests(report),
         hardware_rejected=report.selection.why if isinstance(report.selection, Rejected) else None,
+        queued=queued(report),
     )
 
 

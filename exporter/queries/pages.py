@@ -13,6 +13,7 @@ from exporter.queries.classes import classes
 from exporter.queries.drains import Drains
 from exporter.queries.explain_node import explain_node, pod_row
 from exporter.queries.explain_pod import PodExplanation
+from exporter.queries.explain_workload import explain_workload
 from exporter.queries.fit import FitSummary, fit, fit_summaries, fits_on_node
 from exporter.queries.gpus import gpu_totals
 from exporter.queries.lists import scheduling
@@ -26,9 +27,12 @@ from exporter.queries.lists.namespaces import (
 from exporter.queries.lists.nodes import NodeFilter, node_list
 from exporter.queries.lists.paging import ListParameters, paged
 from exporter.queries.lists.problems import ProblemFilter, node_problems, problem_list
+from exporter.queries.lists.queues import QueueFilter, quota_list, workload_list
 from exporter.queries.losses import Losses
 from exporter.queries.parameters import parse_form
 from exporter.queries.pending import Pending
+from exporter.queries.queued import queued
+from exporter.queries.queues import Queues, has_queues
 from exporter.queries.shapes import selected_shape, shapes
 from exporter.queries.sorting import row_keys
 from exporter.queries.storage import storage
@@ -48,6 +52,7 @@ class PageContext:
     # Runs a count with the scrape's counter, which looks only at the nodes changed since.
     with_counter: Callable[[Callable[[ProfileCounter], Any]], Any]
     drains: Drains | None = None
+    queues: Queues | None = None
 
     def fits(self) -> list[FitSummary]:
         fits: list[FitSummary] = self.with_counter(partial(fit_summaries, self.report))
@@ -74,6 +79,7 @@ def _overview(context: PageContext, _: ListParameters) -> Answers:
         "profiles": scheduling.profile_list(fits, ListParameters()),
         "uncounted": scheduling.uncounted_profiles(report, fits),
         "storage": storage(report).storage,
+        "any_queue": has_queues(report),
         "failure_domains": report.settings.failure_domains,
     }
 
@@ -110,7 +116,24 @@ def _namespace(context: PageContext, given: PodFilter) -> Answers:
 
 def _pending(context: PageContext, given: scheduling.PendingFilter) -> Answers:
     pods = context.pending and scheduling.pending_list(context.pending, given)
-    return {"pods": pods, "any_pending": bool(waiting_pods(context.report))}
+    report = context.report
+    return {"pods": pods, "any_pending": bool(waiting_pods(report)), "queued": queued(report)}
+
+
+def _queues(context: PageContext, given: QueueFilter) -> Answers:
+    report, known = context.report, context.queues
+    found = known and known.marked(report).narrowed(given.namespace, given.queue)
+    return {
+        "any_queue": has_queues(report),
+        "found": found,
+        "workloads": found and workload_list(found, given),
+        "quotas": found and quota_list(found, given),
+    }
+
+
+def _workload(context: PageContext, _: ListParameters) -> Answers:
+    namespace, _slash, name = context.name.partition("/")
+    return {"workload": explain_workload(context.report, namespace, name)}
 
 
 def _profiles(context: PageContext, given: ListParameters) -> Answers:
@@ -147,6 +170,8 @@ PAGES = (
     Page("/namespaces", "namespaces", _namespaces, NamespaceFilter),
     Page("/namespaces/{name}", "namespace", _namespace, PodFilter),
     Page("/pending", "pending", _pending, scheduling.PendingFilter),
+    Page("/queues", "queues", _queues, QueueFilter),
+    Page("/workloads/{name}", "workload", _workload),
     Page("/profiles", "profiles", _profiles),
     Page("/profiles/{name}", "profile", _profile, scheduling.ReplicaFilter),
     Page("/losses", "losses", _losses, scheduling.LossFilter),

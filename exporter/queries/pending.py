@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Annotated, Self
 
+from msgspec.structs import replace
+
 from exporter.core.inventory.report import Report
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios import gaps
@@ -12,6 +14,7 @@ from exporter.core.simulation.scenarios.pending import PendingReason, diagnoses,
 from exporter.queries.answer import Answer, SortKey, by_resource
 from exporter.queries.parameters import Flag, OnlyNamespace
 from exporter.queries.question import Context, Question
+from exporter.queries.queued import Queued, queued
 from exporter.queries.sorting import Sorted, resource_keys, sorted_answer
 
 
@@ -48,6 +51,7 @@ class Pending(Answer, frozen=True):
     reasons: dict[PendingReason, int]
     filtered_out: int = 0  # pods of another namespace or reason than was asked for
     assumes: list[str] = []
+    queued: Queued | None = None
 
     def narrowed(self, namespace: str, reason: str | None = None) -> "Pending":
         pods = [
@@ -96,7 +100,8 @@ def _pending(pods: list[PendingPod], assumes: list[str], filtered_out: int = 0) 
 
 def _ask(context: Context, given: PendingParameters) -> Pending:
     found = context.latest(Pending, lambda: pending(context.report(), context.checkpoint))
-    return sorted_answer(found.narrowed(given.namespace, given.reason), given)
+    found = found.narrowed(given.namespace, given.reason)
+    return sorted_answer(replace(found, queued=queued(context.report(), given.namespace)), given)
 
 
 PENDING = Question("pending", PendingParameters, Pending, _ask, simulates=True)

@@ -7,6 +7,7 @@ from exporter.queries.classes import CLASSES
 from exporter.queries.drains import DRAINS
 from exporter.queries.explain_node import NODE
 from exporter.queries.explain_pod import POD
+from exporter.queries.explain_workload import WORKLOAD
 from exporter.queries.fit import FIT, FIT_PROFILE
 from exporter.queries.gpus import GPUS
 from exporter.queries.losses import LOSSES
@@ -16,6 +17,7 @@ from exporter.queries.overview import OVERVIEW
 from exporter.queries.pending import PENDING
 from exporter.queries.pools import POOLS
 from exporter.queries.question import Question
+from exporter.queries.queues import QUEUES
 from exporter.queries.resources_block import REQUEST
 from exporter.queries.shapes import SHAPE, SHAPES
 from exporter.queries.storage import STORAGE
@@ -28,6 +30,7 @@ TOPICS: list[Question[Any, Any]] = [
     CLASSES,
     STORAGE,
     PENDING,
+    QUEUES,
     LOSSES,
     DRAINS,
     NAMESPACES,
@@ -37,6 +40,7 @@ QUESTIONS: list[Question[Any, Any]] = [
     *TOPICS,
     NODE,
     POD,
+    WORKLOAD,
     SHAPE,
     REQUEST,
     FIT_PROFILE,

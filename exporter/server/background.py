@@ -10,10 +10,13 @@ import structlog
 from anyio.to_thread import run_sync
 
 from exporter.core.inventory.report import Report
+from exporter.core.simulation.admission.kueue.queues import KUEUE_KINDS
 from exporter.queries.answer import Dated
 from exporter.queries.drains import drains
 from exporter.queries.losses import losses
 from exporter.queries.pending_totals import pending_totals
+from exporter.queries.queue_totals import queue_totals
+from exporter.queries.queues import has_queues
 from exporter.server.live import LiveInventory
 from exporter.server.pacing import Pacer, Pause
 from exporter.server.simulations import Checkpoint
@@ -196,11 +199,20 @@ class Background:
             is_needed=lambda: True,
             share=_SHARE_OF_DRAINS,
         )
+        self.queues = BackgroundQuery(
+            "queues",
+            live,
+            self.pause,
+            work=queue_totals,
+            input_of=_input_of_queues,
+            is_needed=lambda: live.has_any(KUEUE_KINDS),
+        )
 
     async def run(self) -> None:
         async with task_group() as tasks:
             tasks.start_soon(self.pending.run)
             tasks.start_soon(self.losses.run)
+            tasks.start_soon(self.queues.run)
             tasks.start_soon(self.drains.run)
 
 
@@ -208,6 +220,10 @@ class Background:
 # quick to compare, as whatever has not changed is the same object in both.
 def _input_of_pending(report: Report) -> object:
     return (report.pending_pods, _cluster(report)) if report.pending_pods else None
+
+
+def _input_of_queues(report: Report) -> object:
+    return (report.pending_pods, _cluster(report)) if has_queues(report) else None
 
 
 def _input_of_losses(report: Report) -> object:

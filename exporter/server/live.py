@@ -1,7 +1,7 @@
 """An inventory that follows its source, and hands out reports of it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice, Notify
+from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.queries.health import misspelt_failure_domains, misspelt_resources
 from exporter.sources.kube.tasks import run_steps
@@ -61,6 +62,9 @@ class LiveInventory:
     @property
     def has_pending_pods(self) -> bool:
         return self._inventory.has_pending_pods
+
+    def has_any(self, kinds: Iterable[Kind]) -> bool:
+        return any(map(self._inventory.records, kinds))
 
     async def run(self) -> None:
         """Follows the source until it is cancelled."""

@@ -103,6 +103,7 @@ class PageRoutes:
             frame.losses.value if frame.losses else None,
             lambda count: from_thread.run(self._with_counter, count),
             frame.drains.value if frame.drains else None,
+            frame.queues.value if frame.queues else None,
         )
         html = await self._run(lambda: frame.draw(page.template, given, **page.ask(context, given)))
         return await _reply(request, html)
@@ -177,7 +178,7 @@ class PageRoutes:
         from exporter.views.page.pages import Frame
 
         pending, losses = self._background.pending.last(), self._background.losses.last()
-        drains = self._background.drains.last()
+        drains, queues = self._background.drains.last(), self._background.queues.last()
         return Frame(
             request.rel_url.raw_path,
             status(self._live.health()),
@@ -185,6 +186,7 @@ class PageRoutes:
             Dated(pending.value.pending, pending.at) if pending else None,
             Dated(marked(losses.value, stale), losses.at) if losses else None,
             Dated(drains.value.marked(stale), drains.at) if drains else None,
+            Dated(queues.value.answer, queues.at) if queues and queues.value else None,
         )
 
     async def _with_counter(self, ask: Callable[[ProfileCounter], T]) -> T:

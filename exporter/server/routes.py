@@ -87,6 +87,7 @@ class Routes:
                 background.pending.exported,
                 background.losses.exported,
                 background.drains.exported,
+                background.queues.exported,
             )
 
 

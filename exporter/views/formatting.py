@@ -32,6 +32,7 @@ _CLAMPS = {
     "group_oversubscribed": "shared card {subject} is oversubscribed by {amount}",
     "storage_oversold": "storage class {subject} is oversold by {amount}",
     "pool_over_limit": "pool {pool} has {amount} more {subject} than its limit",
+    "quota_overdrawn": "the quota of {queue} for {subject} in {flavor} is overdrawn by {amount}",
 }
 
 
@@ -94,7 +95,8 @@ def clamp(row: ClampRow) -> str:
     subject = row.resource or row.group or row.storage_class or ""
     resource = row.resource or ("" if row.storage_class is UNSET else "storage")
     amount = exact(row.removed, resource)
-    return _CLAMPS[row.reason].format(subject=subject, amount=amount, pool=row.pool)
+    place = {"pool": row.pool, "queue": row.queue, "flavor": row.flavor}
+    return _CLAMPS[row.reason].format(subject=subject, amount=amount, **place)
 
 
 def warnings(answer: Overview | Gpus) -> list[tuple[str | None, str]]:

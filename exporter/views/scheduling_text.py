@@ -10,6 +10,7 @@ from exporter.views.formatting import amounts, exact, plural
 
 PENDING_REASONS = {
     PendingReason.GATED: "a scheduling gate holds it back",
+    PendingReason.GANG: "a node would take it, but its group's minimum cannot be placed",
     PendingReason.FITS: "a node would take it now",
     PendingReason.NO_NODE: "no ready node passes its selector, affinity and tolerations",
     PendingReason.TOO_LARGE: "no eligible node could hold it, even when empty",

@@ -43,6 +43,8 @@ HEARD = 'watch_last_success_timestamp_seconds{kind="pods"}'
 INVALID = 'invalid_objects{kind="pods"}'
 FORBIDDEN = 'forbidden{kind="resourceclaims"}'
 CORDONED = 'node_info{node="n1",state="cordoned"}'
+UNPLACED = 'queue_unplaced_workloads{queue="ml"}'
+WITH_ROOM = 'queued_with_room_timestamp_seconds{queue="ml",resource="nvidia.com/gpu"}'
 GONE = held((30, 1), (91, None))
 UNSYNCED = {'synced{kind="nodes"}': 0, 'synced{kind="pods"}': 0}
 STALE = {'stale{kind="pods"}': 1, HEARD: 0}
@@ -70,6 +72,14 @@ def waiting(reason, namespace="ml", created=0, pods=1):
         series("pending_pods", **labels): pods,
         series("pending_oldest_timestamp_seconds", **labels): created,
     }
+
+
+def queued(reason, workloads=1, queue="ml"):
+    return {series("queued_workloads", queue=queue, reason=reason): workloads}
+
+
+def unbacked(amount, resource="nvidia.com/gpu"):
+    return {series("flavor_unbacked", flavor="h100", resource=resource): amount}
 
 
 def zones(**verdicts):
@@ -187,6 +197,38 @@ CASES = {
             waiting("exhausted", created="0+60x120"),  # a queue that is never empty, but moves
             waiting("exhausted", created=held((59, 0), (62, None))),
             waiting("fits", created=held((50, None), (5, 0), (66, None))),  # a queue let it go
+        ],
+    ),
+    "AdmittedWithoutRoom": Case(
+        {UNPLACED: 2},
+        20,
+        {"queue": "ml"},
+        "2 Workload(s) hold quota of queue ml, and have pods that no node would take",
+        [{UNPLACED: held((19, 1), (102, None))}],  # a new node has come in time
+    ),
+    "NeverAdmitted": Case(
+        queued("never") | queued("quota"),
+        30,
+        {"queue": "ml"},
+        "1 Workload(s) can never be admitted by queue ml",
+        [queued("quota") | queued("inactive"), queued("never", held((29, 1), (92, None)))],
+    ),
+    "QuotaWithoutNodes": Case(
+        unbacked(8),
+        60,
+        {"flavor": "h100", "resource": "nvidia.com/gpu"},
+        "Flavor h100 has quota for 8 more nvidia.com/gpu than its nodes have, or pools may add",
+        [unbacked(0), unbacked(900, "cpu"), unbacked(held((59, 8), (62, 0)))],
+    ),
+    "GpusIdleForQuota": Case(
+        {WITH_ROOM: 0},
+        60,
+        {"queue": "ml", "resource": "nvidia.com/gpu"},
+        "A Workload has waited 1h 0m 0s for quota of queue ml,"
+        " while nodes have the nvidia.com/gpu free for it",
+        [
+            {WITH_ROOM: "0+60x120"},  # a queue that is never empty, but moves
+            {WITH_ROOM: held((50, None), (14, 0), (57, None))},  # free only between two jobs
         ],
     ),
     "LossNotSurvived": Case(
@@ -580,6 +622,12 @@ def test_only_a_pods_own_reasons_name_its_namespace(every_alert, tmp_path):
         "exp_samples": [{"labels": labels, "value": 1} for labels in subjects],
     }
     check(every_alert, tmp_path, {"input_series": replica(inputs), "promql_expr_test": [raised]})
+
+
+def test_a_missing_local_queue_and_a_gang_that_waits_are_reported(every_alert, tmp_path):
+    series = replica(queued("inactive", queue="") | waiting("gang"))
+    expected = [ever_fired(65, "NeverAdmitted", "PodsPending")]
+    check(every_alert, tmp_path, {"input_series": series, "promql_expr_test": expected})
 
 
 def test_a_routing_label_does_not_merge_two_namespaces(render_rules, tmp_path):

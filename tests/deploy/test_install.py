@@ -17,6 +17,7 @@ from tests.support.certificates import Authority
 from tests.support.control_plane import shared
 from tests.support.exporter import COMMAND, THIS_TREE, Metrics
 from tests.support.kinds import BUILT_IN, CUSTOM, GATED
+from tests.support.kueue import install_definitions
 from tests.support.objects import definition, node, pod
 from tests.support.processes import Process, eventually, free_port
 from tests.support.programs import program
@@ -41,6 +42,7 @@ def plane():
     for kind, (plural, group, version, scope) in CUSTOM_KINDS.items():
         plane.api.create(definition(f"{group}/{version}", kind, plural, scope))
         plane.api.list(f"{group}/{version}", kind)  # waits until it is served
+    install_definitions(plane.api)
     plane.api.create(node("worker"), pod("tenant", {"cpu": 2}, node="worker"))
     return plane
 
@@ -156,7 +158,9 @@ def test_the_token_reads_no_secret_and_writes_nothing(plane, release):
         if not resource.startswith("selfsubject")  # every user may ask about itself
     }
     kinds = {*BUILT_IN, *GATED, *CUSTOM} - {"configmaps"}  # one, in kube-system
-    assert granted == {(kind, verb) for kind in kinds for verb in ("list", "watch")}
+    assert granted == {
+        (kind.partition(".")[0], verb) for kind in kinds for verb in ("list", "watch")
+    }
 
 
 def test_tls_client_certificates_and_passwords_from_values(plane, tmp_path):

@@ -48,6 +48,9 @@ COLUMNS = {
     "nodes: GPUs that do no work and take none": "Node | Resource | State | GPUs",
     "pending: Free GPUs, and those that pods wait for": "Resource | Usable | Stranded | "
     "Exhausted | Fragmented | Constraint | Too large | No node | Fits | Gated",
+    "queues: Each queue's quota": "Queue | Flavor | Quota | Reserved | Available | Overdrawn",
+    "queues: Each flavor beside its nodes": "Flavor | Quota | Allocatable | Free | Without nodes",
+    "queues: What waits": "Queue | Reason | Workloads | Longest wait",
     "pending: Who waits": "Namespace | Reason | Pods | Age of the oldest",
 }
 ZONE = "topology.kubernetes.io/zone"

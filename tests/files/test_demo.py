@@ -16,6 +16,7 @@ from exporter.views.metrics.families import (
     FIT_FAMILIES,
     node_families,
 )
+from exporter.views.metrics.queue_families import QUEUE_FAMILIES
 from tests.support.exporter import metrics
 
 STATES = {
@@ -40,7 +41,7 @@ def above_zero(found, name, label):
 
 def test_every_inventory_family_has_data(demo):
     families = [*node_families(Settings()), *EVERY_NODE_FAMILIES, *CLUSTER_FAMILIES]
-    families += [*FIT_FAMILIES, *PENDING_FAMILIES, *LOSS_FAMILIES]
+    families += [*FIT_FAMILIES, *PENDING_FAMILIES, *LOSS_FAMILIES, *QUEUE_FAMILIES]
     assert [each.name for each in families if not demo.series(each.name)] == []
 
 
@@ -58,7 +59,7 @@ def test_it_is_a_mixed_cluster_with_one_clamp(demo):
 
 
 def test_it_shows_every_pending_reason_a_quota_and_one_zone_that_cannot_be_lost(demo):
-    assert above_zero(demo, "pending_pods", "reason") == set(PendingReason)
+    assert above_zero(demo, "pending_pods", "reason") == set(PendingReason) - {"gang"}
     # Of 16, research holds 2 + 2 + 1 and waits for 3.
     assert demo.value("fit_quota_replicas", profile="finetune") == 8
     assert [demo.value("loss_domains", verdict=each) for each in ("yes", "no")] == [2, 1]

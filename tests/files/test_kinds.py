@@ -30,7 +30,7 @@ def filled(shape, depth=0):
             return [filled(shape.item_type, depth)]
         case inspect.DictType():
             return {"cpu": filled(shape.value_type, depth)}
-    plain = {inspect.StrType: "1", inspect.IntType: 1, inspect.BoolType: True}
+    plain = {inspect.StrType: "1", inspect.IntType: 2, inspect.BoolType: True}
     return plain.get(type(shape))
 
 

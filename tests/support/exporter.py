@@ -40,6 +40,7 @@ HEALTH = {
     "build_info",
     "clamps_total",
     "family_errors_total",
+    "queue_checked_timestamp_seconds",
     "pending_checked_timestamp_seconds",
     "loss_checked_timestamp_seconds",
     "drain_checked_timestamp_seconds",

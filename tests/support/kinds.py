@@ -28,4 +28,8 @@ BUILT_IN = [
     "horizontalpodautoscalers",
 ]
 GATED = ["devicetaintrules"]  # 1.34 serves them only behind a feature gate
+KUEUE = ["clusterqueues", "cohorts", "localqueues", "resourceflavors", "topologies"]
+KUEUE += ["workloads.kueue.x-k8s.io"]
+POD_GROUPS = [f"podgroups.scheduling.{group}" for group in ("k8s.io", "volcano.sh", "run.ai")]
 CUSTOM = ["nodepools", "nodeclaims", "bindrequests", "gpuclasses", "scaledobjects"]
+CUSTOM += KUEUE + POD_GROUPS

@@ -8,6 +8,7 @@ from exporter.views.metrics.background_families import (
     PENDING_FAMILIES,
 )
 from exporter.views.metrics.pool_families import POOL_FAMILIES
+from exporter.views.metrics.queue_families import QUEUE_FAMILIES
 from tests.support.exporter import ROOT
 
 PATH = ROOT / "docs" / "metrics.md"
@@ -38,6 +39,10 @@ SECTIONS = {
         "`serve` works these out [in the background](queries.md#pending-pods-and-losses), and\n"
         "serves none until it has a first result. The losses need `failureDomains`.",
         [*PENDING_FAMILIES, *LOSS_FAMILIES],
+    ),
+    "Queues": (
+        "Of [Kueue](queues.md), and absent without it. `serve` works these out in the background.",
+        QUEUE_FAMILIES,
     ),
     "Drains": (
         "These too are worked out in the background.",

@@ -17,6 +17,7 @@ from tests.views.in_process import command
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 SOURCE = ("--from", GOLDEN / "cluster.yaml", "--config", GOLDEN / "config.yaml")
+SOURCE += ("--from", GOLDEN.with_name("cases") / "queues" / "who-waits-and-why.yaml")
 MANIFEST = GOLDEN / "deployment.yaml"
 ROUTES = {
     "GET overview?selector=pool%3Dtraining": "show -l pool=training",
@@ -36,6 +37,8 @@ ROUTES = {
     "POST check?namespace=shop": "check -n shop -f MANIFEST",
     "GET pending": "show pending",
     "GET pods/batch/waiting": "explain pod/batch/waiting",
+    "GET queues": "show queues",
+    "GET workloads/default/head": "explain workload/default/head",
     "GET losses": "show losses",
     "GET drains": "show drains",
 }

@@ -190,7 +190,7 @@
     time() - (
       min by (cluster, reason) (
         (
-          kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|fits"}
+          kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|gang|fits"}
           or
           last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
           == ignoring (reason) group_left ()
@@ -216,6 +216,51 @@
   summary: >-
     Pods{{ with $labels.namespace }} of namespace {{ . }}{{ end }} wait for a node with reason {{ $labels.reason }},
     the oldest for {{ $value | humanizeDuration }}
+
+- alert: KubeInventoryAdmittedWithoutRoom
+  subject: queue
+  expr: |
+    max by (cluster, queue) (
+      kube_inventory_queue_unplaced_workloads
+      ${freshQueues}
+    )
+  summary: >-
+    {{ $value }} Workload(s) hold quota of queue {{ $labels.queue }}, and have pods that no node would take
+
+# One whose LocalQueue is missing has no queue. Any other inactive one was stopped on purpose.
+- alert: KubeInventoryNeverAdmitted
+  subject: queue
+  expr: |
+    max by (cluster, queue) (
+      (kube_inventory_queued_workloads{reason="never"} or kube_inventory_queued_workloads{queue=""})
+      ${freshQueues}
+    )
+  summary: >-
+    {{ $value }} Workload(s) {{ with $labels.queue }}can never be admitted by queue {{ . }}{{ else }}name a LocalQueue that does not exist{{ end }}
+
+# Devices only: quota for CPU and memory is often set high, so that it never binds.
+- alert: KubeInventoryQuotaWithoutNodes
+  subject: flavor
+  expr: |
+    min by (cluster, flavor, resource) (
+      kube_inventory_flavor_unbacked{resource=~".+/.+"}
+      ${freshQueues}
+    )
+    > 0
+  summary: >-
+    Flavor {{ $labels.flavor }} has quota for {{ $value }} more {{ $labels.resource }} than its nodes have, or pools may add
+
+- alert: KubeInventoryGpusIdleForQuota
+  subject: queue
+  expr: |
+    time() - min by (cluster, queue, resource) (
+      kube_inventory_queued_with_room_timestamp_seconds
+      ${freshQueues}
+    )
+    >= 60 * ${threshold}
+  summary: >-
+    A Workload has waited {{ $value | humanizeDuration }} for quota of queue {{ $labels.queue }},
+    while nodes have the {{ $labels.resource }} free for it
 
 - alert: KubeInventoryLossNotSurvived
   subject: label

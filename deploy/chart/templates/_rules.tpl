@@ -10,6 +10,7 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
   | replace "${freshGpus}" (include "kube-inventory.fresh" "nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses")
   | replace "${freshQuotas}" (include "kube-inventory.fresh" "resourcequotas")
   | replace "${freshBudgets}" (include "kube-inventory.fresh" "nodes|pods|poddisruptionbudgets")
+  | replace "${freshQueues}" (include "kube-inventory.fresh" "nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io")
   | replace "${freshStorage}" (include "kube-inventory.fresh" "persistentvolumes|csistoragecapacities")
   | replace "${nodeInService}" (printf "unless on (cluster, node) (kube_inventory_node_info{state!=\"ready\"} %s)" (include "kube-inventory.fresh" "nodes"))
   | replace "${noHealthyReplica}" (printf "unless on (cluster) (kube_inventory_synced %s)" (include "kube-inventory.fresh" ".+"))

@@ -30,6 +30,7 @@ from exporter.core.model.records import GpuClass, Kind, PodField, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.version import parse_version
 from exporter.core.pools.ledger import Pool
+from exporter.core.queues.clamps import overdrawn
 
 NODES_PER_BATCH = 40
 _NODE_RECORDS_PER_BATCH = 200
@@ -48,6 +49,7 @@ class Inventory:
         self._started = False
         self._clamps = ClampLog(notify)
         self._pool_log = PoolLog(self._clamps, notify)
+        self._queues_checked: object = None
         self._outdated: set[str] = set()
         self._figures: dict[str, NodeFigures] = {}
         self._holdings: dict[str, Mapping[Holder, Decimal]] = {}
@@ -137,6 +139,7 @@ class Inventory:
         while self.refresh_batch():
             pass
         index, totals = self._index, self._totals
+        self._check_queues()
         resources, shapes, pools = totals.resources(), totals.shapes(), self._pools()
         if at_zero := {each for pool in pools.values() for each in pool.scalable_gpus} - {*shapes}:
             shapes |= dict.fromkeys(ranked(dict.fromkeys(at_zero, ShapeLine())), ShapeLine())
@@ -172,6 +175,14 @@ class Inventory:
             pools=pools,
             invalid=index.invalid.copy(),
         )
+
+    def _check_queues(self) -> None:
+        """Not at each event, as one queue's change can reach every other in its cohort."""
+        records = self._index.copies()
+        given = records[Kind.CLUSTER_QUEUES], records[Kind.COHORTS]
+        if given != self._queues_checked and Kind.COHORTS not in self._index.unread:
+            self._queues_checked = given
+            self._clamps.update(("queues", ""), overdrawn(*given))
 
     def _pools(self) -> dict[str, Pool]:
         index = self._index

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from exporter.core.model.notices import Notice, Notify
-from exporter.core.model.quantity import plain
+from exporter.core.model.quantity import ZERO, plain
 
 
 class ClampReason(StrEnum):
@@ -19,6 +19,7 @@ class ClampReason(StrEnum):
     GROUP_OVERSUBSCRIBED = "group_oversubscribed"
     STORAGE_OVERSOLD = "storage_oversold"
     POOL_OVER_LIMIT = "pool_over_limit"
+    QUOTA_OVERDRAWN = "quota_overdrawn"
 
 
 _SUBJECT_KINDS = {
@@ -33,13 +34,15 @@ class Clamp(NamedTuple):
     amount: Decimal  # what the clamp removed
     node: str = ""
     pool: str = ""
+    queue: str = ""
+    flavor: str = ""
 
     @property
     def subject_kind(self) -> str:
         return _SUBJECT_KINDS.get(self.reason, "resource")
 
 
-Scope = tuple[str, str]  # ("node", name), ("pool", name) or ("storage", class)
+Scope = tuple[str, str]  # ("node", name), ("pool", name), ("storage", class) or ("queues", "")
 
 
 class ClampLog:
@@ -56,9 +59,9 @@ class ClampLog:
             self._active[scope] = clamps
         elif not previous:
             return
-        before = {(clamp.reason, clamp.subject): clamp for clamp in previous}
+        before = {clamp._replace(amount=ZERO): clamp for clamp in previous}
         for clamp in clamps:
-            if before.pop((clamp.reason, clamp.subject), None) is None:
+            if before.pop(clamp._replace(amount=ZERO), None) is None:
                 self.entered[clamp.reason] += 1
                 fields = _fields(clamp) | {"removed": plain(clamp.amount)}
                 self._notify(Notice("warning", "value clamped", fields))
@@ -70,5 +73,7 @@ class ClampLog:
 
 
 def _fields(clamp: Clamp) -> dict[str, str]:
-    place = {key: name for key, name in (("node", clamp.node), ("pool", clamp.pool)) if name}
+    place = {
+        key: name for key in ("node", "pool", "queue", "flavor") if (name := getattr(clamp, key))
+    }
     return {"reason": clamp.reason.value, **place, clamp.subject_kind: clamp.subject}

@@ -26,6 +26,15 @@ class Kind(StrEnum):
     DEVICE_TAINT_RULES = "devicetaintrules"
     BIND_REQUESTS = "bindrequests"
     GPU_CLASSES = "gpuclasses"
+    CLUSTER_QUEUES = "clusterqueues"
+    COHORTS = "cohorts"
+    LOCAL_QUEUES = "localqueues"
+    RESOURCE_FLAVORS = "resourceflavors"
+    TOPOLOGIES = "topologies"
+    QUEUED_WORKLOADS = "workloads.kueue.x-k8s.io"
+    POD_GROUPS = "podgroups.scheduling.k8s.io"
+    VOLCANO_POD_GROUPS = "podgroups.scheduling.volcano.sh"
+    KAI_POD_GROUPS = "podgroups.scheduling.run.ai"
     PERSISTENT_VOLUMES = "persistentvolumes"
     STORAGE_CAPACITIES = "csistoragecapacities"
     VOLUME_CLAIMS = "persistentvolumeclaims"
@@ -144,6 +153,13 @@ class HamiShare(Struct, frozen=True, gc=False):
     slots: int
 
 
+class Membership(Struct, frozen=True, gc=False):
+    """The groups that a pod names, in its own namespace."""
+
+    gang: tuple[Kind, str] | None
+    workload: str  # Kueue's
+
+
 class Pod(Record, frozen=True):
     """A pod that is bound or pending. A finished pod has no record."""
 
@@ -167,6 +183,7 @@ class Pod(Record, frozen=True):
     started: bool = True  # False while its phase is Pending
     protected_by: str = ""  # the annotation that asks not to evict it
     has_empty_dir: bool = False
+    membership: Membership | None = None
 
 
 class BindRequest(Record, frozen=True):

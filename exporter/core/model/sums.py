@@ -6,14 +6,13 @@ from decimal import Decimal
 from typing import Generic, Literal, TypeVar
 
 from exporter.core.model.quantity import EXACT, ZERO
-from exporter.core.model.records import Amounts
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 Sign = Literal[1, -1]
 
 
-def adjust(sums: Amounts, amounts: Amounts, sign: Sign) -> None:
+def adjust(sums: dict[K, Decimal], amounts: dict[K, Decimal], sign: Sign) -> None:
     """Adds or takes back positive amounts. A sum that returns to zero leaves."""
     operation = EXACT.add if sign > 0 else EXACT.subtract
     for name, amount in amounts.items():

@@ -20,7 +20,17 @@ class Unmodelled(StrEnum):
     GATES = "scheduling gates", "Whatever lifts a gate may also narrow the pod's nodes."
     GANG = "pod group", "The scheduler binds none of the group until its minimum fits."
     DECLARED_FEATURES = "declared features", "The pod needs a feature that its node must declare."
-    QUEUE = "queue", "A queue such as Kueue must admit the workload first."
+    QUEUE = "queue", "Kueue must admit the workload first, and the input lacks its objects."
+    QUEUE_WAIT = "queue wait:", "The workload must wait for other Workloads to end or to go first."
+    QUEUE_PREEMPTION = "queue preemption in", "That ClusterQueue may evict other Workloads for it."
+    QUEUE_FAIR_SHARING = "queue fair sharing in", "Shares of past or present use set the order."
+    QUEUE_CHECK = "queue admission check", "It may refuse, add nodes or pick another cluster."
+    QUEUE_FLAVORS = "queue flavors of", "The pods may get more than one of that queue's flavors."
+    QUEUE_CONFIGURATION = (
+        "queue configuration",
+        "Kueue may charge the pods under other names than they request, as it does for DRA.",
+    )
+    UNREADABLE_QUEUE = "queue with an unreadable value", "An object of Kueue's is damaged."
     EXCLUSIVE_TOPOLOGY = "exclusive topology", "Each group wants a domain that no other group uses."
     SECOND_TOPOLOGY = (
         "second topology",

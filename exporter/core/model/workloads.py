@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from exporter.core.model.constraints import Constraints, VolumeRequest
 from exporter.core.model.placement import PodSelector
+from exporter.core.model.queues import TopologyRequest
 from exporter.core.model.records import Amounts, Kind, Record
 from exporter.core.model.unmodelled import Unmodelled
 
@@ -55,6 +56,7 @@ class PodSet:
     # What a pod's claim is called. `member` counts this set's pods in a replica, from 1.
     claim_format: str = "{claim}-{workload}-{ordinal}"
     replica_labels: tuple[str, ...] = ()  # the controller adds these, with values that differ
+    topology: TopologyRequest | None = None  # what it asks of Kueue
 
     def claims_of(self, workload: str, ordinal: int, member: int = 1) -> list[str]:
         pod = {"workload": workload, "ordinal": ordinal, "member": member}
@@ -162,6 +164,8 @@ class Workload:
     unmodelled: tuple[str, ...] = ()
     named_ordinals: frozenset[int] = frozenset()  # a rule of the release selects these pods by name
     maker: Maker | None = None
+    queue: str = ""  # the LocalQueue that its own label names
+    queue_priority_class: str = ""  # Kueue's WorkloadPriorityClass
 
     @property
     def shown(self) -> tuple[str, str]:

@@ -27,6 +27,7 @@ from exporter.queries.losses import Losses
 from exporter.queries.parameters import P, declared, parse
 from exporter.queries.pending import Pending
 from exporter.queries.question import API_ROOT, Context, Question
+from exporter.queries.queues import Queues, queues
 from exporter.queries.registry import QUESTIONS
 from exporter.server.api.openapi import openapi
 from exporter.server.background import Background, BackgroundQuery, NotYetError
@@ -97,6 +98,7 @@ class Api:
                 background={
                     Pending: lambda: _latest(background.pending, report, checkpoint, warn).pending,
                     Losses: lambda: _latest(background.losses, report, checkpoint, warn),
+                    Queues: lambda: _queues(background, report, checkpoint, warn),
                     Drains: lambda: _latest(background.drains, report, checkpoint, warn),
                 },
             )
@@ -131,6 +133,11 @@ def _latest(query: BackgroundQuery[T], report: Report, checkpoint: Checkpoint, w
         age = max(0, time.time() - as_of)
         warn(Notice("warning", f"this is true of {age:.0f} s ago; the cluster has changed since"))
     return value
+
+
+def _queues(background: Background, report: Report, checkpoint: Checkpoint, warn: Notify) -> Queues:
+    totals = _latest(background.queues, report, checkpoint, warn)
+    return totals.answer.marked(report) if totals else queues(report)
 
 
 def _parameters(question: Question[P, Any], request: web.Request) -> P:

@@ -17,6 +17,7 @@ from exporter.sources.demo.build import (
     pod,
 )
 from exporter.sources.demo.pending import pending_pods
+from exporter.sources.demo.queues import queues
 
 _AMD_GPU = "amd.com/gpu"
 SERVING = 2000  # a priority above that of the demo's profiles
@@ -36,6 +37,7 @@ def standing_objects() -> Iterator[Object]:
         _storage,
         _quota,
         pending_pods,
+        queues,
     )
     for scene in scenes:
         for each in scene():

@@ -9,8 +9,8 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def pending_pods() -> Iterator[Object]:
-    gates = [{"name": "kueue.x-k8s.io/admission"}]
-    for index in (0, 1):  # gated: a job of two nodes that its queue has not admitted
+    gates = [{"name": "example.com/dataset"}]
+    for index in (0, 1):  # gated: a job of two nodes that waits for its data
         key, job = f"training/distill-{index}", {"owner": "Job/distill", "pool": "h100"}
         yield _waiting(key, "09:05", "160", "1600Gi", {GPU: "8"}, schedulingGates=gates, **job)
 

@@ -6,6 +6,7 @@ from exporter.core.model.quantity import ONE
 from exporter.core.model.records import EVERY_RESOURCE, EffectiveRequests, Kind, Pod
 from exporter.sources.kinds.source_kind import SourceKind
 from exporter.sources.objects import wire
+from exporter.sources.objects.groups import GROUP_ANNOTATIONS
 from exporter.sources.objects.pods import (
     MIRROR_ANNOTATION,
     NEVER_PREEMPTED,
@@ -36,7 +37,10 @@ KINDS = (
         labels=True,
         owners=True,
         annotations=lambda key: (
-            key == MIRROR_ANNOTATION or key in PROTECTING or is_used_annotation(key)
+            key in GROUP_ANNOTATIONS
+            or key == MIRROR_ANNOTATION
+            or key in PROTECTING
+            or is_used_annotation(key)
         ),
         fallback=_filling_its_node,
         for_snapshot=lambda item: replace(item, spec=spec_for_snapshot(item.spec)),

@@ -12,6 +12,7 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.sources.objects import sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
 from exporter.sources.objects.constraints import names_a_disk, stored_constraints, to_constraints
+from exporter.sources.objects.groups import to_membership
 from exporter.sources.objects.hami import read_hami_shares
 from exporter.sources.objects.requests import to_requests
 from exporter.sources.objects.truncation import truncate
@@ -74,6 +75,7 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
         status.phase != "Pending",
         _protected_by(metadata.annotations),
         bool(spec.volumes) and any(each.empty_dir for each in spec.volumes),
+        membership=to_membership(item),
         invalid=reader.invalid,
     )
 

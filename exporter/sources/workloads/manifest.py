@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from exporter.core.model.placement import PodSelector, Requirement
+from exporter.core.model.queues import QUEUE_NAME, TopologyRequest
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Maker, PodSet, Workload, new_revision
@@ -23,7 +24,7 @@ from exporter.sources.workloads.derived import Parts, derived
 from exporter.sources.workloads.digests import template_digest
 
 _COUNTING_KEYS = ("replicas", "parallelism", "size", "numOfHosts", "volumeClaimTemplates")
-_QUEUE = "kueue.x-k8s.io/queue-name"
+_QUEUE_PRIORITY = "kueue.x-k8s.io/priority-class"
 _REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
 
 
@@ -94,12 +95,12 @@ class Manifest:
         return template_digest(template, self.kind, self.namespace, self.name)
 
     @property
-    def queued(self) -> bool:
-        return bool(text(self.document["metadata"]["labels"][_QUEUE]))
+    def queue(self) -> str:
+        return text(self.document["metadata"]["labels"][QUEUE_NAME])
 
     def suspended(self, spec: Document) -> bool:
         """Kueue keeps what it queues suspended, and starts it once there is quota."""
-        return bool(convert(spec["suspend"], Flag)) and not self.queued
+        return bool(convert(spec["suspend"], Flag)) and not self.queue
 
     def making(self, kind: str, name: str, spec: Parts, part: str = "") -> "Manifest":
         """An object that its operator makes. `part` tells it from the others."""
@@ -152,12 +153,13 @@ class Manifest:
             admit=submitted,
             claim_names=names,
             replica_labels=tuple(replica_labels),
+            topology=_topology_request(metadata.annotations),
         )
 
     def workload(
         self, *pod_sets: PodSet, unmodelled: Collection[str] = (), **more: Any
     ) -> Workload:
-        queued = self.queued or any(_QUEUE in each.template.labels for each in pod_sets)
+        queued = self.queue or any(QUEUE_NAME in each.template.labels for each in pod_sets)
         return Workload(
             self.kind,
             self.namespace,
@@ -165,6 +167,8 @@ class Manifest:
             tuple(each for each in pod_sets if each.count),
             unmodelled=(*map(str, unmodelled), *([Unmodelled.QUEUE.value] if queued else [])),
             maker=self.maker,
+            queue=self.queue,
+            queue_priority_class=text(self.document["metadata"]["labels"][_QUEUE_PRIORITY]),
             **more,
         )
 
@@ -180,6 +184,17 @@ class Manifest:
         if not any(each.count for each in pod_sets):
             more["replicas"] = 0
         return self.workload(*pod_sets, **{"gang": True, **more})
+
+
+def _topology_request(annotations: Mapping[str, str]) -> TopologyRequest | None:
+    required, preferred, sliced, unconstrained = (
+        annotations.get(f"kueue.x-k8s.io/podset-{each}-topology", "")
+        for each in ("required", "preferred", "slice-required", "unconstrained")
+    )
+    if not (required or preferred or sliced or unconstrained):
+        return None
+    group = annotations.get("kueue.x-k8s.io/podset-group-name", "")
+    return TopologyRequest(required or preferred or sliced, bool(required), bool(sliced), group)
 
 
 def _label_keys(pod: wire.Pod) -> set[str]:

@@ -22,6 +22,7 @@ from exporter.queries.answer import Dated
 from exporter.queries.drains import Drains, drains
 from exporter.queries.losses import Losses, losses
 from exporter.queries.pending_totals import PendingTotals, pending_totals
+from exporter.queries.queue_totals import QueueTotals, queue_totals
 from exporter.views.metrics import families
 from exporter.views.metrics.background_families import (
     DRAIN_FAMILIES,
@@ -30,6 +31,7 @@ from exporter.views.metrics.background_families import (
 )
 from exporter.views.metrics.families import PREFIX, Family
 from exporter.views.metrics.pool_families import POOL_FAMILIES
+from exporter.views.metrics.queue_families import QUEUE_FAMILIES
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -52,6 +54,7 @@ class Exposition:
         pending: Callable[[], Dated[PendingTotals] | None] = lambda: None,
         losses: Callable[[], Dated[Losses] | None] = lambda: None,
         drains: Callable[[], Dated[Drains] | None] = lambda: None,
+        queues: Callable[[], Dated[QueueTotals | None] | None] = lambda: None,
     ) -> bytes:
         """Without a report, as before the first sync, only the exporter's own health is served."""
         parts: list[bytes] = []
@@ -69,6 +72,7 @@ class Exposition:
                 (PENDING_FAMILIES, cache(pending)),
                 (LOSS_FAMILIES, cache(losses)),
                 (DRAIN_FAMILIES, cache(drains)),
+                (QUEUE_FAMILIES, cache(queues)),
             ]
         groups += [
             (families.HEALTH_FAMILIES, lambda: (health, report)),
@@ -95,6 +99,7 @@ def render_once(report: Report, health: Health) -> bytes:
         lambda: Dated(pending_totals(report), now),
         lambda: Dated(losses(report, report.settings.failure_domains), now),
         lambda: Dated(drains(report), now),
+        lambda: Dated(queue_totals(report), now),
     )
 
 

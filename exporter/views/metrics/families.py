@@ -339,7 +339,7 @@ def _fit(name: str, field: str, help_text: str) -> Family[Fits]:
 FIT_FAMILIES: list[Family[Fits]] = [
     _fit("replicas", "replicas", "How many more fit on ready nodes."),
     _fit("replicas_at_least", "at_least", "How many more fit in any order. Absent while unknown."),
-    _fit("quota_replicas", "quota_replicas", "How many more the namespace's ResourceQuotas admit."),
+    _fit("quota_replicas", "quota_replicas", "How many more ResourceQuotas and Kueue admit."),
     _fit(
         "replicas_after_preemption",
         "after_preemption",

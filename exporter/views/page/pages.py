@@ -15,6 +15,7 @@ from exporter.queries.lists.paging import ListParameters
 from exporter.queries.losses import Losses
 from exporter.queries.parameters import declared
 from exporter.queries.pending import Pending
+from exporter.queries.queues import Queues
 from exporter.queries.status import Status
 from exporter.views.page.links import Links
 from exporter.views.page.rendering import templates
@@ -32,6 +33,7 @@ class Frame:
     pending: Dated[Pending] | None
     losses: Dated[Losses] | None
     drains: Dated[Drains] | None = None
+    queues: Dated[Queues] | None = None
 
     def draw(self, template: str, given: ListParameters | None = None, **answers: object) -> str:
         query = msgspec.to_builtins(given) if given else {}
@@ -47,6 +49,7 @@ class Frame:
             losses_at=self.losses and self.losses.at,
             drains=self.drains and self.drains.value,
             drains_at=self.drains and self.drains.at,
+            queues_at=self.queues and self.queues.at,
             now=time.time(),
         )
 

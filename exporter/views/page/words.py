@@ -16,6 +16,7 @@ PROBLEM_NAMES = {
     "group_oversubscribed": "shared card oversubscribed",
     "storage_oversold": "storage oversold",
     "pool_over_limit": "pool over its limit",
+    "quota_overdrawn": "quota overdrawn",
     "not_advertised": "GPUs not advertised",
     "nothing_allocatable": "no GPU allocatable",
     "count_mismatch": "GPU count differs from label",

@@ -10,6 +10,7 @@ from exporter.queries.classes import Classes
 from exporter.queries.drains import Drains
 from exporter.queries.explain_node import NodeExplanation
 from exporter.queries.explain_pod import PodExplanation
+from exporter.queries.explain_workload import WorkloadExplanation
 from exporter.queries.fit import Fit
 from exporter.queries.gpus import Gpus
 from exporter.queries.losses import Losses
@@ -18,6 +19,7 @@ from exporter.queries.nodes import Nodes
 from exporter.queries.overview import Overview
 from exporter.queries.pending import Pending
 from exporter.queries.pools import Pools
+from exporter.queries.queues import Queues
 from exporter.queries.resources_block import ResourcesBlock
 from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
@@ -29,6 +31,7 @@ from exporter.views.terminal import (
     namespaces,
     pending,
     pools,
+    queues,
     resources_block,
     tables,
 )
@@ -52,10 +55,13 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     Drains: drains.drains,
     Pending: pending.pending,
     PodExplanation: pending.explain_pod,
+    Queues: queues.queues,
+    WorkloadExplanation: queues.explain_workload,
 }
 _DRAW_WIDE: dict[type[Answer], Callable[[Any], Parts]] = {
     Nodes: partial(tables.nodes, wide=True),
     Pools: partial(pools.pools, wide=True),
+    Queues: partial(queues.queues, wide=True),
     Losses: partial(check.losses, wide=True),
 }
 

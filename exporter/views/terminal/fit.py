@@ -21,7 +21,7 @@ def fit(answer: Fit) -> Parts:
     if answer.limited_by_quota:
         summary.append(f"The nodes have room for {answer.replicas}, but: {answer.quota_refusal}")
     elif answer.quota_replicas is not None:
-        summary.append(f"The namespace's quota admits {answer.quota_replicas}")
+        summary.append(f"The quota admits {answer.quota_replicas}")
     if answer.limited_nodes:
         summary.append(f"What stops the next: {formatting.limits(answer.limited_nodes)}")
     if taints := dict(islice(answer.blocking_taints.items(), _TAINTS_SHOWN)):

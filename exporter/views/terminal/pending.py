@@ -6,6 +6,7 @@ from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.pending import Pending
 from exporter.views import formatting, scheduling_text
 from exporter.views.scheduling_text import PENDING_REASONS
+from exporter.views.terminal.queues import queued
 from exporter.views.terminal.widgets import Cell, Parts, assumptions, lines, styled, table
 
 _CAUSES_SHOWN = 5
@@ -15,6 +16,7 @@ def pending(answer: Pending) -> Parts:
     if not answer.pods:
         no_match = f"No pending pod matches, of {answer.filtered_out} in the cluster."
         yield styled(no_match if answer.filtered_out else "No pod is pending.")
+        yield from queued(answer.queued)
         yield from assumptions(answer.assumes)
         return
     now = time.time()
@@ -36,6 +38,7 @@ def pending(answer: Pending) -> Parts:
         more = ", ..." * (len(causes) > _CAUSES_SHOWN)
         legend.append(f"? is uncertain. Not modelled: {', '.join(causes[:_CAUSES_SHOWN])}{more}")
     yield lines([*legend, "`kube-inventory explain pod/NAMESPACE/NAME` gives a remedy"], "dim")
+    yield from queued(answer.queued)
     yield from assumptions(answer.assumes)
 
 
@@ -51,6 +54,8 @@ def explain_pod(answer: PodExplanation) -> Parts:
     ]
     claims = {"Volume claims": answer.volume_claims, "Device claims": answer.resource_claims}
     summary += (f"{kind}: {', '.join(names)}" for kind, names in claims.items() if names)
+    if answer.workload:
+        summary.append(f"`kube-inventory explain workload/{answer.workload}` says why it is queued")
     if answer.nominated:
         summary.append(scheduling_text.nomination(answer))
     if answer.refusal:

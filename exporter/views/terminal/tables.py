@@ -14,6 +14,7 @@ from exporter.queries.shapes import SelectedShape, Shapes
 from exporter.queries.storage import Storage
 from exporter.views import formatting
 from exporter.views.formatting import human
+from exporter.views.terminal.queues import queued
 from exporter.views.terminal.widgets import Parts, assumptions, bar, free_bar, lines, styled, table
 
 
@@ -42,6 +43,7 @@ def overview(answer: Overview) -> Parts:
     )
     if answer.selector:
         yield styled("* in the whole cluster: a pending pod is on no node", "dim")
+    yield from queued(answer.queued)
     if answer.gpus:
         yield ledger(answer.gpus)
     if answer.fit:

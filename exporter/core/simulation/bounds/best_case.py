@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from exporter.core.model.placement import Toleration
-from exporter.core.model.quantity import is_extended
+from exporter.core.model.constraints import Constraints
+from exporter.core.model.placement import Placement, Toleration
+from exporter.core.model.quantity import ONE, is_extended
 from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.bounds.batches import Batch
@@ -56,6 +57,10 @@ def best_case(fork: Fork, batch: Batch) -> Batch:
     if _any_of(causes, _MAY_SELECT_OTHER_PODS):
         free = structs.replace(template.constraints, affinity=(), anti_affinity=(), spread=())
         template = replace(template, constraints=free)
+    if _any_of(causes, (Unmodelled.QUEUE_CHECK,)):  # it may bring nodes of any kind
+        anywhere = Constraints(Placement(tolerations=(Toleration("", "Exists"),)))
+        template = replace(template, requests={"pods": ONE}, constraints=anywhere)
+        batch = replace(batch, count=1, groups=None)
     if _any_of(causes, _MAY_GET_DEVICES):
         requests = {name: n for name, n in template.requests.items() if not is_extended(name)}
         template = replace(template, requests=requests)

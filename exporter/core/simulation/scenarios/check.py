@@ -148,7 +148,9 @@ class Check:
 
     def _room_doubts(self) -> Iterator[str]:
         names = _titles(each.workload for each in self._doubtful(self._at_worst))
-        if self._shortage.without_preemption:
+        if self._shortage.without_preemption and _are_queued(self._doubtful(self._at_worst)):
+            yield f"the queue: there is room for {names} only once other pods have gone"
+        elif self._shortage.without_preemption:
             yield "preemption: there is room only if pods of a lower priority are evicted"
         elif self.shown.unplaced:
             yield f"packing: no placement was found, though one may exist, for {names}"
@@ -260,6 +262,11 @@ class Check:
         others = [each for each in rivals if each not in ahead]
         unsure = set(Certainty(fork).doubtful(ahead, others))
         return Shortage(self._at_best, self._required, [b for b in ahead if b not in unsure])
+
+
+def _are_queued(batches: Iterator[Batch]) -> bool:
+    marks = (each.workload.unmodelled for each in batches)
+    return any(cause.startswith(Unmodelled.QUEUE) for each in marks for cause in each)
 
 
 def _titles(workloads: Iterator[Workload]) -> str:

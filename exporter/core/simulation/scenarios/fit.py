@@ -39,6 +39,7 @@ class FitLine:
     limited_nodes: dict[str, int]
     unmodelled: tuple[str, ...]
     missing_classes: tuple[str, ...]
+    assumes: tuple[str, ...] = ()
 
     @property
     def upper_bound(self) -> bool:
@@ -107,6 +108,8 @@ class PreparedProfile:
             quota = Quotas(fork).admits(workload.namespace, one_replica)
             if Kind.RESOURCE_QUOTAS in fork.unread:
                 causes.append(Unmodelled.UNREAD_KIND.of(Kind.RESOURCE_QUOTAS))
+        quotas = filter(None, (quota, self._resolved.queue_quota))
+        quota = min(quotas, key=lambda each: each.times, default=None)
         return FitLine(
             self._profile,
             requests,
@@ -117,6 +120,7 @@ class PreparedProfile:
             _most_first(tightest[0].limited_nodes),
             tuple(dict.fromkeys(map(str, causes))),
             self._resolved.missing_classes,
+            self._resolved.assumes,
         )
 
     def batches(self, replicas: int, pods: Sequence[PreparedPod] = ()) -> list[Batch]:

@@ -30,6 +30,10 @@ def marks(report: Report) -> list[str]:
     return [*stale_marks(report), *missing_marks(report)]
 
 
+def unread_marks(report: Report, kinds: Collection[Kind]) -> list[str]:
+    return [Unmodelled.UNREAD_KIND.of(kind) for kind in kinds if kind in report.unread]
+
+
 def rests_on_stale(report: Report, unmodelled: Collection[str]) -> bool:
     return any(
         kind.required or Unmodelled.UNREAD_KIND.of(kind) in unmodelled for kind in report.stale

@@ -1,7 +1,7 @@
 """Why each pending pod waits."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from itertools import islice
@@ -12,8 +12,12 @@ from msgspec import structs
 from exporter.core.inventory.report import Report
 from exporter.core.model.devices import ResourceClaim
 from exporter.core.model.records import Kind, Pod, Record, Volume
+from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.simulation.admission.kueue.pods import queued_pods
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.node_changes import stays_with_node
+from exporter.core.simulation.scenarios import gaps
+from exporter.core.simulation.scenarios.gangs import Gang, gang_of, members_needed, place_together
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Room
 from exporter.core.simulation.scheduler.filters.node_resources_fit import NodeResourcesFit
@@ -28,6 +32,7 @@ class PendingReason(StrEnum):
     """A pod has the first that applies."""
 
     GATED = "gated"
+    GANG = "gang"
     FITS = "fits"
     NO_NODE = "no_node"
     TOO_LARGE = "too_large"
@@ -36,19 +41,26 @@ class PendingReason(StrEnum):
     FRAGMENTED = "fragmented"
 
 
+_HAVE_ROOM = (PendingReason.FITS, PendingReason.CONSTRAINT)  # a rule may ask for another member
+
+
 class Diagnosis(NamedTuple):
     reason: PendingReason
     unmodelled: tuple[str, ...] = ()  # what puts the reason in doubt
 
 
 def waiting_pods(report: Report) -> dict[str, Pod]:
-    """By key. kube-scheduler skips an unbound pod that is being deleted."""
-    return {key: pod for key, pod in report.pending_pods.items() if not pod.terminating}
+    """By key. Without those that are being deleted, and those that count as a queued Workload."""
+    queued, pods = queued_pods(report), report.pending_pods.items()
+    return {key: pod for key, pod in pods if not (pod.terminating or key in queued)}
 
 
-def diagnoses(fork: Fork) -> dict[str, Diagnosis]:
+def diagnoses(fork: Fork, only: Collection[str] | None = None) -> dict[str, Diagnosis]:
     """By the pod's key. Pods that schedule alike are judged once."""
     pods = waiting_pods(fork.report)
+    if only is not None:
+        gangs = {gang_of(pods[key]) for key in only if key in pods} - {None}
+        pods = {key: pod for key, pod in pods.items() if key in only or gang_of(pod) in gangs}
     likeness = Likeness(fork, (pod.constraints for pod in pods.values()))
     judged: dict[Hashable, tuple[Pod, Diagnosis]] = {}
     found = {}
@@ -62,6 +74,34 @@ def diagnoses(fork: Fork) -> dict[str, Diagnosis]:
             own = seen_by(fork, key, pod)
             judged[alike] = pod, diagnose(own, PreparedPod(own, as_it_is(pod)))
         found[key] = _with_own_claim_names(pod, *judged[alike])
+    return found | _of_gangs(fork, likeness, pods, found)
+
+
+def _of_gangs(
+    fork: Fork, likeness: Likeness, pods: Mapping[str, Pod], alone: Mapping[str, Diagnosis]
+) -> dict[str, Diagnosis]:
+    """For the pods that would fit alone, where their group's minimum does not."""
+    members: dict[Gang, list[str]] = {}
+    for key, pod in pods.items():
+        if (gang := gang_of(pod)) and alone[key].reason in _HAVE_ROOM:
+            members.setdefault(gang, []).append(key)
+    found, judged = {}, dict[Hashable, bool | None]()
+    for gang, keys in members.items():
+        fitting = [key for key in keys if alone[key].reason is PendingReason.FITS]
+        own, alike, needed = fork, dict[Hashable, list[Pod]](), members_needed(fork, gang)
+        for key in keys if fitting and needed > 1 else ():
+            pod, own = pods[key], seen_by(own, key, pods[key])
+            apart = pod.nominated or pod.volume_claims or pod.resource_claims
+            alike.setdefault(key if apart else likeness.key(as_it_is(pod)), []).append(pod)
+        same = needed, *((each, len(them)) for each, them in alike.items())
+        if same not in judged:
+            sizes = [(them[0], len(them)) for them in alike.values()]
+            judged[same] = place_together(own, sizes, needed) if sizes else True
+        marks = [Unmodelled.GANG.value] if judged[same] is None else []
+        marks += gaps.unread_marks(fork.report, gang[:1])
+        reason = PendingReason.FITS if judged[same] else PendingReason.GANG
+        for key in fitting:
+            found[key] = Diagnosis(reason, tuple(dict.fromkeys((*alone[key].unmodelled, *marks))))
     return found
 
 

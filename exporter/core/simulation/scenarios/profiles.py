@@ -11,9 +11,11 @@ from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.settings import Profile
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Like, PodSet, PodTemplate, Workload
+from exporter.core.simulation.admission.quota import Admitted
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.matching import labels_match
 from exporter.core.simulation.controllers.applied import running_pods
+from exporter.core.simulation.scenarios.queued import admit_profile
 from exporter.core.simulation.scheduler.templates import (
     Likeness,
     admitted,
@@ -28,6 +30,8 @@ _ANY_NUMBER = 2**63  # no name has it
 class Resolved(NamedTuple):
     workload: Workload  # with admitted templates, and like pod sets joined
     missing_classes: tuple[str, ...]
+    queue_quota: Admitted | None = None
+    assumes: tuple[str, ...] = ()
 
 
 def resolve(fork: Fork, profile: Profile) -> Resolved | None:
@@ -56,7 +60,9 @@ def resolve(fork: Fork, profile: Profile) -> Resolved | None:
             template = marked(template, [Unmodelled.LEFTOVER_CLAIMS])
         pod_sets.append(replace(pod_set, template=template, admit=None))
     missing = tuple(name for name in profile.class_counts if name not in classes)
-    return Resolved(replace(workload, pod_sets=_joined(fork, pod_sets)), missing)
+    workload, quota, assumes = admit_profile(fork, replace(workload, pod_sets=tuple(pod_sets)))
+    joined = _joined(fork, list(workload.pod_sets))
+    return Resolved(replace(workload, pod_sets=joined), missing, quota, assumes)
 
 
 def _asking(fork: Fork, template: PodTemplate, resource: str, count: int) -> PodTemplate:

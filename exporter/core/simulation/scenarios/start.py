@@ -14,6 +14,7 @@ from exporter.core.simulation.controllers.applied import Applied
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.replay import Replay
 from exporter.core.simulation.scenarios.baseline import Baseline, bind_nominated, has_room
+from exporter.core.simulation.scenarios.queued import admit_release
 from exporter.core.simulation.scheduler.scheduling import Queue
 
 
@@ -41,6 +42,7 @@ class Start:
         self.fork = fork = cluster.fork
         self.evicted = evicted = change(cluster) if change else Evicted()
         ended = dict(chain.from_iterable(each.settle(cluster).items() for each in self.applied))
+        admit_release(baseline.fork, self.applied)
         self._to_replace = {key: pod for key, pod in evicted.to_replace.items() if key not in own}
         priorities = chain(
             (template.priority or 0 for each in self.applied for template in each.templates),
