@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scheduling.asking import ask_check, deployment, host, quota, running
+from tests.scheduling.asking import ask_check, deployment, host, quota, running, workload
 from tests.scheduling.test_upgrades import cores, pods, with_spec
 from tests.support.objects import deleted
 
@@ -108,3 +108,59 @@ def test_a_pod_on_a_dead_node_stays_only_in_the_count_of_objects(key, verdict):
     objects = [host("a"), DEAD, running("web-0", "dead"), quota({key: "1"}, {key: "1"})]
     upgrade = deployment("web", 1, strategy={"rollingUpdate": {"maxUnavailable": 1}})
     assert ask_check(objects, upgrade).verdict == verdict
+
+
+def of(manifest, *own):
+    """The running object, and its pods with their revision."""
+    for each in own:
+        each["metadata"]["labels"]["pod-template-hash"] = "5d9c"
+    replicas = manifest["spec"]["replicas"]
+    status = {"observedGeneration": 1, "replicas": len(own), "updatedReplicas": len(own)}
+    metadata = manifest["metadata"] | {"namespace": "default", "generation": 1}
+    assert len(own) <= replicas
+    return [manifest | {"metadata": metadata, "status": status}, *own]
+
+
+@pytest.mark.parametrize(("hard", "verdict"), [(2, "maybe"), (3, "yes")])
+def test_a_neighbour_that_was_refused_a_pod_may_take_the_quota_that_comes_free(hard, verdict):
+    other = of(deployment("other", 2), running("other-0", "a"))
+    objects = [host("a", 64), *other, running("web-0", "a"), cores(hard, 2)]
+    found = ask_check(objects, deployment("web", 1, strategy={"type": "Recreate"}))
+    assert found.verdict == verdict
+    assert found.replays is None or found.replays.placed < found.replays.run
+
+
+@pytest.mark.parametrize(("cpu", "verdict"), [(3, "maybe"), (4, "yes")])
+def test_a_pod_that_has_yet_to_leave_a_dead_node_may_take_the_room(cpu, verdict):
+    other = of(deployment("other", 1, 2), running("other-0", "dead", 2))
+    assert ask_check([host("a", cpu), DEAD, *other], deployment("web", 1, 2)).verdict == verdict
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(1, "maybe"), (9, "yes")])
+def test_an_ordered_neighbour_goes_on_only_if_its_next_pod_has_room(size, verdict):
+    other = of(stateful_set(4, size), running("db-0", None, size, owner="StatefulSet"))
+    objects = [host("a", 8), *other, cores(size + 3, size)]
+    assert ask_check(objects, deployment("web", 2)).verdict == verdict
+
+
+@pytest.mark.parametrize(("replicas", "verdict"), [(2, "maybe"), (3, "no")])
+def test_a_pod_that_is_pending_already_needs_no_quota(replicas, verdict):
+    web = of(deployment("web", 2), running("web-0", "a"), running("web-1", None))
+    objects = [host("a", 3), *web, deleted(running("gone", "a", 2)), cores(1, 4)]
+    found = ask_check(objects, deployment("web", replicas))
+    assert found.verdict == verdict
+    assert verdict == "no" or found.replays.placed == found.replays.run
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+@pytest.mark.parametrize(("stated", "verdict"), [(1, "no"), (3, "yes"), (None, "yes")])
+def test_replicas_below_an_autoscalers_minimum_cost_their_pods(kind, stated, verdict):
+    """They are deleted at once, and made again only later: here, with no node to go to."""
+    target = {"apiVersion": "apps/v1", "kind": kind, "name": "web"}
+    limits = {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 5}
+    autoscaler = workload("HorizontalPodAutoscaler", "web", limits, "autoscaling/v2")
+    owner = "ReplicaSet" if kind == "Deployment" else kind
+    web = of(deployment("web", 3, kind=kind), *pods("web", 3, owner=owner))
+    release = deployment("web", stated, kind=kind), autoscaler
+    assert ask_check([host("a", unschedulable=True), *web], *release).verdict == verdict
+    assert ask_check([host("a", 5), *web], *release).verdict == "yes"

@@ -32,6 +32,7 @@ class PodTemplate:
     new_claims: tuple[str, ...] = ()  # each copy gets a claim from these templates
     daemon: bool = False  # a DaemonSet's: one for each node, cordoned ones too
     rejection: str = ""  # why admission refuses it
+    is_admitted: bool = False  # its pods exist already, pending, and quotas count them
 
     @property
     def outranks(self) -> int:
@@ -153,6 +154,7 @@ class Workload:
     ordinals: Ordinals = Ordinals()  # noqa: RUF009 - it is a tuple
     backoff_limit: int | None = None  # a Job's
     states_replicas: bool = True  # else an upgrade keeps those that run, as under an autoscaler
+    dips_to: int | None = None  # the replicas that it states, until an autoscaler raises them
     role_label: str = ""  # tells which pod set a running pod is of
     hooks: frozenset[str] = frozenset()  # such as pre-install: Helm waits for its pods to end
     made_later: tuple[tuple[str, str], ...] = ()  # kinds and names that such a hook needs too soon

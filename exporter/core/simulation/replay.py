@@ -103,6 +103,8 @@ class Replay(Watcher):
 
     def _sync(self, controller: Controller) -> None:
         controller.refusal = ""
+        while controller.scaled_down:
+            self.cluster.delete(controller.scaled_down.pop())
         for step in controller.sync():
             for pod in step.delete:
                 self.cluster.delete(pod)

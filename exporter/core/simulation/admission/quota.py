@@ -48,6 +48,8 @@ class QuotaUse:
 
     def usage(self, template: PodTemplate) -> Amounts:
         """What one such pod adds to the keys that the quota limits."""
+        if template.is_admitted:
+            return {}
         if (known := self._usages.get(id(template))) is None:
             known = self._usages[id(template)] = template, _usage(self.fork, self.quota, template)
         return known[1]
@@ -58,6 +60,8 @@ class QuotaUse:
 
     def refusal_at_any_use(self, template: PodTemplate) -> str:
         """What no other pod's ending would mend."""
+        if template.is_admitted:
+            return ""
         name, quota, used = self.name, self.quota, self.used
         missing = sorted(template.constraints.unspecified.intersection(quota.hard))
         if missing and _in_scope(quota, template.constraints):

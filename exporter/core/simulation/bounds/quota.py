@@ -8,6 +8,7 @@ from typing import NamedTuple
 from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import Amounts
 from exporter.core.simulation.admission.quota import Quotas, QuotaUse, existing
+from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.bounds.rollouts import Rollout, Trace
 
 
@@ -24,19 +25,23 @@ class _Change(NamedTuple):
     wants: Decimal  # for its next pod
 
 
-def prove_quotas(at_best: Quotas, at_worst: Quotas, rollouts: Sequence[Rollout]) -> QuotaProof:
+def prove_quotas(
+    at_best: Quotas, at_worst: Quotas, rollouts: Sequence[Rollout], rivals: Sequence[Batch]
+) -> QuotaProof:
+    """`rivals` may take some of the quota, but need not be admitted."""
     by_namespace: dict[str, list[Rollout]] = {}
     for each in rollouts:
         if at_best.of(each.workload.namespace):
             by_namespace.setdefault(each.workload.namespace, []).append(each)
     doubtful: dict[Rollout, None] = {}
-    for namespace, neighbours in by_namespace.items():
+    for namespace, together in by_namespace.items():
+        others = [each for each in rivals if each.template.namespace == namespace]
         for best, worst in zip(at_best.of(namespace), at_worst.of(namespace), strict=True):
-            templates = (batch.template for each in neighbours for batch in each.batches)
+            templates = (batch.template for each in together for batch in each.batches)
             if any(map(best.refusal_at_any_use, templates)):
                 return QuotaProof(True, [])
             with localcontext(EXACT):
-                for refuses, rollout in _shortfalls(best, worst, neighbours):
+                for refuses, rollout in _shortfalls(best, worst, together, others):
                     if refuses:
                         return QuotaProof(True, [])
                     doubtful[rollout] = None
@@ -44,7 +49,7 @@ def prove_quotas(at_best: Quotas, at_worst: Quotas, rollouts: Sequence[Rollout])
 
 
 def _shortfalls(
-    best: QuotaUse, worst: QuotaUse, rollouts: Sequence[Rollout]
+    best: QuotaUse, worst: QuotaUse, rollouts: Sequence[Rollout], rivals: Sequence[Batch]
 ) -> Iterator[tuple[bool, Rollout]]:
     """Each rollout that may be refused a pod, and whether that is certain."""
     old = [[best.usage(existing(pod)) for pod in each.live.values()] for each in rollouts]
@@ -59,6 +64,9 @@ def _shortfalls(
         highs = [max(one.most for trace in each for one in trace) for each in changes]
         at_end = least + sum(min(trace[-1].least for trace in each) for each in changes)
         least, most = least + sum(lows), most + sum(highs)
+        for rival in rivals:
+            wants = best.usage(rival.template).get(key, ZERO)
+            most += rival.count * wants if least + wants <= 0 else ZERO
         for rollout, traces, low, high in zip(rollouts, changes, lows, highs, strict=True):
             asking = [[one for one in trace if one.wants] for trace in traces]
             if any(most - high + one.most + one.wants > 0 for each in asking for one in each):

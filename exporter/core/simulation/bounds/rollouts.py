@@ -151,7 +151,8 @@ class Rollout:
         controller = applied.controller(Cluster(fork))
         workload, pods = applied.workload, applied.pods
         wanted = workload.replicas * workload.pods_per_replica
-        settled = not pods or (all(pod.ready for pod in pods.values()) and len(pods) >= wanted)
+        ready = sum(pod.ready for pod in pods.values()) - len(controller.scaled_down)
+        settled = not pods or ready >= max(len(pods), wanted)
         has_choices = controller.choose_favourably()
         traces = [
             _trace(fork, applied, templates, starts, favoured)

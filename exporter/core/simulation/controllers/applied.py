@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from exporter.core.model.constraints import AffinityTerm, Owner
 from exporter.core.model.nodes import is_dead
@@ -45,6 +46,7 @@ class Applied:
         self.assumes: list[str] = []
         self._claims = fork.records(Kind.VOLUME_CLAIMS)
         self._by_ordinal: dict[tuple[int, int], PodTemplate] = {}
+        self._scaled_down: set[str] = set()
         self._is_daemon = any(each.daemon for each in self.templates)
         live = {key: pod for key, pod in self.pods.items() if not pod.terminating}
         self._keeps_pods = workload.strategy is Update.PAUSED or (
@@ -94,9 +96,9 @@ class Applied:
         return self._keeps_pods or labels_match(self.given.current_pods, pod.labels)
 
     def settle(self, cluster: Cluster) -> dict[str, Pod]:
-        """Ends the pods that go whatever is applied, and returns them.
+        """Ends the pods that go whatever is applied, and returns those that quotas stop counting.
 
-        A pending pod of the present template is among them, to be made and judged like the rest.
+        A pending pod of the present template goes too, to be made and judged like the rest.
         """
         ended, staying = {}, {}
         for key, record in self.pods.items():
@@ -107,28 +109,71 @@ class Applied:
                 if not self._is_daemon:
                     cluster.delete(pod)  # as it will be, once its toleration has run out
                     ended[key] = record
-            elif record.terminating or (not record.node and self._is_current(record)):
+            elif record.terminating:
                 cluster.remove(pod)
                 ended[key] = record
                 continue
             staying[key] = pod.record
         self.pods = dict(sorted(staying.items(), key=lambda each: (each[1].created or 0, each[0])))
-        workload, live = self.workload, sum(not pod.terminating for pod in staying.values())
+        self._scaled_down = self._beyond(self.workload.dips_to)
+        ended |= self._take_out_pending(cluster)
+        workload = self.workload
+        live = sum(not pod.terminating for pod in self.pods.values()) - len(self._scaled_down)
         complete = 0 < workload.replicas * workload.pods_per_replica <= live and not self._is_daemon
         if complete and workload.change is Change.UNCHANGED:
             self.workload = workload.without_marks_of_new_pods()
         return ended
 
+    def _beyond(self, replicas: int | None) -> set[str]:
+        """The pods that a scale-down to so many deletes."""
+        if replicas is None:
+            return set()
+        workload, pods = self.workload, self.pods
+        live = [key for key, pod in pods.items() if not pod.terminating]
+        if workload.kind == "StatefulSet":
+            first = workload.ordinals.start + max(replicas, workload.ordinals.partition)
+            return {key for key in live if ordinal(key) >= first}
+        live.sort(key=lambda key: (not pods[key].node, not pods[key].ready))
+        return set(live[replicas * workload.pods_per_replica :])
+
+    def _take_out_pending(self, cluster: Cluster) -> dict[str, Pod]:
+        """Where its controller needs no other pod, admission has no say in these any more."""
+        pending = {
+            key: pod for key, pod in self.pods.items() if not pod.node and self._is_current(pod)
+        }
+        if not pending:
+            return {}
+        has_all = not any(self.controller(Cluster(cluster.fork)).missing())
+        for key, record in pending.items():
+            cluster.remove(cluster.pod(key, record))
+            del self.pods[key]
+        self._scaled_down -= pending.keys()
+        if not has_all:
+            return pending
+        self.templates = [replace(t, rejection="", is_admitted=True) for t in self.templates]
+        if len(self.templates) == 1:
+            requests = as_it_is(next(iter(pending.values()))).requests
+            self.templates = [replace(self.templates[0], requests=requests)]
+        self._by_ordinal.clear()
+        needed = sum(1 for _ in self.controller(Cluster(cluster.fork)).missing())
+        return dict(islice(pending.items(), needed, None))
+
     def outdated(self) -> dict[str, Pod]:
-        return {key: pod for key, pod in self.running.items() if not self._is_current(pod)}
+        return {
+            key: pod
+            for key, pod in self.running.items()
+            if not self._is_current(pod) or key in self._scaled_down
+        }
 
     def controller(self, cluster: Cluster) -> Controller:
         controller = self._empty_controller(cluster.fork)
         for key, record in self.pods.items():
             pod = cluster.pod(key, record)
-            pod.outdated = not self._is_current(record)
+            pod.outdated = not self._is_current(record) or key in self._scaled_down
             pod.template = None if record.node else as_it_is(record)
             controller.adopt(pod)
+            if key in self._scaled_down:
+                controller.scaled_down.append(pod)
         controller.fill_groups()
         return controller
 

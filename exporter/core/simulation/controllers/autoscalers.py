@@ -28,7 +28,9 @@ def autoscaled(fork: Fork, workload: Workload, at_max: bool) -> Workload:
         if any(each.invalid for each in found) or (kind in fork.unread and not found):
             workload = workload.marked(Unmodelled.UNREAD_KIND.of(kind))
     counts = [_count(each, workload.replicas, at_max) for each in found if not each.invalid]
-    return replace(workload, replicas=max(counts, default=workload.replicas))
+    replicas = max(counts, default=workload.replicas)
+    dips = workload.states_replicas and not workload.maker and workload.replicas < replicas
+    return replace(workload, replicas=replicas, dips_to=workload.replicas if dips else None)
 
 
 def _count(autoscaler: Autoscaler, replicas: int, at_max: bool) -> int:

@@ -50,6 +50,7 @@ class Controller:
         self.workload = workload
         self.new, self.old = Revision(), Revision()
         self.refusal = ""  # admission's, of a pod that it wants now
+        self.scaled_down: list[SimulatedPod] = []  # they go before it takes its first step
         self._owner = owner
         self._records: dict[int, tuple[PodTemplate, Pod]] = {}
         self._groups: dict[tuple[str, int], TopologyGroup] = {}

@@ -14,6 +14,7 @@ from exporter.core.simulation.admission.quota import Quotas
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.workloads import PodsByWorkload
+from exporter.core.simulation.scenarios.neighbours import Neighbour, neighbours
 from exporter.core.simulation.scenarios.pending import likeness_of, waiting_pods
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.templates import Likeness, Templates, as_it_is, replacement
@@ -68,6 +69,10 @@ class Baseline:
                 alike[key] = self._waiting(replacement(key, pod))
                 alike[key].pods[key] = pod
         return list(alike.values())
+
+    @cached_property
+    def neighbours(self) -> list[Neighbour]:
+        return list(neighbours(self.fork))
 
     def _waiting(self, template: PodTemplate) -> Waiting:
         return Waiting(PreparedPod(self.fork, template), {})

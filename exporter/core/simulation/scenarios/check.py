@@ -103,7 +103,9 @@ class Check:
 
     @property
     def _can_be_replayed(self) -> bool:
-        return not (self.unmodelled or self._uncertain_stalls)
+        """The loop can tell whether a pending pod gets a node, but not why one is unready."""
+        held = (pod for each in self._uncertain_stalls for pod in each.live.values())
+        return not (self.unmodelled or any(pod.node and not pod.ready for pod in held))
 
     def _run(self, seed: int, nodes_to_score: int | None = None) -> Run:
         return Run(self.start, self._rivals, seed, nodes_to_score)
@@ -175,9 +177,9 @@ class Check:
     @cached_property
     def _quotas(self) -> QuotaProof:
         at_worst = self.start.quotas
-        return prove_quotas(
-            at_worst.without(self.start.terminating.values()), at_worst, self.rollouts
-        )
+        at_best = at_worst.without(self.start.terminating.values())
+        rivals = [each.batch() for each in self.start.neighbours]
+        return prove_quotas(at_best, at_worst, self.rollouts, rivals)
 
     def _is_required(self, batch: Batch) -> bool:
         returns = not batch.workload.pod_sets and self.start.evicted.may_return(batch.template)
@@ -217,6 +219,12 @@ class Check:
         fork = self.start.fork.fork()
         self._to_prove: list[Batch] = []
         self._competing = [each.batch() for each in self._rivals]
+        self._competing += (
+            each.batch()
+            for each in self.start.neighbours
+            if (each.pod.template.priority or 0) >= self._outranks
+            and has_room(self._at_best, each.pod)
+        )
         for rollout in self.rollouts:
             batches, old_pods = rollout.release_room(fork, self.start.templates)
             for each in batches:

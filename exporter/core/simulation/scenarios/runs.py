@@ -32,6 +32,8 @@ class Run:
         replay = Replay(self._scheduler, quotas, start.templates, random if seed else None)
         start.set_up(replay)
         self.controllers = replay.controllers.copy()  # the release's
+        for each in start.neighbours:
+            replay.add(each.controller())
         for prepared, pods in waiting:
             for key, record in pods.items():
                 pod = cluster.pod(key, record)

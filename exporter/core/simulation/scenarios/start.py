@@ -1,6 +1,7 @@
 """The moment at which a release is applied or nodes go out. Every proof and run begins here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,12 +9,14 @@ from exporter.core.model.placement import Term
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import Change, PodTemplate, Workload
 from exporter.core.simulation.admission.quota import Quotas
+from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Cluster
 from exporter.core.simulation.controllers.applied import Applied
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.replay import Replay
 from exporter.core.simulation.scenarios.baseline import Baseline, bind_nominated, has_room
+from exporter.core.simulation.scenarios.neighbours import Neighbour
 from exporter.core.simulation.scenarios.queued import admit_release
 from exporter.core.simulation.scheduler.scheduling import Queue
 
@@ -60,13 +63,34 @@ class Start:
             without_old.remove_pods(each.outdated())
         self.templates = baseline.templates.on(without_old)
 
+    @cached_property
+    def neighbours(self) -> list[Neighbour]:
+        """Those outside the release that may yet make a pod."""
+        own = {(w.kind, w.namespace, w.name) for w in (each.workload for each in self.applied)}
+        return [
+            each
+            for each in self.baseline.neighbours
+            if (each.workload.kind, each.workload.namespace, each.workload.name) not in own
+            and (not each.goes_in_turn or has_room(self._emptiest, each.pod))
+        ]
+
+    @cached_property
+    def _emptiest(self) -> Fork:
+        return self._without_pods_of(self.applied)
+
+    def _without_pods_of(self, workloads: Iterable[Applied]) -> Fork:
+        fork = self.fork.fork()
+        fork.remove_pods(self.terminating)
+        for each in workloads:
+            fork.remove_pods(
+                each.outdated() if each.workload.change is Change.UNCHANGED else each.pods
+            )
+        return fork
+
     def may_find_room(self, own: Applied, template: PodTemplate) -> bool:
         """For a pending pod of that workload, once all has gone that does not wait for it."""
-        fork, pod = self.fork.fork(), self.templates.prepared(template)
-        fork.remove_pods(self.terminating)
-        for each in self.applied:
-            if each is not own or own.workload.ordinals.parallel:
-                fork.remove_pods({} if each.workload.change is Change.UNCHANGED else each.pods)
+        waits, pod = not own.workload.ordinals.parallel, self.templates.prepared(template)
+        fork = self._without_pods_of(each for each in self.applied if not (each is own and waits))
         if template.outranks > fork.lowest_priority():
             fork = fork.after_preemption(template.outranks)
         if template.constraints.affinity or template.constraints.spread:
