@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from exporter.cli.options import Manifests, with_source_or_exporter
+from exporter.cli.options import Manifests, NoDryRun, with_source_or_exporter
 from exporter.cli.output import Format, Output, print_answer
 from exporter.cli.source import Source
 from exporter.core.simulation.scenarios.check import Verdict
@@ -39,9 +39,10 @@ def check(
     manifests: Manifests = None,
     given: CheckParameters,
     accept: Annotated[Accept, _ACCEPT] = Accept.YES,
+    no_dry_run: NoDryRun = False,
     output: Output = Format.TABLE,
 ) -> None:
     """Whether every pod of a release would be placed. Exits 0 for yes, 1 for no, 3 for maybe."""
-    answer = source.ask(CHECK, given, list(map(str, manifests or ())))
+    answer = source.ask(CHECK, given, list(map(str, manifests or ())), not no_dry_run)
     print_answer(answer, output)
     raise typer.Exit(0 if _is_accepted(answer, accept) else _EXIT_CODES[answer.verdict])

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from exporter.cli.options import Manifests, with_source_or_exporter
+from exporter.cli.options import Manifests, NoDryRun, with_source_or_exporter
 from exporter.cli.output import Format, Output, print_answer
 from exporter.cli.source import Source
 from exporter.queries.fit import FIT, FitParameters
@@ -17,10 +17,11 @@ def fit(
     *,
     manifests: Manifests = None,
     given: FitParameters,
+    no_dry_run: NoDryRun = False,
     output: Output = Format.TABLE,
 ) -> None:
     """How many more of a workload fit, where, and what stops the next."""
-    answer = source.ask(FIT, given, list(map(str, manifests or ())))
+    answer = source.ask(FIT, given, list(map(str, manifests or ())), not no_dry_run)
     print_answer(answer, output)
     replicas, possible = given.replicas, answer.possible_replicas
     if replicas is None or replicas <= (answer.certain_replicas or 0):

@@ -29,6 +29,9 @@ def flag(*names: str, **settings: Any) -> Any:
 Manifests = Annotated[
     list[Path] | None, flag("--filename", "-f", help="A manifest, a folder or -. Repeatable.")
 ]
+NoDryRun = Annotated[
+    bool, flag("--no-dry-run", help="Model admission, and post no pod to the API server.")
+]
 
 
 def _shared(name: str, help_text: str, **settings: Any) -> Any:

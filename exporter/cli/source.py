@@ -108,7 +108,13 @@ class Source:
         self.warnings += notices if log_clamps else notices[:before_clamps]
         return Synced(health, report)
 
-    def ask(self, question: Question[P, A], given: P, manifests: Sequence[str] = ()) -> A:
+    def ask(
+        self,
+        question: Question[P, A],
+        given: P,
+        manifests: Sequence[str] = (),
+        dry_run: bool = False,
+    ) -> A:
         if self.exporter:
             if (manifests or getattr(given, "like", None)) and not getattr(
                 given, "namespace", None
@@ -126,6 +132,7 @@ class Source:
             manifests,
             namespace=self.namespace,
             api_server=self._send if self.live else None,
+            dry_run=dry_run,
         )
         return question.ask(context, given)
 

@@ -27,6 +27,13 @@ from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
 from exporter.core.simulation.scenarios.disruptions.disruption import disruption_of
 from exporter.core.simulation.scenarios.release import assumed_changes, check_steps, nodes_to_add
 from exporter.core.simulation.scenarios.runs import Run
+from exporter.queries.admission import (
+    Admission,
+    admission_of,
+    assumed_admission,
+    tolerating,
+    with_plugins_on_and_off,
+)
 from exporter.queries.answer import Answer
 from exporter.queries.disruptions import (
     DisplacedPod,
@@ -37,6 +44,7 @@ from exporter.queries.disruptions import (
     roll_of,
 )
 from exporter.queries.parameters import Flag, Positive
+from exporter.queries.pod_flags import parse_tolerations
 from exporter.queries.question import Context, Question
 from exporter.queries.what_if import WhatIf, changes_of, release_of
 from exporter.sources.counterparts import with_counterparts
@@ -113,6 +121,7 @@ class CheckedWorkload(Answer, frozen=True):
     stalls: str | None = None  # what its controller waits for
     change: Change = Change.UNCHANGED
     in_release: bool = True  # else it only owns displaced pods
+    admission: Admission = Admission.MODELLED
 
 
 class PlacedPods(Answer, frozen=True):
@@ -203,6 +212,7 @@ def check(
         assumes=[
             *assumed_nodes(changes),
             *assumed_changes(steps),
+            *assumed_admission(each.controller.workload for each in found if each.pods),
             *dict.fromkeys(t for each in steps for t in each.assumes),
         ],
     )
@@ -277,6 +287,7 @@ def _workloads(found: Sequence[_InStep]) -> Iterator[CheckedWorkload]:
             (run.stall(controller) or None) if unplaced else None,
             change=controller.workload.change,
             in_release=not isinstance(controller, Replacer),
+            admission=admission_of(controller.workload),
         )
 
 
@@ -297,7 +308,24 @@ def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:
     report = context.report()
     if context.api_server:
         release = with_counterparts(release, context.api_server)
-    return check(report, release, changes, context.checkpoint, given.at_max)
+    release = tolerating(release, parse_tolerations(given.tolerate))
+    return _whichever_plugins_are_on(
+        report, lambda each: check(each, release, changes, context.checkpoint, given.at_max)
+    )
+
+
+def _whichever_plugins_are_on(
+    report: Report, checked: Callable[[Report], ReleaseCheck]
+) -> ReleaseCheck:
+    """An admission plugin of which nothing is known is a doubt only if it changes the verdict."""
+    answer = checked(report)
+    settled = list(map(checked, with_plugins_on_and_off(report, answer.unmodelled)))
+    if len({each.verdict for each in settled}) > 1:
+        doubts = answer.depends_on or [f"what is not modelled: {', '.join(answer.unmodelled)}"]
+        return replace(answer, verdict=Verdict.MAYBE, depends_on=doubts)
+    if settled and settled[0].verdict is not answer.verdict:
+        return max(settled, key=lambda each: each.unplaced)
+    return answer
 
 
 CHECK = Question("check", CheckParameters, ReleaseCheck, _ask, simulates=True, takes_manifests=True)

@@ -30,9 +30,10 @@ from exporter.core.simulation.scenarios.fit import (
     ProfileCounter,
     prepare_profile,
 )
+from exporter.queries.admission import Admission, admission_of, assumed_admission
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.parameters import Flag
-from exporter.queries.pod_flags import parse_requests, tolerating
+from exporter.queries.pod_flags import parse_requests, parse_tolerations
 from exporter.queries.question import Context, Question
 from exporter.queries.what_if import WhatIf, changes_of, release_of
 from exporter.sources.workloads.profiles import profile_of, request_profile
@@ -42,7 +43,6 @@ class FitParameters(WhatIf, frozen=True):
     request: Annotated[tuple[str, ...], Flag("Per replica. Repeatable.", metavar="NAME=QTY")] = ()
     profile: Annotated[str | None, Flag("A profile of the config.")] = None
     like: Annotated[str | None, Flag("More of a pod that exists.", metavar="NAMESPACE/POD")] = None
-    tolerate: Annotated[tuple[str, ...], Flag("A taint's key. Repeatable.", metavar="KEY")] = ()
     priority: Annotated[int | None, Flag("Also count what fits after preemption.")] = None
     replicas: Annotated[
         Annotated[int, Meta(ge=0)] | None,
@@ -125,6 +125,7 @@ class Fit(FitSummary, frozen=True):
     blocking_taints: dict[str, int]
     moves: list[Move] | None = None  # with make-room; null if none were found
     make_room: bool = False
+    admission: Admission = Admission.MODELLED
 
 
 def fit(
@@ -170,6 +171,7 @@ def fit(
         blocking_taints=prepared.blocking_taints(fork),
         moves=_moves(fork, prepared, line, rivals) if make_room else None,
         make_room=make_room,
+        admission=admission_of(profile.workload) if profile.workload else Admission.MODELLED,
     )
 
 
@@ -221,13 +223,20 @@ def _summary(report: Report, line: FitLine, assumes: Sequence[str] = ()) -> FitS
         upper_bound=line.upper_bound or bool(marks),
         unmodelled=[*marks, *line.unmodelled, *gaps.full_node_marks(report, line.requests)],
         limited_nodes=line.limited_nodes,
-        assumes=[*assumes, *line.assumes, *gaps.assumes(report)],
+        assumes=[
+            *assumes,
+            *line.assumes,
+            *assumed_admission(filter(None, [line.profile.workload])),
+            *gaps.assumes(report),
+        ],
         stale=gaps.rests_on_stale(report, line.unmodelled),
     )
 
 
 def _ask(context: Context, given: FitParameters) -> Fit:
-    profile = tolerating(_chosen_profile(context, given), given.tolerate)
+    profile = _chosen_profile(context, given)
+    tolerations = (*profile.tolerations, *parse_tolerations(given.tolerate))
+    profile = replace(profile, tolerations=tolerations)
     if given.priority is not None:
         profile = replace(profile, priority=given.priority)
     if given.replicas is not None:

@@ -1,13 +1,11 @@
 """`--request` and `--tolerate`: a pod that is described by flags."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.placement import Toleration
 from exporter.core.model.quantity import QuantityError, parse_request
 from exporter.core.model.records import Amounts
-from exporter.core.model.settings import Profile
 
 
 def parse_requests(flags: Sequence[str]) -> Amounts:
@@ -27,9 +25,8 @@ def parse_requests(flags: Sequence[str]) -> Amounts:
     return amounts
 
 
-def tolerating(profile: Profile, keys: Sequence[str]) -> Profile:
+def parse_tolerations(keys: Sequence[str]) -> tuple[Toleration, ...]:
     for key in keys:
         if not key or "=" in key or ":" in key:
             raise InputError(f"--tolerate: give a taint's key alone, not {excerpt(key)}")
-    added = (Toleration(key, "Exists") for key in keys)
-    return replace(profile, tolerations=(*profile.tolerations, *added))
+    return tuple(Toleration(key, "Exists") for key in keys)

@@ -26,6 +26,7 @@ class Context:
     namespace: Callable[[], str] = lambda: "default"  # for objects that name none
     background: Mapping[type[Answer], Callable[[], Any]] = field(default_factory=dict)
     api_server: ApiServer | None = None  # only for a command, with the caller's own credentials
+    dry_run: bool = False  # whether to ask it about the manifests' pods
 
     def latest(self, answer: type[A], compute: Callable[[], A]) -> A:
         """What a running exporter has worked out in the background; else `compute()`."""

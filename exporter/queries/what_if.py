@@ -42,6 +42,15 @@ class WhatIf(Parameters, frozen=True):
             example="a node label",
         ),
     ] = None
+    tolerate: Annotated[
+        tuple[str, ...],
+        Flag(
+            "A taint's key, which admission makes the pods tolerate. Repeatable.",
+            metavar="KEY",
+            label="Tolerating these taints",
+            example="nvidia.com/gpu",
+        ),
+    ] = ()
 
 
 def changes_of(given: WhatIf) -> Changes:
@@ -59,4 +68,12 @@ def _node_and_count(text: str) -> tuple[str, int | None]:
 
 def release_of(context: Context, given: WhatIf) -> Release:
     namespace = given.namespace or context.namespace()
-    return read_release(context.manifests, namespace, context.settings, context.checkpoint)
+    api_server = context.api_server if context.dry_run else None
+    release = read_release(
+        context.manifests, namespace, context.settings, context.checkpoint, bool(api_server)
+    )
+    if api_server is None:
+        return release
+    from exporter.sources.kube.dry_run import with_dry_runs  # files need no client library
+
+    return with_dry_runs(release, context.report(), api_server)

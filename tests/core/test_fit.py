@@ -49,8 +49,9 @@ def test_taints(effect, toleration, replicas):
 
 def test_extended_resource_toleration():
     tainted = node("a", {GPU: 2}, taints=[{"key": GPU, "value": "x", "effect": "NoSchedule"}])
-    assert fit(tainted, requests={GPU: 1}) == (0, {"taint": 1})
-    assert fit(tainted, requests={GPU: 1}, extendedResourceToleration=True) == (2, {GPU: 1})
+    plain = pod("made-without-the-plugin", {GPU: 1})
+    assert fit(tainted, plain, requests={GPU: 1}) == (0, {"taint": 1})
+    assert fit(tainted, plain, requests={GPU: 1}, extendedResourceToleration=True) == (2, {GPU: 1})
 
 
 def match(key, operator, *values, where="matchExpressions"):

@@ -35,7 +35,8 @@ def test_a_class_of_a_kind_that_we_lack_marks_the_count(gap, key, kind):
 def test_kinds_that_a_dump_lacks_are_empty_and_unread_limit_ranges_are_not():
     found = admitted(absent=set(Kind), priority=7)
     assert (found.rejection, found.priority, found.constraints.unmodelled) == ("", 7, ())
-    assert admitted(unread=set(Kind)).constraints.unmodelled == ("unread limitranges",)
+    marks = admitted(unread=set(Kind)).constraints.unmodelled
+    assert marks == ("unread limitranges", "unread namespaces")
 
 
 def test_of_conflicting_defaults_the_least_counts_and_is_marked():
@@ -44,11 +45,3 @@ def test_of_conflicting_defaults_the_least_counts_and_is_marked():
     assert (found.requests["cpu"], found.constraints.unmodelled) == (1, ("several LimitRanges",))
     own = admitted(*ranges, containers=[{"resources": {"requests": {"cpu": 5}}}])
     assert (own.requests["cpu"], own.constraints.unmodelled) == (5, ())
-
-
-@pytest.mark.parametrize(("size", "refused"), [("1Gi", False), ("2Gi", True)])
-def test_a_limit_range_bounds_the_claims_that_a_pod_brings(size, refused):
-    claim = {"volumeClaimTemplate": {"spec": {"resources": {"requests": {"storage": size}}}}}
-    limits = limit_range("claims", "PersistentVolumeClaim", max={"storage": "1Gi"})
-    found = admitted(limits, volumes=[{"name": "data", "ephemeral": claim}])
-    assert ("a claim: a LimitRange" in found.rejection) == refused

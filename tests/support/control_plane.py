@@ -141,6 +141,7 @@ class ControlPlane:
             f"--cert-dir={self.ca_file.parent}",
             f"--token-auth-file={self.folder}/tokens.csv",
             "--authorization-mode=RBAC",
+            "--allow-privileged",
             f"--service-account-key-file={self.folder}/accounts.key",
             f"--service-account-signing-key-file={self.folder}/accounts.key",
             "--service-account-issuer=https://issuer.invalid",

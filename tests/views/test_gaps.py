@@ -116,7 +116,7 @@ def test_a_whole_dump_passes_and_says_what_it_assumes(tmp_path, config):
         "explain pod/default/waiting",
     ):
         code, answer, text = asked(dump, line, deployment("new"))
-        [assumed] = answer["assumes"]
+        assumed = answer["assumes"][-1]
         absent = set(assumed.partition(": ")[2].split(", "))
         assert (code, answer.get("unmodelled", [])) == (0, []), line
         assert {"resourcequotas", "persistentvolumeclaims"} <= absent
@@ -128,7 +128,7 @@ def test_a_whole_dump_passes_and_says_what_it_assumes(tmp_path, config):
 def test_pods_of_one_namespace_are_an_assumption(tmp_path, through):
     dump = through(saved(tmp_path / "dump", listing([*NODES, PODS[1]])))
     code, answer, _ = asked(dump, "check -f -", deployment("new"))
-    assert (code, answer["assumes"][0]) == (
+    assert (code, answer["assumes"][-2]) == (
         0,
         "only the namespace kube-system has pods, as in the input",
     )

@@ -110,6 +110,9 @@ class Placement(Struct, frozen=True):
     def tolerating(self, more: Iterable[Toleration]) -> "Placement":
         return replace(self, tolerations=(*self.tolerations, *more))
 
+    def selecting(self, more: dict[str, str]) -> "Placement":
+        return replace(self, node_selector=self.node_selector | more)
+
     def selects(self, name: str, labels: Mapping[str, str]) -> bool:
         if any(labels.get(key) != value for key, value in self.node_selector.items()):
             return False

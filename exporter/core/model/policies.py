@@ -8,6 +8,19 @@ from exporter.core.model.records import Amounts, Record
 
 class Namespace(Record, frozen=True):
     labels: dict[str, str]
+    node_selector: dict[str, str] = {}  # for its pods, where the PodNodeSelector plugin is on
+    project_selector: dict[str, str] = {}  # OpenShift's, which always holds
+    injectors: dict[str, bool] = {}  # well-known ones by name: whether it asks for or declines it
+
+    def merged(self, applied: "Namespace") -> "Namespace":
+        """Applying a Namespace leaves the labels and annotations that others have set."""
+        return Namespace(
+            self.labels | applied.labels,
+            applied.node_selector or self.node_selector,
+            applied.project_selector or self.project_selector,
+            self.injectors | applied.injectors,
+            invalid=self.invalid,
+        )
 
 
 class ResourceQuota(Record, frozen=True):

@@ -49,6 +49,14 @@ class Hardware:
 
 
 @dataclass(frozen=True)
+class AdmissionPlugins:
+    """Whether each is on. None leaves that to what the cluster shows."""
+
+    extended_resource_toleration: bool | None = None
+    pod_node_selector: bool | None = None
+
+
+@dataclass(frozen=True)
 class Profile:
     """One replica of a workload whose fit is wanted."""
 
@@ -83,6 +91,7 @@ def any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
 @dataclass(frozen=True)
 class Settings:
     hardware: Hardware = field(default_factory=Hardware)
+    admission: AdmissionPlugins = field(default_factory=AdmissionPlugins)
     profiles: tuple[Profile, ...] = ()
     gpu_classes: dict[str, GpuClass] = field(default_factory=dict)
     storage_classes: Amounts = field(default_factory=dict)

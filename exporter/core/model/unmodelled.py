@@ -61,6 +61,21 @@ class Unmodelled(StrEnum):
     STAGES = "stages", "Some of a JobSet's Jobs wait for others to end; only the first are counted."
     REPLICA_LABELS = "label that differs by replica", "A rule selects by a label such as an index."
     LIMIT_RANGES = "several LimitRanges", "They give different defaults, and any of them may win."
+    INJECTION = "injection", "A webhook may add containers, requests or rules that are not counted."
+    RESOURCE_TOLERATION = (
+        "ExtendedResourceToleration",
+        "Nothing says whether this admission plugin is on. It is counted as on.",
+    )
+    NODE_SELECTOR = (
+        "PodNodeSelector",
+        "Nothing says whether the namespace's node selector is enforced. It is not counted.",
+    )
+    POD_SECURITY = (
+        "Pod Security",
+        "The namespace is `restricted`, and an operator has a say in the pod's security context.",
+    )
+    DRY_RUN = "failed dry run:", "The API server neither admitted the pod nor surely refused it."
+    OBJECT_QUOTA = "object quota", "It may refuse one of the release's objects, if that is new."
     IGNORED_RESOURCE = "ignored resource", "The pod asks for a resource that is not accounted."
     GPU_FRACTIONS = "GPU fractions", "The pod asks KAI for part of a card."
     HAMI_CARDS = "HAMi cards", "HAMi also needs memory and cores on a card, beside the slot."

@@ -1,15 +1,18 @@
 """What is to be placed. Every kind of workload comes down to sets of like pods."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from exporter.core.model.constraints import Constraints, VolumeRequest
-from exporter.core.model.placement import PodSelector
+from exporter.core.model.placement import PodSelector, Toleration
 from exporter.core.model.queues import TopologyRequest
 from exporter.core.model.records import Amounts, Kind, Record
 from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.version import Version
 
 POD_NAME = "statefulset.kubernetes.io/pod-name"
 
@@ -39,10 +42,19 @@ class PodTemplate:
         """It may preempt the pods whose priority is below this."""
         return (self.priority or 0) if self.constraints.preempts else -(2**31)
 
+    def constrained(self, **changes: Any) -> "PodTemplate":
+        return replace(self, constraints=structs.replace(self.constraints, **changes))
+
+    def marked(self, causes: Iterable[str]) -> "PodTemplate":
+        return self.constrained(unmodelled=(*self.constraints.unmodelled, *causes))
+
+    def tolerating(self, tolerations: Iterable[Toleration]) -> "PodTemplate":
+        return self.constrained(placement=self.constraints.placement.tolerating(tolerations))
+
 
 # A template as the API server would store it, given LimitRanges and classes, the kinds that are
-# unread, and those that a dump lacks.
-Admit = Callable[[Records, Collection[Kind], Collection[Kind]], PodTemplate]
+# unread, those that a dump lacks, and the version.
+Admit = Callable[[Records, Collection[Kind], Collection[Kind], Version], PodTemplate]
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,17 @@ class PodSet:
     claim_format: str = "{claim}-{workload}-{ordinal}"
     replica_labels: tuple[str, ...] = ()  # the controller adds these, with values that differ
     topology: TopologyRequest | None = None  # what it asks of Kueue
+    owner: tuple[str, str] | None = None  # the kind and name of the workload that states it
+    containers: int = 1  # as written, that run side by side
+    injectors: Mapping[str, bool] = field(default_factory=dict)  # as a Namespace's
+    dry_run: bool = False  # `admit` gives the API server's own answer
+    quota_request: Amounts = field(default_factory=dict)  # as a quota told, refusing the dry run
+
+    def amended(self, change: Callable[[PodTemplate], PodTemplate]) -> "PodSet":
+        """`change` follows `admit`."""
+        if (admit := self.admit) is None:
+            return replace(self, template=change(self.template))
+        return replace(self, admit=lambda *cluster: change(admit(*cluster)))
 
     def claims_of(self, workload: str, ordinal: int, member: int = 1) -> list[str]:
         pod = {"workload": workload, "ordinal": ordinal, "member": member}
@@ -133,7 +156,7 @@ class Counterpart(NamedTuple):
 
 def new_revision(name: str) -> str:
     """Stands for a hash or UID that a controller has yet to make, and no running pod has."""
-    return f"{name}-new"
+    return f"{name[:59]}-new"  # a label's value has 63 characters at most
 
 
 @dataclass(frozen=True)
@@ -198,12 +221,24 @@ class Workload:
         unread = (each for each in self.unmodelled if each.startswith(Unmodelled.UNREAD_KIND))
         return replace(self, unmodelled=tuple(unread))
 
+    def amended(self, change: Callable[[PodTemplate], PodTemplate]) -> "Workload":
+        return replace(self, pod_sets=tuple(each.amended(change) for each in self.pod_sets))
+
     def kept_within(self, label: str) -> "Workload":
         """All its pods share one value of this node label, if there is one."""
         if not label:
             return self
         marked = self.marked(Unmodelled.SECOND_TOPOLOGY) if self.topologies - {label} else self
         return replace(marked, within=label)
+
+
+class AppliedObject(NamedTuple):
+    group: str
+    kind: str
+    namespace: str
+    name: str
+    quota_use: Mapping[str, int] = {}  # beside its count, as a Service's of load balancers
+    is_policy: bool = False  # it may change or refuse pods
 
 
 @dataclass(frozen=True)
@@ -215,6 +250,7 @@ class Release:
     source: str = ""  # its files, as a message names them
     early_records: Mapping[Kind, Mapping[str, Record]] = field(default_factory=dict)  # hooks' own
     others: tuple[str, ...] = ()  # the first few of its other objects, as KIND/NAME
+    objects: tuple[AppliedObject, ...] = ()  # every one, the workloads too
 
 
 @dataclass(frozen=True)

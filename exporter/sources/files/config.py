@@ -11,6 +11,7 @@ from exporter.core.model.records import GpuClass
 from exporter.core.model.settings import (
     DEFAULT_POOL_LABELS,
     DEFAULT_STRANDED_BELOW,
+    AdmissionPlugins,
     Hardware,
     LossExemption,
     ScoringStrategy,
@@ -63,6 +64,11 @@ class _LossExemption(Closed):
     selector: Name | None = None
 
 
+class _Admission(Closed):
+    extended_resource_toleration: Flag | None = None
+    pod_node_selector: Flag | None = None
+
+
 class _Config(Closed):
     hardware: _Hardware | None = None
     profiles: list[ProfileEntry] | None = None
@@ -82,6 +88,7 @@ class _Config(Closed):
     loss_exempt: list[_LossExemption] | None = None
     podless_kinds: tuple[Name, ...] | None = None
     scheduler: _Scheduler | None = None
+    admission: _Admission | None = None
     expendable_below_priority: Int32 | None = None
 
 
@@ -96,6 +103,7 @@ def load_config(path: Path | None) -> Settings:
     gpu_classes = zip(config.gpu_classes or (), document["gpuClasses"], strict=True)
     settings = Settings(
         hardware=_hardware(config.hardware or _Hardware()),
+        admission=_admission(config.admission or _Admission()),
         gpu_classes={
             each.name: GpuClass(each.resource_name, _tolerations(place))
             for each, place in gpu_classes
@@ -151,6 +159,11 @@ def _loss_exemption(entry: _LossExemption, place: Document) -> LossExemption:
 
 def _plain(number: int | None) -> int | None:
     return None if number is None else int(number)
+
+
+def _admission(given: _Admission) -> AdmissionPlugins:
+    flags = given.extended_resource_toleration, given.pod_node_selector
+    return AdmissionPlugins(*(None if each is None else bool(each) for each in flags))
 
 
 def _hardware(hardware: _Hardware) -> Hardware:

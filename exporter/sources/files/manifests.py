@@ -9,7 +9,7 @@ from exporter.core.model.errors import InputError
 from exporter.core.model.printable import NAMES_SHOWN, printable, some_of
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
-from exporter.core.model.workloads import Release, Workload
+from exporter.core.model.workloads import AppliedObject, Release, Workload
 from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import Text, read_text
 from exporter.sources.formats.schema import Name, convert
@@ -18,6 +18,7 @@ from exporter.sources.formats.yaml_manifests import all_documents
 from exporter.sources.kinds import SourceKind, source_of
 from exporter.sources.objects.wire import api_group
 from exporter.sources.workloads import apps, checks, replica_labels
+from exporter.sources.workloads.applied_objects import applied_object
 from exporter.sources.workloads.derived import derived, entries
 from exporter.sources.workloads.hooks import Hook, hook_of, needed_objects
 from exporter.sources.workloads.kinds import WorkloadKind, kind_of
@@ -31,9 +32,10 @@ def read_release(
     namespace: str,
     settings: Settings,
     checkpoint: Callable[[], None] = lambda: None,
+    for_dry_run: bool = False,
 ) -> Release:
     """Bytes are a request's body. `namespace` is for the objects that name none."""
-    reading = _Reading(namespace, settings)
+    reading = _Reading(namespace, settings, for_dry_run)
     for source in manifest_texts(paths):
         reading.sources.append(source.name)
         for document in all_documents(dataclasses.replace(source, checkpoint=checkpoint)):
@@ -52,7 +54,9 @@ def manifest_texts(paths: Sequence[str] | bytes) -> Iterator[Text]:
 
 
 class _Reading:
-    def __init__(self, namespace: str, settings: Settings) -> None:
+    def __init__(self, namespace: str, settings: Settings, for_dry_run: bool) -> None:
+        self._for_dry_run = for_dry_run
+        self._objects: dict[object, AppliedObject] = {}
         self.sources: list[str] = []
         self._namespace = namespace
         self._settings = settings
@@ -86,9 +90,15 @@ class _Reading:
         name = text(metadata["name"])
         shown = name or text(metadata["generateName"]) or "unnamed"
         namespace = text(metadata["namespace"]) or self._namespace
+        group = api_group(version)
+        key = (group, kind, namespace, name) if name else object()
+        if hook_of(found).in_release:
+            self._objects[key] = applied_object(found, group, kind, namespace, shown)
         if row := kind_of(version, kind, found.value, self._settings):
-            key = (api_group(version), kind, namespace, name) if name else object()
-            self._add_workloads(key, row, Manifest(found, kind, namespace, shown, self._settings))
+            manifest = Manifest(
+                found, kind, namespace, shown, self._settings, for_dry_run=self._for_dry_run
+            )
+            self._add_workloads(key, row, manifest)
             return
         if len(self._others) <= NAMES_SHOWN:
             self._others.append(f"{kind}/{shown}")
@@ -174,7 +184,14 @@ class _Reading:
         source = some_of(self.sources) or "the folder"
         if not (workloads or self._others):
             raise InputError(f"{source} holds no Kubernetes object")
-        return Release(workloads, self._records, source, self._early_records, tuple(self._others))
+        return Release(
+            workloads,
+            self._records,
+            source,
+            self._early_records,
+            tuple(self._others),
+            tuple(self._objects.values()),
+        )
 
     def _with_needs(self, job: Workload, hook: Hook, needs: list[tuple[str, str]]) -> Workload:
         made = {each: self._made.get((job.namespace, *each)) for each in needs}

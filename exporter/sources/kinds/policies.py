@@ -6,13 +6,16 @@ from exporter.core.model.policies import Limit
 from exporter.core.model.quantity import as_stored
 from exporter.core.model.records import Amounts, Kind
 from exporter.core.model.settings import Settings
-from exporter.sources.kinds.source_kind import SourceKind
+from exporter.sources.kinds.source_kind import SourceKind, one_of
+from exporter.sources.objects.injectors import INJECTORS, injectors_of
 from exporter.sources.objects.values import Reader
 from exporter.sources.objects.wire import (
     Object,
     Quantities,
     Wire,
 )
+
+_NODE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
 
 
 class Namespace(Object, frozen=True):
@@ -89,7 +92,15 @@ def _amounts(quantities: Quantities, place: str, reader: Reader) -> Amounts:
 
 def to_namespace(item: Namespace, settings: Settings) -> model.Namespace:
     labels = item.metadata.labels | {"kubernetes.io/metadata.name": item.metadata.name}
-    return model.Namespace(labels, invalid=Reader(item).invalid)
+    selectors = (_node_selector(item.metadata.annotations.get(key, "")) for key in _NODE_SELECTORS)
+    plugins, projects = selectors
+    injectors = injectors_of(item.metadata)
+    return model.Namespace(labels, plugins, projects, injectors, invalid=Reader(item).invalid)
+
+
+def _node_selector(text: str) -> dict[str, str]:
+    pairs = (each.partition("=") for each in text.split(",") if each.strip())
+    return {key.strip(): value.strip() for key, _, value in pairs}
 
 
 def to_quota(item: ResourceQuota, settings: Settings) -> model.ResourceQuota:
@@ -151,8 +162,9 @@ KINDS = (
         ("v1",),
         Namespace,
         to_namespace,
-        gives="pod affinity terms that select namespaces by label",
+        gives="pod affinity terms that select namespaces by label; Pod Security",
         labels=True,
+        annotations=one_of(*_NODE_SELECTORS, *INJECTORS),
     ),
     SourceKind(
         Kind.RESOURCE_QUOTAS,

@@ -28,6 +28,7 @@ from exporter.sources.objects.wire import Wire
 from exporter.sources.workloads import apps, batch
 from exporter.sources.workloads.digests import as_text, template_digest
 from exporter.sources.workloads.manifest import Manifest
+from exporter.sources.workloads.pod_security import failed_checks
 
 _TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 _READERS = {
@@ -151,7 +152,9 @@ def _read_template(kind: str, item: WorkloadWire) -> tuple[wire.Pod, str]:
         pod = decode_leniently(raw, wire.Pod)
     with suppress(ValueError, RecursionError):
         namespace = metadata.namespace or "default"
-        digest = template_digest(msgspec.json.decode(raw), kind, namespace, metadata.name)
+        template = msgspec.json.decode(raw)
+        pod = replace(pod, failed_checks=failed_checks(template))
+        digest = template_digest(template, kind, namespace, metadata.name)
     claims = {each.metadata.name for each in item.spec.volume_claim_templates}
     volumes = tuple(each for each in pod.spec.volumes if each.name not in claims)
     pod = trimmed_template(replace(pod, spec=replace(pod.spec, volumes=volumes)))

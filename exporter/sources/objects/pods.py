@@ -14,6 +14,7 @@ from exporter.sources.objects.caches import Cache, cache_key
 from exporter.sources.objects.constraints import names_a_disk, stored_constraints, to_constraints
 from exporter.sources.objects.groups import to_membership
 from exporter.sources.objects.hami import read_hami_shares
+from exporter.sources.objects.injectors import INJECTORS
 from exporter.sources.objects.requests import to_requests
 from exporter.sources.objects.truncation import truncate
 from exporter.sources.objects.values import Reader
@@ -133,7 +134,7 @@ def _volume(volume: wire.PodVolume) -> wire.PodVolume | None:
 
 def trimmed_template(item: wire.Pod) -> wire.Pod:
     given = item.metadata.annotations
-    used = {key: given[key] for key in filter(sharing.is_used_annotation, given)}
+    used = {k: text for k, text in given.items() if k in INJECTORS or sharing.is_used_annotation(k)}
     metadata = replace(item.metadata, annotations=used)
     return replace(item, metadata=metadata, spec=spec_for_snapshot(item.spec))
 

@@ -10,20 +10,29 @@ from msgspec.structs import replace
 from exporter.core.model.constraints import VolumeRequest
 from exporter.core.model.errors import excerpt
 from exporter.core.model.placement import Toleration
-from exporter.core.model.policies import LimitRange, PriorityClass, RuntimeClass
+from exporter.core.model.policies import (
+    LimitRange,
+    Namespace,
+    PriorityClass,
+    ResourceQuota,
+    RuntimeClass,
+)
 from exporter.core.model.quantity import as_stored, parse_quantity, plain
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.version import ASSUMED_VERSION, Version
 from exporter.core.model.workloads import PodTemplate, Records
 from exporter.sources.objects import wire
 from exporter.sources.objects.pods import to_template
 from exporter.sources.workloads import limit_ranger
+from exporter.sources.workloads.pod_security import Policy
 
 _SYSTEM_CLASSES = {
     "system-cluster-critical": PriorityClass(2_000_000_000),
     "system-node-critical": PriorityClass(2_000_001_000),
 }
+_GKE_QUOTA = "kube-system/gcp-critical-pods"
 NODE_LOSS_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
@@ -36,19 +45,27 @@ class Submitted:
     claims: tuple[VolumeRequest, ...] = ()  # those that the controller makes for each pod
     unmodelled: tuple[str, ...] = ()
     daemon: bool = False
+    is_whole: bool = True  # else an operator makes the pod, and may add what we do not know
+    template: Any = dataclasses.field(default=None, repr=False)  # kept only for a dry run
 
     def as_written(self) -> PodTemplate:
         return self._template(self.pod.spec, ())
 
     def __call__(
-        self, records: Records, unread: Collection[Kind], absent: Collection[Kind]
+        self,
+        records: Records,
+        unread: Collection[Kind],
+        absent: Collection[Kind],
+        version: Version = ASSUMED_VERSION,
     ) -> PodTemplate:
         """Admits it. A kind that a dump lacks counts as empty, unless the pod names one of it."""
         admission = _Admission(self.pod, records, unread, absent)
-        admission.limit_ranger(self.as_written().new_volumes)
+        admission.limit_ranger()
         admission.priority()
         admission.default_tolerations()
         admission.runtime_class()
+        admission.pod_security(self.pod.failed_checks, version, is_whole=self.is_whole)
+        admission.critical_priority()
         template = self._template(admission.spec, admission.unmodelled)
         return dataclasses.replace(template, rejection=next(iter(admission.rejections), ""))
 
@@ -77,7 +94,7 @@ class _Admission:
         self._unread = unread
         self._absent = absent
 
-    def limit_ranger(self, claims: tuple[VolumeRequest, ...]) -> None:
+    def limit_ranger(self) -> None:
         if not self._namespace:  # a profile that names none
             return
         ranges = [
@@ -89,8 +106,6 @@ class _Admission:
             self.unmodelled.append(Unmodelled.UNREAD_KIND.of(Kind.LIMIT_RANGES))
         if not ranges:
             return
-        for claim in claims:
-            self.rejections += limit_ranger.claim_violations(claim.size, ranges)
         self.spec, certain = limit_ranger.with_defaults(self.spec, ranges)
         if certain:
             self.rejections += limit_ranger.violations(self.spec, ranges)
@@ -159,6 +174,38 @@ class _Admission:
             node_selector=spec.node_selector | found.node_selector,
             tolerations=tuple(dict.fromkeys((*spec.tolerations, *found.tolerations))),
         )
+
+    def pod_security(self, failed_checks: str, version: Version, *, is_whole: bool) -> None:
+        if not self._namespace:
+            return
+        namespace = self._records(Kind.NAMESPACES).get(self._namespace)
+        if not isinstance(namespace, Namespace) or namespace.invalid:
+            if namespace or Kind.NAMESPACES in self._unread:
+                self.unmodelled.append(Unmodelled.UNREAD_KIND.of(Kind.NAMESPACES))
+            return
+        policy = Policy.of(namespace.labels, version)
+        if policy.level == "restricted" and not is_whole and policy.refusal(failed_checks):
+            self.unmodelled.append(Unmodelled.POD_SECURITY.value)
+            policy = policy._replace(level="baseline")
+        if refusal := policy.refusal(failed_checks):
+            self.rejections.append(refusal)
+
+    def critical_priority(self) -> None:
+        """GKE admits the system's classes only where a quota covers them."""
+        name, quotas = self.spec.priority_class_name, self._records(Kind.RESOURCE_QUOTAS)
+        if not (name in _SYSTEM_CLASSES and self._namespace and _GKE_QUOTA in quotas):
+            return
+        scopes = (
+            scope
+            for each in quotas.values()
+            if isinstance(each, ResourceQuota) and each.namespace == self._namespace
+            for scope in each.scopes
+        )
+        if not any(each.key == "PriorityClass" and each.matches(name) for each in scopes):
+            self.rejections.append(
+                f"insufficient quota to match these scopes: PriorityClass {name};"
+                f" the namespace needs a ResourceQuota like {_GKE_QUOTA}"
+            )
 
     def _named(self, kind: Kind, object_kind: str, name: str) -> Any:
         found = self._records(kind).get(name)

@@ -36,6 +36,7 @@ from exporter.sources.formats.schema import (
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
 from exporter.sources.objects.lenient import ObjectT, decode_leniently
+from exporter.sources.workloads.pod_security import failed_checks
 
 POD_KEYS = ("containers", "initContainers", "resources", "nodeSelector", "affinity", "tolerations")
 _PLAIN_RESOURCES = ("cpu", "memory", "ephemeral-storage")
@@ -220,6 +221,10 @@ def check(found: Document, shape: Any, skip: type | None = None) -> None:
             _RULES[shape](found)
 
 
+class WrittenPod(wire.Pod, frozen=True):
+    template: Any = None  # whole, with its secrets
+
+
 def checked_pod(template: Document) -> wire.Pod:
     spec = template["spec"]
     refuse_misplaced(template, *POD_KEYS, "replicas")
@@ -234,7 +239,12 @@ def checked_pod(template: Document) -> wire.Pod:
     for each in spec["topologySpreadConstraints"]:
         if each["whenUnsatisfiable"].value != "ScheduleAnyway":
             check(each, wire.SpreadConstraint)
-    return wire.Pod(decode(template, wire.Object).metadata, spec=decode_spec(spec))
+    return WrittenPod(
+        decode(template, wire.Object).metadata,
+        spec=decode_spec(spec),
+        failed_checks=failed_checks(template.value),
+        template=template.value,
+    )
 
 
 def resources(found: Document) -> wire.Requirements:

@@ -85,11 +85,6 @@ def violations(spec: wire.PodSpec, ranges: Sequence[LimitRange]) -> Iterator[str
         yield from _out_of_bounds("the pod", requests | pod_requests, limits, bounds)
 
 
-def claim_violations(size: Decimal, ranges: Sequence[LimitRange]) -> Iterator[str]:
-    for bounds in _limits(ranges, "PersistentVolumeClaim"):
-        yield from _out_of_bounds("a claim", {"storage": size}, {"storage": size}, bounds)
-
-
 def _out_of_bounds(
     subject: str, requests: Amounts, limits: Amounts, bounds: Limit
 ) -> Iterator[str]:

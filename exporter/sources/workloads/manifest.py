@@ -15,6 +15,7 @@ from exporter.core.model.workloads import Maker, PodSet, Workload, new_revision
 from exporter.sources.formats.schema import Count, Flag, convert
 from exporter.sources.formats.yaml_documents import Document
 from exporter.sources.objects import wire
+from exporter.sources.objects.injectors import injectors_of
 from exporter.sources.objects.placement import to_selector
 from exporter.sources.objects.values import Reader
 from exporter.sources.objects.volumes import to_volume_request
@@ -25,6 +26,11 @@ from exporter.sources.workloads.digests import template_digest
 
 _COUNTING_KEYS = ("replicas", "parallelism", "size", "numOfHosts", "volumeClaimTemplates")
 _QUEUE_PRIORITY = "kueue.x-k8s.io/priority-class"
+_PLAIN_GROUPS = ("", "apps", "extensions", "batch", "argoproj.io")
+_PLAIN_KINDS = (
+    *("Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"),
+    *("Job", "CronJob", "Rollout"),
+)
 _REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
 
 
@@ -79,6 +85,7 @@ class Manifest:
     name: str
     settings: Settings
     maker: Maker | None = None
+    for_dry_run: bool = False  # its templates are kept whole
 
     @property
     def spec(self) -> Document:
@@ -98,6 +105,12 @@ class Manifest:
     def queue(self) -> str:
         return text(self.document["metadata"]["labels"][QUEUE_NAME])
 
+    @property
+    def _is_plain(self) -> bool:
+        """Whether its controller adds no more to the template than labels and claims."""
+        group = wire.api_group(text(self.document["apiVersion"]))
+        return not self.maker and group in _PLAIN_GROUPS and self.kind in _PLAIN_KINDS
+
     def suspended(self, spec: Document) -> bool:
         """Kueue keeps what it queues suspended, and starts it once there is quota."""
         return bool(convert(spec["suspend"], Flag)) and not self.queue
@@ -106,7 +119,7 @@ class Manifest:
         """An object that its operator makes. `part` tells it from the others."""
         document = derived(self.spec, {"spec": spec})
         maker = Maker(self.kind, self.name, part)
-        return Manifest(document, kind, self.namespace, name, self.settings, maker)
+        return dataclasses.replace(self, document=document, kind=kind, name=name, maker=maker)
 
     def pod(self, parent: Document, key: str = "template", *, own: str = "") -> wire.Pod:
         """`own` is a key of a pod's spec that `parent` may have too."""
@@ -141,10 +154,15 @@ class Manifest:
             pod.metadata, namespace=self.namespace, labels={**pod.metadata.labels, **labels}
         )
         volumes = tuple(each for each in pod.spec.volumes if each.name not in names)
-        pod = wire.Pod(metadata, spec=_pinned(replace(pod.spec, volumes=volumes)))
+        template = getattr(pod, "template", None) if self.for_dry_run else None
+        spec = pinned(replace(pod.spec, volumes=volumes))
+        pod = wire.Pod(metadata, spec=spec, failed_checks=pod.failed_checks)
         keys = _label_keys(pod)
         differing = tuple(Unmodelled.REPLICA_LABELS.of(k) for k in replica_labels if k in keys)
-        submitted = Submitted(pod, self.settings, requests, differing, daemon)
+        submitted = Submitted(
+            pod, self.settings, requests, differing, daemon, self._is_plain, template
+        )
+        sidecars = (each for each in spec.init_containers if each.restart_policy == "Always")
         return PodSet(
             name,
             submitted.as_written(),
@@ -154,6 +172,9 @@ class Manifest:
             claim_names=names,
             replica_labels=tuple(replica_labels),
             topology=_topology_request(metadata.annotations),
+            owner=(self.kind, self.name) if self._is_plain else None,
+            containers=len((*spec.containers, *sidecars)),
+            injectors=injectors_of(metadata, host_network=spec.host_network),
         )
 
     def workload(
@@ -213,7 +234,7 @@ def _label_keys(pod: wire.Pod) -> set[str]:
     return keys
 
 
-def _pinned(spec: wire.PodSpec) -> wire.PodSpec:
+def pinned(spec: wire.PodSpec) -> wire.PodSpec:
     """`nodeName` becomes node affinity, so that the pod is judged as one that is not bound."""
     if not spec.node_name:
         return spec
@@ -221,8 +242,8 @@ def _pinned(spec: wire.PodSpec) -> wire.PodSpec:
     affinity = spec.affinity or wire.Affinity()
     if required := affinity.node_affinity.required:
         given = (t for t in required.node_selector_terms if t.match_expressions or t.match_fields)
-        pinned = tuple(replace(t, match_fields=(*t.match_fields, pin)) for t in given)
+        terms = tuple(replace(t, match_fields=(*t.match_fields, pin)) for t in given)
     else:
-        pinned = (wire.NodeSelectorTerm(match_fields=(pin,)),)
-    node_affinity = wire.NodeAffinity(wire.NodeSelector(pinned))
+        terms = (wire.NodeSelectorTerm(match_fields=(pin,)),)
+    node_affinity = wire.NodeAffinity(wire.NodeSelector(terms))
     return replace(spec, node_name="", affinity=replace(affinity, node_affinity=node_affinity))

@@ -9,6 +9,7 @@ from zlib import crc32
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.devices import Allocation, ResourceClaim
+from exporter.core.model.policies import Namespace
 from exporter.core.model.records import Kind, Pod, Record
 from exporter.core.model.sums import count
 from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
@@ -28,6 +29,13 @@ _KEPT_ONCE_MADE = (Kind.VOLUME_CLAIMS, Kind.PERSISTENT_VOLUMES, Kind.RESOURCE_CL
 def _applied(
     kind: Kind, live: Mapping[str, Record], given: Mapping[str, Record]
 ) -> Mapping[str, Record]:
+    if kind is Kind.NAMESPACES:
+        given = {
+            key: old.merged(new)
+            if isinstance(old := live.get(key), Namespace) and isinstance(new, Namespace)
+            else new
+            for key, new in given.items()
+        }
     return {**given, **live} if kind in _KEPT_ONCE_MADE else {**live, **given}
 
 

@@ -32,7 +32,9 @@ class DaemonSet(Controller):
         self.nodes_changed()
 
     def nodes_changed(self) -> bool:
-        placement, nodes = self._template.constraints.placement, self._fork.nodes()
+        # The controller goes by the template as written, whatever admission then adds to a pod.
+        written = self.workload.pod_sets[0].template
+        placement, nodes = written.constraints.placement, self._fork.nodes()
 
         def should_run(each: SimulatedNode) -> bool | None:
             """False where a pod may stay, though none is made. None where it may not."""

@@ -5,8 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from exporter.core.model.placement import Toleration
-from exporter.core.model.quantity import EXACT, ZERO, is_extended
+from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.settings import Profile
 from exporter.core.model.unmodelled import Unmodelled
@@ -16,12 +15,12 @@ from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.matching import labels_match
 from exporter.core.simulation.controllers.applied import running_pods
 from exporter.core.simulation.scenarios.queued import admit_profile
+from exporter.core.simulation.scheduler.optional_plugins import extended_resource_tolerations
 from exporter.core.simulation.scheduler.templates import (
     Likeness,
     admitted,
     marked,
     one_more,
-    tolerating,
 )
 
 _ANY_NUMBER = 2**63  # no name has it
@@ -40,22 +39,23 @@ def resolve(fork: Fork, profile: Profile) -> Resolved | None:
     if workload is None:
         return None
     classes = {name: line.offer for name, line in fork.report.classes.items() if line.offer.active}
-    pod_sets = []
-    for pod_set in workload.pod_sets:
-        template = admitted(fork, pod_set)
+
+    def with_additions(template: PodTemplate) -> PodTemplate:
         for name, count in profile.class_counts.items():
             if name in classes:
                 spec = classes[name].spec
-                template = tolerating(
-                    _asking(fork, template, spec.resource, count), spec.tolerations
+                template = _asking(fork, template, spec.resource, count).tolerating(
+                    spec.tolerations
                 )
-        tolerations = list(profile.tolerations)
         if profile.extended_resource_toleration:
-            extended = filter(is_extended, template.requests)
-            tolerations += (Toleration(name, "Exists", effect="NoSchedule") for name in extended)
-        template = tolerating(template, tolerations)
+            template = template.tolerating(extended_resource_tolerations(template.requests))
         if profile.priority is not None:
             template = replace(template, priority=profile.priority)
+        return template.tolerating(profile.tolerations)
+
+    pod_sets = []
+    for pod_set in workload.pod_sets:
+        template = admitted(fork, pod_set.amended(with_additions))
         if _has_leftover_claims(fork, workload, pod_set):
             template = marked(template, [Unmodelled.LEFTOVER_CLAIMS])
         pod_sets.append(replace(pod_set, template=template, admit=None))

@@ -8,6 +8,7 @@ from exporter.core.model.errors import InputError
 from exporter.core.model.printable import some_of
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Change, Release, Workload
+from exporter.core.simulation.admission.object_counts import within_object_quotas
 from exporter.core.simulation.bounds.batches import largest
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.baseline import Baseline
@@ -26,6 +27,7 @@ def check_steps(
 ) -> list[Check]:
     """One for the workloads that need room at the same time. The first has all that are no hook."""
     workloads = [compared(fork, each, at_max) for each in release.workloads]
+    workloads = within_object_quotas(fork, workloads, release.objects)
     pods = sum(each.replicas * each.pods_per_replica for each in workloads)
     if pods > MAX_PODS:
         raise InputError(f"the input makes {pods:,} pods, past the limit of {MAX_PODS:,}")

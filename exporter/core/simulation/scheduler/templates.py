@@ -18,8 +18,18 @@ from exporter.core.model.workloads import PodSet, PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import stays_with_node
 from exporter.core.simulation.cluster.workloads import LWS_GROUP, LWS_NAME, restart_group
+from exporter.core.simulation.scheduler.evidence import (
+    Evidence,
+    as_its_pod,
+    by_plugins,
+    with_evidence,
+)
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.inter_pod_affinity import held_terms
+from exporter.core.simulation.scheduler.optional_plugins import (
+    extended_resource_toleration,
+    pod_node_selector,
+)
 from exporter.core.simulation.scheduler.owners import in_place_of, present_template
 
 _MOST_PREPARED = 4096
@@ -31,9 +41,14 @@ def is_made_again(pod: Pod) -> bool:
 
 
 def admitted(fork: Fork, pod_set: PodSet) -> PodTemplate:
-    if pod_set.admit is None:
-        return pod_set.template
-    return pod_set.admit(fork.records, fork.unread, fork.report.absent)
+    template = by_plugins(fork, pod_set)
+    if pod_set.dry_run:
+        return template
+    return _by_optional_plugins(fork, with_evidence(fork, pod_set, template))
+
+
+def _by_optional_plugins(fork: Fork, template: PodTemplate) -> PodTemplate:
+    return extended_resource_toleration(fork, pod_node_selector(fork, template))
 
 
 def marked(template: PodTemplate, causes: Iterable[str]) -> PodTemplate:
@@ -193,7 +208,7 @@ class Templates:
             lambda: Likeness(fork, (pod.constraints for n in nodes for pod in n.pods.values()))
         )
         self._for_any_check: dict[Hashable, PreparedPod] = {}
-        self._admitted: dict[tuple[str, str], PodTemplate] = {}  # by owner
+        self._admitted: dict[Hashable, tuple[Pod, PodTemplate]] = {}  # for like pods of one owner
         self._begin(fork)
 
     def on(self, fork: Fork) -> "Templates":
@@ -241,6 +256,10 @@ class Templates:
         if not (found := present_template(self._fork, key, pod)):
             return None
         owner, pod_set = found
-        if (template := self._admitted.get((owner.kind, owner.key))) is None:
-            template = self._admitted[owner.kind, owner.key] = admitted(self._fork, pod_set)
-        return in_place_of(key, pod, owner, pod_set, template)
+        alike = owner.kind, owner.key, owner.has_updated(pod), id(pod.requests), id(pod.constraints)
+        if (known := self._admitted.get(alike)) is None:
+            fork, template = self._fork, by_plugins(self._fork, pod_set)
+            own = None if pod.invalid else Evidence(pod, pod_set, template, owner.has_updated(pod))
+            template = _by_optional_plugins(fork, as_its_pod(fork, pod_set, template, own))
+            known = self._admitted[alike] = pod, template  # the pod keeps those ids in use
+        return in_place_of(key, pod, owner, pod_set, known[1])

@@ -178,3 +178,5 @@ class PodStatus(Wire, frozen=True):
 class Pod(Object, frozen=True):
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
+    # Of a template: the checks of Pod Security that it fails.
+    failed_checks: str = field(default="", name="kubeInventoryPodSecurity")

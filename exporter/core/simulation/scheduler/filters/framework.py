@@ -7,6 +7,7 @@ from itertools import islice
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
 from exporter.core.simulation.scheduler.filters import (
+    claim_limits,
     dynamic_resources,
     inter_pod_affinity,
     node_affinity,
@@ -42,6 +43,7 @@ ELIGIBILITY_FILTERS: list[Prepare] = [
 FILTERS: list[Prepare] = [
     node_ports.prepare,
     node_resources_fit.prepare,
+    claim_limits.prepare,
     volume_restrictions.prepare,
     node_volume_limits.prepare,
     volume_binding.prepare,
