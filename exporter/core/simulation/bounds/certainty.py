@@ -15,7 +15,7 @@ from exporter.core.simulation.bounds.batches import Batch, Groups, by_groups, la
 from exporter.core.simulation.bounds.copies.counting import split, split_by_all
 from exporter.core.simulation.bounds.copies.domains import MostOnOneNode, PricedLimit, at_least
 from exporter.core.simulation.bounds.prices import NodeCosts, by_resources
-from exporter.core.simulation.bounds.rivalry import disturbed_by, share_nodes
+from exporter.core.simulation.bounds.rivalry import disturbed_by, eligible_for_any
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
@@ -153,7 +153,8 @@ class Certainty:
             return True
         fork, pod = self._fork, batch.pod
         counted = set(self._counted(batch, rivals))
-        rivals = [each for each in rivals if each in counted or share_nodes(fork, pod, each.pod)]
+        reaches = eligible_for_any(fork, rooms)
+        rivals = [each for each in rivals if each in counted or reaches(each.pod)]
         # One such rival can close a whole domain, so a price above one copy may prove more.
         closes_domains = any(each.price < inf and not each.counts_copies for each in limits)
         most = max(room.at_least for room in rooms.values())

@@ -1,6 +1,6 @@
 """What one new pod can take from another, other than by its requests."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
@@ -12,11 +12,17 @@ def contended(pod: PreparedPod) -> list[Contended]:
     return [each for each in pod.filters if isinstance(each, Contended)]
 
 
-def share_nodes(fork: Fork, pod: PreparedPod, other: PreparedPod) -> bool:
-    def overlap() -> bool:
-        return len({*pod.ineligible(fork), *other.ineligible(fork)}) < len(fork.nodes())
+def eligible_for_any(fork: Fork, nodes: Collection[str]) -> Callable[[PreparedPod], bool]:
+    """Tells whether a pod could land on one of the nodes, and so take room there."""
+    known: dict[Hashable, bool] = {}
 
-    return fork.memo(("share nodes", pod.eligibility_key, other.eligibility_key), overlap)
+    def is_eligible(pod: PreparedPod) -> bool:
+        if (found := known.get(pod.eligibility_key)) is None:
+            ineligible = pod.ineligible(fork)
+            found = known[pod.eligibility_key] = any(name not in ineligible for name in nodes)
+        return found
+
+    return is_eligible
 
 
 def taken_by(fork: Fork, pod: PreparedPod, other: PodTemplate) -> int:
