@@ -35,6 +35,7 @@ from exporter.queries.queued import queued
 from exporter.queries.queues import Queues, has_queues
 from exporter.queries.shapes import selected_shape, shapes
 from exporter.queries.sorting import row_keys
+from exporter.queries.spare import spare
 from exporter.queries.storage import storage
 from exporter.queries.summary import summary
 
@@ -53,6 +54,7 @@ class PageContext:
     with_counter: Callable[[Callable[[ProfileCounter], Any]], Any]
     drains: Drains | None = None
     queues: Queues | None = None
+    checkpoint: Callable[[], None] = lambda: None
 
     def fits(self) -> list[FitSummary]:
         fits: list[FitSummary] = self.with_counter(partial(fit_summaries, self.report))
@@ -65,6 +67,7 @@ class Page:
     template: str
     ask: Callable[[PageContext, Any], Answers]
     parameters: type[ListParameters] = ListParameters
+    simulates: bool = False
 
     def parse(self, query: Mapping[str, str]) -> ListParameters:
         if sum(map(len, query.values())) > _LONGEST_QUERY:
@@ -158,6 +161,12 @@ def _drains(context: PageContext, given: scheduling.BlockerFilter) -> Answers:
     return {"rows": context.drains and scheduling.blocker_list(context.drains, given)}
 
 
+def _spare(context: PageContext, given: ListParameters) -> Answers:
+    found = spare(context.report, context.report.nodes, context.checkpoint)
+    rows = [row for row in found.nodes if given.finds(row.node, row.pool)]
+    return {"spare": found, "rows": paged(rows, given, row_keys(rows), "")}
+
+
 def _problems(context: PageContext, given: ProblemFilter) -> Answers:
     return {"found": problem_list(context.report, given)}
 
@@ -176,6 +185,7 @@ PAGES = (
     Page("/profiles/{name}", "profile", _profile, scheduling.ReplicaFilter),
     Page("/losses", "losses", _losses, scheduling.LossFilter),
     Page("/drains", "drains", _drains, scheduling.BlockerFilter),
+    Page("/spare", "spare", _spare, simulates=True),
     Page("/problems", "problems", _problems, ProblemFilter),
 )
 

@@ -20,6 +20,7 @@ from exporter.queries.question import Question
 from exporter.queries.queues import QUEUES
 from exporter.queries.resources_block import REQUEST
 from exporter.queries.shapes import SHAPE, SHAPES
+from exporter.queries.spare import SPARE
 from exporter.queries.storage import STORAGE
 
 TOPICS: list[Question[Any, Any]] = [
@@ -33,6 +34,7 @@ TOPICS: list[Question[Any, Any]] = [
     QUEUES,
     LOSSES,
     DRAINS,
+    SPARE,
     NAMESPACES,
 ]
 QUESTIONS: list[Question[Any, Any]] = [

@@ -1,6 +1,7 @@
 """The page's routes. Each draws a report in a worker thread, and holds no lock on the inventory."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
@@ -105,7 +106,16 @@ class PageRoutes:
             frame.drains.value if frame.drains else None,
             frame.queues.value if frame.queues else None,
         )
-        html = await self._run(lambda: frame.draw(page.template, given, **page.ask(context, given)))
+
+        def draw(checkpoint: Checkpoint = context.checkpoint) -> str:
+            answers = page.ask(replace(context, checkpoint=checkpoint), given)
+            return frame.draw(page.template, given, **answers)
+
+        if not page.simulates:
+            return await _reply(request, await self._run(draw))
+        if not self._simulations:
+            raise web.HTTPForbidden(text=_NO_SIMULATIONS)
+        html = await self._simulations.run(request, lambda _, checkpoint: draw(checkpoint))
         return await _reply(request, html)
 
     async def _source(self, request: web.Request) -> web.StreamResponse:

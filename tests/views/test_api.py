@@ -41,6 +41,7 @@ ROUTES = {
     "GET workloads/default/head": "explain workload/default/head",
     "GET losses": "show losses",
     "GET drains": "show drains",
+    "GET spare": "show spare",
 }
 
 

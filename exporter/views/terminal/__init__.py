@@ -22,6 +22,7 @@ from exporter.queries.pools import Pools
 from exporter.queries.queues import Queues
 from exporter.queries.resources_block import ResourcesBlock
 from exporter.queries.shapes import SelectedShape, Shapes
+from exporter.queries.spare import Spare
 from exporter.queries.storage import Storage
 from exporter.views.terminal import (
     check,
@@ -53,6 +54,7 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     ReleaseCheck: check.check,
     Losses: check.losses,
     Drains: drains.drains,
+    Spare: drains.spare,
     Pending: pending.pending,
     PodExplanation: pending.explain_pod,
     Queues: queues.queues,

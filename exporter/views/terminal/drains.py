@@ -1,6 +1,7 @@
-"""What `show drains` prints."""
+"""What `show drains` and `show spare` print."""
 
 from exporter.queries.drains import Drains
+from exporter.queries.spare import Spare
 from exporter.views import drain_text
 from exporter.views.terminal.widgets import Parts, assumptions, lines, styled, table
 
@@ -40,4 +41,29 @@ def drains(answer: Drains) -> Parts:
         yield lines([*legend, "`kube-inventory check --without NODE` also looks for room"], "dim")
     if answer.unmodelled:
         yield styled(f"Not known: {', '.join(answer.unmodelled)}", "yellow")
+    yield from assumptions(answer.assumes)
+
+
+def spare(answer: Spare) -> Parts:
+    yield lines([styled(drain_text.spare_nodes(answer), "bold"), *drain_text.freed(answer)])
+    if answer.nodes:
+        priced = answer.hourly_price is not None
+        yield table(
+            ["NODE", "POOL", "GPUS", *[">AN HOUR"] * priced, ">PODS", "WHAT MOVES"],
+            (
+                [
+                    row.node,
+                    row.pool or "-",
+                    drain_text.gpus(row.gpus) or "-",
+                    *[drain_text.price(row.hourly_price)] * priced,
+                    row.pods,
+                    drain_text.moves(row) or "-",
+                ]
+                for row in answer.nodes
+            ),
+        )
+    if answer.kept:
+        yield lines((drain_text.kept(why, n) for why, n in answer.kept.items()), "dim")
+    if answer.unmodelled:
+        yield styled(f"Not modelled, so kept: {', '.join(answer.unmodelled)}", "yellow")
     yield from assumptions(answer.assumes)

@@ -1,6 +1,6 @@
 """Few pods whose moving would make room for another."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -8,10 +8,11 @@ from exporter.core.model.quantity import ZERO
 from exporter.core.model.records import Pod
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.nodes import millis
+from exporter.core.simulation.scenarios.movable import Movable
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Room
 from exporter.core.simulation.scheduler.search import fill
-from exporter.core.simulation.scheduler.templates import Likeness, is_made_again, replacement
+from exporter.core.simulation.scheduler.templates import Templates
 
 _NODES_TRIED = 40
 
@@ -24,16 +25,18 @@ class Move(NamedTuple):
 
 def make_room(fork: Fork, pods: Sequence[tuple[PreparedPod, int]]) -> list[Move] | None:
     """The moves after which that many of each pod fit. None if none are found."""
-    fork, moves = fork.fork(), []
+    before, templates = fork, Templates(fork)
+    fork, moves, movable = fork.fork(), [], Movable(fork, templates)
     for pod, left in pods:
         served: set[str] = set()  # a DaemonSet wants one pod on a node
         while left:
             chosen = fill(fork, pod, left, _fullest_first(fork, pod, served))
             if not chosen:
-                if not (found := _Search(fork, pod).fewest(served)):
+                if not (found := _Search(fork, pod, templates, movable).fewest(served)):
                     return None
                 fork, more = found
                 moves += more
+                movable.note_evictions(before.node(each.source).pods[each.pod] for each in more)
                 chosen = fill(fork, pod, 1, [more[0].source])
             left -= chosen.total()
             if pod.template.daemon:
@@ -42,12 +45,9 @@ def make_room(fork: Fork, pods: Sequence[tuple[PreparedPod, int]]) -> list[Move]
 
 
 class _Search:
-    def __init__(self, fork: Fork, pod: PreparedPod) -> None:
+    def __init__(self, fork: Fork, pod: PreparedPod, templates: Templates, movable: Movable) -> None:
         self._fork, self._pod = fork, pod
-        self._likeness = Likeness(
-            fork, (p.constraints for n in fork.nodes().values() for p in n.pods.values())
-        )
-        self._prepared: dict[Hashable, PreparedPod] = {}
+        self._templates, self._movable = templates, movable
 
     def fewest(self, but_on: set[str]) -> tuple[Fork, list[Move]] | None:
         fork = self._fork
@@ -68,7 +68,7 @@ class _Search:
 
     def _estimate(self, node: SimulatedNode) -> int | None:
         """The fewest moves that the node's resources alone call for."""
-        movable = [pod for pod in node.pods.values() if is_made_again(pod)]
+        movable = [pod for pod in node.pods.values() if self._movable.may_evict(pod)]
         fewest = 1
         for name, request in self._pod.resources.requests_on(self._fork, node).items():
             if (lack := request - node.free.get(name, 0)) > 0:
@@ -87,7 +87,7 @@ class _Search:
             trial.remove(node.name, keys)
             return self._pod.fits_on_any(trial, [node.name])
 
-        movable = [key for key, pod in sorted(node.pods.items()) if is_made_again(pod)]
+        movable = [key for key, pod in sorted(node.pods.items()) if self._movable.may_evict(pod)]
         leaving = {key for key in movable if self._move(self._fork.fork(), node, [key])}
         if not fits_without(leaving):
             return None
@@ -107,12 +107,13 @@ class _Search:
         )
 
     def _move(self, fork: Fork, node: SimulatedNode, keys: Sequence[str]) -> list[Move] | None:
+        if not self._movable.all_come_back({key: node.pods[key] for key in keys}):
+            return None
         moves = []
         for key in keys:
             fork.remove(node.name, {key})
-            template = replacement(key, node.pods[key])
-            if (pod := self._prepared.get(likeness := self._likeness.key(template))) is None:
-                pod = self._prepared[likeness] = PreparedPod(fork, template)
+            templates = self._templates.on(fork)
+            pod = templates.prepared(templates.replacement(key, node.pods[key]))
             if pod.unmodelled(fork):
                 return None
             near = sorted(pod.some_open_rooms(fork, _NODES_TRIED).items(), key=_by_room)
