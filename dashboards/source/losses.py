@@ -12,6 +12,7 @@ from dashboards.source.panels import (
     freshness,
     graph,
     listing,
+    title_of,
 )
 from dashboards.source.queries import FIT_KINDS, load, room
 
@@ -19,6 +20,8 @@ UNKNOWN = "No failureDomains in the config, or no fresh result"
 YES = room("loss_domains", "label", 'verdict="yes"', FIT_KINDS)
 MAYBE = load("loss_domains", "label", 'verdict="maybe"', FIT_KINDS)
 NO = load("loss_domains", "label", 'verdict="no"', FIT_KINDS)
+DOMAIN = "label, value"
+OTHER_FATES = ("pinned", "lost", "refused", "awaits_fencing")
 
 
 def build() -> Dashboard:
@@ -26,7 +29,7 @@ def build() -> Dashboard:
         freshness(),
         figure(
             "Cannot be lost",
-            "Values of each label, such as zones, whose loss would leave pods without a node.",
+            "Values of each label, such as zones, whose loss some pod would not outlive.",
             NO,
             legend="{{label}}",
             colours=BAD_ABOVE_ZERO,
@@ -35,7 +38,7 @@ def build() -> Dashboard:
         ),
         figure(
             "In doubt",
-            "Values for which it depends on the order of placement, or on what is not modelled.",
+            "Values for which it depends on fencing, the order of placement, or what is not modelled.",
             MAYBE,
             legend="{{label}}",
             colours=WASTE_ABOVE_ZERO,
@@ -48,12 +51,17 @@ def build() -> Dashboard:
     )
 
 
+def _pods(fate: str) -> str:
+    return load("loss_pods", DOMAIN, f'fate="{fate}"', FIT_KINDS)
+
+
 def _detail() -> list[Panel]:
     checked = room("loss_checked_timestamp_seconds", "label", kinds=FIT_KINDS)
+    down = load("loss_down_workloads", DOMAIN, kinds=FIT_KINDS)
     return [
         listing(
             "Failure domains",
-            "How many values of each label have each verdict of `check --without`.",
+            "How many values of each label have each verdict of `check --outage`.",
             ["label"],
             [
                 Column("Cannot be lost", NO, colours=BAD_ABOVE_ZERO),
@@ -64,15 +72,31 @@ def _detail() -> list[Panel]:
             empty=UNKNOWN,
         ),
         listing(
-            "Pods that would find no node",
-            "`kube-inventory check --without LABEL=VALUE` names their workloads.",
+            "Workloads that would be down",
+            "Of two or more replicas, with none running and none placed again. Each row alerts.",
             ["label", "value"],
-            [Column("Pods", load("loss_unplaced_pods", "label, value", kinds=FIT_KINDS))],
+            [Column("Workloads", down, colours=BAD_ABOVE_ZERO)],
+        ),
+        listing(
+            "Pods by fate",
+            "Only no room is mended by more nodes, and alerts."
+            " `kube-inventory check --outage LABEL=VALUE` names the pods.",
+            ["label", "value"],
+            [
+                Column("No room", _pods("no_room"), colours=BAD_ABOVE_ZERO),
+                *(Column(title_of(fate), _pods(fate)) for fate in OTHER_FATES),
+                Column("Without a node", load("loss_unplaced_pods", DOMAIN, kinds=FIT_KINDS)),
+            ],
+            width=24,
+        ),
+        graph(
+            "Pods that would find no room, over time",
+            "A rise means that the other domains have filled up.",
+            {"{{value}}": f"topk(10, {_pods('no_room')})"},
         ),
         graph(
             "Values that cannot be lost, over time",
             "A rise means that the cluster has filled up, or that a workload is tied to its nodes.",
             {"{{label}}": NO},
-            width=24,
         ),
     ]

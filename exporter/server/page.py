@@ -155,6 +155,7 @@ class PageRoutes:
 
         def work(body: bytes, checkpoint: Checkpoint) -> str:
             form.update(_form(body))
+            form.update({k: v for k, v in request.query.items() if k in ("fate", "page")})
             manifest = form.get("manifest", "").encode()
             warnings: list[Notice] = []
             context = Context(
@@ -165,7 +166,7 @@ class PageRoutes:
                 checkpoint,
             )
             answer = CHECK.ask(context, parse_form(CHECK.parameters, form))
-            return frame.check(form, answer=answer, warnings=warnings)
+            return frame.checked(form, answer, warnings)
 
         try:
             return await _reply(request, await self._simulations.run(request, work))
@@ -209,7 +210,7 @@ class PageRoutes:
 
 def _form(body: bytes) -> dict[str, str]:
     try:
-        return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=20))
+        return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=40))
     except ValueError:
         raise InputError("the body is not a form in UTF-8") from None
 

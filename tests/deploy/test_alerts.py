@@ -42,6 +42,7 @@ SIZE = 'storage_allocatable_bytes{storage_class="ceph"}'
 HEARD = 'watch_last_success_timestamp_seconds{kind="pods"}'
 INVALID = 'invalid_objects{kind="pods"}'
 FORBIDDEN = 'forbidden{kind="resourceclaims"}'
+DOWN = 'loss_down_workloads{label="zone",value="x"}'
 CORDONED = 'node_info{node="n1",state="cordoned"}'
 UNPLACED = 'queue_unplaced_workloads{queue="ml"}'
 WITH_ROOM = 'queued_with_room_timestamp_seconds{queue="ml",resource="nvidia.com/gpu"}'
@@ -82,8 +83,8 @@ def unbacked(amount, resource="nvidia.com/gpu"):
     return {series("flavor_unbacked", flavor="h100", resource=resource): amount}
 
 
-def zones(**verdicts):
-    return {series("loss_domains", label="zone", verdict=v): n for v, n in verdicts.items()}
+def zone_lost(value="x", **fates):
+    return {series("loss_pods", label="zone", value=value, fate=f): n for f, n in fates.items()}
 
 
 def racks(**verdicts):
@@ -232,11 +233,15 @@ CASES = {
         ],
     ),
     "LossNotSurvived": Case(
-        zones(yes=1, no=2, maybe=0),
+        zone_lost(no_room=2, pinned=5) | zone_lost("y", pinned=1) | {DOWN: 1},
         30,
-        {"label": "zone"},
-        "For 2 value(s) of zone, the loss of those nodes would leave pods without one",
-        [zones(yes=1, no=0, maybe=2), zones(yes=1, no=held((29, 1), (92, 0)))],
+        {"label": "zone", "value": "x"},
+        "The loss of zone=x would leave 2 pod(s) without room",
+        [
+            zone_lost(pinned=1, lost=1, awaits_fencing=1)
+            | {series("loss_domains", label="zone", verdict="no"): 3},
+            zone_lost(no_room=held((29, 1), (92, None))),
+        ],
     ),
     "BudgetBlocksDrains": Case(
         budgets(full_health=1, overlap=2, sync_failed=1, unhealthy_pods=3),
@@ -645,6 +650,16 @@ def test_a_routing_label_does_not_merge_two_namespaces(render_rules, tmp_path):
     }
     inputs = replica(waiting("no_node", "a") | waiting("no_node", "b"))
     check(rules, tmp_path, {"input_series": inputs, "promql_expr_test": [raised]})
+
+
+def test_a_workload_that_would_be_down_is_enough(every_alert, tmp_path):
+    down = CASES["LossNotSurvived"]._replace(
+        summary="The loss of zone=x would leave a workload with no replica running"
+    )
+    inputs = replica(zone_lost(pinned=2) | {DOWN: 1})
+    check(
+        every_alert, tmp_path, {"input_series": inputs} | announces("LossNotSurvived", down, None)
+    )
 
 
 def test_a_budget_must_block_for_six_hours(render_rules, tmp_path):

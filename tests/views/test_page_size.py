@@ -5,6 +5,7 @@ from exporter.core.simulation.scenarios.changes import Changes
 from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.queries.answer import Dated
 from exporter.queries.check import check
+from exporter.queries.drains import drains
 from exporter.queries.explain_pod import explain_pod
 from exporter.queries.fit import fit_summaries, fits_on_node
 from exporter.queries.losses import losses
@@ -66,13 +67,16 @@ def test_no_page_is_over_200_kb():
     few = Model(*objects[:120], *objects[10_000:], profiles=profiles).inventory.report()
     fits, on_node = fit_summaries(few, counter), fits_on_node(few, CROWDED, counter)
     waiting, lost = Dated(pending(report), 0), Dated(losses(few, [ZONE]), 0)
+    blocked = Dated(drains(report), 0)
     resource = next(iter(RESOURCES))
 
-    frame = Frame("/pods/a/b", status(model.health), True, waiting, lost)
+    frame = Frame("/pods/a/b", status(model.health), True, waiting, lost, blocked)
 
     def page(template, named="", counted=fits, **query):
         [found] = [each for each in PAGES if each.template == template]
-        context = PageContext(report, named, waiting.value, lost.value, lambda _: counted)
+        context = PageContext(
+            report, named, waiting.value, lost.value, lambda _: counted, blocked.value
+        )
         given = found.parse(query)
         return frame.draw(template, given, **found.ask(context, given))
 
@@ -84,13 +88,15 @@ def test_no_page_is_over_200_kb():
         "namespace": page("namespace", TEAM),
         "pod": frame.draw("pod", **explained_pod(explain_pod(report, TEAM, name("waiting", 0)))),
         "profile": page("profile", name("profile", 0)),
-        "check": frame.check({"manifest": "#" * 60_000}, answer=checked),
-        "long manifest": frame.check({"manifest": "#" * 2_000_000}, answer=checked),
+        "check": frame.checked({"manifest": "#" * 60_000}, checked),
+        "long manifest": frame.checked({"manifest": "#" * 2_000_000}, checked),
     }
     sizes = {page: len(markup.encode()) for page, markup in drawn.items()}
     assert {page: size for page, size in sizes.items() if size > 200_000} == {}
     assert "1 to 50 of 5,000 nodes" in drawn["profile"]
     assert "1 to 50 of 250 pods" in drawn["pending"]
     assert "1 to 50 of 55 profiles" in drawn["profiles"]
+    assert "1 to 50 of 5,000 blockers" in drawn["drains"]
+    assert "1 to 50 of 251 pods" in drawn["check"]
     assert "1 to 50 of 60 domains" in drawn["losses"]
     assert "1 to 50 of 1,000 namespaces" in drawn["namespaces"]

@@ -262,15 +262,17 @@
     A Workload has waited {{ $value | humanizeDuration }} for quota of queue {{ $labels.queue }},
     while nodes have the {{ $labels.resource }} free for it
 
+# A pod that is pinned to its zone does not count: more nodes would not help, and it is by design.
 - alert: KubeInventoryLossNotSurvived
   subject: label
   expr: |
-    max by (cluster, label) (
-      kube_inventory_loss_domains{verdict="no"} > 0
+    max by (cluster, label, value) (
+      (kube_inventory_loss_pods{fate="no_room"} or 0 * kube_inventory_loss_down_workloads)
       ${freshFit}
     )
   summary: >-
-    For {{ $value }} value(s) of {{ $labels.label }}, the loss of those nodes would leave pods without one
+    The loss of {{ $labels.label }}={{ $labels.value }} would leave
+    {{ if $value }}{{ $value }} pod(s) without room{{ else }}a workload with no replica running{{ end }}
 
 # A budget that refuses only while its pods are unhealthy is doing its job.
 - alert: KubeInventoryBudgetBlocksDrains

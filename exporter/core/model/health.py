@@ -29,6 +29,7 @@ class Origin:
     written_at: float | None = None  # of the oldest file; None for a pipe
     taken: bool = False  # that time is a snapshot's own, and not its file's
     gaps: Gaps = field(default_factory=Gaps)
+    paths: tuple[str, ...] = ()  # as they were given
 
     @property
     def has_pods(self) -> bool:

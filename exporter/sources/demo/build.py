@@ -106,7 +106,7 @@ def pod(
         spec["nodeSelector"] = {POOL: pool}
     if devices:  # as the ExtendedResourceToleration admission plugin would
         keys = dict.fromkeys(GPU if each.startswith("nvidia.com/") else each for each in devices)
-        spec["tolerations"] = [{"key": each, "operator": "Exists"} for each in keys]
+        spec.setdefault("tolerations", [{"key": each, "operator": "Exists"} for each in keys])
     return manifest(
         "Pod",
         name,

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from exporter.sources.demo.budgets import budgets
 from exporter.sources.demo.build import (
     GPU,
     GPU_TAINT,
@@ -20,6 +21,8 @@ from exporter.sources.demo.pending import pending_pods
 from exporter.sources.demo.queues import queues
 
 _AMD_GPU = "amd.com/gpu"
+_PINNED_CLAIM = "data-prometheus-0"
+EXPENDABLE = -10
 SERVING = 2000  # a priority above that of the demo's profiles
 SYSTEM = 2_000_001_000
 
@@ -36,6 +39,7 @@ def standing_objects() -> Iterator[Object]:
         _dra,
         _storage,
         _quota,
+        budgets,
         pending_pods,
         queues,
     )
@@ -74,13 +78,18 @@ def _served(
 def passing_pods() -> Iterator[tuple[Object, bool]]:
     """Pods that come and go, and whether each runs at first. There is room for all at once."""
     for index in range(12):
-        yield pod(f"ci/build-{index}", f"general-{index % 4 + 1}", "2", "6Gi"), index % 3 == 0
+        key, node = f"ci/build-{index}", f"general-{index % 4 + 1}"
+        yield pod(key, node, "2", "6Gi", owner=f"Job/build-{index}"), index % 3 == 0
     for index in range(4):
-        yield pod(f"research/sweep-{index}", "h100-4", "16", "128Gi", {GPU: "1"}), index == 0
+        key = f"research/sweep-{index}"
+        yield pod(key, "h100-4", "16", "128Gi", {GPU: "1"}, owner="Job/sweep"), index == 0
     for index in range(3):
-        yield pod(f"research/eval-{index}", "mi300x-2", "16", "256Gi", {_AMD_GPU: "2"}), index == 0
+        key, asked = f"research/eval-{index}", {_AMD_GPU: "2"}
+        made = pod(key, "mi300x-2", "16", "256Gi", asked, owner="Job/eval", priority=EXPENDABLE)
+        yield made, index == 0
     for index in range(3):
-        yield pod(f"notebooks/session-{index}", "t4-1", "1", "4Gi", {GPU: "1"}), index == 0
+        key = f"notebooks/session-{index}"
+        yield pod(key, "t4-1", "1", "4Gi", {GPU: "1"}, owner="ReplicaSet/session"), index == 0
 
 
 def _services() -> Iterator[Object]:
@@ -91,7 +100,10 @@ def _services() -> Iterator[Object]:
         key, node = f"kube-system/dns-{number}", f"system-{number}"
         yield _served(key, node, "250m", "256Mi", priority=SYSTEM, tolerations=critical)
     key = "monitoring/prometheus-0"
-    yield _served(key, "system-1", "2", "10Gi", kind="StatefulSet", tolerations=critical)
+    disk = [{"name": "data", "persistentVolumeClaim": {"claimName": _PINNED_CLAIM}}]
+    yield _served(
+        key, "system-1", "2", "10Gi", kind="StatefulSet", tolerations=critical, volumes=disk
+    )
 
     general = Pool("general", 32, 128)
     yield from (general.node(number) for number in (1, 2, 3, 4))
@@ -115,8 +127,9 @@ def _training() -> Iterator[Object]:
     yield h100.node(2, allocatable={GPU: "7"})  # a GPU has failed under its pod: the one clamp
     yield h100.node(6, unschedulable=True)
     for index in (0, 1):  # one job on two nodes
-        node = f"h100-{index + 1}"
-        yield _served(f"training/llm-{index}", node, "160", "1600Gi", {GPU: "8"}, kind="Job")
+        key, node = f"training/llm-{index}", f"h100-{index + 1}"
+        protected = {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}
+        yield _served(key, node, "160", "1600Gi", {GPU: "8"}, kind="Job", metadata=protected)
     # It leaves too little memory beside most of the six free GPUs.
     yield pod("research/preprocess", "h100-3", "64", "2044Gi", {GPU: "2"})
     deleted = {"deletionTimestamp": "2025-06-02T14:30:00Z"}
@@ -141,7 +154,8 @@ def _inference() -> Iterator[Object]:
     labels |= {f"{GPU}.replicas": "4", f"{GPU}.sharing-strategy": "time-slicing"}
     yield Pool("t4", 16, 64, {GPU: "8"}, labels, (GPU_TAINT,)).node(1)
     for index in range(2):
-        yield pod(f"notebooks/course-{index}", "t4-1", "1", "4Gi", {GPU: "1"})
+        key = f"notebooks/course-{index}"
+        yield pod(key, "t4-1", "1", "4Gi", {GPU: "1"}, owner="StatefulSet/course")
 
 
 def _mig() -> Iterator[Object]:
@@ -152,8 +166,10 @@ def _mig() -> Iterator[Object]:
     devices = {GPU: "2", small: "7", large: "2"}
     yield Pool("a100-mig", 48, 576, devices, labels, (GPU_TAINT,)).node(1)
     for index in range(4):
-        yield pod(f"inference/rank-{index}", "a100-mig-1", "2", "16Gi", {small: "1"})
-    yield pod("inference/speech", "a100-mig-1", "8", "64Gi", {large: "1"})
+        key = f"inference/rank-{index}"
+        yield pod(key, "a100-mig-1", "2", "16Gi", {small: "1"}, owner="ReplicaSet/rank")
+    anywhere: Object = {"owner": "ReplicaSet/speech", "tolerations": [{"operator": "Exists"}]}
+    yield pod("inference/speech", "a100-mig-1", "8", "64Gi", {large: "1"}, **anywhere)
 
 
 def _kai() -> Iterator[Object]:
@@ -198,7 +214,8 @@ def _hami() -> Iterator[Object]:
         asked = {GPU: "1", "nvidia.com/gpumem": str(mib), "nvidia.com/gpucores": str(cores)}
         given = f"{ids[index % 2]},NVIDIA,{mib},{cores}:;"
         share = {"annotations": {"hami.io/vgpu-devices-allocated": given}}
-        yield pod(f"inference/vision-{index}", "l40s-hami-1", "4", "24Gi", asked, metadata=share)
+        key, owner = f"inference/vision-{index}", "ReplicaSet/vision"
+        yield pod(key, "l40s-hami-1", "4", "24Gi", asked, metadata=share, owner=owner)
 
 
 def _virtual_machines() -> Iterator[Object]:
@@ -208,7 +225,8 @@ def _virtual_machines() -> Iterator[Object]:
     overhead = {"memory": "300Mi"}
     yield pod("tenant-a/vm-render", "vm-a10-1", "16", "64Gi", {whole: "1"}, overhead=overhead)
     for index in range(3):
-        yield pod(f"tenant-b/vm-desktop-{index}", "vm-vgpu-1", "4", "16Gi", {virtual: "1"})
+        key, owner = f"tenant-b/vm-desktop-{index}", "StatefulSet/vm-desktop"
+        yield pod(key, "vm-vgpu-1", "4", "16Gi", {virtual: "1"}, owner=owner)
     source = {"devicePlugin": {"resourceName": whole}}
     spec = {"vendor": "nvidia", "model": "A10", "mode": "passthrough", "source": source}
     yield manifest("GPUClass", "a10", spec=spec)
@@ -242,10 +260,26 @@ def _storage() -> Iterator[Object]:
     }
     for name, sizes in volumes.items():
         for index, size in enumerate(sizes):
-            spec = {"storageClassName": name, "capacity": {"storage": size}}
+            spec: Object = {"storageClassName": name, "capacity": {"storage": size}}
+            if (name, index) == ("block", 0):
+                zone = {"key": "topology.kubernetes.io/zone", "operator": "In", "values": ZONES[:1]}
+                terms = {"nodeSelectorTerms": [{"matchExpressions": [zone]}]}
+                spec["nodeAffinity"] = {"required": terms}
             yield manifest(
                 "PersistentVolume", f"{name}-{index}", spec=spec, status={"phase": "Bound"}
             )
+    yield manifest(
+        "PersistentVolumeClaim",
+        _PINNED_CLAIM,
+        {"namespace": "monitoring", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+        spec={
+            "storageClassName": "block",
+            "volumeName": "block-0",
+            "accessModes": ["ReadWriteOnce"],
+            "resources": {"requests": {"storage": "500Gi"}},
+        },
+        status={"phase": "Bound"},
+    )
     for node, free in (("h100-1", "5Ti"), ("h100-2", "5Ti"), ("h100-3", "7Ti")):
         yield manifest(
             "CSIStorageCapacity",
@@ -260,3 +294,6 @@ def _storage() -> Iterator[Object]:
 def _quota() -> Iterator[Object]:
     spec = {"hard": {f"requests.{GPU}": "16"}}
     yield manifest("ResourceQuota", "gpus", {"namespace": "research"}, spec=spec)
+    # It came after the pods, which have no limits, so none of them could be made again.
+    spec = {"hard": {"limits.memory": "64Gi"}}
+    yield manifest("ResourceQuota", "memory", {"namespace": "tenant-b"}, spec=spec)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from exporter.sources.demo.build import REVISION, Object, manifest
-from exporter.sources.demo.cluster import SERVING, SYSTEM
+from exporter.sources.demo.cluster import EXPENDABLE, SERVING, SYSTEM
 
-_PRIORITY_CLASSES = {SERVING: "serving", SYSTEM: "system-node-critical"}
+_PRIORITY_CLASSES = {EXPENDABLE: "expendable", SERVING: "serving", SYSTEM: "system-node-critical"}
 
 
 def workloads_of(objects: Iterable[Object]) -> Iterator[Object]:
-    yield manifest("PriorityClass", _PRIORITY_CLASSES[SERVING], value=SERVING)
+    for priority in (EXPENDABLE, SERVING):
+        yield manifest("PriorityClass", _PRIORITY_CLASSES[priority], value=priority)
     owned: dict[tuple[str, str, str], list[Object]] = {}
     for each in objects:
         metadata = each["metadata"]

@@ -74,7 +74,7 @@ def read_files(
         notify(warning)
     health = reading.commit(gaps)
     written_at, taken = min(reading.written_at, default=(None, False))
-    health.origin = Origin("files", _names(paths), written_at, taken, gaps)
+    health.origin = Origin("files", _names(paths), written_at, taken, gaps, tuple(paths))
     return health
 
 

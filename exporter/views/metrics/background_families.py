@@ -50,7 +50,7 @@ LOSS_FAMILIES: list[Family[Dated[Losses] | None]] = [
     _once_known(
         "loss_domains",
         "label verdict",
-        "Values of the node label for which `check --without` says yes, no or maybe.",
+        "Values of the node label for which `check --outage` says yes, no or maybe.",
         lambda known: [
             ((label, verdict.value), domains)
             for label, verdicts in known.value.verdicts.items()
@@ -65,6 +65,26 @@ LOSS_FAMILIES: list[Family[Dated[Losses] | None]] = [
             ((loss.label, loss.value), loss.unplaced)
             for loss in known.value.losses
             if loss.unplaced
+        ],
+    ),
+    _once_known(
+        "loss_pods",
+        "label value fate",
+        "Displaced pods of each fate but `placed` and `expendable`, without those of `lossExempt`."
+        " Present while above 0.",
+        lambda known: [
+            ((loss.label, loss.value, fate.value), pods)
+            for loss in known.value.losses
+            for fate, pods in loss.fates.items()
+        ],
+    ),
+    _once_known(
+        "loss_down_workloads",
+        "label value",
+        "Workloads of two or more replicas that would have none running, and none placed again,"
+        " without those of `lossExempt`. Present while above 0.",
+        lambda known: [
+            ((loss.label, loss.value), loss.down) for loss in known.value.losses if loss.down
         ],
     ),
     _once_known(

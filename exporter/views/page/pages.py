@@ -1,22 +1,26 @@
 """Draws a page from its answers, in the frame that all pages share."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
 from markupsafe import Markup, escape
 
 from exporter.core.model.errors import nearest
+from exporter.core.model.notices import Notice
+from exporter.core.model.printable import printable
 from exporter.queries.answer import Dated
-from exporter.queries.check import CheckParameters
+from exporter.queries.check import CheckParameters, ReleaseCheck
 from exporter.queries.drains import Drains
+from exporter.queries.lists.displaced import FateFilter, displaced_list
 from exporter.queries.lists.paging import ListParameters
 from exporter.queries.losses import Losses
-from exporter.queries.parameters import declared
+from exporter.queries.parameters import declared, parse_form
 from exporter.queries.pending import Pending
 from exporter.queries.queues import Queues
 from exporter.queries.status import Status
+from exporter.views.page.commands import command_line
 from exporter.views.page.links import Links
 from exporter.views.page.rendering import templates
 
@@ -51,6 +55,21 @@ class Frame:
             drains_at=self.drains and self.drains.at,
             queues_at=self.queues and self.queues.at,
             now=time.time(),
+        )
+
+    def checked(
+        self, form: Mapping[str, str], answer: ReleaseCheck, warnings: Sequence[Notice] = ()
+    ) -> str:
+        with_manifest = bool(form.get("manifest", "").strip())
+        given = parse_form(CheckParameters, form)
+        command = command_line("check", given, self.status.origin, with_manifest=with_manifest)
+        return self.check(
+            form,
+            answer=answer,
+            warnings=warnings,
+            displaced=displaced_list(answer.displaced, parse_form(FateFilter, form)),
+            with_manifest=with_manifest,
+            command=escape(printable(command)[:_LONGEST_MANIFEST_SHOWN]),  # Markup is not cut short
         )
 
     def check(self, form: Mapping[str, str], **outcome: object) -> str:

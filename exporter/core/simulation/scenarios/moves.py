@@ -45,7 +45,9 @@ def make_room(fork: Fork, pods: Sequence[tuple[PreparedPod, int]]) -> list[Move]
 
 
 class _Search:
-    def __init__(self, fork: Fork, pod: PreparedPod, templates: Templates, movable: Movable) -> None:
+    def __init__(
+        self, fork: Fork, pod: PreparedPod, templates: Templates, movable: Movable
+    ) -> None:
         self._fork, self._pod = fork, pod
         self._templates, self._movable = templates, movable
 
