@@ -8,6 +8,7 @@ from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.quantity import ZERO
+from exporter.core.simulation.bounds.expendable import is_expendable
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.workloads import workload_name
 from exporter.core.simulation.scenarios import gaps
@@ -40,7 +41,7 @@ class SpareNode(Answer, frozen=True):
     node: str
     pool: str
     pods: int
-    hourly_price: Decimal | None  # of its GPUs, by gpuPrices
+    hourly_price: Decimal | None  # of its whole cards, by gpuPrices
     gpus: list[FreedGpus]
     moves: list[MovedPods]
 
@@ -55,6 +56,7 @@ class Spare(Answer, frozen=True):
     kept: dict[Kept, int]  # the other nodes, by why they stay
     unmodelled: list[str] = []  # what has kept some node
     assumes: list[str] = []
+    expendable: int = 0  # of the pods: those below expendableBelowPriority need not find a node
 
 
 def spare(
@@ -63,9 +65,10 @@ def spare(
     if marks := gaps.marks(report):
         return Spare([], 0, None, [], {Kept.CHECK: len(among)}, marks, gaps.assumes(report))
     candidates = sorted(among, key=lambda name: _dearest_first(report, report.nodes[name]))
-    found = SpareSearch(Fork(report, checkpoint), candidates)
+    found = SpareSearch(fork := Fork(report, checkpoint), candidates)
     rows = [_row(report, name, found) for name in candidates if name not in found.kept]
     prices = [row.hourly_price for row in rows if row.hourly_price is not None]
+    pods = (pod for row in rows for pod in found.departures[row.node].replaced.values())
     kept = Counter(found.kept.values())
     return Spare(
         rows,
@@ -75,6 +78,7 @@ def spare(
         {why: kept[why] for why in Kept if kept[why]},
         list(map(str, found.unmodelled)),
         [*found.assumes, *gaps.assumes(report)],
+        sum(is_expendable(fork, pod.priority) for pod in pods),
     )
 
 
@@ -82,14 +86,19 @@ def _dearest_first(report: Report, node: NodeFigures) -> tuple[object, ...]:
     """By price, GPUs and cores. Of like nodes the emptiest, which leaves room for more to go."""
     used = max((share(e.requested, e.allocatable) for e in node.lines.values()), default=0)
     cores = node.node.allocatable.get("cpu", ZERO)
-    cards = sum(each.gpus for each in _gpus([node]) if each.kind in (GpuKind.CARD, GpuKind.DRA))
+    cards = sum(each.gpus for each in _cards(node))
     return -(_price(report, node) or 0), not node.has_gpus, -cards, -round(cores), used, node.name
 
 
 def _price(report: Report, node: NodeFigures) -> Decimal | None:
     prices = report.settings.gpu_prices
-    parts = [each.gpus * prices[each.sku] for each in _gpus([node]) if each.sku in prices]
+    parts = [each.gpus * prices[each.sku] for each in _cards(node) if each.sku in prices]
     return sum(parts, ZERO) if parts else None
+
+
+def _cards(node: NodeFigures) -> list[FreedGpus]:
+    """A slice or a slot has its card's sku, and not its price."""
+    return [each for each in _gpus([node]) if each.kind in (GpuKind.CARD, GpuKind.DRA)]
 
 
 def _gpus(nodes: list[NodeFigures]) -> list[FreedGpus]:

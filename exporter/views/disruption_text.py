@@ -64,7 +64,7 @@ def first_cause(answer: ReleaseCheck) -> list[str]:
     return [f"{each.namespace}/{each.pod} on {each.node}: {each.cause}" for each in worst]
 
 
-def consequences(answer: ReleaseCheck) -> list[str]:
+def rounds(answer: ReleaseCheck) -> list[str]:
     said = []
     if roll := answer.roll:
         nodes = plural(roll.max_unavailable, "node")
@@ -73,6 +73,11 @@ def consequences(answer: ReleaseCheck) -> list[str]:
             said.append("No surge makes it certain that no pod waits.")
         else:
             said.append(f"The least surge with which no pod waits: --max-surge {roll.least_surge}.")
+    return said
+
+
+def consequences(answer: ReleaseCheck) -> list[str]:
+    said = rounds(answer)
     if answer.down:
         names = some_of([f"{each.namespace}/{each.workload}" for each in answer.down])
         said.append(f"Down, at least for a moment: {plural(len(answer.down), 'workload')}: {names}")

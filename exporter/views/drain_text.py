@@ -24,7 +24,7 @@ BUDGET_CAUSES = {
 }
 _KEPT = {
     Kept.CONTROL_PLANE: "for the control plane",
-    Kept.PODS: "for a pod that would be lost, is protected, or would not leave",
+    Kept.PODS: "for a pod that a budget holds, is protected, would be lost or would not leave",
     Kept.POOL_MINIMUM: "for a pool's minimum",
     Kept.CHECK: "as the drain would then be no sure yes",
     Kept.ESTIMATE: "by an estimate, as a check of each takes too long: a few more may be spare",
@@ -56,10 +56,12 @@ def spare_nodes(answer: Spare) -> str:
     return f"{spare} of {nodes} could be drained{together}, and {moving} would move."
 
 
-def freed(answer: Spare) -> Iterator[str]:
+def consequences(answer: Spare) -> Iterator[str]:
     if answer.gpus:
         worth = "" if answer.hourly_price is None else f", at {price(answer.hourly_price)} an hour"
         yield f"That frees {gpus(answer.gpus)}{worth}."
+    if answer.expendable:
+        yield f"{plural(answer.expendable, 'expendable pod')} may find no node."
 
 
 def gpus(rows: Sequence[FreedGpus]) -> str:

@@ -40,7 +40,9 @@ COLUMNS = {
     "health: Watched kinds": "Instance | Kind | Stale | Synced | Last heard | Invalid objects",
     "losses: Failure domains": "Label | Cannot be lost | In doubt | Can be lost | "
     "Age of the result",
-    "losses: Pods that would find no node": "Label | Value | Pods",
+    "losses: Workloads that would be down": "Label | Value | Workloads",
+    "losses: Pods by fate": "Label | Value | No room | Pinned | Lost | Refused | Awaits fencing | "
+    "Without a node",
     "nodes: Room on each node": "Node | State | Pool | Zone | Instance type | CPU requested | "
     "Memory requested | Available cores | Available memory | Pod slots | Age",
     "nodes: GPUs and other extended resources": "Node | Resource | Available | Requested | "

@@ -9,7 +9,11 @@ from exporter.queries.pending import pending
 from exporter.sources.demo import CONFIG, churn, read_demo
 from exporter.sources.files.config import load_config
 from exporter.sources.store import InventoryStore
-from exporter.views.metrics.background_families import LOSS_FAMILIES, PENDING_FAMILIES
+from exporter.views.metrics.background_families import (
+    DRAIN_FAMILIES,
+    LOSS_FAMILIES,
+    PENDING_FAMILIES,
+)
 from exporter.views.metrics.families import (
     CLUSTER_FAMILIES,
     EVERY_NODE_FAMILIES,
@@ -42,6 +46,7 @@ def above_zero(found, name, label):
 def test_every_inventory_family_has_data(demo):
     families = [*node_families(Settings()), *EVERY_NODE_FAMILIES, *CLUSTER_FAMILIES]
     families += [*FIT_FAMILIES, *PENDING_FAMILIES, *LOSS_FAMILIES, *QUEUE_FAMILIES]
+    families += DRAIN_FAMILIES
     assert [each.name for each in families if not demo.series(each.name)] == []
 
 

@@ -95,6 +95,7 @@ class Settings:
     profiles: tuple[Profile, ...] = ()
     gpu_classes: dict[str, GpuClass] = field(default_factory=dict)
     storage_classes: Amounts = field(default_factory=dict)
+    gpu_prices: Amounts = field(default_factory=dict)  # of one card for an hour, by sku
     stranded_below: Amounts = field(default_factory=DEFAULT_STRANDED_BELOW.copy)
     count_memory_empty_dirs: bool = False
     exclude_nodes: tuple[str, ...] = ()

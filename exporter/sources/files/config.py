@@ -1,6 +1,7 @@
 """Reads and checks the config file."""
 
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
@@ -26,6 +27,7 @@ from exporter.sources.formats.schema import (
     Int32,
     Name,
     Positive,
+    Price,
     convert,
 )
 from exporter.sources.formats.yaml_documents import Document, load_document
@@ -74,6 +76,7 @@ class _Config(Closed):
     profiles: list[ProfileEntry] | None = None
     gpu_classes: list[_GpuClass] | None = None
     storage_classes: dict[str, Any] | None = None
+    gpu_prices: dict[str, Any] | None = None
     stranded_below: _StrandedBelow | None = None
     count_memory_empty_dirs: Flag | None = None
     exclude_nodes: tuple[Name, ...] | None = None
@@ -111,6 +114,10 @@ def load_config(path: Path | None) -> Settings:
         storage_classes={
             name: as_scheduled("storage", convert(document["storageClasses"][name], checks.Size))
             for name in config.storage_classes or ()
+        },
+        gpu_prices={
+            sku: Decimal(convert(document["gpuPrices"][sku], Price))
+            for sku in config.gpu_prices or ()
         },
         stranded_below=DEFAULT_STRANDED_BELOW
         | convert(document["strandedBelow"], checks.ResourceList).as_scheduled(),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cache
 from types import NoneType
 from typing import Annotated, Any, TypeVar, get_args, get_origin
@@ -72,6 +73,13 @@ class Count(Int32):
 
 class Positive(Int32):
     least = 1
+
+
+class Price(Decimal):
+    def __new__(cls, value: object) -> "Price":
+        if not re.fullmatch(r"[0-9]{1,12}(\.[0-9]{0,20})?|\.[0-9]{1,20}", str(value)):
+            raise FieldError("must be a plain number, such as 3.9")
+        return super().__new__(cls, str(value))
 
 
 def convert(document: Document, shape: type[T]) -> T:

@@ -45,7 +45,7 @@ def drains(answer: Drains) -> Parts:
 
 
 def spare(answer: Spare) -> Parts:
-    yield lines([styled(drain_text.spare_nodes(answer), "bold"), *drain_text.freed(answer)])
+    yield lines([styled(drain_text.spare_nodes(answer), "bold"), *drain_text.consequences(answer)])
     if answer.nodes:
         priced = answer.hourly_price is not None
         yield table(

@@ -87,13 +87,18 @@ class SpareSearch:
                     left = deque(name for name in left if name not in taken)
                     step *= 2
                 elif not (step := len(batch) // 2):
-                    self.unmodelled |= dict.fromkeys(check.unmodelled)
-                    self.kept[batch[0]], step = Kept.CHECK, 1
+                    self.kept[batch[0]], step = self._why_not(check), 1
                     refused[left.popleft()] = len(self.nodes)
             if not left:  # a pod that has left since may have been in the way
                 left += (name for name, spare in refused.items() if spare < len(self.nodes))
                 refused = {name: spare for name, spare in refused.items() if name not in left}
         return []
+
+    def _why_not(self, check: DisruptionCheck) -> Kept:
+        if check.budgets.blocked:
+            return Kept.PODS
+        self.unmodelled |= dict.fromkeys(check.unmodelled)
+        return Kept.CHECK
 
     def _by_estimate(self, candidates: Sequence[str]) -> None:
         estimate, movable = Estimate(self._fork), Movable(self._fork, self._baseline.templates)
