@@ -38,7 +38,7 @@ def build() -> Dashboard:
         ),
         figure(
             "In doubt",
-            "Values for which it depends on fencing, the order of placement, or what is not modelled.",
+            "Values for which it depends on fencing, on order, or on what is not modelled.",
             MAYBE,
             legend="{{label}}",
             colours=WASTE_ABOVE_ZERO,

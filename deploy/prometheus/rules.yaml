@@ -431,10 +431,10 @@ groups:
   - alert: KubeInventoryLossNotSurvived
     annotations:
       runbook: docs/alerts.md#kubeinventorylossnotsurvived
-      summary: For {{ $value }} value(s) of {{ $labels.label }}, the loss of those nodes would leave pods without one{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      summary: The loss of {{ $labels.label }}={{ $labels.value }} would leave {{ if $value }}{{ $value }} pod(s) without room{{ else }}a workload with no replica running{{ end }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
     expr: |-
-      max by (cluster, label) (
-        kube_inventory_loss_domains{verdict="no"} > 0
+      max by (cluster, label, value) (
+        (kube_inventory_loss_pods{fate="no_room"} or 0 * kube_inventory_loss_down_workloads)
         unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
       )
     for: 30m

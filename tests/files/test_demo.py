@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.settings import Settings
+from exporter.core.simulation.scenarios.blockers import BlockerCause
+from exporter.core.simulation.scenarios.disruptions.disruption import Fate
 from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.losses import losses
@@ -21,7 +25,7 @@ from exporter.views.metrics.families import (
     node_families,
 )
 from exporter.views.metrics.queue_families import QUEUE_FAMILIES
-from tests.support.exporter import metrics
+from tests.support.exporter import metrics, run
 
 STATES = {
     "unadvertised",
@@ -67,8 +71,22 @@ def test_it_shows_every_pending_reason_a_quota_and_one_zone_that_cannot_be_lost(
     assert above_zero(demo, "pending_pods", "reason") == set(PendingReason) - {"gang"}
     # Of 16, research holds 2 + 2 + 1 and waits for 3.
     assert demo.value("fit_quota_replicas", profile="finetune") == 8
-    assert [demo.value("loss_domains", verdict=each) for each in ("yes", "no")] == [2, 1]
-    assert above_zero(demo, "loss_unplaced_pods", "value") == {"north-1a"}
+    # Every pool of one node is in the first zone.
+    assert [labels["value"] for labels, _ in demo.series("loss_pods", fate="no_room")] == ["north-1a"]
+    assert above_zero(demo, "loss_down_workloads", "value") == {"north-1a"}
+
+
+def test_it_shows_every_fate_and_all_that_can_stop_a_drain(demo):
+    assert above_zero(demo, "node_drain_blockers", "cause") == set(BlockerCause)
+    fates = above_zero(demo, "loss_pods", "fate")
+    for asked in (
+        "--without general-1 --without h100-1 --without mi300x-2",
+        "--without a100-mig-1",
+        "--roll a100-mig-1",
+    ):
+        answer = json.loads(run("check", "--demo", *asked.split(), "-o", "json").stdout)
+        fates |= {each["fate"] for each in answer["displaced"]}
+    assert fates == set(Fate)
 
 
 def start():

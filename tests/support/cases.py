@@ -77,7 +77,7 @@ def values_at(document, path):
             len(each) if name == "length" else each[name] for each in found if each is not None
         ]
         if key:
-            found = [row for rows in found for row in rows if _text(row[key]) == value]
+            found = [row for rows in found for row in rows or () if _text(row[key]) == value]
     return [_text(each) for each in found] or [ABSENT]
 
 

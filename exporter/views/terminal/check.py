@@ -94,7 +94,7 @@ def losses(answer: Losses, wide: bool = False) -> Parts:
                     row.pods,
                     row.unplaced,
                     row.down,
-                    ", ".join(f"{number} {fate}" for fate, number in row.fates.items()),
+                    lines(f"{number} {fate}" for fate, number in row.fates.items()),
                 ]
                 for row in rows
             ),

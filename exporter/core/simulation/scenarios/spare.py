@@ -20,7 +20,7 @@ from exporter.core.simulation.scenarios.movable import Movable
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 
 # In looks at one node for one batch of pods, and not in seconds, so that the answer is repeatable.
-WORK_OF_CHECKS = 400_000
+WORK_OF_CHECKS = 600_000
 _HALVINGS = 4
 _CONTROL_PLANE = {
     "node.kubernetes.io/microk8s-controlplane",
@@ -51,6 +51,7 @@ class SpareSearch:
         self._fork, self._baseline = fork, Baseline(fork)
         self._minimums = _Minimums(fork)
         self._work = 0
+        self._unlike_nodes = len({frozenset(each.free.items()) for each in fork.nodes().values()})
         self.departures: dict[str, Departures] = {}
         for name in candidates:
             if why := self._obstacle(name):
@@ -78,9 +79,7 @@ class SpareSearch:
                 self.kept[left.popleft()] = Kept.POOL_MINIMUM
             else:
                 check = self._check(batch)
-                batches, pods = len(check.batches), len(check.departures.pods)
-                self._work += (1 + 2 * batches) * len(self._fork.report.nodes) + 4 * pods
-                if self._work > WORK_OF_CHECKS:
+                if not self._can_afford(check):
                     return [name for name in left if name not in self.kept]
                 if self._take(batch, check):
                     taken = set(batch)
@@ -93,6 +92,11 @@ class SpareSearch:
                 left += (name for name, spare in refused.items() if spare < len(self.nodes))
                 refused = {name: spare for name, spare in refused.items() if name not in left}
         return []
+
+    def _can_afford(self, check: DisruptionCheck) -> bool:
+        nodes, pods = len(self._fork.report.nodes), len(check.departures.pods)
+        self._work += (1 + 2 * len(check.batches)) * nodes + 4 * pods
+        return self._work <= WORK_OF_CHECKS
 
     def _why_not(self, check: DisruptionCheck) -> Kept:
         if check.budgets.blocked:
@@ -141,7 +145,8 @@ class SpareSearch:
         return DisruptionCheck(self._baseline, Disruption(tuple(sorted((*self.nodes, *more)))))
 
     def _take(self, more: Sequence[str], check: DisruptionCheck) -> bool:
-        if not check.is_yes:
+        if not check.is_yes:  # before it gives up, the proof searches for better prices
+            self._work += 30 * min(self._unlike_nodes * len(check.batches), 5000)
             return False
         self.nodes += more
         self.assumes = check.assumes
