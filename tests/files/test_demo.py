@@ -72,7 +72,9 @@ def test_it_shows_every_pending_reason_a_quota_and_one_zone_that_cannot_be_lost(
     # Of 16, research holds 2 + 2 + 1 and waits for 3.
     assert demo.value("fit_quota_replicas", profile="finetune") == 8
     # Every pool of one node is in the first zone.
-    assert [labels["value"] for labels, _ in demo.series("loss_pods", fate="no_room")] == ["north-1a"]
+    assert [labels["value"] for labels, _ in demo.series("loss_pods", fate="no_room")] == [
+        "north-1a"
+    ]
     assert above_zero(demo, "loss_down_workloads", "value") == {"north-1a"}
 
 

@@ -35,7 +35,8 @@ def serving(tmp_path_factory, objects, config=None, age=0):
     os.utime(dump, (time.time() - age,) * 2)
     settings.write_text(json.dumps(config or {}))
     with serve("--from", dump, "--config", settings) as server:
-        eventually(lambda: b"being worked out" not in server.get("/").data)
+        for path in ("/", "/drains"):
+            eventually(lambda path=path: b"being worked out" not in server.get(path).data)
         yield server.url
 
 
@@ -222,9 +223,12 @@ def test_a_pending_pod_a_loss_and_a_pasted_manifest_lead_to_their_causes(browser
 
     reader.follow("Losses", "header")
     reader.follow("Which pods?")
-    assert reader.text(".verdict") == "No: 1 of 1 pod would not be placed without 1 node"
+    assert reader.text(".verdict").startswith("No: in the outage of sick, 1 pod would be lost")
+    assert reader.rows("#displaced") == ["agent", "llm"]
+    reader.follow("1 no room")
+    assert reader.rows("#displaced") == ["llm"]
 
-    reader.paste("without", "")
+    reader.paste("outage", "")
     reader.paste("manifest", DEPLOYMENT)
     reader.follow("Check")
     assert reader.text(".verdict").startswith("Maybe")
@@ -232,6 +236,20 @@ def test_a_pending_pod_a_loss_and_a_pasted_manifest_lead_to_their_causes(browser
     reader.paste("add-like", "idle")
     reader.follow("Check")  # the manifest is still there
     assert "Add 1 node like idle to make it a yes." in reader.text("#answer")
+
+
+@pytest.mark.parametrize("view", [VIEWS[1]], ids=str)
+def test_what_stops_a_drain_is_one_click_away_and_a_node_can_be_drained_or_lost(
+    browser, small, view
+):
+    reader = Reader(browser, *view)
+    reader.open(small)
+    reader.follow("Drains", "header")
+    assert reader.rows("#blockers") == ["sick", "sliced", "starved"]
+    for question, what in (("What if it is drained?", "drain"), ("What if it is lost?", "outage")):
+        reader.open(f"{small}/nodes/starved")
+        reader.follow(question)
+        assert reader.text(".verdict") == f"No: in the {what} of starved, 1 pod would be lost"
 
 
 def test_a_list_keeps_its_search_while_it_is_sorted_and_paged(browser, only_nodes):

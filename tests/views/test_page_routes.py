@@ -1,7 +1,9 @@
 """The page over HTTP: its lists by URL, its links, its form's limits, and what it cannot know."""
 
 import html
+import json
 import re
+import shlex
 from contextlib import asynccontextmanager
 from urllib.parse import urljoin
 
@@ -15,8 +17,8 @@ from exporter.server.routes import Routes, listen, serving
 from exporter.server.simulations import MAX_BODY_BYTES, Simulations
 from tests.core.model import settings_of
 from tests.support.objects import deleted, node, pod, volume
-from tests.views.in_process import live_inventory
-from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS, SLICE, ZONE
+from tests.views.in_process import live_inventory, on
+from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS, SLICE, ZONE, owned
 
 BROWSER = {"Accept": "text/html,*/*"}
 
@@ -36,6 +38,8 @@ async def browsing(objects=OBJECTS, config=CONFIG, *, api=True, background=True)
                 tasks.start_soon(routes.background.run)
                 with anyio.fail_after(30):
                     while "being worked out" in await page(client, "/"):  # noqa: ASYNC110
+                        await anyio.sleep(0.02)
+                    while "being worked out" in await page(client, "/drains"):  # noqa: ASYNC110
                         await anyio.sleep(0.02)
             yield client
             tasks.cancel_scope.cancel()
@@ -87,7 +91,11 @@ LISTS = {
     "/pending?reason=fits": "",
     "/profiles/train?reason=memory": "starved",
     "/losses": "a b",
-    "/losses?verdict=yes": "b",
+    "/losses?verdict=yes": "",
+    "/losses?verdict=no&q=b": "b",
+    "/drains?cause=no_controller&q=s": "sick sliced starved",
+    "/drains?cause=budget": "",
+    "/spare?q=i&sort=node": "idle leaving no-plugin",
     "/problems?reason=not_advertised": "no-plugin",
     "/problems?sort=reason&reverse=true": "sick no-plugin",
 }
@@ -270,3 +278,30 @@ async def test_a_namespaces_gated_pods_stand_apart_from_what_is_asked_for():
     async with browsing([node("a"), pod("p", {"cpu": 9}), *gated], {}) as client:
         shown = words(await page(client, "/namespaces/default"))
     assert re.search(r"pending 1 pod , asking for [^;]*\b9\b[^;]*; 2 gated", shown)
+
+
+async def test_every_displaced_pod_can_be_reached_and_the_command_gives_the_same():
+    pods = [owned(pod(f"p{each:02}", {"cpu": "10m"}, node="a")) for each in range(60)]
+    objects = [node("a", labels={"rack": "r1"}), node("b"), *pods, pod("bare", node="a")]
+    form = {"outage": "rack in (r1)", "force": "true"}
+    async with browsing(objects, {}, background=False) as client:
+        first = await page(client, "/check", data=form)
+        assert 'formaction="./check?page=2#displaced"' in first
+        second = await page(client, "/check?page=2", data=form)
+        only_lost = await page(client, "/check?fate=lost", data=form)
+    listed = [
+        re.findall(r'href="./pods/default/(\w+)"', each) for each in (first, second, only_lost)
+    ]
+    assert listed[2] == ["bare"]
+
+    printed = html.unescape(re.search('<code id="command">(.*?)</code>', first)[1])
+    program, verb, *arguments = shlex.split(printed)
+    answer = json.loads(on(objects, verb, *arguments))
+    assert (program, len(answer["displaced"])) == ("kube-inventory", 61)
+    assert listed[0] + listed[1] == [each["pod"] for each in answer["displaced"]]
+
+
+async def test_without_the_api_there_is_no_page_of_spare_nodes():
+    async with browsing(api=False, background=False) as client:
+        assert "--no-api" in words(await page(client, "/spare", 403))
+        assert "Spare" not in await page(client, "/")
