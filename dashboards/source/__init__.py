@@ -2,13 +2,14 @@
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
-from dashboards.source import capacity, gpus, health, losses, nodes, pending, queues
+from dashboards.source import capacity, gpus, health, losses, nodes, pending, pools, queues
 
 
 def build_all() -> dict[str, Dashboard]:
     return {
         "capacity": capacity.build(),
         "gpus": gpus.build(),
+        "pools": pools.build(),
         "pending": pending.build(),
         "queues": queues.build(),
         "losses": losses.build(),

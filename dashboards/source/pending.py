@@ -24,7 +24,12 @@ REASONS = {
     "no_node": "No ready node passes its selector, affinity and tolerations.",
     "fits": "A node would take it now. If it stays, look at the scheduler.",
     "gated": "A scheduling gate holds it back, as a queue does.",
+    "gang": "It has a place, but the minimum of its group has not.",
+    "arriving": "A node that is on its way would take it.",
+    "scalable": "A pool could add a node for it. If it stays, look at the autoscaler.",
+    "pool_limit": "A pool could add a node for it, but is at its limit or in backoff.",
 }
+_PASSING = ("fits", "gated", "arriving", "scalable")
 _CHECKED = series("pending_checked_timestamp_seconds")
 # Zero while a fresh replica has a result, and else nothing.
 _OR_ZERO = f" or 0 * {aggregate('group', '', fresh(_CHECKED, FIT_KINDS))}"
@@ -36,10 +41,10 @@ def build() -> Dashboard:
             title_of(reason),
             f"Pending pods. {meaning}",
             _pods(reason),
-            colours=NEUTRAL if reason in ("fits", "gated") else WASTE_ABOVE_ZERO,
-            width=3,
+            colours=NEUTRAL if reason in _PASSING else WASTE_ABOVE_ZERO,
+            width=3 if place < 7 else 6,  # two full rows
         )
-        for reason, meaning in REASONS.items()
+        for place, (reason, meaning) in enumerate(REASONS.items())
     ]
     return dashboard(
         "pending",

@@ -158,6 +158,11 @@ alerts:
   KubeInventoryGpuNodeNotReady: {enabled: true, for: 25m, severity: warning}
   KubeInventoryGpuRequestUnserved: {enabled: true, for: 30m, severity: warning}
   KubeInventoryGpuGroupOversubscribed: {enabled: true, for: 15m, severity: warning}
+  KubeInventoryGpuPoolOverLimit: {enabled: true, for: 30m, severity: warning}
+  # Longer than a first backoff and the 20 minutes for which it is remembered.
+  KubeInventoryGpuPoolInBackoff: {enabled: true, for: 30m, severity: warning}
+  # threshold: the share of any of the pool's limits.
+  KubeInventoryGpuPoolNearLimit: {enabled: true, for: 1h, severity: warning, threshold: 0.9}
   # threshold: quarter hours, of the last 8, in which a clamp ended. One burst can span 2.
   KubeInventoryClampFlapping: {enabled: true, for: 5m, severity: warning, threshold: 3}
   KubeInventoryHardwareRejected: {enabled: true, for: 30m, severity: warning}

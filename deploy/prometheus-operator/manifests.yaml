@@ -277,6 +277,7 @@ spec:
       expr: |-
         max by (cluster, resource) (
           kube_inventory_gpu_request_unserved_pods > 0
+          unless on (cluster, job, instance, resource) kube_inventory_pending_gpus{reason=~"arriving|scalable|pool_limit"}
           unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
         )
         unless on (cluster, resource) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady"}
@@ -294,6 +295,57 @@ spec:
         )
         unless on (cluster, node) (kube_inventory_node_info{state!="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes"} == 1 or kube_inventory_synced{kind=~"nodes"} == 0))
       for: 15m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuPoolOverLimit
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpupooloverlimit
+        summary: GPU pool {{ $labels.pool }} has {{ if eq $labels.unit "byte" }}{{ $value | humanize1024 }}B{{ else }}{{ $value }}{{ end }} more {{ $labels.resource }} than its limit{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster, pool, resource, unit) (
+          kube_inventory_pool_clamped > 0
+          and on (cluster, job, instance, pool) kube_inventory_pool_gpu_info
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 1 or kube_inventory_synced{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 0)
+        )
+      for: 30m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuPoolInBackoff
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpupoolinbackoff
+        summary: GPU pool {{ $labels.pool }} keeps failing to add nodes{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        group by (cluster, pool) (
+          last_over_time(kube_inventory_pool_info{state="backoff"}[20m])
+          and on (cluster, job, instance, pool) (
+            kube_inventory_pool_gpu_info
+            or kube_inventory_pending_shortage_oldest_timestamp_seconds{resource=~".+/.+"}
+          )
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 1 or kube_inventory_synced{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 0)
+        )
+      for: 30m
+      labels:
+        severity: warning
+    - alert: KubeInventoryGpuPoolNearLimit
+      annotations:
+        runbook: docs/alerts.md#kubeinventorygpupoolnearlimit
+        summary: GPU pool {{ $labels.pool }} holds {{ $value | humanizePercentage }} of its limit, and can add little or nothing{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+      expr: |-
+        max by (cluster, pool) (
+          (
+            kube_inventory_pool_capacity / (kube_inventory_pool_limit > 0) >= 0.9
+            or kube_inventory_pool_capacity / (kube_inventory_pool_limit > 0)
+            and on (cluster, job, instance, pool) kube_inventory_pool_info{state="at_limit"}
+          )
+          and on (cluster, job, instance, pool) kube_inventory_pool_gpu_info
+          unless on (cluster, job, instance, pool) (
+            kube_inventory_pool_info{state="static"}
+            or kube_inventory_pool_min_nodes >= ignoring (resource, unit) kube_inventory_pool_limit{resource="nodes"}
+          )
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 1 or kube_inventory_synced{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 0)
+        )
+        unless on (cluster, pool) ALERTS{alertstate="firing", alertname="KubeInventoryGpuPoolOverLimit"}
+      for: 1h
       labels:
         severity: warning
     - alert: KubeInventoryClampFlapping
@@ -332,10 +384,11 @@ spec:
           last_over_time(kube_inventory_node_info{state!="ready"}[2h])
           unless on (cluster, node) (kube_inventory_node_info{state="ready"} unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0))
         )
-        unless on (cluster, node, resource) last_over_time(ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed"}[2h])
+        unless on (cluster, node, resource) last_over_time(ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed|KubeInventoryGpuPoolOverLimit|KubeInventoryGpuPoolInBackoff|KubeInventoryGpuPoolNearLimit"}[2h])
         unless on (cluster, node, reason) group by (cluster, reason) (
           label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryGpuGroupOversubscribed"}[2h]), "reason", "group_oversubscribed", "", "")
           or label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryStorageNearlyFull"}[2h]), "reason", "storage_oversold", "", "")
+          or label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryGpuPoolOverLimit"}[2h]), "reason", "pool_over_limit", "", "")
           or ALERTS{alertname="KubeInventoryClampFlapping", node!=""}
         )
       for: 5m
@@ -357,16 +410,23 @@ spec:
     - alert: KubeInventoryPodsPending
       annotations:
         runbook: docs/alerts.md#kubeinventorypodspending
-        summary: Pods{{ with $labels.namespace }} of namespace {{ . }}{{ end }} wait for a node with reason {{ $labels.reason }}, the oldest for {{ $value | humanizeDuration }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
+        summary: Pods{{ with $labels.namespace }} of namespace {{ . }}{{ end }} wait for a node{{ with $labels.resource }} with {{ . }}{{ end }}{{ with $labels.pool }} in pool {{ . }}{{ end }} with reason {{ $labels.reason }}, the oldest for {{ $value | humanizeDuration }}{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.
       expr: |-
         time() - (
-          min by (cluster, reason) (
+          min by (cluster, reason, resource, pool) (
             (
-              kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|gang|fits"}
+              kube_inventory_pending_shortage_oldest_timestamp_seconds
               or
-              last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
-              == ignoring (reason) group_left ()
-              min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits"})
+              last_over_time(kube_inventory_pending_shortage_oldest_timestamp_seconds{reason!="arriving"}[10m])
+              == ignoring (reason, resource, pool) group_left ()
+              min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits|arriving"})
+              or ignoring (resource, pool) (
+                kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|gang|fits"}
+                or
+                last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
+                == ignoring (reason) group_left ()
+                min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits"})
+              )
             )
             unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|gpuclasses"} == 0)
           )
@@ -380,7 +440,7 @@ spec:
                 sum by (cluster, job, instance) (kube_inventory_pending_pods{reason=~"no_node|too_large"})
                 <= sum by (cluster, job, instance) (kube_inventory_gpu_request_unserved_pods)
               )
-              and on (cluster) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed|KubeInventoryClampFlapping|KubeInventoryHardwareRejected", resource=~".+/.+"}
+              and on (cluster) ALERTS{alertstate="firing", alertname=~"KubeInventoryNegativeQuantity|KubeInventoryGpuAllocatableAboveCapacity|KubeInventoryNodeOvercommitted|KubeInventoryGpuUnhealthy|KubeInventoryGpuNotAdvertised|KubeInventoryGpuNodeNotReady|KubeInventoryGpuRequestUnserved|KubeInventoryGpuGroupOversubscribed|KubeInventoryGpuPoolOverLimit|KubeInventoryGpuPoolInBackoff|KubeInventoryGpuPoolNearLimit|KubeInventoryClampFlapping|KubeInventoryHardwareRejected", resource=~".+/.+"}
             )
           )
         )
@@ -469,7 +529,12 @@ spec:
       expr: |-
         min by (cluster, profile) (
           (
-            (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas) < kube_inventory_fit_wanted_replicas
+            (
+              (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas)
+              + (kube_inventory_fit_replicas_after_scale_up - kube_inventory_fit_replicas)
+              or (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas)
+              unless on (cluster, job, instance) kube_inventory_pool_info
+            ) < kube_inventory_fit_wanted_replicas
             or label_replace(
               kube_inventory_fit_quota_replicas < kube_inventory_fit_wanted_replicas
               unless on (cluster, job, instance) (kube_inventory_stale{kind=~"resourcequotas"} == 1 or kube_inventory_synced{kind=~"resourcequotas"} == 0),

@@ -27,6 +27,9 @@ def fit(
     if replicas is None or replicas <= (answer.certain_replicas or 0):
         return
     sys.stdout.flush()
+    if possible < replicas and answer.may_scale_to(replicas):
+        stderr.write(f"kube-inventory: {possible} fit now, and {replicas} may after a scale-up\n")
+        raise typer.Exit(3)
     if possible < replicas:
         stderr.write(f"kube-inventory: {possible} fit, not {replicas}\n")
         raise typer.Exit(1)

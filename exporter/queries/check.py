@@ -87,7 +87,7 @@ class CheckParameters(WhatIf, frozen=True):
     add_like: Annotated[
         tuple[str, ...],
         Flag(
-            "N more empty nodes like this one. Without N: the fewest that make it a yes.",
+            "N more empty nodes like this one, or of pool/NAME. Without N: the fewest for a yes.",
             metavar="NODE[=N]",
             label="With more nodes like",
             example="node-1=2, or node-1 to find out",
@@ -139,6 +139,13 @@ class Replays(Answer, frozen=True):
     placed: int
 
 
+class AddedNodes(Answer, frozen=True):
+    """The nodes that a pool's autoscaler would have to add."""
+
+    pool: str
+    nodes: int
+
+
 class ReleaseCheck(Answer, frozen=True):
     """Whether the scheduler would place every pod. `placement` is the best that was found."""
 
@@ -152,7 +159,8 @@ class ReleaseCheck(Answer, frozen=True):
     without: list[str]
     like: str | None  # the node of which the fewest copies were sought
     nodes_to_add: int | None  # null unless sought and found
-    replays: Replays | None = None  # null unless order, scoring or preemption are the only doubt
+    replays: Replays | None = None  # null unless order, scoring, preemption or new nodes decide
+    scale_up: list[AddedNodes] = []  # in the run that `placement` is of
     preempted: int = 0  # expendable pods
     assumes: list[str] = []
     stale: bool = False  # it rests on figures that the API server has not confirmed lately
@@ -172,6 +180,7 @@ def check(
 ) -> ReleaseCheck:
     """With a number of nodes to find, the verdict is still that of the cluster without them."""
     fork = Fork(report, checkpoint)
+    fork.scales_up = changes.scales_up
     fork.add_records(release.records)
     disruption = disruption_of(fork, changes)
     for name, number in changes.add_like:
@@ -190,7 +199,9 @@ def check(
     for run, controller, _, _ in found:
         title = controller.workload.title
         placed.update({(title, node): n for node, n in run.placement(controller).items()})
-    unmodelled = dict.fromkeys(cause for each in steps for cause in each.unmodelled)
+    unmodelled = dict.fromkeys(
+        cause for each in steps for cause in (*each.unmodelled, *each.unsized_pools)
+    )
     doubts = (cause for each in steps if verdict is Verdict.MAYBE for cause in each.depends_on())
     depends_on = list(dict.fromkeys(doubts))
     like = next((name for name, number in changes.add_like if number is None), None)
@@ -208,6 +219,7 @@ def check(
         like=like,
         nodes_to_add=nodes_to_add(fork, like, steps, checked) if like else None,
         replays=_replays(steps) if verdict is Verdict.MAYBE else None,
+        scale_up=_scale_up(steps),
         preempted=max(each.shown.preempted for each in steps),
         assumes=[
             *assumed_nodes(changes),
@@ -244,6 +256,13 @@ def _with_gaps(answer: ReleaseCheck, report: Report) -> ReleaseCheck:
         assumes=[*answer.assumes, *gaps.assumes(report)],
         stale=gaps.rests_on_stale(report, answer.unmodelled),
     )
+
+
+def _scale_up(steps: Sequence[Check]) -> list[AddedNodes]:
+    most = Counter[str]()
+    for step in steps:
+        most |= Counter({} if step.verdict is Verdict.YES else step.shown.scale_up.added())
+    return [AddedNodes(*each) for each in sorted(most.items())]
 
 
 def _replays(steps: Sequence[Check]) -> Replays | None:

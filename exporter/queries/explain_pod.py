@@ -13,6 +13,7 @@ from exporter.core.model.placement import Toleration
 from exporter.core.model.records import EffectiveRequests, Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.admission.kueue.pods import queued_pods
+from exporter.core.simulation.autoscalers.prospects import Autoscalers, Outlook
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios import gaps, remedies
 from exporter.core.simulation.scenarios.gangs import gang_of
@@ -59,6 +60,14 @@ class Remedy(Answer, frozen=True, omit_defaults=True):
     nodes: int = 0
 
 
+class PoolProspect(Answer, frozen=True):
+    """Whether a pool would add a node for the pod, and if not, what stops it."""
+
+    pool: str
+    outlook: Outlook
+    cause: str
+
+
 class PodExplanation(PodRow, frozen=True):
     """A pod's requests, and if it has no node, why not. The smallest remedy comes first."""
 
@@ -76,6 +85,7 @@ class PodExplanation(PodRow, frozen=True):
     nearest_misses: list[NearMiss] = []
     remedies: list[Remedy] = []
     workload: str | None = None  # NAMESPACE/NAME of Kueue's Workload, while that holds it back
+    pools: list[PoolProspect] = []  # the most hopeful first
     unmodelled: list[str] = []
     assumes: list[str] = []
 
@@ -97,9 +107,10 @@ def explain_pod(
         return PodExplanation(**known, reason=PendingReason.GATED, workload=workload)
     fork = seen_by(Fork(report, checkpoint), key, pod)
     prepared = PreparedPod(fork, as_it_is(pod))
-    (reason, unmodelled), refusal = diagnose(fork, prepared), prepared.refusal
+    autoscalers = None if pod.nominated else Autoscalers(fork)
+    (reason, unmodelled, *_), refusal = diagnose(fork, prepared, autoscalers), prepared.refusal
     if reason is PendingReason.FITS and gang_of(pod):
-        reason, unmodelled = diagnoses(Fork(report, checkpoint), [key])[key]
+        reason, unmodelled, *_ = diagnoses(Fork(report, checkpoint), [key])[key]
     messages = {} if refusal else prepared.messages(fork)
     nodes = Counter(message for refusals in messages.values() for message in refusals)
     stuck = reason not in (PendingReason.FITS, PendingReason.GANG) and not refusal
@@ -108,6 +119,7 @@ def explain_pod(
     if Kind.LIMIT_RANGES in report.unread and any(each.requests for each in found):
         unmodelled += (Unmodelled.UNREAD_KIND.of(Kind.LIMIT_RANGES),)
     full = gaps.full_node_marks(report, pod.requests.amounts) if stuck else []
+    prospects = autoscalers.prospects(fork, prepared) if autoscalers and stuck else []
     return PodExplanation(
         **known,
         reason=reason,
@@ -118,6 +130,7 @@ def explain_pod(
         nodes_by_reason=dict(sorted(nodes.items(), key=lambda each: (-each[1], each[0]))),
         nearest_misses=_near_misses(fork, prepared, messages) if stuck else [],
         remedies=found,
+        pools=[PoolProspect(*each[:3]) for each in prospects],
         unmodelled=[*gaps.marks(report), *unmodelled, *full],
         assumes=gaps.assumes(report),
     )

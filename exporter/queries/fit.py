@@ -59,6 +59,8 @@ class FitSummary(Answer, frozen=True):
     replicas: int
     replicas_at_least: int | None
     replicas_after_preemption: int | None
+    replicas_after_scale_up: int | None  # null without pools, or if unbounded or unknown
+    scalable_pools: list[str]  # that could add a node for it
     quota_replicas: int | None
     quota_refusal: str | None
     wanted_replicas: int | None
@@ -88,7 +90,12 @@ class FitSummary(Answer, frozen=True):
     @property
     def short(self) -> bool:
         """Whether fewer fit than are wanted, even at best."""
-        return self.possible_replicas < (self.wanted_replicas or 0)
+        wanted = self.wanted_replicas or 0
+        return self.possible_replicas < wanted and not self.may_scale_to(wanted)
+
+    def may_scale_to(self, replicas: int) -> bool:
+        bounds = self.replicas_after_scale_up, self.quota_replicas
+        return bool(self.scalable_pools) and all(n is None or n >= replicas for n in bounds)
 
 
 class NodeReplicas(Answer, frozen=True):
@@ -138,6 +145,7 @@ def fit(
 ) -> Fit:
     fork = Fork(report, checkpoint)
     disruption = disruption_of(fork, changes)
+    fork.scales_up = changes.scales_up
     for name, number in changes.add_like:
         add_like(fork, name, number or 0)
     require_label(fork, changes.within)
@@ -217,6 +225,8 @@ def _summary(report: Report, line: FitLine, assumes: Sequence[str] = ()) -> FitS
         replicas=line.replicas,
         replicas_at_least=None if marks else line.at_least,
         replicas_after_preemption=line.after_preemption,
+        replicas_after_scale_up=line.after_scale_up,
+        scalable_pools=list(line.scalable_pools),
         quota_replicas=line.quota_replicas,
         quota_refusal=line.quota.refusal if line.quota else None,
         wanted_replicas=line.profile.min_replicas,

@@ -31,6 +31,7 @@ from exporter.queries.lists.queues import QueueFilter, quota_list, workload_list
 from exporter.queries.losses import Losses
 from exporter.queries.parameters import parse_form
 from exporter.queries.pending import Pending
+from exporter.queries.pools import pools
 from exporter.queries.queued import queued
 from exporter.queries.queues import Queues, has_queues
 from exporter.queries.shapes import selected_shape, shapes
@@ -109,6 +110,12 @@ def _gpus(context: PageContext, given: ListParameters) -> Answers:
     }
 
 
+def _pools(context: PageContext, given: ListParameters) -> Answers:
+    rows = pools(context.report).pools
+    found = [row for row in rows if given.finds(row.pool, row.state, row.autoscaler)]
+    return {"rows": paged(found, given, row_keys(rows), "pool")}
+
+
 def _namespaces(context: PageContext, given: NamespaceFilter) -> Answers:
     return {"found": namespace_list(context.report, given)}
 
@@ -176,6 +183,7 @@ PAGES = (
     Page("/nodes", "nodes", _nodes, NodeFilter),
     Page("/nodes/{name}", "node", _node),
     Page("/gpus", "gpus", _gpus),
+    Page("/pools", "pools", _pools),
     Page("/namespaces", "namespaces", _namespaces, NamespaceFilter),
     Page("/namespaces/{name}", "namespace", _namespace, PodFilter),
     Page("/pending", "pending", _pending, scheduling.PendingFilter),

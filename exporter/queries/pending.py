@@ -34,6 +34,8 @@ class PendingPod(Answer, frozen=True):
     owner: str | None  # KIND/NAME
     created: float | None  # Unix time
     unmodelled: list[str]  # what puts the reason in doubt
+    resource: str | None = None  # this and the pool are where room lacks, if that can be told
+    pool: str | None = None
 
     @classmethod
     def sort_keys(cls, rows: Sequence[Self]) -> dict[str, SortKey[Self]]:
@@ -85,6 +87,8 @@ def pending(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Pe
                 f"{pod.owner.kind}/{pod.owner.name}" if pod.owner else None,
                 pod.created,
                 [*missing, *found[key].unmodelled],
+                found[key].resource or None,
+                found[key].pool or None,
             )
             for key, pod in in_order
         ],

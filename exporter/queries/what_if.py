@@ -31,7 +31,8 @@ class WhatIf(Parameters, frozen=True):
         ),
     ] = ()
     add_like: Annotated[
-        tuple[str, ...], Flag("N more empty nodes like this one.", metavar="NODE=N")
+        tuple[str, ...],
+        Flag("N more empty nodes like this one, or of pool/NAME.", metavar="NODE=N"),
     ] = ()
     within: Annotated[
         str | None,
@@ -51,13 +52,16 @@ class WhatIf(Parameters, frozen=True):
             example="nvidia.com/gpu",
         ),
     ] = ()
+    no_scale_up: Annotated[
+        bool, Flag("Today's nodes alone: no autoscaler adds any.", label="No scale-up")
+    ] = False
 
 
 def changes_of(given: WhatIf) -> Changes:
     added = tuple(map(_node_and_count, given.add_like))
     if sum(number is None for _, number in added) > 1:
         raise InputError("--add-like: only one node can go without its number, as NODE=N")
-    return Changes(given.without, added, given.within or "")
+    return Changes(given.without, added, given.within or "", scales_up=not given.no_scale_up)
 
 
 def _node_and_count(text: str) -> tuple[str, int | None]:

@@ -12,6 +12,9 @@ PENDING_REASONS = {
     PendingReason.GATED: "a scheduling gate holds it back",
     PendingReason.GANG: "a node would take it, but its group's minimum cannot be placed",
     PendingReason.FITS: "a node would take it now",
+    PendingReason.ARRIVING: "a node that is on its way would take it",
+    PendingReason.SCALABLE: "a pool could add a node for it",
+    PendingReason.POOL_LIMIT: "a pool could add a node for it, but is at its limit or in backoff",
     PendingReason.NO_NODE: "no ready node passes its selector, affinity and tolerations",
     PendingReason.TOO_LARGE: "no eligible node could hold it, even when empty",
     PendingReason.CONSTRAINT: "a node has room, but ports, affinity, spread or claims rule it out",
@@ -27,6 +30,11 @@ def headline(answer: FitSummary) -> str:
     if least is None:
         return f"At most {more} (an upper bound)"
     return more if least == most else f"{least} to {most} more fit, by the order of placement"
+
+
+def after_scale_up(answer: FitSummary) -> str:
+    most, pools = answer.replicas_after_scale_up, ", ".join(answer.scalable_pools)
+    return f"{'more' if most is None else f'up to {most}'}, if the cloud has nodes for {pools}"
 
 
 def verdict(answer: ReleaseCheck) -> str:
@@ -48,6 +56,9 @@ def runs(answer: ReleaseCheck) -> list[str]:
             f"With kube-scheduler's scoring, {replays.placed} of {replays.run} replays"
             " placed every pod."
         )
+    if answer.scale_up and answer.verdict is Verdict.NO:
+        nodes = (f"{plural(each.nodes, 'node')} to {each.pool}" for each in answer.scale_up)
+        said.append(f"That is after a scale-up, which adds {', '.join(nodes)}.")
     if answer.preempted:
         said.append(f"{plural(answer.preempted, 'expendable pod')} would be preempted.")
     return said

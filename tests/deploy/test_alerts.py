@@ -95,6 +95,30 @@ def budgets(**causes):
     return {series("drain_blocking_budgets", namespace="db", cause=c): n for c, n in causes.items()}
 
 
+def pool(state, capacity, limit=32, resource="nvidia.com/gpu", gpus=True, least=0):
+    line = {"pool": "h100", "resource": resource, "unit": "integer"}
+    return {
+        series("pool_info", pool="h100", state=state): 1,
+        series("pool_capacity", **line): capacity,
+        series("pool_limit", **line): limit,
+        series("pool_min_nodes", pool="h100"): least,
+    } | ({series("pool_gpu_info", pool="h100", resource="nvidia.com/gpu"): 1} if gpus else {})
+
+
+def waiting_for_pool(reason, created=0):
+    labels = {"namespace": "ml", "reason": reason, "resource": "nvidia.com/gpu", "pool": "h100"}
+    pods = created.replace("0+0x", "1+0x") if isinstance(created, str) else 1
+    return waiting(reason, created=created, pods=pods) | {
+        series("pending_shortage_oldest_timestamp_seconds", **labels): created,
+        series("pending_gpus", reason=reason, resource="nvidia.com/gpu"): pods,
+    }
+
+
+OVER = series("pool_clamped", pool="h100", resource="nvidia.com/gpu", unit="integer")
+BACKOFF = series("pool_info", pool="h100", state="backoff")
+SCALED = 'fit_replicas_after_scale_up{profile="llm"}'
+
+
 class Case(NamedTuple):
     fires_on: dict
     minute: int  # the first at which it fires
@@ -162,6 +186,31 @@ CASES = {
         {"node": "n1", "group": "g"},
         "Shared GPU g on node n1 is oversubscribed by 25%",
         [{GROUP: 0}],
+    ),
+    "GpuPoolOverLimit": Case(
+        pool("at_limit", 40) | {OVER: 8},
+        30,
+        {"pool": "h100", "resource": "nvidia.com/gpu", "unit": "integer"},
+        "GPU pool h100 has 8 more nvidia.com/gpu than its limit",
+        [pool("can_grow", 8) | {OVER: held((29, 8), (92, 0))}],
+    ),
+    "GpuPoolInBackoff": Case(
+        pool("backoff", 8) | {BACKOFF: held((5, 1), (15, None), (10, 1), (15, None), (76, 1))},
+        30,
+        {"pool": "h100"},
+        "GPU pool h100 keeps failing to add nodes",
+        [pool("backoff", 8) | {BACKOFF: held((5, 1), (116, None))}],
+    ),
+    "GpuPoolNearLimit": Case(
+        pool("at_limit", 16, 20),
+        60,
+        {"pool": "h100"},
+        "GPU pool h100 holds 80% of its limit, and can add little or nothing",
+        [
+            pool("can_grow", 89, 100),
+            pool("at_limit", 32, gpus=False),
+            pool("at_limit", 2, 2, "nodes", least=2),
+        ],
     ),
     "ClampFlapping": Case(
         {CLAMPS: "0+1x120", CLAMPED: 0},
@@ -262,6 +311,8 @@ CASES = {
             {FIT: 3, WANTED: 3},
             {FIT: 0},
             {FIT: 0, PREEMPTING: 3, QUOTA: 3, WANTED: 3},
+            {FIT: 0, PREEMPTING: 1, SCALED: 2, WANTED: 3} | pool("can_grow", 16),
+            {FIT: 0, WANTED: 3} | pool("can_grow", 16),  # what it may add is not known
         ],
     ),
     "ProfileUnmatched": Case(
@@ -454,6 +505,27 @@ SITUATIONS = {
         replica(waiting("exhausted", "a") | waiting("exhausted", "b") | waiting("exhausted", "c")),
         ["PodsPending"],
     ),
+    "an ordinary scale-up from zero": (
+        replica(
+            pool("can_grow", held((2, 0), (119, 8)))
+            | waiting_for_pool("scalable", held((2, 0), (119, None)))
+            | waiting_for_pool("arriving", held((2, None), (12, 0), (107, None)))
+            | {
+                UNSERVED: held((14, 1), (107, None)),
+                UNADVERTISED: held((6, None), (8, 8), (107, 0)),
+            }
+            | {NOT_READY: held((5, None), (2, 8), (114, None)), FIT: 0, SCALED: 3, WANTED: 1}
+        ),
+        [],
+    ),
+    "a pool has too little room for a profile": (
+        replica(pool("can_grow", 16) | {FIT: 0, SCALED: 2, WANTED: 3}),
+        ["ProfileDoesNotFit"],
+    ),
+    "a group at zero is out of stock": (
+        replica(pool("backoff", 0, gpus=False) | waiting_for_pool("pool_limit") | {UNSERVED: 1}),
+        ["GpuPoolInBackoff", "PodsPending"],
+    ),
     "a pod's reason changes as others come and go": (
         replica(
             waiting("exhausted", created=held(*[(3, 0), (4, None)] * 12))
@@ -633,6 +705,29 @@ def test_a_missing_local_queue_and_a_gang_that_waits_are_reported(every_alert, t
     series = replica(queued("inactive", queue="") | waiting("gang"))
     expected = [ever_fired(65, "NeverAdmitted", "PodsPending")]
     check(every_alert, tmp_path, {"input_series": series, "promql_expr_test": expected})
+
+
+def test_pending_pods_are_routed_by_resource_and_pool(render_rules, tmp_path):
+    """The pool launches a node every few minutes, and the cloud has none."""
+    others = {name: {"enabled": False} for name in ALERTS if "PodsPending" not in name}
+    rules = render_rules(alerts=others, prometheusRule={"recordingRules": False})
+    labels = 'pool="h100", resource="nvidia.com/gpu"'
+    by_turns = waiting_for_pool("scalable", held(*[(3, 0), (1, None)] * 20))
+    by_turns |= waiting_for_pool("arriving", held(*[(3, None), (1, 0)] * 20))
+    cases = [
+        {
+            "input_series": replica(inputs, 70),
+            "promql_expr_test": [
+                {
+                    "expr": 'count by (reason, pool, resource) (ALERTS{alertstate="firing"})',
+                    "eval_time": "63m",
+                    "exp_samples": [{"labels": f'{{reason="{reason}", {labels}}}', "value": 1}],
+                }
+            ],
+        }
+        for reason, inputs in (("exhausted", waiting_for_pool("exhausted")), ("scalable", by_turns))
+    ]
+    check(rules, tmp_path, *cases)
 
 
 def test_a_routing_label_does_not_merge_two_namespaces(render_rules, tmp_path):

@@ -92,6 +92,7 @@
   expr: |
     max by (cluster, resource) (
       kube_inventory_gpu_request_unserved_pods > 0
+      unless on (cluster, job, instance, resource) kube_inventory_pending_gpus{reason=~"arriving|scalable|pool_limit"}
       ${freshGpus}
     )
     unless on (cluster, resource) ${reportedAbove}
@@ -107,6 +108,54 @@
     ${nodeInService}
   summary: >-
     Shared GPU {{ $labels.group }} on node {{ $labels.node }} is oversubscribed by {{ $value | humanizePercentage }}
+
+- alert: KubeInventoryGpuPoolOverLimit
+  expr: |
+    max by (cluster, pool, resource, unit) (
+      kube_inventory_pool_clamped > 0
+      and on (cluster, job, instance, pool) kube_inventory_pool_gpu_info
+      ${freshPools}
+    )
+  summary: >-
+    GPU pool {{ $labels.pool }} has
+    {{ if eq $labels.unit "byte" }}{{ $value | humanize1024 }}B{{ else }}{{ $value }}{{ end }}
+    more {{ $labels.resource }} than its limit
+
+# Between two backoffs the autoscaler tries again for up to 15 minutes, which the range bridges.
+# Nothing tells that a group at zero has GPUs, but for the pods that wait for it.
+- alert: KubeInventoryGpuPoolInBackoff
+  expr: |
+    group by (cluster, pool) (
+      last_over_time(kube_inventory_pool_info{state="backoff"}[20m])
+      and on (cluster, job, instance, pool) (
+        kube_inventory_pool_gpu_info
+        or kube_inventory_pending_shortage_oldest_timestamp_seconds{resource=~".+/.+"}
+      )
+      ${freshPools}
+    )
+  summary: >-
+    GPU pool {{ $labels.pool }} keeps failing to add nodes
+
+# A pool adds whole nodes, so it can be at its limit below the threshold. One whose minimum is its
+# maximum is full on purpose.
+- alert: KubeInventoryGpuPoolNearLimit
+  expr: |
+    max by (cluster, pool) (
+      (
+        kube_inventory_pool_capacity / (kube_inventory_pool_limit > 0) >= ${threshold}
+        or kube_inventory_pool_capacity / (kube_inventory_pool_limit > 0)
+        and on (cluster, job, instance, pool) kube_inventory_pool_info{state="at_limit"}
+      )
+      and on (cluster, job, instance, pool) kube_inventory_pool_gpu_info
+      unless on (cluster, job, instance, pool) (
+        kube_inventory_pool_info{state="static"}
+        or kube_inventory_pool_min_nodes >= ignoring (resource, unit) kube_inventory_pool_limit{resource="nodes"}
+      )
+      ${freshPools}
+    )
+    unless on (cluster, pool) ALERTS{alertstate="firing", alertname="KubeInventoryGpuPoolOverLimit"}
+  summary: >-
+    GPU pool {{ $labels.pool }} holds {{ $value | humanizePercentage }} of its limit, and can add little or nothing
 
 # Counts the quarter hours, of the last eight, in which a clamp ended: one burst spans two at most.
 # - Where a scrape saw it end, the node is known. (14m30s is 15 steps in Prometheus 2 and 3 alike.)
@@ -151,6 +200,7 @@
     unless on (cluster, node, reason) group by (cluster, reason) (
       label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryGpuGroupOversubscribed"}[2h]), "reason", "group_oversubscribed", "", "")
       or label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryStorageNearlyFull"}[2h]), "reason", "storage_oversold", "", "")
+      or label_replace(last_over_time(ALERTS{alertstate="firing", alertname="KubeInventoryGpuPoolOverLimit"}[2h]), "reason", "pool_over_limit", "", "")
       or ALERTS{alertname="KubeInventoryClampFlapping", node!=""}
     )
   summary: >-
@@ -179,7 +229,7 @@
   summary: >-
     Nodes of {{ $labels.gpus_per_node }} x {{ $labels.sku }} are down to {{ $value }} GPUs in all
 
-# A lack of room, or a scheduler that binds nothing, is one alert for the cluster. What a pod's own
+# A lack of room, or a scheduler that binds nothing, is one alert for each pool and resource. What a pod's own
 # spec causes is one for its namespace.
 # In a full cluster a pod's reason changes as others come and go. The second term keeps `exhausted`
 # up for as long as the same pod waits, so that the wait does not start again each time.
@@ -188,13 +238,20 @@
   subject: namespace
   expr: |
     time() - (
-      min by (cluster, reason) (
+      min by (cluster, reason, resource, pool) (
         (
-          kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|gang|fits"}
+          kube_inventory_pending_shortage_oldest_timestamp_seconds
           or
-          last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
-          == ignoring (reason) group_left ()
-          min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits"})
+          last_over_time(kube_inventory_pending_shortage_oldest_timestamp_seconds{reason!="arriving"}[10m])
+          == ignoring (reason, resource, pool) group_left ()
+          min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits|arriving"})
+          or ignoring (resource, pool) (
+            kube_inventory_pending_oldest_timestamp_seconds{reason=~"exhausted|fragmented|gang|fits"}
+            or
+            last_over_time(kube_inventory_pending_oldest_timestamp_seconds{reason="exhausted"}[10m])
+            == ignoring (reason) group_left ()
+            min without (reason) (kube_inventory_pending_oldest_timestamp_seconds{reason=~"fragmented|fits"})
+          )
         )
         ${freshFit}
       )
@@ -214,7 +271,8 @@
     )
     >= 60 * ${threshold}
   summary: >-
-    Pods{{ with $labels.namespace }} of namespace {{ . }}{{ end }} wait for a node with reason {{ $labels.reason }},
+    Pods{{ with $labels.namespace }} of namespace {{ . }}{{ end }} wait for a node{{ with $labels.resource }} with {{ . }}{{ end }}{{ with $labels.pool }} in pool {{ . }}{{ end }}
+    with reason {{ $labels.reason }},
     the oldest for {{ $value | humanizeDuration }}
 
 - alert: KubeInventoryAdmittedWithoutRoom
@@ -286,12 +344,18 @@
     {{ $value }} disruption budget(s) of namespace {{ $labels.namespace }} would hang a drain even with every pod healthy
 
 # What counts is the room after preemption where the profile has a priority, or its quota if that is less.
+# What pools may add comes on top. Where that is unbounded or unknown, only the quota counts.
 # count_values turns minReplicas into a label, so that the summary can give both figures.
 - alert: KubeInventoryProfileDoesNotFit
   expr: |
     min by (cluster, profile) (
       (
-        (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas) < kube_inventory_fit_wanted_replicas
+        (
+          (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas)
+          + (kube_inventory_fit_replicas_after_scale_up - kube_inventory_fit_replicas)
+          or (kube_inventory_fit_replicas_after_preemption or kube_inventory_fit_replicas)
+          unless on (cluster, job, instance) kube_inventory_pool_info
+        ) < kube_inventory_fit_wanted_replicas
         or label_replace(
           kube_inventory_fit_quota_replicas < kube_inventory_fit_wanted_replicas
           ${freshQuotas},

@@ -8,6 +8,7 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
   | replace "${fresh}" (include "kube-inventory.fresh" "nodes|pods")
   | replace "${freshFit}" (include "kube-inventory.fresh" "nodes|pods|gpuclasses")
   | replace "${freshGpus}" (include "kube-inventory.fresh" "nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses")
+  | replace "${freshPools}" (include "kube-inventory.fresh" "nodes|nodepools|nodeclaims|configmaps")
   | replace "${freshQuotas}" (include "kube-inventory.fresh" "resourcequotas")
   | replace "${freshBudgets}" (include "kube-inventory.fresh" "nodes|pods|poddisruptionbudgets")
   | replace "${freshQueues}" (include "kube-inventory.fresh" "nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io")

@@ -22,12 +22,16 @@ def pools_in(
 ) -> dict[str, Pool]:
     if not (records[Kind.NODE_POOLS] or records[Kind.AUTOSCALER_STATUS] or settings.pools):
         return {}
-    members = [
+    members = members_of(nodes)
+    created = chain((each.node.created for each in members), (each.created for each in pending))
+    return pools_of(records, members, max(filter(None, created), default=0), settings)
+
+
+def members_of(nodes: Mapping[str, NodeFigures]) -> list[Member]:
+    return [
         Member(name, each.node, each.location, tuple(each.shapes), each.problems)
         for name, each in sorted(nodes.items())
     ]
-    created = chain((each.node.created for each in members), (each.created for each in pending))
-    return pools_of(records, members, max(filter(None, created), default=0), settings)
 
 
 def overshoots(record: Record | None) -> set[str]:

@@ -131,4 +131,8 @@ class Unmodelled(StrEnum):
         "A running pod may keep this one away, if it is in that pod's namespace.",
     )
     REFUSED = "refused:", "No node is tried until this is mended, so there is no count yet."
+    POOL_SIZE = (
+        "new nodes of pool",
+        "Only a node of a size or with a label that we have not seen could take the pod.",
+    )
     LEFTOVER_CLAIMS = "leftover claims", "Claims of earlier replicas hold the next ones in place."

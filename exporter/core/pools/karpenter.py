@@ -177,7 +177,7 @@ def _arrival(claim: NodeClaim, sizes: Mapping[str | None, NodeSize], settings: S
         return Arrival(1, None)
     size = sizes.get(claim.node.labels.get(INSTANCE_TYPE)) or described_size(claim.node, settings)
     labels = size.node.labels | claim.node.labels  # with those that agents will add
-    node = structs.replace(size.node, labels=labels, taints=claim.node.taints)
+    node = structs.replace(size.node, labels=labels)
     return Arrival(1, size._replace(node=node, launched=claim.node), claim.node_name)
 
 

@@ -10,6 +10,7 @@ GPU = "nvidia.com/gpu"
 GPU_TAINT = {"key": GPU, "value": "present", "effect": "NoSchedule"}
 POOL = "karpenter.sh/nodepool"
 REVISION = "6c8f7d"
+NODE_GROUP = "eks.amazonaws.com/nodegroup"
 ZONES = ("north-1a", "north-1b", "north-1c")
 
 
@@ -29,6 +30,7 @@ class Pool:
     devices: Strings = field(default_factory=dict)
     labels: Strings = field(default_factory=dict)
     taints: tuple[Strings, ...] = ()
+    label: str = POOL
 
     def node(
         self,
@@ -44,7 +46,7 @@ class Pool:
         labels = self.labels | {
             "kubernetes.io/hostname": name,
             "kubernetes.io/os": "linux",
-            POOL: self.name,
+            self.label: self.name,
             "topology.kubernetes.io/zone": zone or ZONES[(number - 1) % len(ZONES)],
             "node.kubernetes.io/instance-type": f"c{self.cores}-m{self.memory_gib}",
         }

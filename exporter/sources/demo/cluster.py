@@ -8,6 +8,7 @@ from exporter.sources.demo.budgets import budgets
 from exporter.sources.demo.build import (
     GPU,
     GPU_TAINT,
+    NODE_GROUP,
     ZONES,
     Object,
     Pool,
@@ -18,6 +19,7 @@ from exporter.sources.demo.build import (
     pod,
 )
 from exporter.sources.demo.pending import pending_pods
+from exporter.sources.demo.pools import autoscalers
 from exporter.sources.demo.queues import queues
 
 _AMD_GPU = "amd.com/gpu"
@@ -42,6 +44,7 @@ def standing_objects() -> Iterator[Object]:
         budgets,
         pending_pods,
         queues,
+        autoscalers,
     )
     for scene in scenes:
         for each in scene():
@@ -152,7 +155,7 @@ def _inference() -> Iterator[Object]:
 
     labels = nvidia_labels("Tesla-T4-SHARED", 2, 15360)
     labels |= {f"{GPU}.replicas": "4", f"{GPU}.sharing-strategy": "time-slicing"}
-    yield Pool("t4", 16, 64, {GPU: "8"}, labels, (GPU_TAINT,)).node(1)
+    yield Pool("t4", 16, 64, {GPU: "8"}, labels, (GPU_TAINT,), NODE_GROUP).node(1)
     for index in range(2):
         key = f"notebooks/course-{index}"
         yield pod(key, "t4-1", "1", "4Gi", {GPU: "1"}, owner="StatefulSet/course")

@@ -33,6 +33,12 @@ PENDING_FAMILIES: list[Family[Dated[PendingTotals] | None]] = [
         lambda known: known.value.oldest.items(),
     ),
     _once_known(
+        "pending_shortage_oldest_timestamp_seconds",
+        "namespace reason resource pool",
+        "The same for exhausted, arriving, scalable and pool_limit, by what the pods wait for.",
+        lambda known: known.value.shortages.items(),
+    ),
+    _once_known(
         "pending_gpus",
         "resource reason",
         "Accelerator units that those pods request by resource name. Present while above 0.",

@@ -346,6 +346,11 @@ FIT_FAMILIES: list[Family[Fits]] = [
         "How many would fit were every pod of lower priority evicted. Needs a priority.",
     ),
     _fit(
+        "replicas_after_scale_up",
+        "after_scale_up",
+        "How many would fit with every pool at its limit. Absent if unbounded or unknown.",
+    ),
+    _fit(
         "upper_bound",
         "upper_bound",
         "1 while the order of placement or something not modelled may let fewer fit, else 0.",

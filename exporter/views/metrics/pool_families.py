@@ -39,6 +39,12 @@ POOL_FAMILIES: list[Family[Report]] = [
         lambda report: [((name,), pool.arriving) for name, pool in report.pools.items()],
     ),
     Family(
+        "pool_min_nodes",
+        "pool",
+        "The fewest nodes that the autoscaler keeps: the groups' minimum, or spec.replicas.",
+        lambda report: [((name,), pool.min_nodes) for name, pool in report.pools.items()],
+    ),
+    Family(
         "pool_gpu_info",
         "pool resource",
         "1 for each accelerator that the pool's nodes are known to offer, even while it has none.",

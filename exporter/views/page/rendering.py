@@ -11,7 +11,14 @@ from exporter import __version__
 from exporter.core.model.printable import printable
 from exporter.core.model.records import NodeState
 from exporter.queries.answer import share
-from exporter.views import disruption_text, drain_text, formatting, queue_text, scheduling_text
+from exporter.views import (
+    disruption_text,
+    drain_text,
+    formatting,
+    pools_text,
+    queue_text,
+    scheduling_text,
+)
 from exporter.views.page import units, words
 
 _LONGEST_TEXT = 600
@@ -53,6 +60,7 @@ templates.globals |= {
     "formatting": formatting,
     "sentences": scheduling_text,
     "disruption_text": disruption_text,
+    "pool_words": pools_text,
     "drain_text": drain_text,
     "queue_text": queue_text,
     "words": words,

@@ -26,6 +26,9 @@ PROBLEM_NAMES = {
 PENDING = {
     "gated": "gated",
     "fits": "that would fit now",
+    "arriving": "whose node is on its way",
+    "scalable": "for which a pool could add a node",
+    "pool_limit": "whose pool is at its limit or in backoff",
     "no_node": "with no eligible node",
     "too_large": "too large for any node",
     "constraint": "kept out by a constraint",

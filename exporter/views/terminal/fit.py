@@ -28,6 +28,8 @@ def fit(answer: Fit) -> Parts:
         summary.append(f"Room behind taints (see --tolerate): {formatting.limits(taints)}")
     if answer.replicas_after_preemption is not None:
         summary.append(f"After preemption: {answer.replicas_after_preemption}")
+    if answer.scalable_pools:
+        summary.append(f"After a scale-up: {scheduling_text.after_scale_up(answer)}")
     warnings = [
         f"No node has {name}" + (f"; did you mean {close}?" if close else "")
         for name, close in answer.unknown_resources.items()

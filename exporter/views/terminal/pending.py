@@ -10,6 +10,7 @@ from exporter.views.terminal.queues import queued
 from exporter.views.terminal.widgets import Cell, Parts, assumptions, lines, styled, table
 
 _CAUSES_SHOWN = 5
+_POOLS_SHOWN = 20
 
 
 def pending(answer: Pending) -> Parts:
@@ -69,6 +70,10 @@ def explain_pod(answer: PodExplanation) -> Parts:
     if misses := answer.nearest_misses:
         said = (f"  {miss.node} {scheduling_text.near_miss(miss)}" for miss in misses)
         yield lines([styled("Nearest misses", "bold"), *said])
+    if pools := answer.pools:
+        said = (f"  {each.pool}: {each.cause}" for each in pools[:_POOLS_SHOWN])
+        rest = ["  ...: -o json lists the others"] * (len(pools) > _POOLS_SHOWN)
+        yield lines([styled("Pools", "bold"), *said, *rest])
     if answer.remedies:
         said = (f"  {scheduling_text.remedy(each)}" for each in answer.remedies)
         yield lines([styled(scheduling_text.remedies_heading(answer), "bold"), *said])

@@ -35,7 +35,7 @@ class Shortage:
     """`at_best` has all the room that may come free. Those `ahead` are sure to take some first."""
 
     def __init__(self, at_best: Fork, batches: Sequence[Batch], ahead: Sequence[Batch]) -> None:
-        self._fork, self._ahead = at_best, ahead
+        self._fork, self.ahead = at_best, ahead
         self._batches = [best_case(at_best, each) for each in batches]
 
     @cached_property
@@ -59,10 +59,10 @@ class Shortage:
 
     def _lacks_room(self, fork: Fork, batches: Sequence[Batch]) -> bool:
         daemons, others = _split(batches)
-        arriving = [*self._batches, *self._ahead]
+        arriving = [*self._batches, *self.ahead]
         if any(most_alone(fork, d, arriving, d.open_rooms(fork)) < d.count for d in daemons):
             return True
-        return is_short(_with_daemons(fork, daemons), [*others, *self._ahead], arriving)
+        return is_short(_with_daemons(fork, daemons), [*others, *self.ahead], arriving)
 
 
 def _split(batches: Sequence[Batch]) -> tuple[list[Batch], list[Batch]]:

@@ -79,6 +79,7 @@ class Fork:
         self.settings = report.settings
         self.unread = report.unread
         self.checkpoint = checkpoint
+        self.scales_up = True  # whether autoscalers may add nodes
         self.removed: set[str] = set()  # pods that a drain or a rollout has ended
         self.claims: Mapping[str, ResourceClaim] = {}  # that pods placed here have come to use
         self.shared_devices: tuple[Allocation, ...] = ()  # taken here, and not of one node

@@ -12,6 +12,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
 
 HOSTNAME = "kubernetes.io/hostname"
+MAX_ADDED_NODES = 5000
 
 
 def stays_with_node(pod: Pod) -> bool:

@@ -55,6 +55,11 @@ class SimulatedPod:
         return self.key.partition("/")[2].partition(" ")[0]
 
     @property
+    def is_made(self) -> bool:
+        """By the loop."""
+        return " " in self.key
+
+    @property
     def node(self) -> str:
         return self.record.node
 

@@ -1,6 +1,6 @@
 """What is under way in the cluster before anything is asked: pods that end, and pods that wait."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,9 +8,11 @@ from typing import NamedTuple
 from msgspec import structs
 
 from exporter.core.model.nodes import is_dead
+from exporter.core.model.placement import Term
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate, Workload
 from exporter.core.simulation.admission.quota import Quotas
+from exporter.core.simulation.autoscalers.prospects import Autoscalers, lasting
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.workloads import PodsByWorkload
@@ -36,7 +38,14 @@ class Baseline:
     def __init__(self, fork: Fork) -> None:
         self.fork = fork
         self.templates = Templates(fork)
+        self._autoscalers: dict[Hashable, Autoscalers] = {}
         self.quotas = Quotas(fork).at_rest()
+
+    def autoscalers(self, lost: Sequence[Term] = (), replaced: Collection[str] = ()) -> Autoscalers:
+        key = lasting(lost), frozenset(replaced)
+        if key not in self._autoscalers:
+            self._autoscalers[key] = Autoscalers(self.fork, *key)
+        return self._autoscalers[key]
 
     @cached_property
     def workloads(self) -> PodsByWorkload:
@@ -82,6 +91,15 @@ class Baseline:
         fork = self.fork.fork()
         fork.remove_pods(self.terminating)
         return [each for each in self.waiting if has_room(fork, each.pod)]
+
+    @cached_property
+    def waiting_for_pools(self) -> list[Waiting]:
+        """Without room, and a pool may add some."""
+        if not (autoscalers := self.autoscalers()).scalers:
+            return []
+        with_room = {each.pod for each in self.waiting_with_room}
+        others = (each for each in self.waiting if each.pod not in with_room)
+        return [each for each in others if autoscalers.may_serve(self.fork, each.pod)]
 
 
 def has_room(fork: Fork, pod: PreparedPod) -> bool:

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from exporter.core.model.errors import InputError, did_you_mean, excerpt
 from exporter.core.model.placement import Term
 from exporter.core.model.selector import parse_selector
+from exporter.core.simulation.autoscalers.new_nodes import POOL_PREFIX
+from exporter.core.simulation.autoscalers.pool_node import pool_node
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
-from exporter.core.simulation.cluster.node_changes import add_node, template_like
-
-MAX_ADDED_NODES = 5000
+from exporter.core.simulation.cluster.node_changes import (
+    MAX_ADDED_NODES,
+    add_node,
+    template_like,
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Changes:
     max_surge: int = 0
     max_unavailable: int = 1
     force: bool = False
+    scales_up: bool = True
 
 
 def nodes_named(fork: Fork, names_or_selectors: Iterable[str], flag: str) -> list[str]:
@@ -56,15 +61,15 @@ def require_label(fork: Fork, label: str) -> None:
 
 def add_like(fork: Fork, name: str, number: int) -> list[str]:
     """Adds ready copies of a node as the inventory has it, with only the pods that come with it."""
-    if name not in fork.report.nodes:
+    if not (name in fork.report.nodes or name.startswith(POOL_PREFIX)):
         raise InputError(
             f"--add-like: no node {excerpt(name)}{did_you_mean(name, fork.report.nodes)}"
         )
     earlier = [node for node in fork.changed.values() if node.added]
     if (total := len(earlier) + number) > MAX_ADDED_NODES:
         raise InputError(f"--add-like: {total} is past the limit of {MAX_ADDED_NODES} nodes")
-    template = template_like(fork, name)
-    first = 1 + sum(node.origin.name == name for node in earlier)
+    template = template_like(fork, name) if name in fork.report.nodes else pool_node(fork, name)
+    first = 1 + sum(node.origin.name == template.name for node in earlier)
     return [add_node(fork, template, index) for index in range(first, first + number)]
 
 

@@ -12,6 +12,7 @@ from exporter.core.simulation.bounds.attachments import doubtful_disks
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.bounds.certainty import Certainty
 from exporter.core.simulation.bounds.expendable import is_expendable, remove_expendable
+from exporter.core.simulation.bounds.growth import Growth
 from exporter.core.simulation.bounds.quota import QuotaProof, prove_quotas
 from exporter.core.simulation.bounds.rollouts import Rollout
 from exporter.core.simulation.bounds.room import Shortage, doubtful_batches
@@ -19,6 +20,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios.baseline import Baseline, Waiting, has_room
 from exporter.core.simulation.scenarios.runs import REPLAYS, Run
+from exporter.core.simulation.scenarios.scale_up import scale_up_assumes, scale_up_doubts
 from exporter.core.simulation.scenarios.start import NodeChange, Start
 
 _SCORED_PODS = (
@@ -62,7 +64,7 @@ class Check:
     def verdict(self) -> Verdict:
         if self._is_refused:
             return Verdict.NO
-        if self._first_doubtful and (self._stalls_for_room() or self._shortage.is_certain):
+        if self._first_doubtful and self._lacks_room():
             return Verdict.NO
         return Verdict.YES if self.is_yes else Verdict.MAYBE
 
@@ -88,6 +90,8 @@ class Check:
     def assumes(self) -> list[str]:
         fork = self.start.fork
         found = [text for each in self.start.applied for text in each.assumes]
+        if self._first_doubtful:
+            found += scale_up_assumes(fork, self.shown.scale_up, bool(self.start.evicted.ended))
         if self.replays:
             found.append(f"the scheduler scores by {fork.settings.scoring} (scheduler.scoring)")
             if fork.report.unread_causes(PodField.PREFERENCES):
@@ -105,10 +109,20 @@ class Check:
     def _can_be_replayed(self) -> bool:
         """The loop can tell whether a pending pod gets a node, but not why one is unready."""
         held = (pod for each in self._uncertain_stalls for pod in each.live.values())
-        return not (self.unmodelled or any(pod.node and not pod.ready for pod in held))
+        unready = any(pod.node and not pod.ready for pod in held)
+        return not (self.unmodelled or unready or self.unsized_pools)
+
+    @cached_property
+    def unsized_pools(self) -> list[str]:
+        """The marks of a `maybe` that only nodes of a size which we have not seen could settle."""
+        if not (self.verdict is Verdict.MAYBE and self.start.autoscalers.scalers):
+            return []
+        run = self.first_run.scale_up
+        pools = {name for pod in run.left_over() for name in run.unsized_pools(pod)}
+        return [Unmodelled.POOL_SIZE.of(name) for name in sorted(pools)]
 
     def _run(self, seed: int, nodes_to_score: int | None = None) -> Run:
-        return Run(self.start, self._rivals, seed, nodes_to_score)
+        return Run(self.start, self._in_runs, seed, nodes_to_score)
 
     @cached_property
     def shown(self) -> Run:
@@ -137,16 +151,21 @@ class Check:
     def depends_on(self) -> Iterator[str]:
         if self.verdict is not Verdict.MAYBE:
             return
-        if self.unmodelled:
-            yield f"what is not modelled: {', '.join(self.unmodelled)}"
+        if causes := [*self.unmodelled, *self.unsized_pools]:
+            yield f"what is not modelled: {', '.join(causes)}"
         for rollout in self._uncertain_stalls:
             yield f"whether old pods start: {rollout.workload.title} waits, as {rollout.stalls[0]}"
         if doubtful := self._quotas.doubtful:
             yield f"order: other pods may take the quota of {_titles(r.workload for r in doubtful)}"
         for claim in self._doubtful_disks:
             yield f"scoring: the pods that mount the ReadWriteOnce claim {claim} must share a node"
-        if self._first_doubtful:
+        if not self._first_doubtful:
+            return
+        yield from (doubts := list(scale_up_doubts(self.shown.scale_up)))
+        if not (self._growth.helps(self.batches) and self._lacks_room(today=True)):
             yield from self._room_doubts()
+        elif not (doubts or self.unsized_pools):
+            yield "a scale-up: none was found that places every pod, but it is not ruled out"
 
     def _room_doubts(self) -> Iterator[str]:
         names = _titles(each.workload for each in self._doubtful(self._at_worst))
@@ -248,12 +267,35 @@ class Check:
         fork.remove_pods(self.start.terminating)
         return bool(self.start.terminating) and not any(self._doubtful(fork))
 
-    def _stalls_for_room(self) -> bool:
-        return any(
-            each.lacks_room_beside_old(self._at_best, self.batches)
-            for each in self.rollouts
-            if any(map(self._is_required, each.batches))
+    def _lacks_room(self, *, today: bool = False) -> bool:
+        """For certain, and whatever the autoscalers add, unless on today's nodes alone."""
+        for each in self.rollouts:
+            if any(map(self._is_required, each.batches)):
+                stalls = each.lacks_room_beside_old(self._at_best, self.batches)
+                if stalls and (today or not self._growth.helps(each.batches)):
+                    return True
+        if not self._shortage.is_certain:
+            return False
+        return (
+            today
+            or not self._growth.helps(self.batches)
+            or self._growth.is_short(self._shortage.ahead)
         )
+
+    @cached_property
+    def _growth(self) -> Growth:
+        scalers, others = self.start.autoscalers.scalers, (each.pod for each in self.batches)
+        waiting = (each.pod for each in (self.start.baseline.waiting if scalers else ()))
+        return Growth(self._at_best, scalers, self._required, [*others, *waiting])
+
+    @cached_property
+    def _in_runs(self) -> list[Waiting]:
+        """The rivals, and the pods that may take what the pools can add."""
+        found, known = self._rivals.copy(), {each.pod for each in self._rivals}
+        for pod, pods in self.start.baseline.waiting_for_pools if self._first_doubtful else ():
+            others = {key: each for key, each in pods.items() if key not in self.start.accounted}
+            found += [Waiting(pod, others)] if others and pod not in known else []
+        return found
 
     @cached_property
     def _shortage(self) -> Shortage:

@@ -19,6 +19,7 @@ from exporter.core.simulation.bounds.copies.domains import at_most
 from exporter.core.simulation.bounds.shortage import is_short
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.profiles import Resolved, resolve
+from exporter.core.simulation.scenarios.scaled_fit import copies_on, grown, new_room
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Refusal
 from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
@@ -39,6 +40,8 @@ class FitLine:
     limited_nodes: dict[str, int]
     unmodelled: tuple[str, ...]
     missing_classes: tuple[str, ...]
+    after_scale_up: int | None  # None without pools, or if unbounded or unknown
+    scalable_pools: tuple[str, ...]
     assumes: tuple[str, ...] = ()
 
     @property
@@ -71,6 +74,7 @@ class PreparedProfile:
         self._within = self._workload.within
         self.pods = self._prepare(fork)
         self._preempting = self._prepare(fork)  # apart, so that each keeps its rooms cached
+        self._scaling: list[PreparedPod] = []
         self._records = self._read_from(fork)
 
     def serves(self, fork: Fork, resolved: Resolved) -> bool:
@@ -120,8 +124,22 @@ class PreparedProfile:
             _most_first(tightest[0].limited_nodes),
             tuple(dict.fromkeys(map(str, causes))),
             self._resolved.missing_classes,
+            *self._after_scale_up(fork, most),
             self._resolved.assumes,
         )
+
+    def _after_scale_up(self, fork: Fork, now: int) -> tuple[int | None, tuple[str, ...]]:
+        pools, nodes = new_room(fork, self.pods)
+        if not nodes:
+            return None if nodes is None else now, pools
+        pod, workload = self.pods[0], self._workload
+        by_node = not (workload.topologies or self._rivals or pod.reserves or pod.limits(fork))
+        if by_node and workload.pods_per_replica == 1:
+            return now + copies_on(fork, nodes, pod), pools
+        if not (larger := grown(fork, nodes)):
+            return None, pools
+        self._scaling = self._scaling or self._prepare(fork)
+        return max(now, self._count(larger, self._scaling, certain=False)[0]), pools
 
     def batches(self, replicas: int, pods: Sequence[PreparedPod] = ()) -> list[Batch]:
         return batches_of(self._workload, pods or self.pods, replicas)

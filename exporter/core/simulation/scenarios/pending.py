@@ -14,10 +14,12 @@ from exporter.core.model.devices import ResourceClaim
 from exporter.core.model.records import Kind, Pod, Record, Volume
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.admission.kueue.pods import queued_pods
+from exporter.core.simulation.autoscalers.prospects import Autoscalers
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.node_changes import stays_with_node
 from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.gangs import Gang, gang_of, members_needed, place_together
+from exporter.core.simulation.scenarios.pending_pools import lacking, scale_up_for
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Room
 from exporter.core.simulation.scheduler.filters.node_resources_fit import NodeResourcesFit
@@ -34,6 +36,9 @@ class PendingReason(StrEnum):
     GATED = "gated"
     GANG = "gang"
     FITS = "fits"
+    ARRIVING = "arriving"
+    SCALABLE = "scalable"
+    POOL_LIMIT = "pool_limit"
     NO_NODE = "no_node"
     TOO_LARGE = "too_large"
     CONSTRAINT = "constraint"
@@ -47,6 +52,8 @@ _HAVE_ROOM = (PendingReason.FITS, PendingReason.CONSTRAINT)  # a rule may ask fo
 class Diagnosis(NamedTuple):
     reason: PendingReason
     unmodelled: tuple[str, ...] = ()  # what puts the reason in doubt
+    resource: str = ""  # this and the pool are where room lacks, if that can be told
+    pool: str = ""
 
 
 def waiting_pods(report: Report) -> dict[str, Pod]:
@@ -63,6 +70,7 @@ def diagnoses(fork: Fork, only: Collection[str] | None = None) -> dict[str, Diag
         pods = {key: pod for key, pod in pods.items() if key in only or gang_of(pod) in gangs}
     likeness = Likeness(fork, (pod.constraints for pod in pods.values()))
     judged: dict[Hashable, tuple[Pod, Diagnosis]] = {}
+    autoscalers = Autoscalers(fork)
     found = {}
     for key, pod in pods.items():
         fork.checkpoint()
@@ -72,7 +80,8 @@ def diagnoses(fork: Fork, only: Collection[str] | None = None) -> dict[str, Diag
         alike = key if pod.nominated else likeness_of(fork, likeness, key, pod)
         if alike not in judged:
             own = seen_by(fork, key, pod)
-            judged[alike] = pod, diagnose(own, PreparedPod(own, as_it_is(pod)))
+            prepared = PreparedPod(own, as_it_is(pod))
+            judged[alike] = pod, diagnose(own, prepared, None if pod.nominated else autoscalers)
         found[key] = _with_own_claim_names(pod, *judged[alike])
     return found | _of_gangs(fork, likeness, pods, found)
 
@@ -111,7 +120,7 @@ def _with_own_claim_names(pod: Pod, judged: Pod, found: Diagnosis) -> Diagnosis:
         return found
     own = dict(zip(judged.resource_claims, pod.resource_claims, strict=True))
     causes = (_CLAIM_NAME.sub(lambda name: own.get(name[0], name[0]), c) for c in found.unmodelled)
-    return Diagnosis(found.reason, tuple(causes))
+    return found._replace(unmodelled=tuple(causes))
 
 
 def seen_by(fork: Fork, key: str, pod: Pod) -> Fork:
@@ -133,7 +142,7 @@ def awaits_victims(fork: Fork, pod: PreparedPod, nominated: str) -> bool:
     return PreparedPod(after, pod.template).fits_on_any(after, [nominated])
 
 
-def diagnose(fork: Fork, pod: PreparedPod) -> Diagnosis:
+def diagnose(fork: Fork, pod: PreparedPod, autoscalers: Autoscalers | None = None) -> Diagnosis:
     ineligible = pod.ineligible(fork)
     eligible = [node for name, node in fork.nodes().items() if name not in ineligible]
     with_room = [node.name for node in pod.resources.with_room(fork, eligible)]
@@ -145,7 +154,14 @@ def diagnose(fork: Fork, pod: PreparedPod) -> Diagnosis:
     else:
         reason = _lack(fork, pod.resources, eligible) if eligible else PendingReason.NO_NODE
     causes = map(str, (*pod.unmodelled(fork), *(on_nodes or ())))
-    return Diagnosis(reason, tuple(dict.fromkeys(causes)))
+    found = Diagnosis(reason, tuple(dict.fromkeys(causes)))
+    if on_nodes is None and autoscalers and (hope := scale_up_for(fork, pod, autoscalers)):
+        marks = () if hope.sized else (Unmodelled.POOL_SIZE.of(hope.pool),)
+        reason = PendingReason(hope.outlook)
+        return Diagnosis(reason, (*found.unmodelled, *marks), hope.resource, hope.pool)
+    if reason is PendingReason.EXHAUSTED:
+        return Diagnosis(reason, found.unmodelled, *lacking(fork, pod, eligible))
+    return found
 
 
 def _doubts_on_nodes(takers: Iterable[Room]) -> list[str] | None:

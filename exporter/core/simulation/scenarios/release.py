@@ -11,8 +11,9 @@ from exporter.core.model.workloads import Change, Release, Workload
 from exporter.core.simulation.admission.object_counts import within_object_quotas
 from exporter.core.simulation.bounds.batches import largest
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.node_changes import MAX_ADDED_NODES
 from exporter.core.simulation.scenarios.baseline import Baseline
-from exporter.core.simulation.scenarios.changes import MAX_ADDED_NODES, add_like
+from exporter.core.simulation.scenarios.changes import add_like
 from exporter.core.simulation.scenarios.check import Check, Verdict
 from exporter.core.simulation.scenarios.comparison import compared, rolled_back
 from exporter.core.simulation.scenarios.disruptions.check import check_of

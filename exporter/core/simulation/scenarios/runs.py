@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from random import Random
 from typing import Any
 
+from exporter.core.simulation.autoscalers.scale_up import ScaleUp
 from exporter.core.simulation.bounds.expendable import is_expendable
 from exporter.core.simulation.cluster.pods import SimulatedPod
 from exporter.core.simulation.cluster.state import Cluster
@@ -17,6 +18,7 @@ from exporter.core.simulation.scheduler.scheduling import Order, Scheduler
 from exporter.core.simulation.scheduler.topology_groups import scarcity
 
 REPLAYS = 20
+_POOLS_NAMED = 3
 
 
 class Run:
@@ -42,6 +44,8 @@ class Run:
                 else:
                     pod.template = prepared.template
                     self._scheduler.add(pod)
+        self.scale_up = ScaleUp(start.autoscalers, self._scheduler, start.templates, random)
+        replay.actors.append(self.scale_up.act)
         self._begin(replay, random if seed else None)
         self._scheduler.take_turn()  # they were there first
         replay.run()
@@ -92,7 +96,9 @@ class Run:
             messages = {each.only_node: messages.get(each.only_node, ()) for each in pending}
         nodes = Counter(message for said in messages.values() for message in said)
         in_order = sorted(nodes.items(), key=lambda each: (-each[1], each[0]))
-        return reasons + [f"{number} {message}" for message, number in in_order]
+        reasons += [f"{number} {message}" for message, number in in_order]
+        pools = [] if first.only_node else self.scale_up.prospects(pod)[:_POOLS_NAMED]
+        return reasons + [f"pool {each.pool}: {each.cause}" for each in pools]
 
 
 def _order(start: Start, seed: int, random: Random) -> Order:

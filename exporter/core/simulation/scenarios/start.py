@@ -9,6 +9,7 @@ from exporter.core.model.placement import Term
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import Change, PodTemplate, Workload
 from exporter.core.simulation.admission.quota import Quotas
+from exporter.core.simulation.autoscalers.prospects import Autoscalers, Outlook
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Cluster
@@ -63,6 +64,12 @@ class Start:
             without_old.remove_pods(each.outdated())
         self.templates = baseline.templates.on(without_old)
 
+    @property
+    def autoscalers(self) -> Autoscalers:
+        workloads = (each.workload for each in self.applied)
+        own = [f"{each.namespace}/{each.name}" for each in workloads if each.kind == "DaemonSet"]
+        return self.baseline.autoscalers(self.evicted.outages, own)
+
     @cached_property
     def neighbours(self) -> list[Neighbour]:
         """Those outside the release that may yet make a pod."""
@@ -91,6 +98,10 @@ class Start:
         """For a pending pod of that workload, once all has gone that does not wait for it."""
         waits, pod = not own.workload.ordinals.parallel, self.templates.prepared(template)
         fork = self._without_pods_of(each for each in self.applied if not (each is own and waits))
+        if any(
+            each.outlook is not Outlook.REFUSED for each in self.autoscalers.prospects(fork, pod)
+        ):
+            return True
         if template.outranks > fork.lowest_priority():
             fork = fork.after_preemption(template.outranks)
         if template.constraints.affinity or template.constraints.spread:

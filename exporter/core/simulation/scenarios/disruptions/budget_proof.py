@@ -115,7 +115,11 @@ class BudgetProof:
         """Its pods that may yet find a node."""
         departures = self._departures
         baseline, frees_room = departures.baseline, departures.disruption.rolled
-        waiting = baseline.waiting if frees_room else baseline.waiting_with_room
+        waiting = (
+            baseline.waiting
+            if frees_room
+            else baseline.waiting_with_room + baseline.waiting_for_pools
+        )
         pods = (p for each in waiting for key, p in each.pods.items() if key not in departures.pods)
         return sum(budget in self._budgets.of(pod) for pod in pods)
 

@@ -105,7 +105,7 @@ class DisruptionCheck(Check):
         return super()._can_be_replayed and not (jobs or self._doubts_beyond_order)
 
     def _run(self, seed: int, nodes_to_score: int | None = None) -> DisruptionRun:
-        start, rivals = self._beginning, self._rivals
+        start, rivals = self._beginning, self._in_runs
         return DisruptionRun(self.departures, self._nodes, start, rivals, seed, nodes_to_score)
 
     @cached_property
@@ -222,7 +222,8 @@ class DisruptionCheck(Check):
 
     def _roll_exhausts_a_budget(self) -> bool:
         paced = self.budgets.paced.items() if self.disruption.rolled else ()
-        return any(self._roll.exhausts(budget, pods) for budget, pods in paced)
+        exhausts = any(self._roll.exhausts(budget, pods) for budget, pods in paced)
+        return exhausts and not self._growth.helps(self.batches)
 
     def least_surge(self) -> int | None:
         """With which it is proven that no pod waits. None if no surge does that."""

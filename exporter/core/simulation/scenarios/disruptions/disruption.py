@@ -7,7 +7,8 @@ from exporter.core.model.errors import InputError
 from exporter.core.model.placement import Term
 from exporter.core.model.selector import parse_selector
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.scenarios.changes import MAX_ADDED_NODES, Changes, nodes_named
+from exporter.core.simulation.cluster.node_changes import MAX_ADDED_NODES
+from exporter.core.simulation.scenarios.changes import Changes, nodes_named
 from exporter.core.simulation.scenarios.check import Verdict
 
 

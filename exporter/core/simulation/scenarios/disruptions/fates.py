@@ -53,15 +53,19 @@ class Fates:
             yield Fate.LOST, cause
         if self._all_find_room and not expendable:
             run = None
+        scaled = f"only if pool {run.scaled[key]} adds a node" if run and key in run.scaled else ""
         if run and key in run.without_node:
-            yield self._without_node(run, *run.without_node[key])
+            if pools := _unsized_pools(run, run.without_node[key][1]):
+                scaled = f"only if pool {pools[0]} adds a node, of a size that we have not seen"
+            else:
+                yield self._without_node(run, *run.without_node[key])
         if run and key in run.waited and not expendable:
             yield Fate.WAITS, "no node has room for it until a replaced one is back"
         if cause := departures.out_of_turn.get(key):
             yield Fate.WAITS, cause
         if cause := departures.stuck.get(key):
             yield Fate.AWAITS_FENCING, cause
-        if run and key in run.awaited_fencing and not expendable:
+        if run and key in run.awaited_fencing and not (expendable or key in run.without_node):
             why = "the dead node and its pods still count for spread, anti-affinity and claims"
             yield Fate.AWAITS_FENCING, f"{why}, {UNTIL_FENCED}"
         if cause := departures.returning.get(key):
@@ -69,6 +73,7 @@ class Fates:
         if cause := departures.protected.get(key):
             yield Fate.PROTECTED, cause
         notes = (
+            scaled,
             departures.with_others.get(key, ""),
             "its emptyDir is lost" * pod.has_empty_dir,
             "its Job starts it over" * bool(pod.owner and pod.owner.kind == "Job"),
@@ -95,3 +100,9 @@ class Fates:
                 said = run.messages([pod]) if explains else []
                 self._known[alike] = Fate.NO_ROOM, ", ".join(said) or "no node has room"
         return self._known[alike]
+
+
+def _unsized_pools(run: DisruptionRun, pod: SimulatedPod) -> list[str]:
+    if not pod.template or pod.state is not PodState.PENDING:
+        return []
+    return run.scale_up.unsized_pools(run.templates.prepared(pod.template))

@@ -161,6 +161,13 @@ class DisruptionRun(Run):
         others = super().unplaced + self._others_waited + len(self.blocked) + failed
         return others + len(list(required))
 
+    @cached_property
+    def scaled(self) -> dict[str, str]:
+        """The pool whose new node the pod is on."""
+        pool_of = self.scale_up.pool_of
+        found = self._displaced(lambda each: (p for p in each.new.ready if p.node in pool_of))
+        return {key: pool_of[pod.node] for key, (_, pod) in found} if pool_of else {}
+
     def job_failure(self, key: str) -> str:
         return self._owners.failed_jobs.get(workload_name(self._departures.pods[key]), "")
 

@@ -1,0 +1,1 @@
+"""Karpenter and cluster-autoscaler: which nodes each would add for a pod, by its own rules."""

@@ -1,0 +1,128 @@
+"""A pool's next node, as it would be once it has joined and its DaemonSets' pods run."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from msgspec import structs
+
+from exporter.core.model.constraints import Owner
+from exporter.core.model.nodes import NODE_NAME_LABEL
+from exporter.core.model.owners import WorkloadObject
+from exporter.core.model.placement import Placement, Taint, tolerated
+from exporter.core.model.quantity import is_extended
+from exporter.core.model.records import Kind, Node, NodeState, Pod, Volume
+from exporter.core.pools.groups import NodeSize
+from exporter.core.pools.instance_types import ZONE
+from exporter.core.simulation.autoscalers.demands import is_zone
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.node_changes import HOSTNAME, template_from, template_like
+from exporter.core.simulation.cluster.nodes import NodeTemplate
+from exporter.core.simulation.cluster.pods import record_of
+from exporter.core.simulation.scheduler.owners import PodOwner, workload_of
+from exporter.core.simulation.scheduler.templates import admitted
+
+POOL_PREFIX = "pool/"
+
+
+class NewNodes:
+    def __init__(self, fork: Fork, replaced: Collection[str] = ()) -> None:
+        """`replaced` are DaemonSets whose pods the loop makes itself, as NAMESPACE/NAME."""
+        self._fork, self._replaced = fork, replaced
+        self._made: dict[object, NodeTemplate] = {}
+
+    @cached_property
+    def zones(self) -> dict[str, dict[str, str]]:
+        """Each zone that has a node or a volume, and the labels that name it."""
+        found: dict[str, dict[str, str]] = {}
+        for volume in self._fork.records(Kind.PERSISTENT_VOLUMES).values():
+            for term in (volume.node_affinity or ()) if isinstance(volume, Volume) else ():
+                for each in term.expressions:
+                    for zone in each.values if is_zone(each.key) and each.operator == "In" else ():
+                        found.setdefault(zone, {ZONE: zone})[each.key] = zone
+        for zone, names in self._fork.nodes_by_domain(ZONE).items():
+            labels = self._fork.node(names[0]).node.labels
+            own = {k: v for k, v in labels.items() if is_zone(k.removesuffix("-id"))}
+            found[zone] = found.get(zone, {}) | own
+        return dict(sorted(found.items()))
+
+    def template(
+        self, pool: str, size: NodeSize, labels: Mapping[str, str | None], taints: tuple[Taint, ...]
+    ) -> NodeTemplate:
+        """`labels` differ from those of the size. None takes one away."""
+        key = pool, id(size.node), frozenset(labels.items()), taints
+        if key not in self._made:
+            self._made[key] = self._template(POOL_PREFIX + pool, size, labels, taints)
+        return self._made[key]
+
+    def _template(
+        self, name: str, size: NodeSize, given: Mapping[str, str | None], taints: tuple[Taint, ...]
+    ) -> NodeTemplate:
+        labels: dict[str, str | None] = {
+            key: name
+            if value and value == size.example and NODE_NAME_LABEL.fullmatch(key)
+            else value
+            for key, value in size.node.labels.items()
+        }
+        if zone := given.get(ZONE):
+            labels |= {key: zone for key in labels if is_zone(key)} | self.zones.get(zone, {})
+        labels |= {**given, HOSTNAME: name}
+        healthy = {key: n for key, n in size.node.capacity.items() if is_extended(key)}
+        node = structs.replace(
+            size.node,
+            state=NodeState.READY,
+            unschedulable=False,
+            state_taints=(),
+            allocatable=size.node.allocatable | healthy,
+            labels={key: value for key, value in labels.items() if value is not None},
+            taints=taints,
+        )
+        if not size.example:
+            pods = {key: pod for key, pod in self._daemons.items() if _runs_on(pod, node)}
+            return template_from(name, node, self._kept(pods))
+        like = template_like(self._fork, size.example)
+        made = template_from(name, node, self._kept(like.pods))
+        return replace(like, name=name, node=node, lines=made.lines, pods=made.pods)
+
+    def _kept(self, pods: Mapping[str, Pod]) -> dict[str, Pod]:
+        return {key: pod for key, pod in pods.items() if _daemon_set(pod) not in self._replaced}
+
+    @cached_property
+    def _daemons(self) -> dict[str, Pod]:
+        """A pod of each DaemonSet, with the rules by which it chooses its nodes."""
+        fork, found = self._fork, {}
+        for key, record in sorted(fork.records(Kind.DAEMON_SETS).items()):
+            if isinstance(record, WorkloadObject) and (
+                workload := workload_of(fork, PodOwner("DaemonSet", key, record))
+            ):
+                template = admitted(fork, workload.pod_sets[0])
+                found[key] = record_of(template, Owner("DaemonSet", workload.name))
+        samples, nodes = {}, Counter[str]()
+        for figures in fork.report.nodes.values():
+            fork.checkpoint()
+            for pod in figures.pods.values():
+                if (key := _daemon_set(pod)) and key not in found:
+                    samples[key] = pod
+                    nodes[key] += figures.ready
+        # A running pod's node affinity has only its node's name. If it had more, some node that
+        # the rest of its rules allow goes without.
+        for key, pod in samples.items():
+            rules = structs.replace(pod.constraints.placement, terms=None)
+            pod = structs.replace(
+                pod, constraints=structs.replace(pod.constraints, placement=rules)
+            )
+            allowed = (e for e in fork.report.nodes.values() if e.ready and _runs_on(pod, e.node))
+            if nodes[key] >= sum(1 for _ in allowed):
+                found[key] = structs.replace(pod, terminating=False)
+        return found
+
+
+def _daemon_set(pod: Pod) -> str:
+    is_daemon = pod.owner and pod.owner.kind == "DaemonSet"
+    return f"{pod.namespace}/{pod.owner.name}" if pod.owner and is_daemon else ""
+
+
+def _runs_on(pod: Pod, node: Node) -> bool:
+    rules: Placement = pod.constraints.placement
+    return rules.selects("", node.labels) and tolerated(node.taints, rules.tolerations)
