@@ -210,9 +210,12 @@ class ControlPlane:
 
     def kubectl(self, *args: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Runs it as the administrator. The caller checks `returncode`."""
-        own = f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder}/kubectl"
-        command = [program("kubectl"), *own, *map(str, args)]
+        command = self.kubectl_command(*args)
         return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=TIMEOUT)
+
+    def kubectl_command(self, *args: object) -> list[str]:
+        own = f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder}/kubectl"
+        return [program("kubectl"), *own, *map(str, args)]
 
     def etcdctl(self, *args: object) -> str:
         command = [program("etcdctl"), f"--endpoints={self.etcd_url}", *map(str, args)]

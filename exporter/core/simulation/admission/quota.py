@@ -155,6 +155,10 @@ class Quotas(Watcher):
                 use.add(use.usage(pod.template), 1)
         elif pod.state is (PodState.TERMINATING if self._is_stuck(pod.record) else PodState.GONE):
             self._release(pod.record)
+        elif pod.state is PodState.GONE:  # its dead Node was deleted
+            for use in self.of(pod.record.namespace):
+                usage = _usage(self._fork, use.quota, existing(pod.record))
+                use.add({"count/pods": usage.get("count/pods", ZERO)}, -1)
 
     def _release(self, pod: Pod) -> None:
         for use in self.of(pod.namespace):

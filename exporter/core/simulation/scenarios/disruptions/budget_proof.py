@@ -17,6 +17,7 @@ from exporter.core.simulation.cluster.node_changes import HOSTNAME
 from exporter.core.simulation.cluster.pods import record_of
 from exporter.core.simulation.cluster.workloads import restart_group, workload_name
 from exporter.core.simulation.controllers.applied import Applied
+from exporter.core.simulation.scenarios.baseline import has_room
 from exporter.core.simulation.scenarios.disruptions.departures import Departures
 
 
@@ -121,7 +122,13 @@ class BudgetProof:
             else baseline.waiting_with_room + baseline.waiting_for_pools
         )
         pods = (p for each in waiting for key, p in each.pods.items() if key not in departures.pods)
-        return sum(budget in self._budgets.of(pod) for pod in pods)
+        yet_to_make = (
+            each.batch().count
+            for each in baseline.neighbours
+            if budget in self._budgets.of(record_of(each.pod.template))
+            and (frees_room or has_room(self._fork, each.pod))
+        )
+        return sum(budget in self._budgets.of(pod) for pod in pods) + sum(yet_to_make)
 
     def _may_wait_for_each_other(self) -> Iterator[str]:
         """The other proofs take all old pods to be gone, but these wait for the first new ones."""

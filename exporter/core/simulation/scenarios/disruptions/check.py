@@ -215,7 +215,7 @@ class DisruptionCheck(Check):
     def _first_doubtful(self) -> Batch | None:
         if not (self.disruption.rolled and self.batches):
             return super()._first_doubtful
-        if not self._rivals and self._roll.empty_node_takes_any_other():
+        if not (self._rivals or self.start.neighbours) and self._roll.empty_node_takes_any_other():
             return None
         rounds = (self._variant(cordoned=each) for each in self._roll.worst_rounds())
         return next(filter(None, (each._first_doubtful for each in rounds)), None)

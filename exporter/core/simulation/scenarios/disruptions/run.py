@@ -11,6 +11,7 @@ from exporter.core.simulation.cluster.node_changes import fence, stays_with_node
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.workloads import WorkloadName, workload_name
 from exporter.core.simulation.controllers.controller import Controller
+from exporter.core.simulation.controllers.replacing import Replacer
 from exporter.core.simulation.replay import Replay
 from exporter.core.simulation.scenarios.baseline import Waiting
 from exporter.core.simulation.scenarios.disruptions.actors import Downtime, Drain, Owners, Roll
@@ -178,7 +179,7 @@ class DisruptionRun(Run):
     @cached_property
     def replacers(self) -> dict[str, Controller]:
         """By their workload's title."""
-        others = (each for each in self._replay.controllers if each not in self._in_release)
+        others = (each for each in self._replay.controllers if isinstance(each, Replacer))
         return {each.workload.title: each for each in others}
 
 

@@ -30,6 +30,8 @@ def tie(fork: Fork, pod: PreparedPod, template: PodTemplate, out: Collection[str
     limits = [each for each in pod.limits(fork) if each.opened_by or each.domain_of is not hosts]
     closed = [each.refusals(fork.nodes()) for each in limits]
 
+    reached = " that its volume reaches" * (only is not None)
+
     def ties(name: str) -> Iterator[str]:
         """By each rule in turn, with an empty one where the node passes it."""
         node = fork.node(name)
@@ -37,12 +39,12 @@ def tie(fork: Fork, pod: PreparedPod, template: PodTemplate, out: Collection[str
         yield (
             ""
             if placement.selects(name, labels)
-            else "its selector or node affinity fits no other node"
+            else f"its selector or node affinity fits no other node{reached}"
         )
         far = {claim: v for claim, v in volumes.items() if not reaches(v.node_affinity, labels)}
         yield _volume_tie(far or volumes) if far or any(z.room(fork, node) for z in zones) else ""
-        reached = all(each.is_reached_from(node) for each in devices)
-        yield "" if reached else "its ResourceClaim has devices that no other node reaches"
+        near = all(each.is_reached_from(node) for each in devices)
+        yield "" if near else "its ResourceClaim has devices that no other node reaches"
         for each in closed:
             yield f"the other {each[name].message}" if name in each else ""
 
