@@ -33,8 +33,10 @@ READ = [
     "deviceclasses.resource.k8s.io",
     "nodes",
     "persistentvolumes",
+    "poddisruptionbudgets.policy",
     "pods",
     "resourceclaims.resource.k8s.io",
+    "resourcequotas",
     "resourceslices.resource.k8s.io",
 ]
 WATCHED = [name.partition(".")[0] for name in READ]

@@ -5,6 +5,7 @@ Every template has a scheduling gate, so that the test chooses the order in whic
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from math import ceil
 from random import Random
@@ -38,7 +39,16 @@ class Observed:
     unplaced: list[int]  # in each order
 
     def answer(self) -> Object:
-        return ask(self.objects, "check", *self.flags, manifests=self.manifests)
+        return ask(
+            [*map(without_gate, self.objects)], "check", *self.flags, manifests=self.manifests
+        )
+
+
+def without_gate(item: Object) -> Object:
+    """The gate is the test's own, and the pods of a template that has it would be a `maybe`."""
+    item = deepcopy(item)
+    item.get("spec", {}).get("template", {}).get("spec", {}).pop("schedulingGates", None)
+    return item
 
 
 def pods_of(service: Service, pods: dict[str, Object]) -> list[Object]:
