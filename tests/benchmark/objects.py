@@ -18,7 +18,7 @@ _PADDING = {"managedFields", "env", "images", "volumeMounts", "imageID", "contai
 
 
 def cluster(nodes: int) -> Iterator[Object]:
-    """Namespaces, a storage class, nodes, running pods, and the volumes of StatefulSets."""
+    """Namespaces, a storage class, nodes, running pods with their owners, and their volumes."""
     for name in sorted({each.namespace for each in workloads.running(nodes)}):
         yield namespace(name)
     yield {
@@ -28,7 +28,13 @@ def cluster(nodes: int) -> Iterator[Object]:
         "provisioner": "csi.example.com",
         "volumeBindingMode": "WaitForFirstConsumer",
     }
+    for value in sorted({each.priority for each in workloads.running(nodes)} - {0}):
+        named = {"metadata": _identity(f"priority-{value}"), "value": value}
+        yield {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"} | named
     yield from map(node, range(nodes))
+    for index, workload in enumerate(workloads.running(nodes)):
+        yield owner(workload)
+        yield from _policies(workload, index)
     for workload, ordinal, machine in workloads.placements(nodes):
         yield pod(workload, ordinal, machine)
         if workload.kind == "StatefulSet":
@@ -163,6 +169,7 @@ def deployment(workload: Workload) -> Object:
     """The manifest whose pods are those of `pod`."""
     template = _template(workload)
     labels = {NAME: workload.name}
+    spec = {key: value for key, value in template["spec"].items() if key != "priority"}
     return {
         "apiVersion": "apps/v1",
         "kind": "Deployment",
@@ -170,9 +177,57 @@ def deployment(workload: Workload) -> Object:
         "spec": {
             "replicas": workload.replicas,
             "selector": {"matchLabels": labels},
-            "template": {"metadata": {"labels": labels}, "spec": template["spec"]},
+            "template": {"metadata": {"labels": labels}, "spec": spec},
         },
     }
+
+
+def owner(workload: Workload) -> Object:
+    """The object of a workload that runs, with every pod on its present template."""
+    template, pods = _template(workload), workload.replicas
+    made = deployment(workload)
+    revision = template["metadata"]["labels"].get("controller-revision-hash")
+    own = ("pod-template-hash", "controller-revision-hash")
+    labels = {k: v for k, v in template["metadata"]["labels"].items() if k not in own}
+    spec = made["spec"] | {"template": made["spec"]["template"] | {"metadata": {"labels": labels}}}
+    status = {"observedGeneration": 1, "replicas": pods, "updatedReplicas": pods}
+    if workload.kind == "StatefulSet":
+        claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "100Gi"}}}
+        claim = {"metadata": {"name": "data"}, "spec": claim | {"storageClassName": "block"}}
+        spec |= {"volumeClaimTemplates": [claim], "podManagementPolicy": "Parallel"}
+        status |= {"currentRevision": revision, "updateRevision": revision}
+    elif workload.kind == "DaemonSet":
+        del spec["replicas"]
+        status |= {"currentNumberScheduled": pods, "updatedNumberScheduled": pods}
+    elif workload.kind == "Job":
+        spec |= {"parallelism": spec.pop("replicas"), "backoffLimit": 100_000}
+        made["apiVersion"], status = "batch/v1", {"active": pods}
+    metadata = made["metadata"] | _identity(workload.name) | {"generation": 1}
+    metadata["managedFields"] = [_managed("helm", spec=spec)]
+    kind = "Deployment" if workload.kind == "ReplicaSet" else workload.kind
+    return made | {"kind": kind, "metadata": metadata, "spec": spec, "status": status}
+
+
+def _policies(workload: Workload, index: int) -> Iterator[Object]:
+    """Half of the services have a disruption budget, and a quarter of them an autoscaler."""
+    metadata, pods = _identity(workload.name) | {"namespace": workload.namespace}, workload.replicas
+    if workload.kind in ("ReplicaSet", "StatefulSet") and index % 2 and pods:
+        status = {"currentHealthy": pods, "desiredHealthy": pods - 1, "expectedPods": pods}
+        yield {
+            "apiVersion": "policy/v1",
+            "kind": "PodDisruptionBudget",
+            "metadata": metadata | {"generation": 1},
+            "spec": {"maxUnavailable": 1, "selector": {"matchLabels": {NAME: workload.name}}},
+            "status": status | {"disruptionsAllowed": 1, "observedGeneration": 1},
+        }
+    if workload.kind == "ReplicaSet" and index % 4 == 0:
+        target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": workload.name}
+        yield {
+            "apiVersion": "autoscaling/v2",
+            "kind": "HorizontalPodAutoscaler",
+            "metadata": metadata,
+            "spec": {"scaleTargetRef": target, "minReplicas": 1, "maxReplicas": 2 * pods + 1},
+        }
 
 
 def _claim_and_volume(workload: Workload, ordinal: int, machine: Machine) -> Iterator[Object]:
@@ -268,6 +323,8 @@ def _template(workload: Workload) -> Object:
         "serviceAccountName": name,
         "terminationGracePeriodSeconds": 30,
     }
+    if workload.priority:
+        spec["priorityClassName"] = f"priority-{workload.priority}"
     spec |= workload.spec | {
         "tolerations": spec["tolerations"] + workload.spec.get("tolerations", [])
     }
