@@ -154,7 +154,7 @@ def fit(
     if disruption.nodes:
         drained = DisruptionCheck(Baseline(fork), disruption)
         assumes += drained.assumes_that_it_ends()
-        fork, rivals = drained.start.fork, drained.batches
+        fork, rivals = drained.ended.start.fork, drained.ended.batches
     prepared = prepare_profile(fork, profile, changes.within, rivals)
     if prepared is None:
         assert profile.like

@@ -44,8 +44,9 @@ def verdict(answer: ReleaseCheck) -> str:
     ]
     pods = plural(answer.pods, "pod")
     if answer.verdict is Verdict.YES:
-        said = [f"{pods} would be placed"] if answer.pods else []
-        said += [f"{plural(fates[Fate.LOST], 'pod')} {FATES[Fate.LOST]}"] * (Fate.LOST in fates)
+        placed = answer.pods - answer.unplaced
+        ends = {Fate.PLACED: placed} | {fate: fates[fate] for fate in (Fate.EXPENDABLE, Fate.LOST)}
+        said = [f"{plural(number, 'pod')} {FATES[fate]}" for fate, number in ends.items() if number]
     elif not said and answer.verdict is Verdict.NO:
         said = [f"{answer.unplaced} of {pods} would not be placed"]
     elif not said:

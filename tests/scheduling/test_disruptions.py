@@ -370,3 +370,24 @@ def test_the_command(tmp_path, flags, code, says):
     done = run("check", "--from", tmp_path / "cluster.json", *flags.split())
     assert done.returncode == code
     assert says in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("dead", "verdict"), [("ab", "yes"), ("abc", "maybe"), ("abcde", "yes")])
+def test_no_pod_is_evicted_while_most_but_not_all_of_a_small_zone_is_down(dead, verdict):
+    objects = [*(host(name, 4, "x") for name in "abcde"), host("f", 4, "y"), running("web-0", "a")]
+    assert ask_check(objects, outage=tuple(dead)).verdict == verdict
+
+
+def test_a_pod_that_becomes_ready_in_a_roll_may_be_held_on_its_next_node():
+    held = budget("web", minAvailable=1, unhealthyPodEvictionPolicy="AlwaysAllow")
+    objects = [*pool("abc"), running("web-0", "a", status=UNREADY), held]
+    assert ask_check(objects, without=("a",)).verdict == "yes"
+    found = ask_check(objects, roll=("pool=p",))
+    assert found.verdict == "maybe"
+    assert 0 < found.replays.placed < found.replays.run
+
+
+def test_an_old_pod_keeps_its_size_until_its_round():
+    objects = [*pool("ab"), *replicas("db", "ab", 4, owner="StatefulSet")]
+    found = ask_check([*objects, deployment("db", 2, 1, kind="StatefulSet")], roll=("pool=p",))
+    assert (found.verdict, found.roll.least_surge) == ("maybe", 1)

@@ -28,6 +28,10 @@ class DisruptionBudget(Record, frozen=True):
     status: BudgetStatus | None = None  # None in a manifest, and until the controller has seen it
     sync_failed: bool = False  # the controller cannot count its pods, and so allows no disruption
 
+    @property
+    def states_a_number(self) -> bool:
+        return bool(self.min_available or self.max_unavailable)
+
     def desired_healthy(self, expected_pods: int) -> int:
         if self.max_unavailable:
             return max(0, expected_pods - self.max_unavailable.of(expected_pods, up=True))
@@ -54,7 +58,7 @@ class Budget:
             self.disruptions_allowed = max(0, spare) if self.expected_pods else 0
 
     def add_expected(self, pods: int) -> None:
-        if self.expected_pods and not self.sync_failed:
+        if self.record.states_a_number and not self.sync_failed:
             self.expected_pods += pods
             self.desired_healthy = self.record.desired_healthy(self.expected_pods)
             self.add_healthy(0)
@@ -64,7 +68,7 @@ class Budget:
         budget = f"the disruption budget {self.key}"
         if self.sync_failed:
             return f"{budget} cannot count its pods (SyncFailed), as an owner has no scale"
-        if not (self.record.min_available or self.record.max_unavailable):
+        if not self.record.states_a_number:
             return f"{budget} has neither minAvailable nor maxUnavailable, and allows no disruption"
         return f"{budget} needs {self.desired_healthy} healthy pods and has {self.current_healthy}"
 

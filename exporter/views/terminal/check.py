@@ -1,8 +1,7 @@
 """What `check` and `show losses` print."""
 
-from collections import Counter
-
 from exporter.core.simulation.scenarios.check import Verdict
+from exporter.core.simulation.scenarios.disruptions.disruption import Fate
 from exporter.queries.check import ReleaseCheck
 from exporter.queries.losses import Losses
 from exporter.views import disruption_text, scheduling_text
@@ -51,7 +50,9 @@ def check(answer: ReleaseCheck) -> Parts:
 
 
 def _displaced(answer: ReleaseCheck) -> Parts:
-    rows, rest = answer.displaced[:_ROWS_SHOWN], answer.displaced[_ROWS_SHOWN:]
+    troubled = sum(row.fate is not Fate.PLACED for row in answer.displaced)
+    shown = max(_ROWS_SHOWN, troubled)
+    rows, rest = answer.displaced[:shown], answer.displaced[shown:]
     if rows:
         yield table(
             ["NAMESPACE", "POD", "NODE", "FATE", "CAUSE"],
@@ -66,9 +67,8 @@ def _displaced(answer: ReleaseCheck) -> Parts:
                 for row in rows
             ),
         )
-    if fates := Counter(row.fate for row in rest):
-        counts = ", ".join(f"{number} {fate}" for fate, number in fates.items())
-        yield styled(f"and {plural(len(rest), 'other pod')} ({counts}): -o json lists them", "dim")
+    if rest:
+        yield styled(f"and {plural(len(rest), 'other pod')}, all placed: -o json lists them", "dim")
 
 
 def losses(answer: Losses, wide: bool = False) -> Parts:

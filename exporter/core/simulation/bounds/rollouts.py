@@ -245,15 +245,19 @@ class Rollout:
 
 
 def _exchange(fork: Fork, key: str, old: Pod, new: PodTemplate) -> bool:
-    """Returns whether the old pod holds more of something than the new one."""
+    fork.remove(old.node, {key})
+    return hold_excess(fork, old.node, key, old, new)
+
+
+def hold_excess(fork: Fork, node: str, key: str, old: Pod, new: PodTemplate) -> bool:
+    """Takes from the node what the old pod holds beyond the new one, and tells if there is any."""
     beyond = {
         name: max(ZERO, EXACT.subtract(amount, new.requests.get(name, ZERO)))
         for name, amount in old.requests.amounts.items()
     }
-    fork.remove(old.node, {key})
     if larger := any(beyond.values()):
-        rest = Pod(old.namespace, old.node, EffectiveRequests(beyond), old.priority)
-        fork.put(fork.node(old.node).with_copies([f"rest of {key}"], rest))
+        rest = Pod(old.namespace, node, EffectiveRequests(beyond), old.priority)
+        fork.put(fork.node(node).with_copies([f"rest of {key}"], rest))
     return larger
 
 

@@ -28,7 +28,7 @@ class BudgetProof:
         self.paced: dict[Budget, dict[str, Pod]] = {}  # those pods cannot all go at once
         self.unmodelled: list[str] = []
         self._departures, self._fork = departures, departures.baseline.fork
-        if not departures.evicted:
+        if not (departures.evicted or departures.disruption.rolled):
             return
         self._budgets = budgets = Budgets(self._fork)
         namespaces = dict.fromkeys(pod.namespace for pod in departures.evicted.values())
@@ -52,6 +52,8 @@ class BudgetProof:
         for budget, pods in leaving.items():
             self._judge(budget, pods)
         self.doubtful += self._may_wait_for_each_other()
+        if departures.disruption.rolled:
+            self.doubtful += self._may_hold_new_pods(applied)
 
     def _refuse(self, budget: Budget, pods: dict[str, Pod]) -> None:
         for key, pod in pods.items():
@@ -129,6 +131,25 @@ class BudgetProof:
             and (frees_room or has_room(self._fork, each.pod))
         )
         return sum(budget in self._budgets.of(pod) for pod in pods) + sum(yet_to_make)
+
+    def _may_hold_new_pods(self, applied: Sequence[Applied]) -> Iterator[str]:
+        """In a roll, a pod can become Ready on a node whose round is still to come."""
+        departures = self._departures
+        replaced = departures.replaced.values() if departures.disruption.rounds > 1 else ()
+        waiting = (
+            pod for each in departures.baseline.waiting_with_room for pod in each.pods.values()
+        )
+        # With what each adds to the healthy pods of its budget.
+        new = [(pod, 1) for pod in (*replaced, *waiting) if not pod.ready]
+        new += ((record_of(t), 0) for each in applied for t in each.templates if not t.daemon)
+        for pod, more in new:
+            for budget in (found := self._budgets.of(pod)):
+                spare = self._spare_after.get(
+                    budget, budget.current_healthy - budget.desired_healthy
+                )
+                frozen = budget.sync_failed or not budget.record.states_a_number
+                if len(found) > 1 or frozen or spare + more < 1:
+                    yield budget.key
 
     def _may_wait_for_each_other(self) -> Iterator[str]:
         """The other proofs take all old pods to be gone, but these wait for the first new ones."""

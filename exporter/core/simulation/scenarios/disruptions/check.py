@@ -92,9 +92,14 @@ class DisruptionCheck(Check):
                 found.append(f"the pods under {budget.key} that are not Ready stay so")
         return found
 
+    @property
+    def ended(self) -> Check:
+        """Its `start` and `batches` are those once every pod has left, from a dead node too."""
+        return self._fenced if self.departures.dead else self
+
     def assumes_that_it_ends(self) -> list[str]:
-        """For one who goes on from `start`, where every pod has left."""
-        stops = (self.departures.lost | self.budgets.blocked).items()
+        """For one who goes on from `ended`."""
+        stops = (self.departures.stuck | self.departures.lost | self.budgets.blocked).items()
         return [f"{key} goes, though {cause}" for key, cause in sorted(stops)[:NAMES_SHOWN]]
 
     @property
@@ -113,7 +118,7 @@ class DisruptionCheck(Check):
         workloads = [each.kept_within(self._within) for each in self.workloads]
         start = Start(self.start.baseline, workloads, self._nodes.at_beginning)
         # Shared claims are judged once, as they are when the old pods have let go of them.
-        start.templates = (self._fenced if self.departures.dead else self).start.templates
+        start.templates = self.ended.start.templates
         return start
 
     @cached_property

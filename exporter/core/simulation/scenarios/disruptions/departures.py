@@ -11,6 +11,7 @@ from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.node_changes import is_evicted, stays_with_node
+from exporter.core.simulation.cluster.node_lifecycle import never_evicted_from
 from exporter.core.simulation.cluster.workloads import WorkloadName, restart_group, workload_name
 from exporter.core.simulation.controllers.job_failures import job_failure
 from exporter.core.simulation.scenarios.baseline import Baseline
@@ -38,6 +39,8 @@ class Departures:
                 self._add(key, pod)
         self.evicted = {key: pod for key, pod in self.pods.items() if pod.node not in self.dead}
         self.lost = {key: "it has no controller" for key, pod in self.pods.items() if not pod.owner}
+        for key in () if disruption.force else self.lost.keys() & self.evicted.keys():
+            self.lost[key] += ", so kubectl drain refuses the node without --force"
         self.with_others: dict[str, str] = {}  # on other nodes, and deleted by their controller
         self.jobs_in_doubt: list[str] = []
         self._fail_jobs()
@@ -112,7 +115,9 @@ class Departures:
         return found
 
     def _why_stuck(self, pod: Pod) -> str:
-        if self.is_never_deleted(pod):
+        if pod.node in self._never_evicted_from and not pod.terminating:
+            return "Kubernetes evicts nothing while most of a small zone is down, so it stays"
+        if self._tolerates_for_ever(pod):
             return "it tolerates an unreachable node for ever, and stays"
         if _is_of(pod, "StatefulSet"):
             return "its StatefulSet waits while it stays terminating"
@@ -121,7 +126,11 @@ class Departures:
             return "its Job waits while it stays terminating"
         return ""
 
-    def is_never_deleted(self, pod: Pod) -> bool:
+    @cached_property
+    def _never_evicted_from(self) -> set[str]:
+        return never_evicted_from(self._fork, self.disruption.stopped)
+
+    def _tolerates_for_ever(self, pod: Pod) -> bool:
         tolerations = pod.constraints.placement.tolerations
         first = next((each for each in tolerations if each.tolerates(_EVICTING)), None)
         if first is None or pod.terminating:
@@ -182,7 +191,7 @@ class Departures:
 
     @cached_property
     def stop_running(self) -> Counter[WorkloadName | None]:
-        """By workload: the pods that run now, and stop with their node or are deleted for it."""
+        """By workload: the pods that run now, and stop with their node or along with another."""
         pods = (
             pod
             for key, pod in self.pods.items()

@@ -47,12 +47,12 @@ class Fates:
     def _apply(self, key: str, pod: Pod) -> Iterator[tuple[Fate, str]]:
         departures, run = self._departures, self._run
         expendable = is_expendable(departures.baseline.fork, pod.priority)
+        if self._all_find_room and not expendable:
+            run = None
         if run and key in run.blocked:
             yield Fate.BLOCKED, run.blocked[key]
         if cause := departures.lost.get(key) or (run and run.job_failure(key)):
             yield Fate.LOST, cause
-        if self._all_find_room and not expendable:
-            run = None
         scaled = f"only if pool {run.scaled[key]} adds a node" if run and key in run.scaled else ""
         if run and key in run.without_node:
             if pools := _unsized_pools(run, run.without_node[key][1]):

@@ -6,6 +6,7 @@ from itertools import count, cycle, islice
 
 from exporter.core.model.nodes import location_of
 from exporter.core.model.workloads import Workload
+from exporter.core.simulation.bounds.rollouts import hold_excess
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import (
     add_node,
@@ -56,6 +57,8 @@ class Nodes:
             self.replacements[name] = self.add_like(fork, name)
             if name in cordoned:
                 cordon(fork, self.replacements[name])
+        if cordoned:
+            self._keep_what_old_pods_hold_more(fork)
         if self._disruption.rolled:
             fork.remove_nodes(self._disruption.rolled)
         return Evicted(
@@ -65,6 +68,12 @@ class Nodes:
             frees_room=bool(self._disruption.rolled or departures.with_others),
             outages=self._disruption.outages,
         )
+
+    def _keep_what_old_pods_hold_more(self, fork: Fork) -> None:
+        """Until its round, a pod takes more of its node than a smaller replacement would."""
+        for key, pod in self._departures.replaced.items():
+            if name := self.replacements.get(pod.node):
+                hold_excess(fork, name, key, pod, self._departures.template(key))
 
     def add_like(self, fork: Fork, name: str) -> str:
         """Without the pods of the release's DaemonSets, which their controllers make."""
