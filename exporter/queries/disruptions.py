@@ -38,7 +38,7 @@ def displaced_of(check: DisruptionCheck) -> list[DisplacedPod]:
     return [
         DisplacedPod(
             pod.namespace,
-            key.partition("/")[2],
+            key.removeprefix(f"{pod.namespace}/"),
             name.title if (name := workload_name(pod)) else None,
             pod.node,
             fate,

@@ -7,6 +7,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from exporter.core.inventory.report import Report
+from exporter.core.model.disruption import Budget
 from exporter.core.model.records import Kind, PodField
 from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.fork import Fork
@@ -85,7 +86,8 @@ def drains(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Dra
     names: dict[tuple[str, str, Blocker], list[str]] = {}
     if PodField.DETAILS not in report.unread_fields:  # else no pod would seem to have a controller
         for key, pod, blocker in blockers(fork, budgets):
-            names.setdefault((pod.node, pod.namespace, blocker), []).append(key.partition("/")[2])
+            name = key.removeprefix(f"{pod.namespace}/")
+            names.setdefault((pod.node, pod.namespace, blocker), []).append(name)
     rows = [
         DrainBlocker(
             node,
@@ -93,7 +95,7 @@ def drains(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Dra
             namespace,
             len(pods),
             sorted(pods)[:_NAMED_PODS],
-            [each.key.partition("/")[2] for each in blocker.budgets],
+            [_name(each) for each in blocker.budgets],
             blocker.message,
         )
         for (node, namespace, blocker), pods in names.items()
@@ -101,10 +103,12 @@ def drains(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Dra
     rank = {cause: place for place, cause in enumerate(BlockerCause)}
     rows.sort(key=lambda row: (rank[row.cause], row.node, row.namespace, row.names))
     refusing = [
-        BlockingBudget(*_split(each.key), cause, each.current_healthy, each.desired_healthy)
+        BlockingBudget(
+            each.record.namespace, _name(each), cause, each.current_healthy, each.desired_healthy
+        )
         for each, cause in budget_causes(fork, budgets, [key[2] for key in names]).items()
     ]
-    namespaces = {"", *(_split(key)[0] for key in fork.records(Kind.DISRUPTION_BUDGETS))}
+    namespaces = {"", *(key.partition("/")[0] for key in fork.records(Kind.DISRUPTION_BUDGETS))}
     unmodelled = chain(
         gaps.missing_marks(report),
         report.unread_causes(PodField.DETAILS, PodField.PROTECTION),
@@ -117,9 +121,8 @@ def drains(report: Report, checkpoint: Callable[[], None] = lambda: None) -> Dra
     )
 
 
-def _split(key: str) -> tuple[str, str]:
-    namespace, _, name = key.partition("/")
-    return namespace, name
+def _name(budget: Budget) -> str:
+    return budget.key.removeprefix(f"{budget.record.namespace}/")
 
 
 def _summed(rows: list[DrainBlocker], budgets: Sequence[BlockingBudget], nodes: int) -> Drains:

@@ -30,7 +30,7 @@ LIVE: list[Section] = [
     simulating.fit,
     simulating.check,
 ]
-OFFLINE: list[Section] = [dumps.launch, dumps.pool, dumps.dumps, jobs.jobs]
+OFFLINE: list[Section] = [dumps.launch, dumps.pool, dumps.dumps, dumps.spare, jobs.jobs]
 FAULTY: list[Section] = [soaking.soak]
 
 

@@ -286,7 +286,7 @@ async def test_every_displaced_pod_can_be_reached_and_the_command_gives_the_same
     form = {"outage": "rack in (r1)", "force": "true"}
     async with browsing(objects, {}, background=False) as client:
         first = await page(client, "/check", data=form)
-        assert 'formaction="./check?page=2#displaced"' in first
+        assert 'formaction="./check?page=2"' in first
         second = await page(client, "/check?page=2", data=form)
         only_lost = await page(client, "/check?fate=lost", data=form)
     listed = [

@@ -85,7 +85,10 @@ def passing_pods() -> Iterator[tuple[Object, bool]]:
         yield pod(key, node, "2", "6Gi", owner=f"Job/build-{index}"), index % 3 == 0
     for index in range(4):
         key = f"research/sweep-{index}"
-        yield pod(key, "h100-4", "16", "128Gi", {GPU: "1"}, owner="Job/sweep"), index == 0
+        yield (
+            pod(key, "h100-4", "16", "128Gi", {GPU: "1"}, owner="Job/sweep", pool="h100"),
+            index == 0,
+        )
     for index in range(3):
         key, asked = f"research/eval-{index}", {_AMD_GPU: "2"}
         made = pod(key, "mi300x-2", "16", "256Gi", asked, owner="Job/eval", priority=EXPENDABLE)
