@@ -30,6 +30,7 @@ from exporter.core.simulation.scenarios.fit import (
     ProfileCounter,
     prepare_profile,
 )
+from exporter.core.simulation.scenarios.fit_assumptions import left_out_of_count
 from exporter.queries.admission import Admission, admission_of, assumed_admission
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.parameters import Flag
@@ -154,7 +155,8 @@ def fit(
     if disruption.nodes:
         drained = DisruptionCheck(Baseline(fork), disruption)
         assumes += drained.assumes_that_it_ends()
-        fork, rivals = drained.ended.start.fork, drained.ended.batches
+        fork, rivals = drained.ended.start.fork.fork(), drained.ended.batches
+        fork.only_ready_nodes = True
     prepared = prepare_profile(fork, profile, changes.within, rivals)
     if prepared is None:
         assert profile.like
@@ -162,6 +164,8 @@ def fit(
         raise NotFoundError(f"no pod {which} in the namespace {excerpt(profile.like.namespace)}")
     line = prepared.count(fork)
     by_node = prepared.by_node(fork, line.replicas)
+    used = [name for name, each in by_node.items() if each.pods]
+    assumes += left_out_of_count(fork, prepared.pods, used)
     offered = report.offered_resources()
     asked = {name for pod in prepared.pods for name in pod.resources.never_from_dra}
     return Fit(

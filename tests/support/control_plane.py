@@ -142,6 +142,7 @@ class ControlPlane:
             f"--token-auth-file={self.folder}/tokens.csv",
             "--authorization-mode=RBAC",
             "--allow-privileged",
+            "--enable-aggregator-routing",  # so that it never dials the address of a Service
             f"--service-account-key-file={self.folder}/accounts.key",
             f"--service-account-signing-key-file={self.folder}/accounts.key",
             "--service-account-issuer=https://issuer.invalid",

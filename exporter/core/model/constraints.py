@@ -87,6 +87,7 @@ class Constraints(Struct, frozen=True):
     ephemeral_volumes: tuple[tuple[str, VolumeRequest], ...] = ()  # by the volume's name
     claim_templates: tuple[str, ...] = ()  # ResourceClaimTemplates, by name
     shared_claims: tuple[str, ...] = ()  # ResourceClaims that the spec itself names
+    init_resources: tuple[str, ...] = ()  # the extended ones that a plain init container asks for
     preempts: bool = True
     scoring: Scoring = Scoring()
     unmodelled: tuple[str, ...] = ()  # from the table in unmodelled.py

@@ -109,6 +109,15 @@ class Unmodelled(StrEnum):
     )
     ALLOCATION_ERROR = "allocation error", "A request for all devices makes the scheduler give up."
     ADMIN_ACCESS = "admin access", "The pod asks for some devices with it and for others without."
+    IDLE_CLAIM = "idle claim", "It is allocated and has no pod, so the scheduler may move it."
+    INIT_DEVICES = (
+        "devices of an init container",
+        "Kubernetes 1.34 gives it its own, where DRA serves an extended resource.",
+    )
+    DEVICE_QUOTA = (
+        "device quota",
+        "It may count the claim that the scheduler makes for an extended resource.",
+    )
     DEVICE_ATTRIBUTE = "list attribute", "A constraint of a claim compares lists of values."
     DAMAGED = "unreadable value in", "A DRA object that the count depends on is damaged."
     UNREAD_KIND = "unread", "That kind is forbidden or failing, or an old snapshot did not keep it."

@@ -45,10 +45,12 @@ class StorageClass(Record, frozen=True):
 
 class CsiNode(Record, frozen=True):
     limits: dict[str, int]  # attached volumes, by driver
+    drivers: frozenset[str] = frozenset()  # that are installed
 
 
 class CsiDriver(Record, frozen=True):
     publishes_capacity: bool
+    required_on_node: bool = False  # its volumes' pods go only where it is installed
     attaches: bool = True
 
 

@@ -9,6 +9,7 @@ from exporter.core.model.quantity import ZERO
 from exporter.core.model.records import Kind, Record, StorageSegment
 from exporter.core.model.settings import Settings
 from exporter.sources.kinds.source_kind import SourceKind, one_of
+from exporter.sources.objects.caches import Cache
 from exporter.sources.objects.placement import to_selector
 from exporter.sources.objects.values import Reader
 from exporter.sources.objects.volumes import read_bytes
@@ -26,6 +27,8 @@ _DEFAULT_CLASS_ANNOTATIONS = frozenset(
         "storageclass.beta.kubernetes.io/is-default-class",
     }
 )
+
+_driver_sets: Cache[frozenset[str]] = Cache()
 
 
 class StorageCapacity(Object, frozen=True):
@@ -64,6 +67,7 @@ class CsiNode(Object, frozen=True):
 
 class CsiDriverSpec(Wire, frozen=True):
     storage_capacity: bool = False
+    prevent_pod_scheduling_if_missing: bool = False
     attach_required: bool = True
 
 
@@ -130,13 +134,17 @@ def to_csi_node(item: CsiNode, settings: Settings) -> model.CsiNode:
         for driver in item.spec.drivers or ()
         if driver.allocatable and driver.allocatable.count is not None
     }
-    return model.CsiNode(limits, invalid=Reader(item).invalid)
+    drivers = _driver_sets.shared(frozenset(each.name for each in item.spec.drivers or ()))
+    return model.CsiNode(limits, drivers, invalid=Reader(item).invalid)
 
 
 def to_csi_driver(item: CsiDriver, settings: Settings) -> model.CsiDriver:
     spec = item.spec
     return model.CsiDriver(
-        spec.storage_capacity, spec.attach_required, invalid=Reader(item).invalid
+        spec.storage_capacity,
+        spec.prevent_pod_scheduling_if_missing,
+        spec.attach_required,
+        invalid=Reader(item).invalid,
     )
 
 

@@ -156,6 +156,12 @@ def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints
         ephemeral_volumes=ephemeral,
         claim_templates=tuple(filter(None, (each.resource_claim_template_name for each in claims))),
         shared_claims=tuple(filter(None, (each.resource_claim_name for each in claims))),
+        init_resources=tuple(
+            name
+            for each in spec.init_containers
+            for name in each.resources.limits
+            if "/" in name and each.restart_policy != "Always"
+        ),
         preempts=spec.preemption_policy != "Never",
         scoring=_scorings.shared(_scoring(item, settings, unmerged)),
         unmodelled=tuple(_unmodelled(item, settings, damaged)),

@@ -13,7 +13,6 @@ from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
-from exporter.core.simulation.scheduler.templates import tolerating
 
 _unread = Unmodelled.UNREAD_KIND.of
 
@@ -53,7 +52,7 @@ def best_case(fork: Fork, batch: Batch) -> Batch:
         preempting = structs.replace(template.constraints, preempts=True)
         template = replace(template, priority=2**31 - 1, constraints=preempting)
     if _any_of(causes, _MAY_TOLERATE):
-        template = tolerating(template, [Toleration("", "Exists")])
+        template = template.tolerating([Toleration("", "Exists")])
     if _any_of(causes, _MAY_SELECT_OTHER_PODS):
         free = structs.replace(template.constraints, affinity=(), anti_affinity=(), spread=())
         template = replace(template, constraints=free)
@@ -64,6 +63,8 @@ def best_case(fork: Fork, batch: Batch) -> Batch:
     if _any_of(causes, _MAY_GET_DEVICES):
         requests = {name: n for name, n in template.requests.items() if not is_extended(name)}
         template = replace(template, requests=requests)
+    if _any_of(causes, (Unmodelled.IDLE_CLAIM,)):
+        template = replace(template, resource_claims=())
     if Unmodelled.RUNTIME_REQUESTS in causes:
         requests = {k: n for k, n in template.requests.items() if k not in ("cpu", "memory")}
         template = replace(template, requests=requests)

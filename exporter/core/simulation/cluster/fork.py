@@ -79,6 +79,7 @@ class Fork:
         self.settings = report.settings
         self.unread = report.unread
         self.checkpoint = checkpoint
+        self.only_ready_nodes = True  # have room, whatever a pod that is prepared here tolerates
         self.scales_up = True  # whether autoscalers may add nodes
         self.removed: set[str] = set()  # pods that a drain or a rollout has ended
         self.claims: Mapping[str, ResourceClaim] = {}  # that pods placed here have come to use

@@ -30,7 +30,7 @@ from exporter.core.simulation.controllers.replica_set import ReplicaSet
 from exporter.core.simulation.controllers.revisions import at_revision
 from exporter.core.simulation.controllers.stateful_set import StatefulSet
 from exporter.core.simulation.scheduler.owners import ordinal
-from exporter.core.simulation.scheduler.templates import admitted, as_it_is, marked, replacement
+from exporter.core.simulation.scheduler.templates import admitted, as_it_is, replacement
 
 _OWNS_THROUGH = {"Deployment": "ReplicaSet", "Rollout": "ReplicaSet", "RayService": "RayCluster"}
 _OWNS_DIRECTLY = ("StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController")
@@ -83,7 +83,7 @@ class Applied:
         own = self.given.pod_sets[0].replica_labels
         labels = {name: value for name, value in old.labels.items() if name not in own}
         like = replace(new, requests=old.requests, labels=labels, priority=old.priority)
-        return marked(replace(like, constraints=old.constraints), new.constraints.unmodelled)
+        return replace(like, constraints=old.constraints).marked(new.constraints.unmodelled)
 
     def _at_revision_of(self, pod: Pod, workload: Workload) -> Workload:
         """A rule with matchLabelKeys then counts the pods that run."""

@@ -167,6 +167,9 @@ class DaemonSet(Controller):
         limit = "maxSurge" if update.max_surge.number else "maxUnavailable"
         dead = min(self._dead.intersection(self._unavailable), default="")
         if self.refusal or any(map(self._is_needed, self.new.pending)) or not dead:
-            cause = self.refusal or "has no room, or needs a port or a disk that the old one holds"
+            cause = self.refusal or (
+                "it has no room, or needs a port that the old one holds."
+                " Make room, or let old pods go first"
+            )
             return f"a new pod that cannot run uses up {limit}: {cause}"
         return f"the dead node {dead} uses up {limit}: delete that Node, or raise {limit}"

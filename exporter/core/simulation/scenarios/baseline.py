@@ -36,7 +36,8 @@ class Baseline:
     """One serves every check of a fork, such as the loss of each node."""
 
     def __init__(self, fork: Fork) -> None:
-        self.fork = fork
+        self.fork = fork = fork.fork()
+        fork.only_ready_nodes = False  # a verdict must be the scheduler's own
         self.templates = Templates(fork)
         self._autoscalers: dict[Hashable, Autoscalers] = {}
         self.quotas = Quotas(fork).at_rest()

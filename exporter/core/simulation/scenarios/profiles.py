@@ -19,7 +19,6 @@ from exporter.core.simulation.scheduler.optional_plugins import extended_resourc
 from exporter.core.simulation.scheduler.templates import (
     Likeness,
     admitted,
-    marked,
     one_more,
 )
 
@@ -57,7 +56,7 @@ def resolve(fork: Fork, profile: Profile) -> Resolved | None:
     for pod_set in workload.pod_sets:
         template = admitted(fork, pod_set.amended(with_additions))
         if _has_leftover_claims(fork, workload, pod_set):
-            template = marked(template, [Unmodelled.LEFTOVER_CLAIMS])
+            template = template.marked([Unmodelled.LEFTOVER_CLAIMS])
         pod_sets.append(replace(pod_set, template=template, admit=None))
     missing = tuple(name for name in profile.class_counts if name not in classes)
     workload, quota, assumes = admit_profile(fork, replace(workload, pod_sets=tuple(pod_sets)))
@@ -67,7 +66,7 @@ def resolve(fork: Fork, profile: Profile) -> Resolved | None:
 
 def _asking(fork: Fork, template: PodTemplate, resource: str, count: int) -> PodTemplate:
     if fork.settings.scheduler_ignores(resource):
-        return marked(template, [Unmodelled.IGNORED_RESOURCE.of(resource)])
+        return template.marked([Unmodelled.IGNORED_RESOURCE.of(resource)])
     amount = EXACT.add(template.requests.get(resource, ZERO), count)
     return replace(template, requests=template.requests | {resource: amount})
 
@@ -100,7 +99,7 @@ def _like(fork: Fork, like: Like) -> Workload | None:
     (_, key), pods = max(found, key=lambda each: each[0])
     template = one_more(fork, key, pods[key])
     if causes := report.unread_causes(PodField.DETAILS):
-        template = marked(template, causes)
+        template = template.marked(causes)
     return Workload("Pod", like.namespace, "", (PodSet("", template),))
 
 

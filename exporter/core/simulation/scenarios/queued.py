@@ -20,7 +20,6 @@ from exporter.core.simulation.bounds.shortage import is_short
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.controllers.applied import Applied, running_pods
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
-from exporter.core.simulation.scheduler.templates import tolerating
 
 _DEFAULT_CONFIGURATION = "Kueue's configuration leaves out no resource that the pods request"
 
@@ -150,4 +149,4 @@ def _pod_set(workload: QueuedWorkload, given: QueuedPodSet) -> PodSet:
     template = PodTemplate(given.requests, Constraints(given.placement), workload.namespace)
     added = (Toleration(name, "Exists") for name in given.requests if is_extended(name))
     within = given.topology.level if given.topology and given.topology.required else ""
-    return PodSet("", tolerating(template, added), given.count, within)
+    return PodSet("", template.tolerating(added), given.count, within)

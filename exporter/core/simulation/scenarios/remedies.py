@@ -12,7 +12,6 @@ from exporter.core.model.records import Amounts, EffectiveRequests, Kind
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.changes import add_like
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
-from exporter.core.simulation.scheduler.templates import tolerating
 
 _NODES_TRIED = 20
 
@@ -48,7 +47,7 @@ def tolerations_needed(fork: Fork, pod: PreparedPod) -> tuple[Toleration, ...]:
         and pod.room_if_eligible(fork, fork.node(name)).copies
     }
     for choice in nsmallest(_NODES_TRIED, choices, key=lambda each: (len(each), repr(each))):
-        if PreparedPod(fork, tolerating(pod.template, choice)).fits_on_any(fork, fork.nodes()):
+        if PreparedPod(fork, pod.template.tolerating(choice)).fits_on_any(fork, fork.nodes()):
             return choice
     return ()
 

@@ -8,7 +8,7 @@ from functools import cache
 from msgspec import structs
 
 from exporter.core.model.constraints import Constraints
-from exporter.core.model.placement import PodSelector, Toleration
+from exporter.core.model.placement import PodSelector
 from exporter.core.model.quantity import ONE
 from exporter.core.model.records import Amounts, Kind, Pod, Volume
 from exporter.core.model.settings import without_hami_parameters
@@ -49,18 +49,6 @@ def admitted(fork: Fork, pod_set: PodSet) -> PodTemplate:
 
 def _by_optional_plugins(fork: Fork, template: PodTemplate) -> PodTemplate:
     return extended_resource_toleration(fork, pod_node_selector(fork, template))
-
-
-def marked(template: PodTemplate, causes: Iterable[str]) -> PodTemplate:
-    unmodelled = (*template.constraints.unmodelled, *causes)
-    return replace(
-        template, constraints=structs.replace(template.constraints, unmodelled=unmodelled)
-    )
-
-
-def tolerating(template: PodTemplate, tolerations: Iterable[Toleration]) -> PodTemplate:
-    placement = template.constraints.placement.tolerating(tolerations)
-    return replace(template, constraints=structs.replace(template.constraints, placement=placement))
 
 
 def _requests(pod: Pod) -> Amounts:

@@ -200,7 +200,11 @@ class DynamicResources(Contended):
         return counts, causes
 
     def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:
-        return *self.unmodelled, *sorted(self._by_domain(fork)[1])
+        return (
+            *self.unmodelled,
+            *sorted(self._by_domain(fork)[1]),
+            *claims.doubts(fork, self._pod, self._claims),
+        )
 
     def limits(self, fork: Fork) -> Sequence[DomainLimit]:
         limits = []

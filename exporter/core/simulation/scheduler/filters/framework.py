@@ -78,7 +78,12 @@ class PreparedPod:
         self._by_node = [each for each in self.filters if type(each).room is not Filter.room]
         self._only_resources = not self.refusal and len(self._by_node) == 1
         self.reserves = any(type(each).reserve is not Filter.reserve for each in self.filters)
-        self.eligibility_key = "ineligible", repr(template.constraints.placement), template.daemon
+        self.eligibility_key = (
+            "ineligible",
+            repr(template.constraints.placement),
+            template.daemon,
+            fork.only_ready_nodes,
+        )
         self._rooms: NodeValues[Room] = NodeValues()
         self._sample: dict[str, Room] = {}
         self._changed_in_sample: dict[str, SimulatedNode] = {}  # as they were when it was taken

@@ -10,6 +10,7 @@ from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.volumes import (
     DRIVER_OF_PROVISIONER,
     DRIVER_OF_SOURCE,
+    CsiDriver,
     CsiNode,
     VolumeAttachment,
     VolumeClaim,
@@ -46,11 +47,17 @@ _ALL_COPIES = 2**31
 
 
 class NodeVolumeLimits(Contended):
-    kinds = (Kind.CSI_NODES, *_COUNTED_KINDS)
+    kinds = (Kind.CSI_NODES, Kind.CSI_DRIVERS, *_COUNTED_KINDS)
     pod_fields = (PodField.DETAILS,)
 
     def __init__(self, fork: Fork, pod: PodTemplate, drivers: set[str]) -> None:
-        self.drivers = drivers
+        self._required = sorted(
+            name
+            for name in (() if Kind.CSI_NODES in fork.report.absent else drivers)
+            if isinstance(driver := fork.records(Kind.CSI_DRIVERS).get(name), CsiDriver)
+            and driver.required_on_node
+        )
+        self.drivers = drivers = drivers & fork.index(_limited_drivers, Kind.CSI_NODES)
         self._shared = _shared_volumes(fork, pod)
         self._new_per_copy = _new_volumes(fork, pod)
         # A claim counts under its class's driver until it is bound, and then under its volume's.
@@ -66,6 +73,10 @@ class NodeVolumeLimits(Contended):
         csi_node = fork.csi_node(node)
         if csi_node and csi_node.invalid:
             return Room(UNLIMITED, (), None, (Unmodelled.UNREADABLE_VOLUME.of(Kind.CSI_NODES),))
+        installed = csi_node.drivers if isinstance(csi_node, CsiNode) else ()
+        for name in self._required if csi_node or not node.added else ():
+            if name not in installed:
+                return Room(0, (refusal(f"{name} CSI driver is not installed on the node"),))
         if not isinstance(csi_node, CsiNode) or self.drivers.isdisjoint(csi_node.limits):
             return None
         mounted, attached = fork.index(_AttachedVolumes, *_COUNTED_KINDS).on(fork, node)
@@ -197,7 +208,7 @@ def prepare(fork: Fork, pod: PodTemplate) -> Filter | None:
         return None
     if marker := unread(fork, (Kind.CSI_NODES,)):
         return marker
-    limits = NodeVolumeLimits(fork, pod, drivers & fork.index(_limited_drivers, Kind.CSI_NODES))
+    limits = NodeVolumeLimits(fork, pod, drivers)
     if limits.drivers and (marker := unread(fork, _COUNTED_KINDS)):
         limits.unmodelled += marker.unmodelled
     return limits

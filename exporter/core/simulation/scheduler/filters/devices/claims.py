@@ -1,7 +1,7 @@
 """What a pod asks of DRA: through claims, templates of claims, and extended resources."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -16,12 +16,16 @@ from exporter.core.model.devices import (
     ResourceClaim,
     ResourceClaimTemplate,
 )
+from exporter.core.model.policies import ResourceQuota
 from exporter.core.model.records import Amounts, Kind, Record
+from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.scheduler.filters.interface import PodRefusedError, Refusal
 
 REASON = "device"
+_CLAIMS_KEY = "count/resourceclaims.resource.k8s.io"
+_DEVICES_KEY = "{}.deviceclass.resource.k8s.io/devices"
 
 
 class NewClaim(NamedTuple):
@@ -122,6 +126,23 @@ def served_by_dra(fork: Fork, names: Iterable[str], node: SimulatedNode) -> set[
     return {name for name in names if left_to_dra(name, node.node, fork.report.version)}
 
 
+def doubts(fork: Fork, pod: PodTemplate, shared: Mapping[str, ResourceClaim]) -> Iterator[str]:
+    idle = (each for each in shared.values() if each.devices and not each.pods)
+    yield from (Unmodelled.IDLE_CLAIM.of(each.name) for each in idle)
+    if not (served := classes_serving(fork, pod)):
+        return
+    if fork.report.version < (1, 35) and served.keys() & pod.constraints.init_resources:
+        yield Unmodelled.INIT_DEVICES.value
+    keys = {_CLAIMS_KEY, *map(_DEVICES_KEY.format, served.values())}
+    for key, quota in fork.records(Kind.RESOURCE_QUOTAS).items():
+        if (
+            isinstance(quota, ResourceQuota)
+            and quota.namespace == pod.namespace
+            and keys & quota.hard.keys()
+        ):
+            yield Unmodelled.DEVICE_QUOTA.of(key)
+
+
 def quota_usage(fork: Fork, pod: PodTemplate) -> Amounts:
     """What the claims made for one copy cost, by quota key. A shared claim is paid for already."""
     templates = (_template(fork, pod, name) for name in pod.new_claims)
@@ -142,11 +163,11 @@ def claims_usage(fork: Fork, namespace: str, *, new_only: bool) -> Amounts:
 def _usage_of(specs: Iterable[ClaimSpec]) -> Amounts:
     usage: Counter[str] = Counter()
     for spec in specs:
-        usage["count/resourceclaims.resource.k8s.io"] += 1
+        usage[_CLAIMS_KEY] += 1
         for request in spec.requests:
             largest: Counter[str] = Counter()
             for each in request.alternatives:
-                key = f"{each.device_class}.deviceclass.resource.k8s.io/devices"
+                key = _DEVICES_KEY.format(each.device_class)
                 largest[key] = max(largest[key], each.count or MAX_DEVICES_PER_CLAIM)
             usage += largest
     return {key: Decimal(amount) for key, amount in usage.items()}
