@@ -7,6 +7,7 @@ from itertools import product
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.placement import Toleration
+from exporter.core.model.printable import some_of
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Release, Workload
 
@@ -28,9 +29,11 @@ def admission_of(workload: Workload) -> Admission:
 
 def assumed_admission(workloads: Iterable[Workload]) -> list[str]:
     """It goes on from "It assumes that"."""
-    if any(each.admit and not each.dry_run for one in workloads for each in one.pod_sets):
-        return ["no webhook or policy refuses the new pods, or adds more than running pods show"]
-    return []
+    given = [one for one in workloads if any(each.admit for each in one.pod_sets)]
+    modelled = [each.title for each in given if admission_of(each) is Admission.MODELLED]
+    pods = "the new pods" if len(modelled) == len(given) else f"the pods of {some_of(modelled)}"
+    assumed = f"no webhook or policy refuses {pods}, or adds more than running pods show"
+    return [assumed] if modelled else []
 
 
 def tolerating(release: Release, tolerations: Sequence[Toleration]) -> Release:

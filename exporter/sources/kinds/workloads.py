@@ -212,7 +212,9 @@ def _to_record(kind: str, item: WorkloadWire, settings: Settings) -> Record | No
     for path in spec.pod.unreadable if spec.pod else ():
         reader.reject(f"spec.template.{path}")
     if spec.pod and spec.pod.spec.containers and not reader.invalid:
-        rest = msgspec.json.encode(replace(spec, pod=wire.Pod(spec.pod.metadata), digest=""))
+        rest = msgspec.json.encode(
+            replace(spec, pod=replace(spec.pod, spec=wire.PodSpec()), digest="")
+        )
         namespace = metadata.namespace or "default"
         read = _Unconverted(kind, namespace, metadata.name, rest, spec.pod.spec, settings)
     if kind == "Job":
