@@ -62,6 +62,12 @@ def test_a_workload_gains_its_pods_sidecar_in_fit_an_upgrade_and_a_drain():
     assert ask_check(cluster, without=("a",)).unplaced == 1
 
 
+def test_a_replacement_gains_what_the_newest_pod_did():
+    _, older, _ = installed(deployment("web", 2), "a", day=1)
+    web, _, newer = installed(deployment("web", 2), "b", sidecar=1, day=2)
+    assert ask_check([host("a"), host("b", 3), web, older, newer], without=("a",)).verdict == "no"
+
+
 def test_a_workload_gains_its_pods_selector_tolerations_and_scheduler():
     taint = {"key": "team", "effect": "NoSchedule"}
     own = host("a", 3, labels={"team": "x"}, taints=[taint])
@@ -243,7 +249,7 @@ def test_fit_says_that_a_pending_pod_could_take_the_room():
 
 
 def test_a_service_account_that_is_missing_is_a_refusal_unless_the_release_brings_it():
-    """The tests' API server has that plugin off, as no controller gives namespaces their default."""
+    """The tests' API server has that plugin off, as nothing makes the default accounts."""
     message = 'pods "web-dry-run" is forbidden: error looking up service account default/web:'
     reply = Reply(403, message=f'{message} serviceaccount "web" not found')
     cluster, web = [host("a"), running("x", "a")], deployment("web", serviceAccountName="web")
@@ -252,3 +258,22 @@ def test_a_service_account_that_is_missing_is_a_refusal_unless_the_release_bring
             cluster, web, named(brought, "web"), api_server=lambda sent: [reply] * len(sent)
         )
         assert found.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "verdict"),
+    [
+        (400, 'admission webhook "a.b" denied the request: image web not found', "no"),
+        (400, 'admission webhook "a.b" denied the request: configmap "web" not found', "yes"),
+        (400, 'admission webhook "a.b" does not support dry run', "yes"),
+        (403, "this proxy lets no write through", "maybe"),
+        (0, "cannot reach the API server", "maybe"),
+    ],
+)
+def test_only_admissions_own_refusal_is_a_no(status, message, verdict):
+    release = deployment("web"), named("ConfigMap", "web")
+    replies = [Reply(status, message=message)]
+    found = asked(
+        [host("a"), running("x", "a")], *release, api_server=lambda sent: replies * len(sent)
+    )
+    assert found.verdict == verdict

@@ -70,7 +70,7 @@ class PodSet:
     claim_format: str = "{claim}-{workload}-{ordinal}"
     replica_labels: tuple[str, ...] = ()  # the controller adds these, with values that differ
     topology: TopologyRequest | None = None  # what it asks of Kueue
-    owner: tuple[str, str] | None = None  # the kind and name of the workload that states it
+    owner: tuple[str, str] | None = None  # the kind and key of the workload that states it
     containers: int = 1  # as written, that run side by side
     injectors: Mapping[str, bool] = field(default_factory=dict)  # as a Namespace's
     dry_run: bool = False  # `admit` gives the API server's own answer

@@ -20,6 +20,7 @@ from exporter.sources.workloads.admission import Submitted
 _REFUSED = (400, 403, 422)
 _NOT_ALLOWED = re.compile(r'is forbidden: User ".*" cannot create resource "pods"')
 _QUOTA = re.compile(r"is forbidden: (exceeded quota|failed quota|status unknown for quota): ")
+_NO_NAMESPACE = re.compile(r'namespaces "[^"]*" not found')
 _NO_SCOPE = "is forbidden: insufficient quota to match these scopes"
 _MISSING = re.compile(r"not found|was found|does not exist|no params found")
 _ADDED_TO_A_POD = ("cpu", "memory", "ephemeral-storage", "requests.", "limits.")
@@ -93,7 +94,9 @@ def _answered(pod_set: PodSet, trial: _Trial, reply: Reply, release: Release) ->
         return _after_quota(pod_set, submitted, message)
     if _is_no_answer(trial, reply, release):
         return pod_set
-    if reply.status in _REFUSED and submitted.is_whole:
+    # A proxy's refusal, or that of a body which we have typed wrongly, has neither of these.
+    by_admission = f'"{name_of(trial.workload)}" is ' in message or "denied the request" in message
+    if reply.status in _REFUSED and by_admission and submitted.is_whole:
         return settled(replace(submitted.as_written(), rejection=message))
     if "is invalid: " in message or "violates PodSecurity" in message:
         return pod_set  # what an operator adds may mend the first, and the second is modelled
@@ -103,8 +106,12 @@ def _answered(pod_set: PodSet, trial: _Trial, reply: Reply, release: Release) ->
 def _is_no_answer(trial: _Trial, reply: Reply, release: Release) -> bool:
     """Whether the controller's own request, once the release is applied, would not fail so."""
     message, namespace = reply.message, trial.workload.namespace
-    if reply.status == 404 or _NOT_ALLOWED.search(message) or "not support dry run" in message:
-        return True  # the first is the namespace, which `helm --create-namespace` may make
+    if (
+        _NO_NAMESPACE.match(message)
+        or _NOT_ALLOWED.search(message)
+        or "not support dry run" in message
+    ):
+        return True  # `helm --create-namespace` makes a namespace that is in no manifest
     if _NO_SCOPE in message:
         return any((e.kind, e.namespace) == ("ResourceQuota", namespace) for e in release.objects)
     if missing := re.search(r'serviceaccount "([^"]*)" not found', message):
@@ -116,8 +123,8 @@ def _is_no_answer(trial: _Trial, reply: Reply, release: Release) -> bool:
         return missing[1] in {"default", *own} or not trial.submitted.is_whole
     # Past the pod's own name, which every refusal begins with.
     words = set(re.findall(r"[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?", message.partition(": ")[2]))
-    brought = {name_of(trial.workload), *(each.name for each in release.objects)}
-    return bool(_MISSING.search(message) and words & brought)
+    brought = (e.name for e in release.objects if e.kind.lower() in message.lower())
+    return bool(_MISSING.search(message) and words & {name_of(trial.workload), *brought})
 
 
 def _after_quota(pod_set: PodSet, submitted: Submitted, message: str) -> PodSet:

@@ -13,13 +13,14 @@ from exporter.sources.objects.parsing import Parser
 from exporter.sources.workloads.admission import Submitted
 from exporter.sources.workloads.manifest import pinned
 
-OWNER_UID = "00000000-0000-0000-0000-000000000000"
+_OWNER_UID = "00000000-0000-0000-0000-000000000000"
 _OWNERS = {
     **dict.fromkeys(("Deployment", "Rollout", "ReplicaSet"), ("apps/v1", "ReplicaSet")),
     **dict.fromkeys(("Job", "CronJob"), ("batch/v1", "Job")),
     **{kind: ("apps/v1", kind) for kind in ("StatefulSet", "DaemonSet")},
     "ReplicationController": ("v1", "ReplicationController"),
 }
+_KUEUE = "kueue.x-k8s.io/"
 _NO_IMAGE = "image-of-the-operator"
 _pods = Parser(wire.Pod)
 
@@ -38,7 +39,7 @@ def pod_to_post(workload: Workload, pod_set: PodSet, submitted: Submitted) -> di
         metadata["labels"] = _labels(workload, pod_set) | metadata.get("labels", {})
         if owner := _OWNERS.get(workload.kind):
             name = workload.name if owner[1] == workload.kind else name_of(workload)
-            reference = {"name": name, "uid": OWNER_UID, "controller": True}
+            reference = {"name": name, "uid": _OWNER_UID, "controller": True}
             metadata["ownerReferences"] = [{"apiVersion": owner[0], "kind": owner[1]} | reference]
     else:
         # Without the operator's labels: its own webhook would want all that goes with them.
@@ -99,6 +100,9 @@ def admitted_pod(reply: bytes, posted: Any, pod_set: PodSet, submitted: Submitte
         spec = _with_what_was_not_posted(pinned(spec), ours.spec)
     if not (spec.priority_class_name or ours.spec.priority is not None):
         spec = replace(spec, priority=None)  # as where admission is modelled
+    # Kueue's own admission is simulated, so its gates are no doubt.
+    gates = (each for each in spec.scheduling_gates if not each.name.startswith(_KUEUE))
+    spec = replace(spec, scheduling_gates=tuple(gates))
     sent = posted["metadata"].get("labels", {})
     changed = {key: value for key, value in labels.items() if sent.get(key) != value}
     metadata = replace(

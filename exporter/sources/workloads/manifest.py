@@ -172,7 +172,7 @@ class Manifest:
             claim_names=names,
             replica_labels=tuple(replica_labels),
             topology=_topology_request(metadata.annotations),
-            owner=(self.kind, self.name) if self._is_plain else None,
+            owner=(self.kind, f"{self.namespace}/{self.name}") if self._is_plain else None,
             containers=len((*spec.containers, *sidecars)),
             injectors=injectors_of(metadata, host_network=spec.host_network),
         )

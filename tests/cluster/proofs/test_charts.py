@@ -75,7 +75,7 @@ def provision(cluster):
 def install(cluster, *args):
     """Returns the pods. Helm waits for its hooks, and the scheduler for volumes."""
     with ThreadPoolExecutor(1) as thread:
-        installed = thread.submit(helm, cluster, "install", *args)
+        installed = thread.submit(helm, cluster, "install", "--server-side=false", *args)
         while provision(cluster) or not installed.done():
             end_jobs(cluster)
             time.sleep(0.2)
@@ -86,9 +86,10 @@ def install(cluster, *args):
     return cluster.settle()
 
 
-def trial(cluster, chart):
-    """The two answers, each held to what the cluster then does."""
-    name, values = chart.name, chart / "ci-values.yaml"
+@pytest.mark.skipif(not CHARTS, reason="CHARTS names no folder of Helm charts")
+@pytest.mark.parametrize("chart", CHARTS, ids=lambda chart: chart.name)
+def test_a_chart_gets_a_yes_and_runs_and_is_then_unchanged(running_cluster, chart):
+    cluster, name, values = running_cluster, chart.name, chart / "ci-values.yaml"
     linux = {"kubernetes.io/os": "linux"}
     roomy = {"memory": "128Gi", GPU: 2}
     cluster.api.create(DISKS, *(host(each, 32, each, roomy, linux) for each in "abc"))
@@ -119,18 +120,5 @@ def trial(cluster, chart):
     assert after["verdict"] != "no", after
     assert {each["change"] for each in after["workloads"]} == {"unchanged"}, after
     assert not any(each["pods"] for each in after["workloads"] if each["kind"] in BUILT_IN), after
-    return before, after
-
-
-@pytest.mark.skipif(not CHARTS, reason="CHARTS names no folder of Helm charts")
-def test_no_verdict_on_a_public_chart_is_contradicted(running_cluster):
-    verdicts = []
-    for chart in CHARTS:
-        before, after = trial(running_cluster, chart)
-        admissions = sorted(each["admission"] for each in before["workloads"])
-        counts = {each: admissions.count(each) for each in admissions}
-        print(chart.name, before["verdict"], before["pods"], "pods", counts, before["depends_on"])
-        print("  then", after["verdict"], len(after["workloads"]), "unchanged", after["depends_on"])
-        verdicts.append(before["verdict"])
-        running_cluster.wipe()
-    assert verdicts.count("yes") >= 0.9 * len(verdicts)
+    print(name, before["pods"], "pods:", *(each["admission"] for each in before["workloads"]))
+    assert (before["verdict"], after["verdict"]) == ("yes", "yes"), (before, after)

@@ -1,6 +1,6 @@
 """What running pods have beyond their own template, which admission will give new pods too."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from heapq import nlargest
@@ -12,6 +12,7 @@ from exporter.core.model.policies import Namespace
 from exporter.core.model.quantity import EXACT, ZERO, is_extended
 from exporter.core.model.records import Amounts, Kind, Pod
 from exporter.core.model.requests import total
+from exporter.core.model.settings import without_hami_parameters
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodSet, PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
@@ -60,7 +61,9 @@ class Evidence:
     @property
     def requests(self) -> Amounts:
         return self._beyond(
-            self.pod.requests.amounts, self.pod_set.template.requests, self.expected.requests
+            without_hami_parameters(self.pod.requests.amounts),
+            self.pod_set.template.requests,
+            self.expected.requests,
         )
 
     @property
@@ -230,10 +233,28 @@ def _exceeds(quota_request: Mapping[str, Decimal], template: PodTemplate) -> boo
     )
 
 
+def newest_pods(fork: Fork, pods: Iterable[Pod]) -> dict[tuple[str, str], Pod]:
+    """Of each watched workload, by its kind and key. One of the present template if it has any."""
+    alike: dict[Hashable, Pod] = {}  # replicas share their records, which spares most the rest
+    for pod in pods:
+        same = id(pod.owner), id(pod.labels), id(pod.requests), pod.namespace, pod.terminating
+        if same not in alike or (pod.created or 0) > (alike[same].created or 0):
+            alike[same] = pod
+    ranked: dict[tuple[str, str], tuple[tuple[object, ...], Pod]] = {}
+    for pod in alike.values():
+        fork.checkpoint()
+        if owner := owner_of(fork, pod):
+            size = pod.requests.containers, sorted(pod.requests.amounts.items())
+            key, rank = (owner.kind, owner.key), (owner.has_updated(pod), pod.created or 0, size)
+            if key not in ranked or rank > ranked[key][0]:
+                ranked[key] = rank, pod
+    return {key: pod for key, (_, pod) in ranked.items()}
+
+
 def _in_namespace(
     fork: Fork, namespace: str
 ) -> tuple[dict[tuple[str, str], Pod], list[tuple[str, Evidence]]]:
-    """Each workload's newest pod, by its kind and name; and what the newest of those show."""
+    """Each workload's newest pod, as `newest_pods` gives it; and what the newest of those show."""
 
     def keys_on(node: SimulatedNode) -> tuple[str, ...] | None:
         if node.added or not (namespace in node.namespaces or node.name in fork.changed):
@@ -244,17 +265,11 @@ def _in_namespace(
     bound = fork.per_node(("pods of", namespace), keys_on).by_node
     pods = [report.nodes[name].pods[key] for name, keys in bound.items() for key in keys]
     pods += (pod for pod in report.pending_pods.values() if pod.namespace == namespace)
-    ranked: dict[tuple[str, str], tuple[tuple[object, ...], Pod]] = {}
-    for pod in pods:
-        if owner := owner_of(fork, pod):
-            key = owner.kind, owner.key.partition("/")[2]
-            size = pod.requests.containers, sorted(pod.requests.amounts.items())
-            rank = owner.has_updated(pod), pod.created or 0, size
-            if key not in ranked or rank > ranked[key][0]:
-                ranked[key] = rank, pod
-    newest = {key: pod for key, (_, pod) in ranked.items()}
+    newest = newest_pods(fork, pods)
     latest = nlargest(MOST_EXAMINED, newest, key=lambda key: (newest[key].created or 0, key))
-    shown = (("/".join(key), Evidence.of(fork, newest[key])) for key in latest)
+    shown = (
+        (f"{key[0]}/{key[1].partition('/')[2]}", Evidence.of(fork, newest[key])) for key in latest
+    )
     return newest, [
         (title, each) for title, each in shown if each and each.current and _gained(each)
     ]

@@ -22,6 +22,7 @@ from exporter.core.simulation.scheduler.evidence import (
     Evidence,
     as_its_pod,
     by_plugins,
+    newest_pods,
     with_evidence,
 )
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
@@ -195,8 +196,10 @@ class Templates:
         self._likeness = cache(
             lambda: Likeness(fork, (pod.constraints for n in nodes for pod in n.pods.values()))
         )
+        everywhere = (*(node.pods for node in nodes), fork.report.pending_pods)
+        self._newest = cache(lambda: newest_pods(fork, (p for e in everywhere for p in e.values())))
         self._for_any_check: dict[Hashable, PreparedPod] = {}
-        self._admitted: dict[Hashable, tuple[Pod, PodTemplate]] = {}  # for like pods of one owner
+        self._admitted: dict[tuple[str, str], PodTemplate] = {}  # by owner
         self._begin(fork)
 
     def on(self, fork: Fork) -> "Templates":
@@ -244,10 +247,9 @@ class Templates:
         if not (found := present_template(self._fork, key, pod)):
             return None
         owner, pod_set = found
-        alike = owner.kind, owner.key, owner.has_updated(pod), id(pod.requests), id(pod.constraints)
-        if (known := self._admitted.get(alike)) is None:
-            fork, template = self._fork, by_plugins(self._fork, pod_set)
-            own = None if pod.invalid else Evidence(pod, pod_set, template, owner.has_updated(pod))
-            template = _by_optional_plugins(fork, as_its_pod(fork, pod_set, template, own))
-            known = self._admitted[alike] = pod, template  # the pod keeps those ids in use
-        return in_place_of(key, pod, owner, pod_set, known[1])
+        if (template := self._admitted.get(name := (owner.kind, owner.key))) is None:
+            fork = self._fork
+            own = Evidence.of(fork, self._newest().get(name, pod))
+            template = as_its_pod(fork, pod_set, by_plugins(fork, pod_set), own)
+            template = self._admitted[name] = _by_optional_plugins(fork, template)
+        return in_place_of(key, pod, owner, pod_set, template)

@@ -54,8 +54,8 @@ class NodeVolumeLimits(Contended):
         self._required = sorted(
             name
             for name in (() if Kind.CSI_NODES in fork.report.absent else drivers)
-            if isinstance(driver := fork.records(Kind.CSI_DRIVERS).get(name), CsiDriver)
-            and driver.required_on_node
+            if isinstance(found := fork.records(Kind.CSI_DRIVERS).get(name), CsiDriver)
+            and found.required_on_node
         )
         self.drivers = drivers = drivers & fork.index(_limited_drivers, Kind.CSI_NODES)
         self._shared = _shared_volumes(fork, pod)
