@@ -20,6 +20,7 @@ UNKNOWN = "No failureDomains in the config, or no fresh result"
 YES = room("loss_domains", "label", 'verdict="yes"', FIT_KINDS)
 MAYBE = load("loss_domains", "label", 'verdict="maybe"', FIT_KINDS)
 NO = load("loss_domains", "label", 'verdict="no"', FIT_KINDS)
+BUDGET_KINDS = "nodes|pods|poddisruptionbudgets"
 DOMAIN = "label, value"
 OTHER_FATES = ("pinned", "lost", "refused", "awaits_fencing")
 
@@ -47,7 +48,11 @@ def build() -> Dashboard:
         ),
     ]
     return dashboard(
-        "losses", "Losses", "Would the cluster survive a loss?", glance, {"Detail": _detail()}
+        "losses",
+        "Losses",
+        "Would the cluster survive a loss, and what would stop a drain?",
+        glance,
+        {"Detail": _detail(), "Drains": _drains()},
     )
 
 
@@ -98,5 +103,26 @@ def _detail() -> list[Panel]:
             "Values that cannot be lost, over time",
             "A rise means that the cluster has filled up, or that a workload is tied to its nodes.",
             {"{{label}}": NO},
+        ),
+    ]
+
+
+def _drains() -> list[Panel]:
+    return [
+        listing(
+            "Budgets that refuse evictions",
+            "Only unhealthy_pods passes by itself. `kube-inventory show drains` names the budgets.",
+            ["namespace", "cause"],
+            [
+                Column(
+                    "Budgets", load("drain_blocking_budgets", "namespace, cause", "", BUDGET_KINDS)
+                )
+            ],
+        ),
+        listing(
+            "Pods that would stop a drain",
+            "Now, whatever room the other nodes have.",
+            ["node", "cause"],
+            [Column("Pods", load("node_drain_blockers", "node, cause", "", BUDGET_KINDS))],
         ),
     ]

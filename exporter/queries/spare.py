@@ -1,6 +1,6 @@
 """Which nodes could be given back, and what would move?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from decimal import Decimal
 
@@ -8,6 +8,7 @@ from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
 from exporter.core.model.quantity import ZERO
+from exporter.core.model.records import Pod
 from exporter.core.simulation.bounds.expendable import is_expendable
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.workloads import workload_name
@@ -66,13 +67,15 @@ def spare(
         return Spare([], 0, None, [], {Kept.CHECK: len(among)}, marks, gaps.assumes(report))
     candidates = sorted(among, key=lambda name: _dearest_first(report, report.nodes[name]))
     found = SpareSearch(fork := Fork(report, checkpoint), candidates)
-    rows = [_row(report, name, found) for name in candidates if name not in found.kept]
+    pods, by_node = found.moving.values(), defaultdict[str, list[Pod]](list)
+    for pod in pods:
+        by_node[pod.node].append(pod)
+    rows = [_row(report, name, by_node[name]) for name in candidates if name not in found.kept]
     prices = [row.hourly_price for row in rows if row.hourly_price is not None]
-    pods = (pod for row in rows for pod in found.departures[row.node].replaced.values())
     kept = Counter(found.kept.values())
     return Spare(
         rows,
-        sum(row.pods for row in rows),
+        len(pods),
         sum(prices, ZERO) if prices else None,
         _gpus([report.nodes[row.node] for row in rows]),
         {why: kept[why] for why in Kept if kept[why]},
@@ -108,8 +111,8 @@ def _gpus(nodes: list[NodeFigures]) -> list[FreedGpus]:
     return [FreedGpus(*key, gpus) for key, gpus in units.most_common() if gpus]
 
 
-def _row(report: Report, name: str, found: SpareSearch) -> SpareNode:
-    node, pods = report.nodes[name], found.departures[name].replaced.values()
+def _row(report: Report, name: str, pods: list[Pod]) -> SpareNode:
+    node = report.nodes[name]
     workloads = Counter(filter(None, map(workload_name, pods)))
     moves = [MovedPods(each.namespace, each.title, n) for each, n in sorted(workloads.items())]
     return SpareNode(

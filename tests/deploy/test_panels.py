@@ -41,6 +41,8 @@ COLUMNS = {
     "losses: Failure domains": "Label | Cannot be lost | In doubt | Can be lost | "
     "Age of the result",
     "losses: Workloads that would be down": "Label | Value | Workloads",
+    "losses: Budgets that refuse evictions": "Namespace | Cause | Budgets",
+    "losses: Pods that would stop a drain": "Node | Cause | Pods",
     "losses: Pods by fate": "Label | Value | No room | Pinned | Lost | Refused | Awaits fencing | "
     "Without a node",
     "nodes: Room on each node": "Node | State | Pool | Zone | Instance type | CPU requested | "
@@ -138,13 +140,16 @@ def test_demand_stands_beside_room(show):
     }
 
 
-def test_the_losses_name_the_zone(show):
-    assert show("losses: Cannot be lost") == {ZONE: ("1", "red")}
+def test_the_losses_name_the_zone_and_the_fates(show):
+    # Two zones have a pod without a controller, and the third has a StatefulSet's.
+    assert show("losses: Cannot be lost") == {ZONE: ("2", "red")}
     row = show("losses: Failure domains").row(ZONE)
-    assert list(row.values())[1:4] == [("1", "red"), ("0", "text"), ("2", None)]
-    # llm-0 has h100-5. chat-0 and the three embed pods have no other node.
-    [[label, value, pods]] = show("losses: Pods that would find no node").texts()
-    assert (label, value, int(pods) >= 4) == (ZONE, "north-1a", True)
+    assert list(row.values())[1:4] == [("2", "red"), ("1", "orange"), ("0", None)]
+    _, value, no_room, pinned, _, refused, *_ = show("losses: Pods by fate").texts()[0]
+    # chat-0 and the three embed pods have no other node, and a quota refuses the three desktops.
+    assert (value, int(no_room) >= 4, pinned, refused) == ("north-1a", True, "1", "3")
+    assert [row[1] for row in show("losses: Workloads that would be down").texts()] == ["north-1a"]
+    assert ["shop", "full_health", "1"] in show("losses: Budgets that refuse evictions").texts()
 
 
 def test_units_and_colours_reach_their_columns(show):

@@ -9,7 +9,7 @@ from exporter.core.model.disruption import Budget, RefusedBy
 from exporter.core.model.records import Pod
 from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.cluster.node_changes import stays_with_node
+from exporter.core.simulation.cluster.node_changes import is_evicted
 
 
 class BlockerCause(StrEnum):
@@ -39,7 +39,7 @@ _NO_CONTROLLER = Blocker(BlockerCause.NO_CONTROLLER, "no controller would make i
 
 def blocker_of(budgets: Budgets, pod: Pod) -> Blocker | None:
     """By the first cause that applies."""
-    if (pod.owner and stays_with_node(pod)) or pod.terminating:
+    if pod.terminating or not is_evicted(pod):
         return None
     if refusal := budgets.refusal(pod):
         two = refusal.by is RefusedBy.TWO_BUDGETS

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import islice
 
-from exporter.core.model.records import NodeState
+from exporter.core.model.records import NodeState, Pod
 from exporter.core.simulation.bounds.estimate import Estimate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.baseline import Baseline
@@ -48,11 +48,12 @@ class SpareSearch:
         self.kept: dict[str, Kept] = {}
         self.unmodelled: dict[str, None] = {}  # what has kept a node
         self.assumes: list[str] = []
+        self.moving: dict[str, Pod] = {}  # those of other nodes too, where a group restarts
         self._fork, self._baseline = fork, Baseline(fork)
         self._minimums = _Minimums(fork)
         self._work = 0
         self._unlike_nodes = len({frozenset(each.free.items()) for each in fork.nodes().values()})
-        self.departures: dict[str, Departures] = {}
+        self._departures: dict[str, Departures] = {}
         for name in candidates:
             if why := self._obstacle(name):
                 self.kept[name] = why
@@ -64,7 +65,7 @@ class SpareSearch:
         node = self._fork.node(name).node
         if not _CONTROL_PLANE.isdisjoint((*node.labels, *(each.key for each in node.taints))):
             return Kept.CONTROL_PLANE
-        found = self.departures[name] = Departures(self._baseline, Disruption(drained=(name,)))
+        found = self._departures[name] = Departures(self._baseline, Disruption(drained=(name,)))
         if found.lost or found.jobs_in_doubt or found.protected or found.stuck or found.returning:
             return Kept.PODS
         return None
@@ -109,7 +110,7 @@ class SpareSearch:
 
         def take_out(name: str) -> None:
             estimate.take_out(name, self._to_place(name))
-            movable.note_evictions(self.departures[name].replaced.values())
+            movable.note_evictions(self._departures[name].replaced.values())
 
         for name in self.nodes:
             take_out(name)
@@ -128,7 +129,7 @@ class SpareSearch:
             chosen = chosen[: len(chosen) // 2]
 
     def _all_move(self, name: str, movable: Movable) -> bool:
-        found = self.departures[name]
+        found = self._departures[name]
         if found.dead and (found.pods or found.unlisted):
             return False
         marks = (cause for pod in self._to_place(name) for cause in pod.unmodelled(self._fork))
@@ -138,7 +139,7 @@ class SpareSearch:
         return all(map(movable.may_evict, pods.values())) and movable.all_come_back(pods)
 
     def _to_place(self, name: str) -> Counter[PreparedPod]:
-        departures, templates = self.departures[name], self._baseline.templates
+        departures, templates = self._departures[name], self._baseline.templates
         return Counter(templates.prepared(departures.template(key)) for key in departures.replaced)
 
     def _check(self, more: Sequence[str]) -> DisruptionCheck:
@@ -149,7 +150,7 @@ class SpareSearch:
             self._work += 30 * min(self._unlike_nodes * len(check.batches), 5000)
             return False
         self.nodes += more
-        self.assumes = check.assumes
+        self.assumes, self.moving = check.assumes, check.departures.replaced
         for name in more:
             self.kept.pop(name, None)
         return True
