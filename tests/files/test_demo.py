@@ -82,7 +82,7 @@ def test_it_shows_every_fate_and_all_that_can_stop_a_drain(demo):
     assert above_zero(demo, "node_drain_blockers", "cause") == set(BlockerCause)
     fates = above_zero(demo, "loss_pods", "fate")
     for asked in (
-        "--without general-1 --without h100-1 --without mi300x-2",
+        "--without general-1 --without h100-1 --without mi300x-2 --no-scale-up",
         "--without a100-mig-1",
         "--roll a100-mig-1",
     ):
