@@ -110,14 +110,18 @@ def test_a_pod_on_a_dead_node_stays_only_in_the_count_of_objects(key, verdict):
     assert ask_check(objects, upgrade).verdict == verdict
 
 
+def autoscaler(kind):
+    target = {"apiVersion": "apps/v1", "kind": kind, "name": "web"}
+    limits = {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 5}
+    return workload("HorizontalPodAutoscaler", "web", limits, "autoscaling/v2")
+
+
 def of(manifest, *own):
     """The running object, and its pods with their revision."""
     for each in own:
         each["metadata"]["labels"]["pod-template-hash"] = "5d9c"
-    replicas = manifest["spec"]["replicas"]
     status = {"observedGeneration": 1, "replicas": len(own), "updatedReplicas": len(own)}
     metadata = manifest["metadata"] | {"namespace": "default", "generation": 1}
-    assert len(own) <= replicas
     return [manifest | {"metadata": metadata, "status": status}, *own]
 
 
@@ -156,11 +160,32 @@ def test_a_pod_that_is_pending_already_needs_no_quota(replicas, verdict):
 @pytest.mark.parametrize(("stated", "verdict"), [(1, "no"), (3, "yes"), (None, "yes")])
 def test_replicas_below_an_autoscalers_minimum_cost_their_pods(kind, stated, verdict):
     """They are deleted at once, and made again only later: here, with no node to go to."""
-    target = {"apiVersion": "apps/v1", "kind": kind, "name": "web"}
-    limits = {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 5}
-    autoscaler = workload("HorizontalPodAutoscaler", "web", limits, "autoscaling/v2")
     owner = "ReplicaSet" if kind == "Deployment" else kind
     web = of(deployment("web", 3, kind=kind), *pods("web", 3, owner=owner))
-    release = deployment("web", stated, kind=kind), autoscaler
+    release = deployment("web", stated, kind=kind), autoscaler(kind)
     assert ask_check([host("a", unschedulable=True), *web], *release).verdict == verdict
     assert ask_check([host("a", 5), *web], *release).verdict == "yes"
+
+
+def test_a_rollout_may_end_before_its_autoscaler_has_raised_the_replicas():
+    """At 1 replica it needs 2 cores, and then 3. At 3 it would need 4."""
+    objects = [host("a", 64), *pods("web", 3), cores(3, 3)]
+    assert ask_check(objects, deployment("web", 1), autoscaler("Deployment")).verdict == "maybe"
+    assert ask_check(objects, deployment("web", 3), autoscaler("Deployment")).verdict == "no"
+
+
+def test_the_quota_of_a_pod_on_a_dead_node_comes_free_unless_it_is_never_evicted():
+    for tolerations, verdict in ([], "maybe"), (EVERYWHERE, "no"):
+        bare = running("bare", "dead", owner=None, tolerations=tolerations)
+        assert ask_check([host("a"), DEAD, bare, cores(1, 1)], deployment("web")).verdict == verdict
+
+
+def test_a_pod_that_tolerates_a_dead_node_may_be_sent_there_and_stays():
+    web = deployment("web", tolerations=EVERYWHERE)
+    found = ask_check([host("a"), DEAD], web)
+    assert (found.verdict, found.unmodelled) == ("maybe", ["tolerates a dead node"])
+    found = ask_check(
+        [host("a"), DEAD, *of(web, running("web-0", "dead", tolerations=EVERYWHERE))], web
+    )
+    assert found.verdict == "no"
+    assert found.workloads[0].stalls == "web-0 is never evicted from the dead node dead: delete it"

@@ -50,6 +50,10 @@ class Unmodelled(StrEnum):
         "The model leaves its CPU or memory to KServe's runtime. 1 core and 2Gi are counted.",
     )
     NO_TEMPLATE = "template not given", "The pods come from another object, which the input lacks."
+    TOLERATED_DEAD_NODE = (
+        "tolerates a dead node",
+        "The scheduler may send the pod there, where it never starts.",
+    )
     ROLLBACK = (
         "possible rollback of",
         "Its rollout has not ended. If the manifest is the earlier template, those pods stay.",

@@ -151,9 +151,9 @@ class Rollout:
         controller = applied.controller(Cluster(fork))
         workload, pods = applied.workload, applied.pods
         wanted = workload.replicas * workload.pods_per_replica
+        has_choices = controller.choose_favourably()
         ready = sum(pod.ready for pod in pods.values()) - len(controller.scaled_down)
         settled = not pods or ready >= max(len(pods), wanted)
-        has_choices = controller.choose_favourably()
         traces = [
             _trace(fork, applied, templates, starts, favoured)
             for starts in ((may_start,) if settled else (may_start, None))

@@ -26,8 +26,10 @@ class Kubelets(Watcher):
         cluster, pods, self._changed = self._cluster, self._changed, {}
         for pod in pods:
             if cluster.is_dead(pod.node):
-                continue
-            if pod.state is PodState.UNREADY:
+                pod.waits_for = (
+                    f"{pod.name} is never evicted from the dead node {pod.node}: delete it"
+                )
+            elif pod.state is PodState.UNREADY:
                 pod.waits_for = self._disk_elsewhere(pod)
                 if pod.waits_for:
                     self._without_disk[pod] = None

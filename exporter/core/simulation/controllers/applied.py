@@ -19,6 +19,7 @@ from exporter.core.model.workloads import (
     Workload,
     new_revision,
 )
+from exporter.core.simulation.cluster.dead_nodes import tolerates_for_ever
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher, labels_match
 from exporter.core.simulation.cluster.state import Cluster
@@ -106,7 +107,7 @@ class Applied:
             if record.node and not cluster.fork.has_pod(key, record.node):
                 continue  # it was evicted
             if cluster.is_dead(record.node):
-                if not self._is_daemon:
+                if not (self._is_daemon or tolerates_for_ever(cluster.fork, record)):
                     cluster.delete(pod)  # as it will be, once its toleration has run out
                     ended[key] = record
             elif record.terminating:

@@ -68,7 +68,14 @@ class Controller:
 
     def choose_favourably(self) -> bool:
         """From now on, where chance decides, it frees all that it can. Returns if that matters."""
-        return False
+        if self.workload.dips_to is None:
+            return False
+        # The rollout may be over before its autoscaler has raised the replicas again.
+        self.scaled_down = list(dict.fromkeys((*self.scaled_down, *self._to_replace())))
+        return bool(self.scaled_down)
+
+    def _to_replace(self) -> Iterator[SimulatedPod]:
+        return self.old.live()
 
     def pods(self) -> Iterator[SimulatedPod]:
         return chain(self.new.live(), self.old.live(), self.new.terminating, self.old.terminating)
@@ -81,7 +88,10 @@ class Controller:
         raise NotImplementedError
 
     def unplaced(self) -> Iterator[SimulatedPod]:
-        return chain(self.new.pending, self.new.unready, self.missing())
+        return filter(self._is_needed, chain(self.new.pending, self.new.unready, self.missing()))
+
+    def _is_needed(self, pod: SimulatedPod) -> bool:
+        return True
 
     @property
     def done(self) -> bool:
@@ -89,7 +99,7 @@ class Controller:
 
     def stall(self) -> str:
         """Once the loop has stopped: what it waits for, or what a bound pod of it does."""
-        held = (pod.waits_for for pod in self.new.unready if pod.waits_for)
+        held = (pod.waits_for for pod in self.new.unready if pod.waits_for and self._is_needed(pod))
         return next(held, "") or self.waits_for()
 
     def waits_for(self) -> str:

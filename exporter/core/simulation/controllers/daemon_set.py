@@ -157,9 +157,6 @@ class DaemonSet(Controller):
             if name not in self._dead and not any(kept):
                 yield self._made(name)
 
-    def unplaced(self) -> Iterator[SimulatedPod]:
-        return filter(self._is_needed, super().unplaced())
-
     def waits_for(self) -> str:
         update = self.workload.strategy
         if not (isinstance(update, RollingUpdate) and self.old.ready):

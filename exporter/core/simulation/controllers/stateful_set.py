@@ -104,10 +104,16 @@ class StatefulSet(Controller):
     def unplaced(self) -> Iterator[SimulatedPod]:
         return chain(super().unplaced(), self._kept_pending())
 
+    def _to_replace(self) -> Iterator[SimulatedPod]:
+        return (pod for pod in self.old.live() if pod.slot in self._updated)
+
+    def _is_needed(self, pod: SimulatedPod) -> bool:
+        return pod.slot in self._wanted
+
     def _kept_pending(self) -> Iterator[SimulatedPod]:
         """Old pods that no update will replace."""
         kept = (pod for pod in self.old.pending if pod.slot not in self._updated)
-        return (pod for pod in kept if pod.slot in self._wanted)
+        return filter(self._is_needed, kept)
 
     def waits_for(self) -> str:
         ending = (pod for pod in self._pods.values() if not pod.is_live)

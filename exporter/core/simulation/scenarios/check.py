@@ -16,6 +16,7 @@ from exporter.core.simulation.bounds.growth import Growth
 from exporter.core.simulation.bounds.quota import QuotaProof, prove_quotas
 from exporter.core.simulation.bounds.rollouts import Rollout
 from exporter.core.simulation.bounds.room import Shortage, doubtful_batches
+from exporter.core.simulation.cluster.dead_nodes import attracts, dead_nodes
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios.baseline import Baseline, Waiting, has_room
@@ -81,7 +82,10 @@ class Check:
         if Kind.RESOURCE_QUOTAS in fork.unread and self.batches:
             causes.append(Unmodelled.UNREAD_KIND.of(Kind.RESOURCE_QUOTAS))
         causes += fork.report.unread_causes(PodField.DETAILS)  # which pods an upgrade replaces
+        dead = dead_nodes(self.start.baseline.fork)
         for pod in dict.fromkeys(each.pod for each in self.batches):
+            if not pod.template.daemon and any(attracts(node, pod.template) for node in dead):
+                causes.append(Unmodelled.TOLERATED_DEAD_NODE)
             causes += pod.unmodelled(fork)
             causes += pod.unmodelled_on_nodes(fork)
         return list(dict.fromkeys(causes))
@@ -141,7 +145,7 @@ class Check:
             left = list(controller.unplaced())
             if self.verdict is Verdict.YES:  # a run may fail to find the domain that a proof did
                 left = [pod for pod in left if is_expendable(self.start.fork, pod.record.priority)]
-            unplaced = len(left)
+            pods, unplaced = max(pods, len(left)), len(left)  # one that exists may never run
             if workload.gang and left:  # a replica starts whole or not at all
                 by_set = Counter(pod.slot for pod in left).items()
                 replicas = max(-(-n // workload.pod_sets[slot].count) for slot, n in by_set)
@@ -196,7 +200,7 @@ class Check:
     @cached_property
     def _quotas(self) -> QuotaProof:
         at_worst = self.start.quotas
-        at_best = at_worst.without(self.start.terminating.values())
+        at_best = self.start.quotas_after_evictions.without(self.start.terminating.values())
         rivals = [each.batch() for each in self.start.neighbours]
         return prove_quotas(at_best, at_worst, self.rollouts, rivals)
 

@@ -29,7 +29,7 @@ class Run:
         self.fork, self.templates = cluster.fork, start.templates
         order = _order(start, seed, random)
         self._scheduler = Scheduler(cluster, start.templates, random, order, nodes_to_score)
-        quotas = start.quotas.without(())
+        quotas = start.quotas_after_evictions.without(())
         cluster.watchers.append(quotas)
         replay = Replay(self._scheduler, quotas, start.templates, random if seed else None)
         start.set_up(replay)

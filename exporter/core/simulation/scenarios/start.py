@@ -10,6 +10,7 @@ from exporter.core.model.records import Pod
 from exporter.core.model.workloads import Change, PodTemplate, Workload
 from exporter.core.simulation.admission.quota import Quotas
 from exporter.core.simulation.autoscalers.prospects import Autoscalers, Outlook
+from exporter.core.simulation.cluster.dead_nodes import yet_to_be_evicted
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Cluster
@@ -69,6 +70,12 @@ class Start:
         workloads = (each.workload for each in self.applied)
         own = [f"{each.namespace}/{each.name}" for each in workloads if each.kind == "DaemonSet"]
         return self.baseline.autoscalers(self.evicted.outages, own)
+
+    @cached_property
+    def quotas_after_evictions(self) -> Quotas:
+        """Once the pods of dead nodes have been deleted. Their owners may want as much again."""
+        due = yet_to_be_evicted(self.baseline.fork)
+        return self.quotas.without(pod for key, pod in due.items() if key not in self.accounted)
 
     @cached_property
     def neighbours(self) -> list[Neighbour]:

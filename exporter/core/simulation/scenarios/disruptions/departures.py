@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from exporter.core.model.nodes import CORDON, UNREACHABLE, is_dead
+from exporter.core.model.nodes import CORDON, is_dead
 from exporter.core.model.owners import WATCHED_WORKLOADS
-from exporter.core.model.placement import Taint, tolerated
+from exporter.core.model.placement import tolerated
 from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.dead_nodes import tolerates_for_ever
 from exporter.core.simulation.cluster.node_changes import is_evicted, stays_with_node
 from exporter.core.simulation.cluster.node_lifecycle import never_evicted_from
 from exporter.core.simulation.cluster.workloads import WorkloadName, restart_group, workload_name
@@ -18,7 +19,6 @@ from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.disruptions.disruption import Disruption
 from exporter.core.simulation.scheduler.owners import ordinal, owner_of, workload_of
 
-_EVICTING = Taint(UNREACHABLE, effect="NoExecute")
 UNTIL_FENCED = "until that Node is deleted, or tainted out-of-service"
 
 
@@ -117,7 +117,7 @@ class Departures:
     def _why_stuck(self, pod: Pod) -> str:
         if pod.node in self._never_evicted_from and not pod.terminating:
             return "Kubernetes evicts nothing while most of a small zone is down, so it stays"
-        if self._tolerates_for_ever(pod):
+        if tolerates_for_ever(self._fork, pod):
             return "it tolerates an unreachable node for ever, and stays"
         if _is_of(pod, "StatefulSet"):
             return "its StatefulSet waits while it stays terminating"
@@ -129,15 +129,6 @@ class Departures:
     @cached_property
     def _never_evicted_from(self) -> set[str]:
         return never_evicted_from(self._fork, self.disruption.stopped)
-
-    def _tolerates_for_ever(self, pod: Pod) -> bool:
-        tolerations = pod.constraints.placement.tolerations
-        first = next((each for each in tolerations if each.tolerates(_EVICTING)), None)
-        if first is None or pod.terminating:
-            return False
-        if PodField.PROTECTION in self._fork.report.unread_fields:  # nor were the seconds kept
-            return not first.key
-        return first.toleration_seconds is None
 
     @cached_property
     def out_of_turn(self) -> dict[str, str]:
