@@ -88,6 +88,12 @@ def test_others_are_marked_unless_their_own_newer_pods_were_left_alone():
     assert marks(*installed(deployment("web"), day=3)) == []
 
 
+def test_a_sidecar_is_a_doubt_where_the_input_lacks_the_pods_template():
+    for sidecar, verdict in ((1, "maybe"), (None, "yes")):
+        _, *pods = installed(deployment("web"), sidecar=sidecar)
+        assert ask_check([host("a", 16), *pods], deployment("web", 2)).verdict == verdict
+
+
 def test_a_default_that_a_limit_range_gave_earlier_is_no_gain():
     bare = deployment("web")
     del bare["spec"]["template"]["spec"]["containers"][0]["resources"]
@@ -128,6 +134,9 @@ def test_running_pods_settle_a_well_known_injection_only_if_they_show_it():
     for sidecar, verdict in ((1, "yes"), (None, "maybe")):
         cluster = [host("a"), namespace(ISTIO), *installed(deployment("web"), sidecar=sidecar)]
         assert ask_check(cluster, deployment("web", 2)).verdict == verdict
+    cluster = [host("a"), namespace(ISTIO), *installed(deployment("web"), sidecar=1)]
+    declining = deployment("api", labels={"sidecar.istio.io/inject": "false"})
+    assert ask_check(cluster, declining).verdict == "yes"
 
 
 def test_pod_security_refuses_the_replacement_of_a_pod_that_is_older_than_the_label():

@@ -400,3 +400,20 @@ def test_from_1_36_an_unread_class_may_serve_any_accelerator():
     report = model.inventory.report()
     profile = profile_of(release_of(report, [deployment("w", requests={AMD_GPU: 1})]))
     assert fit(report, profile).unmodelled == ["unread deviceclasses"]
+
+
+def test_an_allocated_claim_without_a_pod_may_be_moved():
+    claim, nodes = held("c", "a", "d0", node="a"), [host("a", 1), B, running("x", "a")]
+    cluster = [*CLASSES, *nodes, offered("a", parts(1)), offered("b", parts(1)), claim]
+    found = ask_check(cluster, deployment("w", **using(claims=["c"])))
+    assert (found.verdict, found.unmodelled) == ("maybe", ["idle claim c"])
+
+
+def test_an_extended_resource_is_marked_in_an_init_container_and_under_a_device_quota():
+    cluster = [SERVING, A, offered("a", parts(4)), running("x", "a")]
+    plain = deployment("w", requests={AMD_GPU: 1})
+    assert ask_fit(cluster, plain).unmodelled == []
+    first = deployment("w", initContainers=plain["spec"]["template"]["spec"]["containers"])
+    assert ask_fit(cluster, first).unmodelled == ["devices of an init container"]
+    limit = quota({f"{AMD}.deviceclass.resource.k8s.io/devices": "1"})
+    assert ask_fit([*cluster, limit], plain).unmodelled == ["device quota default/team"]

@@ -275,6 +275,14 @@ def test_disks_that_a_pod_names_clash_on_a_node(source, held, wanted, copies):
     assert count(fork, {"name": "d", source: wanted}) == (copies, copies)
 
 
+def test_a_driver_can_keep_its_pods_off_the_nodes_that_lack_it():
+    driver = csi_driver(capacity=False)
+    installed = FAST, csi_node("a1", 9), csi_node("a2", 9, "other")
+    assert count(cluster(*installed, driver), ephemeral("d", "fast")) == (12, 12)
+    driver["spec"]["preventPodSchedulingIfMissing"] = True
+    assert count(cluster(*installed, driver), ephemeral("d", "fast")) == (4, 4)
+
+
 def test_attach_limits_count_distinct_volumes_and_leftover_attachments():
     fork = cluster(
         FAST,

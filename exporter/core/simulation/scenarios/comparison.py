@@ -13,6 +13,7 @@ from exporter.core.simulation.cluster.matching import labels_match
 from exporter.core.simulation.controllers.applied import running_pods
 from exporter.core.simulation.controllers.autoscalers import autoscaled
 from exporter.core.simulation.controllers.revisions import present_revision, revision_of
+from exporter.core.simulation.scheduler.evidence import has_unexplained_sidecars
 from exporter.core.simulation.scheduler.owners import ordinal
 
 
@@ -21,6 +22,8 @@ def compared(fork: Fork, workload: Workload, at_max: bool = False) -> Workload:
     if workload.hooks:  # each is made anew
         return replace(workload, change=Change.NEW)
     live, record = _live_pods(fork, workload), _record(fork, workload)
+    if has_unexplained_sidecars(fork, workload, live.values()):
+        workload = workload.marked(Unmodelled.INJECTION.of("that its old pods may show"))
     running = -(-len(live) // (workload.pods_per_replica or 1))
     found = _counterpart(workload, record)
     known = found.replicas if found else None, record.replicas if record else None, running or None

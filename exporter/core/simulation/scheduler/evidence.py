@@ -1,6 +1,6 @@
 """What running pods have beyond their own template, which admission will give new pods too."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from heapq import nlargest
@@ -14,7 +14,7 @@ from exporter.core.model.records import Amounts, Kind, Pod
 from exporter.core.model.requests import total
 from exporter.core.model.settings import without_hami_parameters
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import PodSet, PodTemplate
+from exporter.core.model.workloads import PodSet, PodTemplate, Workload
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.scheduler.owners import owner_of, workload_of
 
@@ -128,8 +128,7 @@ def as_its_pod(
     fork: Fork, pod_set: PodSet, template: PodTemplate, own: Evidence | None
 ) -> PodTemplate:
     """With what that pod of the same workload gained."""
-    namespace = fork.records(Kind.NAMESPACES).get(template.namespace)
-    for_all = namespace.injectors if isinstance(namespace, Namespace) else {}
+    for_all = namespace_of(fork, template).injectors
     asked = _asked(for_all | dict(pod_set.injectors))
     unseen = [f"by {name}" for name in sorted(asked)]
     if not (own and own.current):
@@ -163,6 +162,19 @@ def as_its_pod(
     return template.constrained(placement=placement).marked(causes)
 
 
+def has_unexplained_sidecars(fork: Fork, workload: Workload, pods: Collection[Pod]) -> bool:
+    """For pods whose template we lack: whether they have more containers than the manifest."""
+    modelled = [each for each in workload.pod_sets if not each.dry_run]
+    most = max((each.containers for each in workload.pod_sets), default=0)
+    larger = (pod for pod in pods if modelled and pod.requests.containers > most)
+    return any(not (modelled[0].owner and owner_of(fork, pod)) for pod in larger)
+
+
+def namespace_of(fork: Fork, pod: Pod | PodTemplate) -> Namespace:
+    found = fork.records(Kind.NAMESPACES).get(pod.namespace)
+    return found if isinstance(found, Namespace) else Namespace({})
+
+
 def _asked(injectors: Mapping[str, bool]) -> set[str]:
     return {name for name, asks in injectors.items() if asks}
 
@@ -189,22 +201,18 @@ def _as_another(
 ) -> PodTemplate:
     """It may gain what that one did. Tolerations are granted, so that a `no` holds either way."""
     placement = template.constraints.placement
-    namespace = fork.records(Kind.NAMESPACES).get(template.namespace)
-    explained = (
-        namespace.node_selector | namespace.project_selector
-        if isinstance(namespace, Namespace)
-        else {}
-    )
+    namespace = namespace_of(fork, template)
+    explained = namespace.node_selector | namespace.project_selector
     narrows = other.node_selector.keys() - explained.keys() - placement.node_selector.keys()
-    # One that its own template asks for says nothing of other workloads.
-    grows = other.requests and not _asked(other.pod_set.injectors)
+    # A well-known injection goes only to the pods that it is asked for.
+    grows = other.requests and not _asked(namespace.injectors | dict(other.pod_set.injectors))
     grows = grows and not (own and own.current and own.requests)
     tolerations = [each for each in other.tolerations if not _is_for_a_request(each, other.pod)]
     opens = opens_a_node(fork, template, tolerations)
     if not (grows or narrows or opens or other.has_scheduler or other.has_node_affinity):
         return template
     if opens:
-        template = template.constrained(placement=placement.tolerating(tolerations))
+        template = template.tolerating(tolerations)
     is_marked = any(
         each.startswith(Unmodelled.INJECTION) for each in template.constraints.unmodelled
     )

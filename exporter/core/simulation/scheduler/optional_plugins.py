@@ -8,13 +8,17 @@ from dataclasses import replace
 from heapq import nlargest
 
 from exporter.core.model.placement import Toleration
-from exporter.core.model.policies import Namespace
 from exporter.core.model.quantity import is_extended
-from exporter.core.model.records import Amounts, Kind, Pod
+from exporter.core.model.records import Amounts, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
-from exporter.core.simulation.scheduler.evidence import MOST_EXAMINED, Evidence, opens_a_node
+from exporter.core.simulation.scheduler.evidence import (
+    MOST_EXAMINED,
+    Evidence,
+    namespace_of,
+    opens_a_node,
+)
 
 _AKS = ("kubernetes.azure.com/cluster", "kubernetes.azure.com/agentpool")
 _GKE_EKS_AKS = (
@@ -59,9 +63,7 @@ def _has_extended_resources(pod: Pod) -> bool:
 
 
 def pod_node_selector(fork: Fork, template: PodTemplate) -> PodTemplate:
-    namespace = fork.records(Kind.NAMESPACES).get(template.namespace)
-    if not isinstance(namespace, Namespace):
-        return template
+    namespace = namespace_of(fork, template)
     template = _selecting(template, namespace.project_selector)
     narrowed = _selecting(template, namespace.node_selector)
     if narrowed == template:
@@ -90,17 +92,11 @@ def _closes_a_node(fork: Fork, selector: dict[str, str]) -> bool:
 
 def _selects_nodes(fork: Fork) -> bool | None:
     """A pod without its namespace's selector tells nothing, as it may be the older."""
-    namespaces = fork.records(Kind.NAMESPACES)
     for pod in _newest(fork, _has_node_selector):
-        namespace = namespaces.get(pod.namespace)
-        if isinstance(namespace, Namespace) and namespace.node_selector:
-            shown = Evidence.of(fork, pod)
-            if (
-                shown
-                and shown.current
-                and namespace.node_selector.items() & shown.node_selector.items()
-            ):
-                return True
+        wanted = namespace_of(fork, pod).node_selector
+        shown = Evidence.of(fork, pod) if wanted else None
+        if shown and shown.current and wanted.items() & shown.node_selector.items():
+            return True
     return _has_node_with(fork, _AKS) or None
 
 
