@@ -10,11 +10,12 @@ from http.client import HTTPConnection
 from tests.support.processes import Process
 from tests.views.in_process import command
 
+UNSHARE = ("unshare", "--user", "--map-root-user", "--net")
 POD_IP, LOOPBACK, PORT = "192.0.2.1", "127.0.0.1", 9781
 _SIOCSIFFLAGS, _SIOCSIFADDR, _IFF_UP = 0x8914, 0x8916, 1
 
 
-def _add_addresses():
+def add_addresses():
     with socket.socket() as handle:
         fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
         address = struct.pack("16sHH4s16x", b"lo:1", socket.AF_INET, 0, socket.inet_aton(POD_IP))
@@ -29,7 +30,7 @@ def _get(source, destination, path):
 
 
 def main(requests, *flags):
-    _add_addresses()
+    add_addresses()
     server = Process([sys.executable, "-m", "exporter", "serve", f"--listen=:{PORT}", *flags])
     try:
         server.wait_until(lambda: _get(LOOPBACK, LOOPBACK, "/readyz")[0] == 200)

@@ -9,9 +9,8 @@ import pytest
 
 from tests.support.exporter import ROOT, serve
 from tests.support.objects import listing, node, pod
-from tests.views.own_network import LOOPBACK, POD_IP
+from tests.views.own_network import LOOPBACK, POD_IP, UNSHARE
 
-UNSHARE = ("unshare", "--user", "--map-root-user", "--net")
 OPEN = ("/metrics", "/healthz", "/readyz")
 PRIVATE = ("/", "/nodes/a", "/check", "/nowhere", "/api/v1/nodes/a", "/api/v1/openapi.json")
 

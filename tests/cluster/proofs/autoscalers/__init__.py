@@ -1,0 +1,1 @@
+"""Our rules against the real autoscalers, each with its provider of fake nodes."""
