@@ -83,6 +83,7 @@ def _overview(context: PageContext, _: ListParameters) -> Answers:
         "profiles": scheduling.profile_list(fits, ListParameters()),
         "uncounted": scheduling.uncounted_profiles(report, fits),
         "storage": storage(report).storage,
+        "failing_pools": [row for row in pools(report).pools if row.is_failing],
         "any_queue": has_queues(report),
         "failure_domains": report.settings.failure_domains,
     }

@@ -64,6 +64,10 @@ class PoolRow(Answer, frozen=True):
         return {"used": lambda row: max((each.used for each in row.limited.values()), default=0)}
 
     @property
+    def is_failing(self) -> bool:
+        return self.state in (PoolState.BACKOFF, PoolState.NOT_READY)
+
+    @property
     def limited(self) -> dict[str, PoolResource]:
         return {name: each for name, each in self.resources.items() if each.limit is not None}
 

@@ -15,6 +15,7 @@ from exporter.core.model.devices import DeviceClass
 from exporter.core.model.errors import ClusterError, InputError, did_you_mean, excerpt
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.placement import Toleration, tolerated, untolerated
+from exporter.core.model.printable import some_of
 from exporter.core.model.records import GpuClass, Kind
 from exporter.core.pools.groups import PoolState
 from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
@@ -86,6 +87,14 @@ def _resource_for(report: Report, vendor: str | None, resource: str | None) -> s
             offered.setdefault(accelerator.vendor, Counter())[name] += 1
     vendors = sorted({*offered, *drivers})
 
+    unsized = [p.name for p in report.pools.values() if any(g.has_unknown_gpus for g in p.groups)]
+    if unsized and vendor in VENDORS and vendor not in vendors:
+        return VENDORS[vendor].resource
+    if unsized and not (vendors or vendor or resource):
+        raise InputError(
+            f"no node has a GPU, and nothing tells which the pool {some_of(unsized)} would add:"
+            " pass --vendor, or give its node in the config's pools"
+        )
     if resource:
         names = [name for resources in offered.values() for name in resources]
         if resource not in names:
@@ -171,9 +180,11 @@ def _scale_up(
     for pool in report.pools.values():
         for group in pool.groups:
             sizes = [s.node for s in group.sizes if s.node.allocatable.get(resource, 0) >= count]
-            unsized = not group.sizes and resource in group.accelerators
+            unsized = group.has_unknown_gpus and group.accelerators <= {resource}
             if group.state in (PoolState.CAN_GROW, PoolState.UNKNOWN) and (sizes or unsized):
-                taints = group.node_pool.taints if group.node_pool else sizes[0].taints
+                taints = (
+                    group.node_pool.taints if group.node_pool else sizes[0].taints if sizes else ()
+                )
                 fields = {"pool": pool.name}
                 if keys := untolerated(taints, tolerations):
                     fields["tolerate"] = ", ".join(sorted(keys))

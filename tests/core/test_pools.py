@@ -94,7 +94,8 @@ def test_upstreams_statuses():
 
 def test_the_text_format_tells_of_a_backoff_and_of_nodes_on_their_way():
     group = (
-        "  Name:        {}\n  Health:      Healthy (ready=1 unready=1 (resourceUnready=1) notStarted=1"
+        "  Name:        {}\n  Health:      Healthy (ready=1 unready=1 (resourceUnready=1)"
+        " notStarted=1"
         " registered=3 longUnregistered=0 cloudProviderTarget=5 (minSize=0, maxSize=9))\n"
         "  ScaleUp:     {} (ready=1 cloudProviderTarget=5)\n\n"
     )
@@ -252,6 +253,18 @@ def test_a_pool_at_zero_has_a_shape_and_a_request():
     smaller = node("l4", {GPU: 1}, labels={"nvidia.com/gpu.product": "NVIDIA-L4"})
     report = Model(node_pool("h100", P5), smaller, **config).inventory.report()
     assert selected_shape(report).sku == "l4"  # today's nodes come first
+
+
+def test_request_asks_where_nothing_tells_a_pools_gpus():
+    def limits(*objects, vendor=None):
+        report = Model(*objects).inventory.report()
+        return resources_block(report, vendor, None, None, 1, [].append).resources["limits"]
+
+    assert limits(node_pool("h100", P5)) == {GPU: "1"}
+    at_zero = status_map(node_group(eks_name("gpu"), 0, 4))
+    assert limits(at_zero, vendor="amd") == {"amd.com/gpu": "1"}
+    with pytest.raises(InputError, match="pass --vendor"):
+        limits(at_zero)
 
 
 def test_a_pool_of_unknown_size_makes_the_scalable_gpus_unknown_unless_it_has_none():

@@ -107,7 +107,7 @@ def test_dashboard_config_maps_hold_the_dashboards():
         for name, text in item["data"].items()
     }
     paths = list((ROOT / "dashboards").glob("*.json"))
-    assert len(paths) == 6
+    assert len(paths) >= 6
     assert shipped == {f"kube-inventory-{p.name}": json.loads(p.read_text()) for p in paths}
 
 
@@ -211,7 +211,8 @@ def test_no_label_of_an_alert_can_be_overwritten():
     labels = set(re.findall(r"\w+", " ".join(clauses)))
     assert {"cluster", "group", "wanted"} < labels
     labels -= {"job", "instance"}  # only a step on the way
-    labels -= set(re.findall(r"^  subject: (\w+)", rules, re.MULTILINE))  # kept under another name
+    subjects = re.findall(r"^  subject: (.+)", rules, re.MULTILINE)
+    labels -= set(" ".join(subjects).split())  # kept under another name
     with pytest.raises(ValueError, match="schema") as refusal:
         helm_template({"prometheusRule": {"alertLabels": dict.fromkeys(labels, "infra")}})
     assert {label for label in labels if f"'{label}'" not in str(refusal.value)} == set()

@@ -3,7 +3,7 @@
 #
 # Every expression drops stale replicas first and then takes one figure per cluster. Order matters:
 # ${reportedAbove} lets an alert give way to those above it that are already firing.
-# A `subject` is a label that is kept as exported_NAME where prometheusRule.alertLabels sets it too.
+# Each label in `subject` is kept as exported_NAME where prometheusRule.alertLabels sets it too.
 
 - alert: KubeInventoryNegativeQuantity
   expr: |
@@ -110,6 +110,7 @@
     Shared GPU {{ $labels.group }} on node {{ $labels.node }} is oversubscribed by {{ $value | humanizePercentage }}
 
 - alert: KubeInventoryGpuPoolOverLimit
+  subject: pool
   expr: |
     max by (cluster, pool, resource, unit) (
       kube_inventory_pool_clamped > 0
@@ -124,6 +125,7 @@
 # Between two backoffs the autoscaler tries again for up to 15 minutes, which the range bridges.
 # Nothing tells that a group at zero has GPUs, but for the pods that wait for it.
 - alert: KubeInventoryGpuPoolInBackoff
+  subject: pool
   expr: |
     group by (cluster, pool) (
       last_over_time(kube_inventory_pool_info{state="backoff"}[20m])
@@ -139,6 +141,7 @@
 # A pool adds whole nodes, so it can be at its limit below the threshold. One whose minimum is its
 # maximum is full on purpose.
 - alert: KubeInventoryGpuPoolNearLimit
+  subject: pool
   expr: |
     max by (cluster, pool) (
       (
@@ -235,7 +238,7 @@
 # up for as long as the same pod waits, so that the wait does not start again each time.
 # It gives way where the pods that no node could take are just those that an alert above reports.
 - alert: KubeInventoryPodsPending
-  subject: namespace
+  subject: namespace pool
   expr: |
     time() - (
       min by (cluster, reason, resource, pool) (

@@ -46,8 +46,10 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
   | replace "${deviceReportedAbove}" (printf "ALERTS{%s, resource=~\".+/.+\"}" $firing)
 }}
 {{- /* A routing label of the same name would make two subjects one, which fails the rule. */}}
-{{- if and .subject (hasKey $.Values.prometheusRule.alertLabels .subject) }}
-{{- $expr = printf "label_replace(%s, \"exported_%s\", \"$1\", %q, \"(.+)\")" $expr .subject .subject }}
+{{- range .subject | default "" | splitList " " }}
+{{- if hasKey $.Values.prometheusRule.alertLabels . }}
+{{- $expr = printf "label_replace(%s, \"exported_%s\", \"$1\", %q, \"(.+)\")" $expr . . }}
+{{- end }}
 {{- end }}
 {{- $annotations := dict
   "summary" (print .summary "{{ with $labels.cluster }} (cluster {{ . }}){{ end }}.")

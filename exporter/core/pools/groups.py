@@ -75,6 +75,12 @@ class Group:
         return self.state in (PoolState.CAN_GROW, PoolState.AT_LIMIT, PoolState.UNKNOWN)
 
     @property
+    def has_unknown_gpus(self) -> bool:
+        """Whether it can add nodes that may have some, of which we know no size."""
+        adds = self.state in (PoolState.CAN_GROW, PoolState.UNKNOWN)
+        return adds and self.may_have_accelerators and not self.sizes
+
+    @property
     def arriving(self) -> int:
         return sum(each.nodes for each in self.arrivals)
 

@@ -32,6 +32,15 @@ _WITHOUT_ACCELERATORS = [
         re.compile(r"(?:[acdhimrtuxz]|hpc|im|is)[0-9][\w-]*\.[\w-]+|Standard_[A-M]\w+"),
     ),
 ]
+_NVIDIA = [
+    (re.compile(rf"{_AWS}category"), re.compile(r"g|gr|p")),
+    (
+        re.compile(rf"{_AWS}family|{re.escape(INSTANCE_TYPE)}"),
+        re.compile(r"(?!g4ad)(?:g|gr|p)[0-9].*"),
+    ),
+    (re.compile(rf"{_AWS}gpu-name"), re.compile(r"(?!radeon).+")),
+    (re.compile(rf"{_AZURE}family"), re.compile(r"N")),
+]
 _GPUS = ("nvidia.com/gpu", "amd.com/gpu")
 
 
@@ -62,15 +71,26 @@ def some_values(requirements: Sequence[Requirement]) -> list[str | None]:
 
 
 def may_have_accelerators(requirements: Sequence[Requirement]) -> bool:
+    if any(e.operator == "DoesNotExist" and _OF_GPUS.fullmatch(e.key) for e in requirements):
+        return False
+    return not _name_only(requirements, _WITHOUT_ACCELERATORS)
+
+
+def have_nvidia_gpus(requirements: Sequence[Requirement]) -> bool:
+    """Whether they name only types that nearly all have them."""
+    return _name_only(requirements, _NVIDIA)
+
+
+def _name_only(
+    requirements: Sequence[Requirement], table: list[tuple[re.Pattern[str], re.Pattern[str]]]
+) -> bool:
     for key in {ALIASES.get(each.key, each.key) for each in requirements}:
-        own = on_key(requirements, key)
-        if _OF_GPUS.fullmatch(key) and any(each.operator == "DoesNotExist" for each in own):
-            return False
-        named = named_values(own)
-        for label, plain in _WITHOUT_ACCELERATORS:
-            if named is not None and label.fullmatch(key) and all(map(plain.fullmatch, named)):
-                return False
-    return True
+        named = named_values(on_key(requirements, key))
+        if named is not None and any(
+            label.fullmatch(key) and all(map(values.fullmatch, named)) for label, values in table
+        ):
+            return True
+    return False
 
 
 def may_measure(requirements: Sequence[Requirement], least: Amounts, most: Amounts) -> bool:

@@ -24,6 +24,7 @@ from exporter.core.pools.groups import (
 from exporter.core.pools.instance_types import (
     INSTANCE_TYPE,
     allows,
+    have_nvidia_gpus,
     may_have_accelerators,
     may_measure,
     named_values,
@@ -187,4 +188,5 @@ def _declared_accelerators(pool: NodePool, settings: Settings) -> frozenset[str]
     for each in pool.requirements:
         if each.key.endswith("-gpu-manufacturer") and each.operator == "In":
             names.update(VENDORS[name].resource for name in VENDORS if allows([each], name))
-    return frozenset(name for name in names if accelerator_of(name, settings))
+    found = frozenset(name for name in names if accelerator_of(name, settings))
+    return found or frozenset([VENDORS["nvidia"].resource] * have_nvidia_gpus(pool.requirements))

@@ -109,12 +109,7 @@ def pools_of(
 
 def scalable_gpus(pools: Mapping[str, Pool], shape: Shape) -> int | None:
     """None if unbounded or unknown, as where no autoscaler is in sight."""
-    if not pools or any(
-        group.grows and group.state is not PoolState.AT_LIMIT and group.may_have_accelerators
-        for pool in pools.values()
-        for group in pool.groups
-        if not group.sizes
-    ):
+    if not pools or any(each.has_unknown_gpus for pool in pools.values() for each in pool.groups):
         return None
     return _total([pool.scalable_gpus.get(shape, 0) for pool in pools.values()])
 

@@ -1,6 +1,7 @@
 """cluster-autoscaler: a group's next node is a copy of one that it has."""
 
 from collections.abc import Collection
+from decimal import Decimal
 
 from exporter.core.model.nodes import is_dead
 from exporter.core.model.placement import Taint
@@ -9,7 +10,7 @@ from exporter.core.model.quantity import ONE
 from exporter.core.model.records import Amounts
 from exporter.core.model.settings import DEFAULT_POOL_LABELS
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.pools.groups import NodeSize
+from exporter.core.pools.groups import NodeSize, PoolState, left_of
 from exporter.core.pools.instance_types import ALIASES
 from exporter.core.simulation.autoscalers.scaler import Candidate, Scaler, Values
 from exporter.core.simulation.cluster.fork import Fork
@@ -69,6 +70,15 @@ class ClusterAutoscaler(Scaler):
         if _is_unhealthy(fork, fork.report.nodes) or _is_unhealthy(fork, self.group.members):
             return "cluster-autoscaler stops while over 45% of the nodes are not ready"
         return ""
+
+    def surely_left(self) -> Amounts:
+        """The nodes that have failed to come are taken off its target again."""
+        group = self.group
+        if group.state is not PoolState.BACKOFF:
+            return group.left
+        return left_of(
+            group.limits, {NODES: min(group.capacity[NODES], Decimal(len(group.members)))}
+        )
 
     def rank(self, candidate: Candidate, pod: PreparedPod, pods: int) -> tuple[float, ...]:
         """Its default expander: the least CPU and memory that the pods would leave unused."""

@@ -1,6 +1,5 @@
 """A pool's next node, as it would be once it has joined and its DaemonSets' pods run."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -12,13 +11,13 @@ from exporter.core.model.nodes import NODE_NAME_LABEL
 from exporter.core.model.owners import WorkloadObject
 from exporter.core.model.placement import Placement, Taint, tolerated
 from exporter.core.model.quantity import is_extended
-from exporter.core.model.records import Kind, Node, NodeState, Pod, Volume
+from exporter.core.model.records import Kind, Node, NodeState, Pod, Record, Volume
 from exporter.core.pools.groups import NodeSize
 from exporter.core.pools.instance_types import ZONE
 from exporter.core.simulation.autoscalers.demands import is_zone
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import HOSTNAME, template_from, template_like
-from exporter.core.simulation.cluster.nodes import NodeTemplate
+from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
 from exporter.core.simulation.cluster.pods import record_of
 from exporter.core.simulation.scheduler.owners import PodOwner, workload_of
 from exporter.core.simulation.scheduler.templates import admitted
@@ -31,16 +30,12 @@ class NewNodes:
         """`replaced` are DaemonSets whose pods the loop makes itself, as NAMESPACE/NAME."""
         self._fork, self._replaced = fork, replaced
         self._made: dict[object, NodeTemplate] = {}
+        self._like: dict[str, NodeTemplate] = {}  # by the example
 
     @cached_property
     def zones(self) -> dict[str, dict[str, str]]:
         """Each zone that has a node or a volume, and the labels that name it."""
-        found: dict[str, dict[str, str]] = {}
-        for volume in self._fork.records(Kind.PERSISTENT_VOLUMES).values():
-            for term in (volume.node_affinity or ()) if isinstance(volume, Volume) else ():
-                for each in term.expressions:
-                    for zone in each.values if is_zone(each.key) and each.operator == "In" else ():
-                        found.setdefault(zone, {ZONE: zone})[each.key] = zone
+        found = self._fork.index(_zones_of_volumes, Kind.PERSISTENT_VOLUMES).copy()
         for zone, names in self._fork.nodes_by_domain(ZONE).items():
             labels = self._fork.node(names[0]).node.labels
             own = {k: v for k, v in labels.items() if is_zone(k.removesuffix("-id"))}
@@ -81,9 +76,11 @@ class NewNodes:
         if not size.example:
             pods = {key: pod for key, pod in self._daemons.items() if _runs_on(pod, node)}
             return template_from(name, node, self._kept(pods))
-        like = template_like(self._fork, size.example)
-        made = template_from(name, node, self._kept(like.pods))
-        return replace(like, name=name, node=node, lines=made.lines, pods=made.pods)
+        if (like := self._like.get(size.example)) is None:
+            like = template_like(self._fork, size.example)
+            made = template_from(name, node, self._kept(like.pods))
+            like = self._like[size.example] = replace(like, lines=made.lines, pods=made.pods)
+        return replace(like, name=name, node=node)
 
     def _kept(self, pods: Mapping[str, Pod]) -> dict[str, Pod]:
         return {key: pod for key, pod in pods.items() if _daemon_set(pod) not in self._replaced}
@@ -98,24 +95,35 @@ class NewNodes:
             ):
                 template = admitted(fork, workload.pod_sets[0])
                 found[key] = record_of(template, Owner("DaemonSet", workload.name))
-        samples, nodes = {}, Counter[str]()
-        for figures in fork.report.nodes.values():
-            fork.checkpoint()
-            for pod in figures.pods.values():
-                if (key := _daemon_set(pod)) and key not in found:
-                    samples[key] = pod
-                    nodes[key] += figures.ready
+        running = fork.per_node("daemon sets", _daemon_sets_on)
         # A running pod's node affinity has only its node's name. If it had more, some node that
         # the rest of its rules allow goes without.
-        for key, pod in samples.items():
+        for key in sorted(running.counts.keys() - found.keys()):
+            fork.checkpoint()
+            name = min(name for name, keys in running.by_node.items() if key in keys)
+            pod = next(each for each in fork.node(name).pods.values() if _daemon_set(each) == key)
             rules = structs.replace(pod.constraints.placement, terms=None)
             pod = structs.replace(
                 pod, constraints=structs.replace(pod.constraints, placement=rules)
             )
-            allowed = (e for e in fork.report.nodes.values() if e.ready and _runs_on(pod, e.node))
-            if nodes[key] >= sum(1 for _ in allowed):
+            ready = (e for e in fork.nodes().values() if e.node.state is NodeState.READY)
+            if all(key in running.by_node.get(e.name, ()) for e in ready if _runs_on(pod, e.node)):
                 found[key] = structs.replace(pod, terminating=False)
         return found
+
+
+def _zones_of_volumes(volumes: Mapping[str, Record]) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for volume in volumes.values():
+        for term in (volume.node_affinity or ()) if isinstance(volume, Volume) else ():
+            for each in term.expressions:
+                for zone in each.values if is_zone(each.key) and each.operator == "In" else ():
+                    found.setdefault(zone, {ZONE: zone})[each.key] = zone
+    return found
+
+
+def _daemon_sets_on(node: SimulatedNode) -> frozenset[str] | None:
+    return frozenset(filter(None, map(_daemon_set, node.pods.values()))) or None
 
 
 def _daemon_set(pod: Pod) -> str:

@@ -15,7 +15,7 @@ from exporter.core.pools.ledger import Pool
 from exporter.core.simulation.autoscalers.cluster_autoscaler import ClusterAutoscaler
 from exporter.core.simulation.autoscalers.karpenter import Karpenter
 from exporter.core.simulation.autoscalers.new_nodes import NewNodes
-from exporter.core.simulation.autoscalers.scaler import Candidate, Scaler
+from exporter.core.simulation.autoscalers.scaler import OTHER_POOL, Candidate, Scaler
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.cluster.node_changes import HOSTNAME, add_node
@@ -71,7 +71,7 @@ class Autoscalers:
     def prospects(
         self, fork: Fork, pod: PreparedPod, left: Mapping[Group, Amounts] | None = None
     ) -> list[Prospect]:
-        """One for each pool, the best first. With `left`, sized arrivals are in the fork."""
+        """By pool that it may use, the best first. With `left`, sized arrivals are in the fork."""
         found = []
         for scaler in self.scalers:
             arriving = _arriving(scaler, fork, pod, sized_too=left is None)
@@ -79,7 +79,8 @@ class Autoscalers:
             found.append(arriving or _prospect(scaler, fork, pod, room))
         best: dict[str, Prospect] = {}
         for each in sorted(found, key=lambda e: (list(Outlook).index(e.outlook), not e.sized)):
-            best.setdefault(each.pool, each)
+            if each.cause != OTHER_POOL:
+                best.setdefault(each.pool, each)
         return list(best.values())
 
     def may_serve(self, fork: Fork, pod: PreparedPod) -> bool:

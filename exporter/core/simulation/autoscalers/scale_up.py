@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 from msgspec import structs
@@ -36,7 +37,7 @@ class ScaleUp(Watcher):
         self._number = sum(node.added for node in self._cluster.fork.changed.values())
         self._awaited = [each for each in autoscalers.scalers if each.group.arrivals]
         self._helped = True  # whether a pod was bound since it last added nodes
-        self._cluster.watchers.append(self)
+        self._cluster.watchers += [self] * bool(autoscalers.scalers)
 
     def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
         self._helped |= pod.state is PodState.UNREADY and not pod.only_node
@@ -128,7 +129,12 @@ class ScaleUp(Watcher):
                 if not each.guessed and scaler.would_add(each, pod)
             ]
             self._random.shuffle(choices)  # the cloud chooses the zone
+            largest = max((scaler.copies(each, pod) for scaler, each in choices), default=0)
+            ranked = False
             while pods and self._number < MAX_ADDED_NODES:
+                if not ranked or pods < largest:  # only the last node can be a smaller one
+                    choices.sort(key=partial(_rank, pod, pods))
+                    ranked = True
                 if not (found := self._next_node(trial, pod, pods, choices)):
                     break
                 trial, template, name, placed = found
@@ -142,7 +148,7 @@ class ScaleUp(Watcher):
     def _next_node(
         self, fork: Fork, pod: PreparedPod, pods: int, choices: list[tuple[Scaler, Candidate]]
     ) -> tuple[Fork, NodeTemplate, str, int] | None:
-        for scaler, candidate in sorted(choices, key=lambda each: each[0].rank(each[1], pod, pods)):
+        for scaler, candidate in choices:
             group, counted = scaler.group, candidate.size.counted
             if nodes_within(self._left[group], counted) == 0:
                 continue
@@ -154,6 +160,10 @@ class ScaleUp(Watcher):
                 self.pool_of[name] = group.pool
                 return grown, candidate.template, name, placed
         return None
+
+
+def _rank(pod: PreparedPod, pods: int, choice: tuple[Scaler, Candidate]) -> tuple[float, ...]:
+    return choice[0].rank(choice[1], pod, pods)
 
 
 def _started(now: SimulatedNode, template: NodeTemplate) -> SimulatedNode:

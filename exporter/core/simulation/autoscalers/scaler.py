@@ -18,6 +18,7 @@ from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 
 Labels = dict[str, str | None]
 
+OTHER_POOL = "the pod asks for another pool"
 _MOST_VARIANTS = 32
 _OS = "kubernetes.io/os"  # most DaemonSets select by it
 
@@ -59,6 +60,7 @@ class Scaler:
     def __init__(self, group: Group, fork: Fork, new_nodes: NewNodes, lost: Sequence[Term]) -> None:
         self.group, self.fork = group, fork
         self._new_nodes, self._lost = new_nodes, lost
+        self._copies: dict[tuple[int, PreparedPod], int] = {}
         self._options: dict[object, Options] = {}
         self._by_pod: dict[tuple[PreparedPod, bool], Options] = {}
 
@@ -94,7 +96,10 @@ class Scaler:
 
     def copies(self, candidate: Candidate, pod: PreparedPod) -> int:
         """By resources alone."""
-        return pod.resources.room(self.fork, candidate.empty).copies
+        key = id(candidate.template.lines), pod  # a size's nodes share them in every zone
+        if key not in self._copies:
+            self._copies[key] = pod.resources.room(self.fork, candidate.empty).copies
+        return self._copies[key]
 
     def would_add(self, candidate: Candidate, pod: PreparedPod) -> bool:
         """Whether it takes such a node to be large enough."""
@@ -131,12 +136,13 @@ class Scaler:
         self, pod: PodTemplate, asked: Sequence[Demand], varied: frozenset[str], later: bool
     ) -> Options:
         self.fork.checkpoint()
-        unmet = {each: self._unmet(each, None, later) for each in asked}
+        unmet = {each: self._unmet(each, later) for each in asked}
         met = [each for each, label in unmet.items() if not label]
         if not met:
             label = next(iter(unmet.values()), "labels")
             pinned = "a node's name holds the pod, or its volume, elsewhere"
-            return Options([], [], pinned if label == HOSTNAME else self.label_refusal(label))
+            plain = {HOSTNAME: pinned} | dict.fromkeys(self.fork.settings.pool_labels, OTHER_POOL)
+            return Options([], [], plain.get(label) or self.label_refusal(label))
         tolerations = pod.constraints.placement.tolerations
         sizes = [s for s in self.group.sizes if not untolerated(self.taints(s), tolerations)]
         if not sizes:
@@ -154,8 +160,9 @@ class Scaler:
                 found.setdefault(template, Candidate.of(template, size, guessed))
         return Options(list(found.values()), met, "")
 
-    def _unmet(self, demand: Demand, size: NodeSize | None, later: bool) -> str:
-        return next((key for key, got, _ in self._choices(demand, size, later) if not got), "")
+    def _unmet(self, demand: Demand, later: bool) -> str:
+        unmet = [key for key, values, _ in self._choices(demand, None, later) if not values]
+        return max(unmet, key=self.fork.settings.pool_labels.__contains__, default="")
 
     def _choices(
         self, demand: Demand, size: NodeSize | None, later: bool

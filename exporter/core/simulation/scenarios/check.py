@@ -296,7 +296,8 @@ class Check:
     def _in_runs(self) -> list[Waiting]:
         """The rivals, and the pods that may take what the pools can add."""
         found, known = self._rivals.copy(), {each.pod for each in self._rivals}
-        for pod, pods in self.start.baseline.waiting_for_pools if self._first_doubtful else ():
+        may_grow = self._first_doubtful and self._growth.helps(self.batches)
+        for pod, pods in self.start.baseline.waiting_for_pools if may_grow else ():
             others = {key: each for key, each in pods.items() if key not in self.start.accounted}
             found += [Waiting(pod, others)] if others and pod not in known else []
         return found

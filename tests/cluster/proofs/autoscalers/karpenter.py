@@ -4,7 +4,6 @@ import json
 import re
 from pathlib import Path
 
-
 from tests.cluster.proofs.autoscalers.cloud import PATIENCE, STARTING, Cloud
 from tests.cluster.proofs.autoscalers.trials import TYPE, TYPES, ZONES, capacity, pod_of
 from tests.scheduling.asking import ZONE, deployment
