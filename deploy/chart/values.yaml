@@ -139,7 +139,7 @@ prometheusRule:
   # What your Prometheus selects on. For kube-prometheus-stack: {release: ITS_RELEASE_NAME}
   labels: {}
   # Added to every alert, for routing. A label that some alert has already, such as group, is refused.
-  # If you set namespace, label, queue or flavor, an alert keeps its own as exported_namespace and so on.
+  # If you set namespace, pool, queue or the like, an alert keeps its own as exported_namespace and so on.
   alertLabels: {}
   # Where your copy of docs/alerts.md can be read. Gives each alert a runbook_url.
   runbookUrl: ""

@@ -325,7 +325,7 @@
 
 # A pod that is pinned to its zone does not count: more nodes would not help, and it is by design.
 - alert: KubeInventoryLossNotSurvived
-  subject: label
+  subject: label value
   expr: |
     max by (cluster, label, value) (
       (kube_inventory_loss_pods{fate="no_room"} or 0 * kube_inventory_loss_down_workloads)
