@@ -12,7 +12,7 @@ from exporter.core.simulation.admission.kueue.queues import requested
 from exporter.core.simulation.admission.kueue.waiting import Kueue, Wait, WaitReason, kueue_of
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios import gaps
-from exporter.core.simulation.scenarios.queued import nodes_have_room
+from exporter.core.simulation.scenarios.queued_room import nodes_have_room
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.parameters import Parameters
 from exporter.queries.question import Context, Question
@@ -70,7 +70,8 @@ def explain_workload(
     kueue = kueue_of(fork)
     key, workload = _find(report, kueue, namespace, name)
     queue, owner = kueue.queues.queue_of(workload), workload.owner
-    wait = kueue.waits_in(queue, checkpoint).get(key) if can_judge(report) else None
+    standing = kueue.waits_in(queue, checkpoint).get(key) if can_judge(report) else None
+    wait = kueue.judge(workload, standing.head) if standing else None
     given = wait.assignment if wait else None
     held = dict.fromkeys(flavor for each in workload.pod_sets for flavor in each.flavors.values())
     could_run = wait and given and wait.reason is not WaitReason.NEVER

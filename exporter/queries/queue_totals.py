@@ -11,7 +11,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.quantity import ZERO
 from exporter.core.simulation.admission.kueue.waiting import WaitReason, kueue_of
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.scenarios.queued import nodes_have_room
+from exporter.core.simulation.scenarios.queued_room import nodes_have_room
 from exporter.queries.queues import Queues, has_queues, queues_in
 
 Labels = tuple[str, str]
@@ -44,11 +44,13 @@ def queue_totals(
             oldest[key] = min(row.since, oldest.get(key, row.since))
         for name, amount in row.requests.items():
             requested[row.queue, name] = requested.get((row.queue, name), ZERO) + amount
+    covered = {row.resource for row in found.queues}  # a tenant can make up any other name
+    real = covered.union(report.offered_resources())
     return QueueTotals(
         found,
         dict(sorted(Counter((row.queue, row.reason.value) for row in found.workloads).items())),
         dict(sorted(oldest.items())),
-        dict(sorted(requested.items())),
+        {key: n for key, n in sorted(requested.items()) if key[1] in real},
         dict(sorted(_oldest_with_room(fork, found))),
         dict(sorted(Counter(row.queue for row in found.unplaced).items())),
     )

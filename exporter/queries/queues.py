@@ -180,8 +180,8 @@ def unplaced_pods(fork: Fork) -> dict[str, list[str]]:
     pods = fork.report.pending_pods
     owners = {pod: key for pod, (key, of) in workloads_of(fork.report, pods).items() if of.admitted}
     found: dict[str, list[str]] = {}
-    for pod, (reason, *_) in sorted(diagnoses(fork, owners).items()) if owners else ():
-        if reason not in (PendingReason.GATED, PendingReason.FITS):
+    for pod, each in sorted(diagnoses(fork, owners).items()) if owners else ():
+        if pod in owners and each.reason not in (PendingReason.GATED, PendingReason.FITS):
             found.setdefault(owners[pod], []).append(pod)
     return found
 

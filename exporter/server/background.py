@@ -15,12 +15,12 @@ from exporter.queries.answer import Dated
 from exporter.queries.drains import drains
 from exporter.queries.losses import losses
 from exporter.queries.pending_totals import pending_totals
-from exporter.queries.queue_totals import queue_totals
 from exporter.queries.queues import has_queues
 from exporter.server.live import LiveInventory
 from exporter.server.pacing import Pacer, Pause
 from exporter.server.simulations import Checkpoint
 from exporter.sources.kube.tasks import task_group
+from exporter.views.metrics.exposition import queue_series
 
 T = TypeVar("T")
 
@@ -203,7 +203,7 @@ class Background:
             "queues",
             live,
             self.pause,
-            work=queue_totals,
+            work=queue_series,
             input_of=_input_of_queues,
             is_needed=lambda: live.has_any(KUEUE_KINDS),
         )

@@ -197,7 +197,7 @@ class PageRoutes:
             Dated(pending.value.pending, pending.at) if pending else None,
             Dated(marked(losses.value, stale), losses.at) if losses else None,
             Dated(drains.value.marked(stale), drains.at) if drains else None,
-            Dated(queues.value.answer, queues.at) if queues and queues.value else None,
+            Dated(queues.value.totals.answer, queues.at) if queues and queues.value else None,
         )
 
     async def _with_counter(self, ask: Callable[[ProfileCounter], T]) -> T:

@@ -31,7 +31,7 @@ def debt(row: QuotaRow) -> str:
 def room(answer: WorkloadExplanation) -> str:
     if answer.nodes_have_room:
         return "The nodes of its queue's flavors have room for it now"
-    return "The nodes of its queue's flavors have no room for it now"
+    return "No room was found for it on the nodes of its queue's flavors"
 
 
 def remedies_heading(answer: WorkloadExplanation) -> str:

@@ -10,7 +10,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tests.benchmark import dumps, events, jobs, report, serving, simulating, soaking, starting
+from tests.benchmark import (
+    dumps,
+    events,
+    jobs,
+    queues,
+    report,
+    serving,
+    simulating,
+    soaking,
+    starting,
+)
 from tests.benchmark.checkouts import copy_of
 from tests.benchmark.loading import database, loaded_cluster, remove_scratch_pods
 from tests.benchmark.report import Figure
@@ -30,7 +40,14 @@ LIVE: list[Section] = [
     simulating.fit,
     simulating.check,
 ]
-OFFLINE: list[Section] = [dumps.launch, dumps.pool, dumps.dumps, dumps.spare, jobs.jobs]
+OFFLINE: list[Section] = [
+    dumps.launch,
+    dumps.pool,
+    dumps.dumps,
+    dumps.spare,
+    jobs.jobs,
+    queues.queues,
+]
 FAULTY: list[Section] = [soaking.soak]
 
 

@@ -33,7 +33,6 @@ from tests.support.volume_objects import mounts, storage_class, volume_claim
 
 FULL = [host("a", 4), running("old-0", "a", 4)]
 TAINTED = [host("a", 4, taints=[{"key": "gpu", "effect": "NoSchedule"}])]
-QUEUED = {"labels": {"kueue.x-k8s.io/queue-name": "team"}}
 TEAM = {"namespaceSelector": {"matchLabels": {"team": "db"}}}
 
 
@@ -42,8 +41,6 @@ TEAM = {"namespaceSelector": {"matchLabels": {"team": "db"}}}
     [
         (FULL, Kind.PRIORITY_CLASSES, {"priorityClassName": "high"}),
         (FULL, None, {"schedulerName": "volcano"}),
-        (FULL, None, QUEUED),
-        (TAINTED, None, QUEUED),
         (TAINTED, Kind.RUNTIME_CLASSES, {"runtimeClassName": "nvidia"}),
         (
             [host("a", 4), running("db-0", "a")],

@@ -1,6 +1,7 @@
 """A cluster whose every name and label tries to be more than text."""
 
 from tests.support.gpu_objects import gpu_class
+from tests.support.kueue import flavor, group, pod_set, queue, workload
 from tests.support.objects import GPU, node, pod, volume
 
 TEXT = '<script>document.title="owned"</script>\'"\\ [bold red]x[/] {{7*7}} :smile:\n\x1b[2J\x9b?#/'
@@ -23,4 +24,9 @@ OBJECTS = [
     ),
     gpu_class(TEXT, TEXT, model=TEXT),
     volume("v", TEXT, "1"),
+]
+QUEUES = [
+    flavor(TEXT, {}),
+    *queue(TEXT, group(TEXT, **{TEXT: 1}), cohortName=TEXT),
+    workload(TEXT, TEXT, pod_set({TEXT: 2}), owner="Job/x"),
 ]

@@ -8,7 +8,7 @@ from exporter.views.metrics.background_families import (
     PENDING_FAMILIES,
 )
 from exporter.views.metrics.pool_families import POOL_FAMILIES
-from exporter.views.metrics.queue_families import QUEUE_FAMILIES
+from exporter.views.metrics.queue_families import QUEUE_FAMILIES, QUEUES_CHECKED
 from tests.support.exporter import ROOT
 
 PATH = ROOT / "docs" / "metrics.md"
@@ -42,7 +42,7 @@ SECTIONS = {
     ),
     "Queues": (
         "Of [Kueue](queues.md), and absent without it. `serve` works these out in the background.",
-        QUEUE_FAMILIES,
+        [*QUEUE_FAMILIES, QUEUES_CHECKED],
     ),
     "Drains": (
         "These too are worked out in the background.",

@@ -1,6 +1,7 @@
 """A cluster small enough to work out by hand: 48 H100s in every state, and one node with slices."""
 
 from tests.support.gpu_objects import H100, gfd, gpu_node
+from tests.support.kueue import flavor, group, holding, queue, workload
 from tests.support.objects import GPU, deleted, node, pod
 
 SLICE = "nvidia.com/mig-1g.10gb"
@@ -32,6 +33,11 @@ OBJECTS = [
     node("sliced", {GPU: 2, SLICE: 7}, labels=gfd("NVIDIA-A100-SXM4-80GB", 3) | {ZONE: "b"}),
     pod("ranker", {SLICE: 4}, node="sliced"),
     pod("wide", {"cpu": 9}, namespace="research"),
+    flavor("h100", {f"{GPU}.product": H100}),
+    *queue("research", group(h100=4), cohortName="all", namespace="research"),
+    *queue("training", group(h100=8), cohortName="all", namespace="training"),
+    holding(workload("job-llm", "training", 8, namespace="training"), "h100"),
+    workload("job-sweep", "research", 6, namespace="research"),
 ]
 CONFIG = {
     "profiles": [

@@ -11,6 +11,7 @@ from tests.support.browser import chromium
 from tests.support.exporter import eventually, serve
 from tests.support.gpu_objects import gpu_node
 from tests.support.objects import GPU, listing, node, pod
+from tests.support.processes import loopback
 from tests.views import hostile
 from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS
 from tests.views.reader import VIEWS, Reader
@@ -69,7 +70,8 @@ def hostile_names(tmp_path_factory):
         "profiles": [{"name": text, "requests": {"cpu": 1}}],
         "failureDomains": ["karpenter.sh/nodepool"],
     }
-    with serving(tmp_path_factory, [*hostile.OBJECTS, waiting], config) as url:
+    with serving(tmp_path_factory, [*hostile.OBJECTS, *hostile.QUEUES, waiting], config) as url:
+        eventually(lambda: b"worked out" not in loopback.request("GET", f"{url}/queues").data)
         yield url
 
 
@@ -252,6 +254,21 @@ def test_what_stops_a_drain_is_one_click_away_and_a_node_can_be_drained_or_lost(
         assert reader.text(".verdict") == f"No: in the {what} of starved, 1 pod would be lost"
 
 
+@pytest.mark.parametrize("view", [VIEWS[1], VIEWS[2]], ids=str)
+def test_the_queues_are_one_click_away_and_lead_to_a_remedy(browser, small, view):
+    reader = Reader(browser, *view)
+    eventually(lambda: b"job-sweep" in loopback.request("GET", f"{small}/queues").data)
+    reader.open(small)
+    reader.follow("Workloads queued 1 not admitted")
+    assert reader.texts("#quota td.n b") == ["4", "4"]  # the same 4, of 12 in the cohort
+    reader.follow("job-sweep")
+    assert reader.text("#reason").startswith("Quota:")
+    assert reader.texts("#remedies li") == [
+        f"Raise the quota of research by 2 {GPU} in h100",
+        "Let training/job-llm end: see job-llm",
+    ]
+
+
 def test_a_list_keeps_its_search_while_it_is_sorted_and_paged(browser, only_nodes):
     reader = Reader(browser, *VIEWS[3])
     reader.open(f"{only_nodes}/nodes")
@@ -275,7 +292,7 @@ def test_hostile_names_stay_text_on_every_page(browser, hostile_names):
             headings[url] = reader.text("h1")
             waiting += browser.execute_script(pages)
     named = {text.removeprefix(hostile.SHOWN) for text in headings.values() if "script" in text}
-    assert named == {" ready", " namespace", " profile", " bound", "2 pending"}
+    assert named == {" ready", " namespace", " profile", " bound", "2 pending", " queued"}
     assert "Not found" not in headings.values()
 
     reader.search(hostile.SHOWN.split()[0], "header")

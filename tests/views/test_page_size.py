@@ -11,10 +11,12 @@ from exporter.queries.fit import fit_summaries, fits_on_node
 from exporter.queries.losses import losses
 from exporter.queries.pages import PAGES, PageContext, explained_pod
 from exporter.queries.pending import pending
+from exporter.queries.queues import queues
 from exporter.queries.status import status
 from exporter.views.page.pages import Frame
 from tests.core.model import Model
 from tests.support.gpu_objects import gfd, gpu_class
+from tests.support.kueue import group, pod_set, queue, workload
 from tests.support.objects import GPU, node, pod, volume
 from tests.views.page_cluster import ZONE, owned
 
@@ -53,6 +55,9 @@ def crowded_cluster():
         yield pod(name("waiting", each), requests | {GPU: 1}, namespace=TEAM)
         yield volume(name("volume", each), name("class", each), "1Gi")
         yield gpu_class(name("class", each), GPU)
+        tier, named = name("flavor", each), name("queue", each)
+        yield from queue(named, group(**{tier: 1}), cohortName=name("cohort", 0), namespace=TEAM)
+        yield workload(name("queued", each), named, pod_set(requests), namespace=TEAM)
 
 
 def test_no_page_is_over_200_kb():
@@ -67,15 +72,15 @@ def test_no_page_is_over_200_kb():
     few = Model(*objects[:120], *objects[10_000:], profiles=profiles).inventory.report()
     fits, on_node = fit_summaries(few, counter), fits_on_node(few, CROWDED, counter)
     waiting, lost = Dated(pending(report), 0), Dated(losses(few, [ZONE]), 0)
-    blocked = Dated(drains(report), 0)
+    blocked, queued = Dated(drains(report), 0), Dated(queues(report), 0)
     resource = next(iter(RESOURCES))
 
-    frame = Frame("/pods/a/b", status(model.health), True, waiting, lost, blocked)
+    frame = Frame("/pods/a/b", status(model.health), True, waiting, lost, blocked, queued)
 
     def page(template, named="", counted=fits, **query):
         [found] = [each for each in PAGES if each.template == template]
         context = PageContext(
-            report, named, waiting.value, lost.value, lambda _: counted, blocked.value
+            report, named, waiting.value, lost.value, lambda _: counted, blocked.value, queued.value
         )
         given = found.parse(query)
         return frame.draw(template, given, **found.ask(context, given))
@@ -95,6 +100,7 @@ def test_no_page_is_over_200_kb():
     assert {page: size for page, size in sizes.items() if size > 200_000} == {}
     assert "1 to 50 of 5,000 nodes" in drawn["profile"]
     assert "1 to 50 of 250 pods" in drawn["pending"]
+    assert "1 to 50 of 250 Workloads" in drawn["queues"]
     assert "1 to 50 of 55 profiles" in drawn["profiles"]
     assert "1 to 50 of 5,000 blockers" in drawn["drains"]
     assert "1 to 50 of 251 pods" in drawn["check"]

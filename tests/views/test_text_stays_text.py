@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.exporter import COMMAND, metrics, run
 from tests.support.objects import listing
-from tests.views.hostile import OBJECTS, SHOWN, TEXT
+from tests.views.hostile import OBJECTS, QUEUES, SHOWN, TEXT
 
 DUMP = json.dumps(listing(OBJECTS))
 
@@ -27,6 +27,13 @@ def test_in_tables(command):
     done = run(*command, "--from", "-", stdin=DUMP)
     assert SHOWN in done.stdout
     assert all(line.isprintable() for line in (done.stdout + done.stderr).split("\n"))
+
+
+@pytest.mark.parametrize("command", ["show queues", "explain workload/default/x"])
+def test_in_the_tables_of_queues(command):
+    done = run(*command.split(), "--from", "-", stdin=json.dumps(listing([*OBJECTS, *QUEUES])))
+    assert SHOWN in done.stdout
+    assert all(line.isprintable() for line in done.stdout.split("\n"))
 
 
 def test_in_json():

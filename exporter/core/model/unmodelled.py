@@ -30,6 +30,10 @@ class Unmodelled(StrEnum):
         "queue configuration",
         "Kueue may charge the pods under other names than they request, as it does for DRA.",
     )
+    QUEUE_TOPOLOGY = (
+        "queue topology",
+        "Kueue picks the nodes without regard to the pods' affinity, spread, ports or volumes.",
+    )
     UNREADABLE_QUEUE = "queue with an unreadable value", "An object of Kueue's is damaged."
     EXCLUSIVE_TOPOLOGY = "exclusive topology", "Each group wants a domain that no other group uses."
     SECOND_TOPOLOGY = (

@@ -32,6 +32,7 @@ class Ledger:
             self._paths |= {each: path[place:] for place, each in enumerate(path)}
         self._heights = dict.fromkeys(self._paths, 0)
         self._used: dict[tuple[_Member, FlavorResource], Decimal] = {}
+        self._available: dict[tuple[str, FlavorResource], Decimal] = {}
         self._totals: dict[_Member, Usage] = {  # its own quota, and what those below it lend
             member: {key: each.nominal for key, each in self._quotas.get(member, {}).items()}
             for member in self._paths
@@ -54,6 +55,7 @@ class Ledger:
         """With this much more in each queue. A negative amount is given back."""
         other = copy(self)
         used = other._used = self._used.copy()
+        other._available = {}
         for queue, amounts in usage.items():
             for key, amount in amounts.items():
                 for member in self._paths.get(_Member(queue, False), ()):
@@ -64,6 +66,8 @@ class Ledger:
 
     def available(self, queue: str, key: FlavorResource) -> Decimal:
         """Borrowing included. It is negative where more is held than the quota now allows."""
+        if (known := self._available.get((queue, key))) is not None:
+            return known
         root, *below = reversed(self._paths[_Member(queue, False)])
         free = self._unused(root, key)
         for member in below:
@@ -71,6 +75,7 @@ class Ledger:
             limit = self._quotas.get(member, {}).get(key, _NO_QUOTA).borrowing_limit
             if limit is not None:
                 free = min(free, self._unused(member, key) + limit)
+        self._available[queue, key] = free
         return free
 
     def borrowing(self, queue: str, key: FlavorResource, amount: Decimal) -> int:

@@ -136,8 +136,8 @@ def _latest(query: BackgroundQuery[T], report: Report, checkpoint: Checkpoint, w
 
 
 def _queues(background: Background, report: Report, checkpoint: Checkpoint, warn: Notify) -> Queues:
-    totals = _latest(background.queues, report, checkpoint, warn)
-    return totals.answer.marked(report) if totals else queues(report)
+    known = _latest(background.queues, report, checkpoint, warn)
+    return known.totals.answer.marked(report) if known else queues(report)
 
 
 def _parameters(question: Question[P, Any], request: web.Request) -> P:

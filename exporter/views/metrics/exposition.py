@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache, partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
@@ -31,11 +31,30 @@ from exporter.views.metrics.background_families import (
 )
 from exporter.views.metrics.families import PREFIX, Family
 from exporter.views.metrics.pool_families import POOL_FAMILIES
-from exporter.views.metrics.queue_families import QUEUE_FAMILIES
+from exporter.views.metrics.queue_families import QUEUE_FAMILIES, QUEUES_CHECKED
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 Failed = Callable[[Family[Any], Exception], None]
+
+
+class QueueSeries(NamedTuple):
+    """Written in the background too, as 200 queues would add half to a large cluster's scrape."""
+
+    totals: QueueTotals
+    text: bytes
+    failures: list[tuple[Family[Any], Exception]]
+
+
+def queue_series(
+    report: Report, checkpoint: Callable[[], None] = lambda: None
+) -> QueueSeries | None:
+    if (totals := queue_totals(report, checkpoint)) is None:
+        return None
+    registry, failures = CollectorRegistry(), list[tuple[Family[Any], Exception]]()
+    for family in QUEUE_FAMILIES:
+        registry.register(_FamilyCollector(family, lambda: totals, lambda *e: failures.append(e)))
+    return QueueSeries(totals, generate_latest(registry), failures)
 
 
 class Exposition:
@@ -54,7 +73,7 @@ class Exposition:
         pending: Callable[[], Dated[PendingTotals] | None] = lambda: None,
         losses: Callable[[], Dated[Losses] | None] = lambda: None,
         drains: Callable[[], Dated[Drains] | None] = lambda: None,
-        queues: Callable[[], Dated[QueueTotals | None] | None] = lambda: None,
+        queues: Callable[[], Dated[QueueSeries | None] | None] = lambda: None,
     ) -> bytes:
         """Without a report, as before the first sync, only the exporter's own health is served."""
         parts: list[bytes] = []
@@ -72,7 +91,7 @@ class Exposition:
                 (PENDING_FAMILIES, cache(pending)),
                 (LOSS_FAMILIES, cache(losses)),
                 (DRAIN_FAMILIES, cache(drains)),
-                (QUEUE_FAMILIES, cache(queues)),
+                ([QUEUES_CHECKED], lambda: self._add_queues(queues(), parts)),
             ]
         groups += [
             (families.HEALTH_FAMILIES, lambda: (health, report)),
@@ -83,7 +102,19 @@ class Exposition:
             for family in members:
                 registry.register(_FamilyCollector(family, source, self._failed))
         registry.register(self._process)
-        return b"".join([*parts, generate_latest(registry)])
+        collected = generate_latest(registry)
+        return b"".join([*parts, collected])
+
+    def _add_queues(
+        self, known: Dated[QueueSeries | None] | None, parts: list[bytes]
+    ) -> float | None:
+        """Returns the moment that they are true of."""
+        if not (known and known.value):
+            return None
+        parts.append(known.value.text)
+        for family, error in known.value.failures:
+            self._failed(family, error)
+        return known.at
 
     def _failed(self, family: Family[Any], error: Exception) -> None:
         self._failures += 1
@@ -99,7 +130,7 @@ def render_once(report: Report, health: Health) -> bytes:
         lambda: Dated(pending_totals(report), now),
         lambda: Dated(losses(report, report.settings.failure_domains), now),
         lambda: Dated(drains(report), now),
-        lambda: Dated(queue_totals(report), now),
+        lambda: Dated(queue_series(report), now),
     )
 
 

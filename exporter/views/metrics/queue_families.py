@@ -1,25 +1,12 @@
 """The families of Kueue's queues. `serve` works them out in the background."""
 
-from collections.abc import Callable, Iterable
-
 from exporter.core.model.quantity import unit_of
-from exporter.queries.answer import Dated
 from exporter.queries.queue_totals import QueueTotals
-from exporter.views.metrics.families import Family, Sample
-
-Known = Dated[QueueTotals | None] | None
+from exporter.views.metrics.families import Family
 
 
-def _family(
-    name: str, labels: str, help_text: str, samples: Callable[[QueueTotals], Iterable[Sample]]
-) -> Family[Known]:
+def _queue(field: str, help_text: str) -> Family[QueueTotals]:
     return Family(
-        name, labels, help_text, lambda known: samples(known.value) if known and known.value else ()
-    )
-
-
-def _queue(field: str, help_text: str) -> Family[Known]:
-    return _family(
         f"queue_{field}",
         "queue flavor resource unit",
         help_text,
@@ -30,8 +17,8 @@ def _queue(field: str, help_text: str) -> Family[Known]:
     )
 
 
-def _flavor(field: str, help_text: str) -> Family[Known]:
-    return _family(
+def _flavor(field: str, help_text: str) -> Family[QueueTotals]:
+    return Family(
         f"flavor_{field}",
         "flavor resource unit",
         help_text,
@@ -42,7 +29,7 @@ def _flavor(field: str, help_text: str) -> Family[Known]:
     )
 
 
-QUEUE_FAMILIES: list[Family[Known]] = [
+QUEUE_FAMILIES: list[Family[QueueTotals]] = [
     _queue("quota", "The ClusterQueue's nominalQuota."),
     _queue("reserved", "The quota that its Workloads hold, whether or not their pods have nodes."),
     _queue(
@@ -62,40 +49,41 @@ QUEUE_FAMILIES: list[Family[Known]] = [
         "unbacked",
         "Quota beyond the capacity of its nodes, ready or not, and what pools may add.",
     ),
-    _family(
+    Family(
         "queued_workloads",
         "queue reason",
         "Workloads that are not admitted, by the reason that they wait. Present while above 0.",
         lambda known: known.workloads.items(),
     ),
-    _family(
+    Family(
         "queued_oldest_timestamp_seconds",
         "queue reason",
         "Since when the oldest of those has waited: its creation, or its last eviction.",
         lambda known: known.oldest.items(),
     ),
-    _family(
+    Family(
         "queued_requested",
         "queue resource unit",
         "What the Workloads that are not admitted ask for. None of it is in pending_requested.",
         lambda known: [((*key, unit_of(key[1])), each) for key, each in known.requested.items()],
     ),
-    _family(
+    Family(
         "queued_with_room_timestamp_seconds",
         "queue resource",
         "Since when a Workload has waited for quota, though nodes have these GPUs free for it.",
         lambda known: known.oldest_with_room.items(),
     ),
-    _family(
+    Family(
         "queue_unplaced_workloads",
         "queue",
         "Admitted Workloads with a pod that no node would take. Present while above 0.",
         lambda known: [((queue,), workloads) for queue, workloads in known.unplaced.items()],
     ),
-    Family(
-        "queue_checked_timestamp_seconds",
-        "",
-        "The last moment that the series of queues and flavors are known to be true of.",
-        lambda known: [((), known.at)] if known and known.value else (),
-    ),
 ]
+
+QUEUES_CHECKED: Family[float | None] = Family(
+    "queue_checked_timestamp_seconds",
+    "",
+    "The last moment that the series of queues and flavors are known to be true of.",
+    lambda at: [((), at)],
+)

@@ -19,13 +19,11 @@ _unread = Unmodelled.UNREAD_KIND.of
 # Without their owners, any running pod may be the workload's own, and so make way.
 _MAY_EVICT = (
     Unmodelled.SCHEDULER,
-    Unmodelled.QUEUE,
     _unread(PodField.DETAILS),
     _unread(Kind.PRIORITY_CLASSES),
 )
 _MAY_TOLERATE = (
     Unmodelled.SERVING_RUNTIME,
-    Unmodelled.QUEUE,
     Unmodelled.GATES,
     _unread(Kind.RUNTIME_CLASSES),
 )
@@ -56,9 +54,11 @@ def best_case(fork: Fork, batch: Batch) -> Batch:
     if _any_of(causes, _MAY_SELECT_OTHER_PODS):
         free = structs.replace(template.constraints, affinity=(), anti_affinity=(), spread=())
         template = replace(template, constraints=free)
-    if _any_of(causes, (Unmodelled.QUEUE_CHECK,)):  # it may bring nodes of any kind
+    if _any_of(causes, (Unmodelled.QUEUE,)):  # it may start later, or on nodes that come for it
         anywhere = Constraints(Placement(tolerations=(Toleration("", "Exists"),)))
-        template = replace(template, requests={"pods": ONE}, constraints=anywhere)
+        template = replace(
+            template, requests={"pods": ONE}, constraints=anywhere, priority=2**31 - 1
+        )
         batch = replace(batch, count=1, groups=None)
     if _any_of(causes, _MAY_GET_DEVICES):
         requests = {name: n for name, n in template.requests.items() if not is_extended(name)}

@@ -173,8 +173,8 @@ class Check:
 
     def _room_doubts(self) -> Iterator[str]:
         names = _titles(each.workload for each in self._doubtful(self._at_worst))
-        if self._shortage.without_preemption and _are_queued(self._doubtful(self._at_worst)):
-            yield f"the queue: there is room for {names} only once other pods have gone"
+        if self.shown.unplaced and _are_queued(self._doubtful(self._at_worst)):
+            yield f"the queue: no room was found now for {names}"
         elif self._shortage.without_preemption:
             yield "preemption: there is room only if pods of a lower priority are evicted"
         elif self.shown.unplaced:

@@ -78,7 +78,8 @@ class PreparedProfile:
         self._records = self._read_from(fork)
 
     def serves(self, fork: Fork, resolved: Resolved) -> bool:
-        """Whether it still holds for a later fork."""
+        """Whether it still holds for a later fork. If so, it takes up its queue's quota."""
+        self._resolved = self._resolved._replace(queue_quota=resolved.queue_quota)
         same = resolved == self._resolved and self._read_from(fork) == self._records
         return same and not any(each.is_outdated(fork) for pod in self.pods for each in pod.filters)
 

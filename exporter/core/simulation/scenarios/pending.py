@@ -110,7 +110,8 @@ def _of_gangs(
         marks += gaps.unread_marks(fork.report, gang[:1])
         reason = PendingReason.FITS if judged[same] else PendingReason.GANG
         for key in fitting:
-            found[key] = Diagnosis(reason, tuple(dict.fromkeys((*alone[key].unmodelled, *marks))))
+            causes = tuple(dict.fromkeys((*alone[key].unmodelled, *marks)))
+            found[key] = alone[key]._replace(reason=reason, unmodelled=causes)
     return found
 
 

@@ -5,15 +5,13 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from exporter.core.model.constraints import Constraints, Owner
-from exporter.core.model.placement import Toleration
-from exporter.core.model.quantity import is_extended
-from exporter.core.model.queues import QueuedPodSet, QueuedWorkload, Usage
+from exporter.core.model.constraints import Owner
+from exporter.core.model.queues import Usage
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import PodSet, PodTemplate, Workload
+from exporter.core.model.workloads import Workload
 from exporter.core.simulation.admission.kueue.flavors import Assignment
 from exporter.core.simulation.admission.kueue.submission import Submission, submitted
-from exporter.core.simulation.admission.kueue.waiting import Kueue, WaitReason
+from exporter.core.simulation.admission.kueue.waiting import WaitReason
 from exporter.core.simulation.admission.quota import Admitted
 from exporter.core.simulation.bounds.batches import batches_of
 from exporter.core.simulation.bounds.shortage import is_short
@@ -27,10 +25,16 @@ _DEFAULT_CONFIGURATION = "Kueue's configuration leaves out no resource that the 
 def admit_release(fork: Fork, release: Sequence[Applied]) -> None:
     """Gives each queued workload its flavors, or the refusal or the marks that stand for them."""
     taken: dict[str, Usage] = {}  # by the workloads before it
+    queued = []
     for each in release:
         each.workload, found = submitted(fork, each.workload, each.templates)
         if found:
             _admit(fork, each, found, taken)
+            queued.append(each)
+    marks = (cause for each in queued for cause in each.workload.unmodelled)
+    if by_order := [each for each in marks if each.startswith(Unmodelled.QUEUE_FLAVORS)]:
+        for each in queued:  # in another order, the first would get the other flavor
+            each.workload = _marked(each.workload, by_order)
 
 
 def _admit(fork: Fork, applied: Applied, found: Submission, taken: dict[str, Usage]) -> None:
@@ -66,7 +70,7 @@ def _admit(fork: Fork, applied: Applied, found: Submission, taken: dict[str, Usa
 
 
 def _marked(workload: Workload, marks: Sequence[str]) -> Workload:
-    return replace(workload, unmodelled=(*workload.unmodelled, *dict.fromkeys(marks)))
+    return replace(workload, unmodelled=tuple(dict.fromkeys((*workload.unmodelled, *marks))))
 
 
 def _with_room(
@@ -87,11 +91,9 @@ def _with_room(
 
 
 def _has_room(fork: Fork, found: Submission, given: Assignment, replicas: int) -> bool:
-    return _may_fit(fork, found.workload, found.templates_with(given.flavors), replicas)
-
-
-def _may_fit(fork: Fork, workload: Workload, pods: Sequence[PodTemplate], replicas: int) -> bool:
-    batches = batches_of(workload, [PreparedPod(fork, each) for each in pods], replicas)
+    """False only if it surely has none."""
+    pods = [PreparedPod(fork, each) for each in found.templates_with(given.flavors)]
+    batches = batches_of(found.workload, pods, replicas)
     return not is_short(fork, batches, batches)
 
 
@@ -130,23 +132,3 @@ def admit_profile(fork: Fork, workload: Workload) -> QueuedProfile:
         quota,
         tuple(found.assumes(steps[0]) if len(steps) == 1 else ()),
     )
-
-
-def nodes_have_room(fork: Fork, kueue: Kueue, queued: QueuedWorkload) -> bool:
-    """For a Workload that waits, in some flavor of its queue, by requests, labels and taints."""
-    pod_sets = tuple(_pod_set(queued, each) for each in queued.pod_sets)
-    workload = Workload("Workload", queued.namespace, "", pod_sets)
-    for given in kueue.possible(queued):
-        pairs = zip(pod_sets, given.flavors, strict=True)
-        pods = [kueue.queues.flavors.applied(each.template, names) for each, names in pairs]
-        if _may_fit(fork, workload, pods, 1):
-            return True
-    return False
-
-
-def _pod_set(workload: QueuedWorkload, given: QueuedPodSet) -> PodSet:
-    """The API server may yet add a toleration for each extended resource."""
-    template = PodTemplate(given.requests, Constraints(given.placement), workload.namespace)
-    added = (Toleration(name, "Exists") for name in given.requests if is_extended(name))
-    within = given.topology.level if given.topology and given.topology.required else ""
-    return PodSet("", template.tolerating(added), given.count, within)

@@ -34,6 +34,7 @@ from exporter.core.simulation.scheduler.optional_plugins import (
 from exporter.core.simulation.scheduler.owners import in_place_of, present_template
 
 _MOST_PREPARED = 4096
+_QUEUED_BY_ITSELF = "kueue.x-k8s.io/managed"  # not so a Job's pod, whose Job keeps the quota
 
 
 def is_made_again(pod: Pod) -> bool:
@@ -232,6 +233,8 @@ class Templates:
         template, volumes = self._from_owner(key, pod) or replacement(key, pod), None
         if restart_group(pod):
             template = _free_of_its_leader(pod, template)
+        if _QUEUED_BY_ITSELF in pod.labels:
+            template = template.marked([Unmodelled.QUEUE_WAIT.of("a replacement is queued anew")])
         if template.volume_claims:
             template, volumes = with_own_claims(self._fork, key, template)
         shares = template.resource_claims or template.volume_claims != template.own_claims

@@ -1,11 +1,9 @@
 """Which flavors a queue gives a Workload's pod sets, and what those add to the pods."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
-
-from msgspec import structs
 
 from exporter.core.model.placement import Placement, Requirement, Term, untolerated
 from exporter.core.model.quantity import ZERO
@@ -107,8 +105,7 @@ class Flavors:
         """With the flavors' labels and tolerations, and on the nodes of their topology."""
         placement = self._placement(template.constraints.placement, names)
         preempts = template.constraints.preempts and not self.have_topology(names)
-        constraints = structs.replace(template.constraints, placement=placement, preempts=preempts)
-        return replace(template, constraints=constraints)
+        return template.constrained(placement=placement, preempts=preempts)
 
     def _placement(self, placement: Placement, names: Sequence[str]) -> Placement:
         for flavor in (self.by_name[name] for name in names if name in self.by_name):

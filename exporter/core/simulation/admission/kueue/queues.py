@@ -61,6 +61,7 @@ class Queues:
         self.reserved = {name: self._reserved_in(name) for name in self.by_name}
         self.empty = Ledger(self.by_name, self.cohorts)
         self.ledger = self.empty.reserving(self.reserved)
+        self._inactive = {name: self._why_inactive(name, q) for name, q in self.by_name.items()}
 
     def queue_of(self, workload: QueuedWorkload) -> str:
         """Empty where its LocalQueue is missing."""
@@ -75,9 +76,11 @@ class Queues:
         return {(each.namespace, each.owner): each for each in self.workloads.values()}
 
     def inactive(self, name: str) -> str:
-        """Why the ClusterQueue admits nothing. A queue in a dump may have no status to say so."""
-        if (queue := self.by_name.get(name)) is None:
-            return "does not exist"
+        """Why the ClusterQueue admits nothing."""
+        return self._inactive.get(name, "does not exist")
+
+    def _why_inactive(self, name: str, queue: ClusterQueue) -> str:
+        """A queue in a dump may have no status to say so."""
         if queue.inactive == "Stopped":
             return "is stopped"
         if not self.ledger.has(name):

@@ -18,9 +18,9 @@ from exporter.core.queues.ledger import Ledger
 from exporter.core.simulation.admission.kueue.flavors import Assignment
 from exporter.core.simulation.admission.kueue.queues import KUEUE_KINDS
 from exporter.core.simulation.admission.kueue.waiting import (
+    Standing,
     Wait,
     WaitReason,
-    blocks,
     kueue_of,
     lacking,
 )
@@ -66,6 +66,10 @@ class Submission:
         self.is_one_workload = workload.kind in _ONE_WORKLOAD
         self.flavors = self.kueue.queues.flavors
         self._fork, self._templates, self._local_queue = fork, templates, local_queue
+        # Kueue sees a job's own template, before the API server has added to its pods.
+        is_job = workload.strategy is None and workload.kind != "Pod"
+        seen = [each.template for each in workload.pod_sets] if is_job else templates
+        self._placements = [each.constraints.placement for each in seen]
         self.queue = self.kueue.queues.queue_of(self._as_queued(0))
         # A WorkloadPriorityClass is not read, so its value may be any.
         known = max(each.priority or 0 for each in templates)
@@ -73,7 +77,7 @@ class Submission:
 
     def judge(self, replicas: int) -> Wait:
         queued = self._as_queued(replicas, self._priorities[1])
-        wait = self.kueue.judge(queued, self.kueue.queues.ledger, self._head())
+        wait = self.kueue.judge(queued, self._head())
         if wait.assignment and self._is_reconfigured(wait.assignment):
             return wait._replace(
                 unmodelled=(*wait.unmodelled, Unmodelled.QUEUE_CONFIGURATION.value)
@@ -101,11 +105,11 @@ class Submission:
         ledger = self.kueue.queues.ledger.reserving(self._admissible).reserving(taken)
         last = self.assign(replicas, ledger, given.but)
         adjust(taken.setdefault(self.queue, {}), last.usage, 1)
-        if not last.fits:
+        if not last.fits and (self.is_one_workload or not last.choices):
             yield Unmodelled.QUEUE_WAIT.of(f"beside other work, {lacking(self.queue, last)}")
             if self.kueue.queues.by_name[self.queue].fair_sharing:
                 yield Unmodelled.QUEUE_FAIR_SHARING.of(self.queue)
-        elif last.flavors != given.flavors or (frees_quota and given.passed_over):
+        elif last.lacks or last.flavors != given.flavors or (frees_quota and given.passed_over):
             yield Unmodelled.QUEUE_FLAVORS.of(self.queue)
 
     def contention_for_quota(self) -> Iterator[str]:
@@ -141,6 +145,8 @@ class Submission:
         grouped = any(each.group and each.required for each in requests)
         if any(each.sliced for each in requests) or (grouped and not self.workload.replica_within):
             yield Unmodelled.SECOND_TOPOLOGY.value
+        if self.flavors.have_topology(given.names) and any(map(_has_other_rules, self._templates)):
+            yield Unmodelled.QUEUE_TOPOLOGY.value
 
     def assumes(self, given: Assignment) -> list[str]:
         flavors = f"the flavor{'s' * (len(given.names) > 1)} {' and '.join(given.names)}"
@@ -148,8 +154,13 @@ class Submission:
         return [said] if given.names else []
 
     def templates_with(self, flavors: Flavors) -> list[PodTemplate]:
-        pairs = zip(self._templates, flavors, strict=True)
-        return [self.flavors.applied(template, names) for template, names in pairs]
+        found = []
+        for template, seen, names in zip(self._templates, self._placements, flavors, strict=True):
+            if self.flavors.have_topology(names):  # Kueue picks the nodes, by what it sees
+                own = structs.replace(template.constraints.placement, tolerations=seen.tolerations)
+                template = template.constrained(placement=own)
+            found.append(self.flavors.applied(template, names))
+        return found
 
     def templates_with_any(self, choices: Sequence[Flavors]) -> list[PodTemplate]:
         """Each may go to the nodes of any of these."""
@@ -159,15 +170,15 @@ class Submission:
 
     def _as_queued(self, replicas: int, priority: int = 0) -> QueuedWorkload:
         pod_sets = []
-        for pod_set, template in zip(self.workload.pod_sets, self._templates, strict=True):
+        given = zip(self.workload.pod_sets, self._templates, self._placements, strict=True)
+        for pod_set, template, placement in given:
             count, requests = pod_set.count * replicas, template.requests
             totals = ((name, EXACT.multiply(each, count)) for name, each in requests.items())
             charged = {name: as_charged(name, n) for name, n in totals if n and name != "pods"}
-            placement = template.constraints.placement
             pod_sets.append(QueuedPodSet(count, requests, charged, placement, pod_set.topology))
         return QueuedWorkload(self.workload.namespace, self._local_queue, tuple(pod_sets), priority)
 
-    def _others_in(self, queue: str) -> Iterator[tuple[str, QueuedWorkload, Wait]]:
+    def _others_in(self, queue: str) -> Iterator[tuple[str, QueuedWorkload, Standing]]:
         """Those that wait there, but for the one that is this workload's already."""
         own = self.workload.namespace, Owner(self.workload.kind, self.workload.name)
         for key, wait in self.kueue.waits_in(queue, self._fork.checkpoint).items():
@@ -178,7 +189,7 @@ class Submission:
     def _head(self) -> str:
         queue = self.kueue.queues.by_name.get(self.queue)
         for key, each, wait in self._others_in(self.queue) if queue and queue.strict else ():
-            blocked = blocks(each, wait) or wait.reason is WaitReason.BEHIND
+            blocked = wait.blocks or wait.reason is WaitReason.BEHIND
             if blocked and each.priority >= self._priorities[0]:
                 return key
         return ""
@@ -189,8 +200,8 @@ class Submission:
         found: dict[str, Usage] = {}
         for queue in self.kueue.queues.sharing_with(self.queue):
             for _, _, wait in self._others_in(queue):
-                if wait.reason is WaitReason.ADMISSIBLE and wait.assignment:
-                    adjust(found.setdefault(queue, {}), wait.assignment.usage, 1)
+                if wait.takes:
+                    adjust(found.setdefault(queue, {}), wait.takes, 1)
         return found
 
     def _is_reconfigured(self, given: Assignment) -> bool:
@@ -205,6 +216,11 @@ class Submission:
         return bool(covered & queues.invented or (unknown and given.uncovered))
 
 
+def _has_other_rules(template: PodTemplate) -> bool:
+    rules = template.constraints
+    return bool(rules.terms() or rules.host_ports or template.volume_claims or template.new_volumes)
+
+
 def _on_any(templates: Sequence[PodTemplate]) -> PodTemplate:
     placements = [each.constraints.placement for each in templates]
     terms: list[Term] = []
@@ -213,5 +229,4 @@ def _on_any(templates: Sequence[PodTemplate]) -> PodTemplate:
         terms += (Term((*t.expressions, *labels), t.fields) for t in each.terms or [Term()])
     tolerations = tuple(dict.fromkeys(one for each in placements for one in each.tolerations))
     placement = Placement({}, None if Term() in terms else tuple(terms), tolerations)
-    constraints = structs.replace(templates[0].constraints, placement=placement)
-    return replace(templates[0], constraints=constraints)
+    return templates[0].constrained(placement=placement)

@@ -18,6 +18,7 @@ from exporter.core.simulation.cluster.matching import labels_match
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 _MOST_IN_THE_WAY = 10
+_HOLDERS_TRIED = 200
 
 
 class WaitReason(StrEnum):
@@ -38,6 +39,21 @@ class Wait(NamedTuple):
     head: str = ""  # the Workload that it is behind
     unmodelled: tuple[str, ...] = ()
 
+    @property
+    def blocks(self) -> bool:
+        """Whether a StrictFIFO queue keeps trying it. It sets aside one of the wrong namespace."""
+        return self.reason is WaitReason.QUOTA or bool(self.assignment and not self.assignment.fits)
+
+
+class Standing(NamedTuple):
+    """The little that is kept of each Workload's `Wait`."""
+
+    reason: WaitReason
+    unmodelled: tuple[str, ...]
+    blocks: bool
+    head: str
+    takes: Usage | None  # if it is admissible
+
 
 class Kueue:
     """Judges each Workload alone, against the quota that is available now."""
@@ -45,30 +61,38 @@ class Kueue:
     def __init__(self, namespaces: Records, *of_kueue: Records) -> None:
         self.queues = Queues(*of_kueue)
         self._namespaces = namespaces
-        self._waits: dict[str, dict[str, Wait]] = {}
+        self._waits: dict[str, dict[str, Standing]] = {}
+        self._selects: dict[tuple[str, str], tuple[bool, tuple[str, ...]]] = {}  # with its doubts
         self._preempts: dict[tuple[str, int], bool] = {}
 
-    def waits_in(self, queue: str, checkpoint: Callable[[], None]) -> dict[str, Wait]:
+    def waits_in(self, queue: str, checkpoint: Callable[[], None]) -> dict[str, Standing]:
         """By the Workload's key, in the queue's order."""
         if queue not in self._waits:
             self._waits[queue] = dict(self._judge_all(queue, checkpoint))
         return self._waits[queue]
 
-    def _judge_all(self, name: str, checkpoint: Callable[[], None]) -> Iterator[tuple[str, Wait]]:
+    def _judge_all(
+        self, name: str, checkpoint: Callable[[], None]
+    ) -> Iterator[tuple[str, Standing]]:
         queue, head = self.queues.by_name.get(name), ""
-        alike: dict[tuple[object, ...], Wait] = {}
+        alike: dict[tuple[object, ...], Standing] = {}
         for key in self.queues.waiting.get(name, ()):
             each = self.queues.workloads[key]
             same = id(each.pod_sets), each.namespace, each.local_queue, each.priority, head
-            state = each.active, each.reserved_in, each.checks, each.invalid
-            if (wait := alike.get((same, state))) is None:
+            state = each.active, each.reserved_in, each.checks, each.invalid, each.backs_off
+            if (found := alike.get((same, state))) is None:
                 checkpoint()
-                wait = alike[same, state] = self.judge(each, self.queues.ledger, head)
-            yield key, wait
-            if queue and queue.strict and not head and blocks(each, wait):
+                wait = self.judge(each, head)
+                admissible = wait.reason is WaitReason.ADMISSIBLE
+                takes = wait.assignment.usage if admissible and wait.assignment else None
+                blocks = wait.blocks and not each.backs_off
+                found = Standing(wait.reason, wait.unmodelled, blocks, wait.head, takes)
+                alike[same, state] = found
+            yield key, found
+            if queue and queue.strict and not head and found.blocks:
                 head = key
 
-    def judge(self, workload: QueuedWorkload, ledger: Ledger, head: str = "") -> Wait:
+    def judge(self, workload: QueuedWorkload, head: str) -> Wait:
         """`head` is a Workload that its StrictFIFO queue tries first, and cannot admit."""
         name = self.queues.queue_of(workload)
         if cause := self._inactive(workload, name):
@@ -77,22 +101,26 @@ class Kueue:
             checks = ", ".join(workload.checks)
             awaited = f"the admission check {checks}" if checks else "its topology's assignment"
             return Wait(WaitReason.CHECKS, f"it has quota, and awaits {awaited}")
-        marks = list(self._doubts(workload, name))
-        if not self._admits_from(name, workload.namespace):
+        if (name, workload.namespace) not in self._selects:
+            doubts = tuple(self._doubts(name, workload.namespace))
+            self._selects[name, workload.namespace] = (
+                self._admits_from(name, workload.namespace),
+                doubts,
+            )
+        selects, doubts = self._selects[name, workload.namespace]
+        marks = list(doubts)
+        if not selects:
             cause = f"the ClusterQueue {name} does not select the namespace {workload.namespace}"
             return Wait(WaitReason.NEVER, cause)
         if workload.invalid:
             return Wait(WaitReason.QUOTA, unmodelled=(*marks, Unmodelled.UNREADABLE_QUEUE.value))
-        found = self.assign(name, ledger, _least(workload.pod_sets))
-        if not found.fits:
-            at_most = self.assign(name, self.queues.empty, _least(workload.pod_sets))
-            if not at_most.fits:
-                cause = (
-                    "; ".join(at_most.refusals)
-                    or f"it has too little quota of {_named(at_most.lacks)}"
-                )
-                cause = f"the ClusterQueue {name} can never admit it: {cause}"
-                return Wait(WaitReason.NEVER, cause, at_most, unmodelled=tuple(marks))
+        found = self.assign_now(workload)
+        if not found.fits and (at_most := self._even_when_empty(name, workload, found)):
+            cause = (
+                "; ".join(at_most.refusals) or f"it has too little quota of {_named(at_most.lacks)}"
+            )
+            cause = f"the ClusterQueue {name} can never admit it: {cause}"
+            return Wait(WaitReason.NEVER, cause, at_most, unmodelled=tuple(marks))
         queue = self.queues.by_name[name]
         contested = found.lacks or (found.passed_over and queue.prefers_preemption)
         if contested and self.may_preempt(name, workload.priority):
@@ -105,6 +133,16 @@ class Kueue:
         if not found.fits:
             return Wait(WaitReason.QUOTA, lacking(name, found), found, unmodelled=tuple(marks))
         return Wait(WaitReason.ADMISSIBLE, "", found, unmodelled=tuple(marks))
+
+    def _even_when_empty(
+        self, name: str, workload: QueuedWorkload, now: Assignment
+    ) -> Assignment | None:
+        """What it lacks with nothing reserved, if anything."""
+        empty = self.queues.empty
+        if not now.refusals and all(n <= empty.available(name, k) for k, n in now.usage.items()):
+            return None
+        found = self.assign(name, empty, _least(workload.pod_sets))
+        return None if found.fits else found
 
     def assign(
         self, name: str, ledger: Ledger, pod_sets: Sequence[QueuedPodSet], but: tuple[str, ...] = ()
@@ -149,7 +187,7 @@ class Kueue:
         if one := next((k for k in smallest_first if share(k) >= 1 and after([k]).fits), None):
             return [one]
         chosen: list[str] = []
-        for key in reversed(smallest_first):
+        for key in smallest_first[: -_HOLDERS_TRIED - 1 : -1]:
             if (left := after([*chosen, key])).lacks != lacks:
                 chosen, lacks = [*chosen, key], left.lacks
             if left.fits or len(chosen) == _MOST_IN_THE_WAY:
@@ -164,7 +202,10 @@ class Kueue:
             return "it names no LocalQueue"
         if local is None or local.stopped:
             return f"the LocalQueue {key} {'is stopped' if local else 'does not exist'}"
-        return (cause := self.queues.inactive(name)) and f"the ClusterQueue {name} {cause}"
+        cause = self.queues.inactive(name)
+        if not (cause or self.queues.flavors.by_name) and self.queues.by_name[name].groups:
+            cause = "names flavors, and none exists"
+        return cause and f"the ClusterQueue {name} {cause}"
 
     def _namespace_labels(self, name: str, namespace: str) -> dict[str, str] | None:
         """None where the queue selects by a label that is not known."""
@@ -180,8 +221,8 @@ class Kueue:
         labels = self._namespace_labels(name, namespace)
         return labels is None or labels_match(self.queues.by_name[name].namespaces, labels)
 
-    def _doubts(self, workload: QueuedWorkload, name: str) -> Iterator[str]:
-        if self._namespace_labels(name, workload.namespace) is None:
+    def _doubts(self, name: str, namespace: str) -> Iterator[str]:
+        if self._namespace_labels(name, namespace) is None:
             yield Unmodelled.UNREAD_KIND.of(Kind.NAMESPACES)
         flavors = self.queues.flavors.by_name
         listed = (flavors.get(key.flavor) for key in self.queues.by_name[name].quotas)
@@ -213,12 +254,6 @@ class Kueue:
             other != name and has_victim(other, queue.within_cohort) and borrows(other)
             for other in queues.sharing_with(name)
         )
-
-
-def blocks(workload: QueuedWorkload, wait: Wait) -> bool:
-    """Whether a StrictFIFO queue keeps trying it. It sets aside one of the wrong namespace."""
-    tried = wait.reason is WaitReason.QUOTA or (wait.assignment and not wait.assignment.fits)
-    return bool(tried) and not workload.backs_off
 
 
 def kueue_of(fork: Fork) -> Kueue:
