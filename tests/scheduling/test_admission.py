@@ -225,6 +225,12 @@ def test_a_quota_with_room_for_one_more_object(key, release, verdict):
     assert ask_check(cluster, *release).verdict == verdict
 
 
+def test_none_fit_of_a_workload_that_a_quota_does_not_let_be_made():
+    full = quota({"count/deployments.apps": "1"}, {"count/deployments.apps": "1"})
+    cluster = [host("a"), *installed(deployment("web")), full]
+    assert [ask_fit(cluster, deployment(name)).replicas for name in ("web", "api")] == [3, 0]
+
+
 @pytest.mark.parametrize(("size", "replicas"), [("1Gi", 0), ("2Gi", 4), ("3Gi", 0)])
 def test_a_limit_range_bounds_the_claims_that_a_pod_brings(size, replicas):
     claim = {"volumeClaimTemplate": {"spec": {"resources": {"requests": {"storage": size}}}}}
@@ -275,6 +281,7 @@ def test_a_service_account_that_is_missing_is_a_refusal_unless_the_release_bring
         (400, 'admission webhook "a.b" denied the request: image web not found', "no"),
         (400, 'admission webhook "a.b" denied the request: configmap "web" not found', "yes"),
         (400, 'admission webhook "a.b" does not support dry run', "yes"),
+        (403, "insufficient quota to match these scopes: [{PriorityClass In [x]}]", "no"),
         (403, "this proxy lets no write through", "maybe"),
         (0, "cannot reach the API server", "maybe"),
     ],

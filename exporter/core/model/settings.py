@@ -12,7 +12,7 @@ from exporter.core.model.errors import NotFoundError, did_you_mean, excerpt
 from exporter.core.model.placement import PodSelector, Toleration
 from exporter.core.model.pools import PoolSettings
 from exporter.core.model.records import Amounts, GpuClass, Kind, Record
-from exporter.core.model.workloads import Like, Workload
+from exporter.core.model.workloads import AppliedObject, Like, Workload
 
 # A pod passes these to HAMi as if they were resources. Those of NVIDIA's cards are never accounted,
 # and the others only on a node that lists them.
@@ -64,6 +64,7 @@ class Profile:
     workload: Workload | None = None  # of the kind "" where only requests and rules were given
     like: Like | None = None  # in place of a workload
     records: Mapping[Kind, Mapping[str, Record]] = field(default_factory=dict)  # of its manifest
+    objects: tuple[AppliedObject, ...] = ()  # likewise
     class_counts: dict[str, int] = field(default_factory=dict)  # GPUs asked for by class name
     extended_resource_toleration: bool = False
     min_replicas: int | None = None

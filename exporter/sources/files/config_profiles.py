@@ -100,7 +100,9 @@ def to_profile(entry: ProfileEntry, place: Document, folder: Path, settings: Set
             found = profile_of(read_release([path], entry.namespace or "", settings))
         except InputError as error:
             raise place["manifest"].error(str(error)) from None
-        profile = replace(profile, workload=found.workload, records=found.records)
+        profile = replace(
+            profile, workload=found.workload, records=found.records, objects=found.objects
+        )
     else:
         return _described(profile, entry, place, settings)
     return replace(profile, tolerations=checks.decode_spec(place).tolerations)

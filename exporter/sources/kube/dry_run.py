@@ -21,7 +21,7 @@ _REFUSED = (400, 403, 422)
 _NOT_ALLOWED = re.compile(r'is forbidden: User ".*" cannot create resource "pods"')
 _QUOTA = re.compile(r"is forbidden: (exceeded quota|failed quota|status unknown for quota): ")
 _NO_NAMESPACE = re.compile(r'namespaces "[^"]*" not found')
-_NO_SCOPE = "is forbidden: insufficient quota to match these scopes"
+_NO_SCOPE = "insufficient quota to match these scopes"
 _MISSING = re.compile(r"not found|was found|does not exist|no params found")
 _ADDED_TO_A_POD = ("cpu", "memory", "ephemeral-storage", "requests.", "limits.")
 
@@ -94,8 +94,9 @@ def _answered(pod_set: PodSet, trial: _Trial, reply: Reply, release: Release) ->
         return _after_quota(pod_set, submitted, message)
     if _is_no_answer(trial, reply, release):
         return pod_set
-    # A proxy's refusal, or that of a body which we have typed wrongly, has neither of these.
-    by_admission = f'"{name_of(trial.workload)}" is ' in message or "denied the request" in message
+    # A proxy's refusal, or that of a body which we have typed wrongly, has none of these.
+    signs = f'"{name_of(trial.workload)}" is ', "denied the request", _NO_SCOPE
+    by_admission = any(each in message for each in signs)
     if reply.status in _REFUSED and by_admission and submitted.is_whole:
         return settled(replace(submitted.as_written(), rejection=message))
     if "is invalid: " in message or "violates PodSecurity" in message:

@@ -28,7 +28,7 @@ def profile_of(release: Release) -> Profile:
     if not workload.pod_sets:
         why = some_of(workload.unmodelled) if workload.replicas else "it is scaled to none"
         raise InputError(f"{release.source}: cannot count the pods of {some_of(titles)}: {why}")
-    return Profile(titles[0], workload, records=release.records)
+    return Profile(titles[0], workload, records=release.records, objects=release.objects)
 
 
 def request_profile(requests: Amounts, settings: Settings, namespace: str = "") -> Profile:

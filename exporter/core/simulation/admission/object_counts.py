@@ -20,6 +20,11 @@ _COUNTED_WITH_PODS = ("Pod", "PersistentVolumeClaim", "ResourceClaim")
 _MAKES = {"Deployment": _REPLICA_SETS, "Rollout": _REPLICA_SETS, "CronJob": "count/jobs.batch"}
 
 
+def limits_objects(fork: Fork, namespace: str) -> bool:
+    keys = (key for each in Quotas(fork).of(namespace) for key in each.quota.hard)
+    return any(key.startswith(("count/", *_SHORT_KEYS)) for key in keys)
+
+
 def within_object_quotas(
     fork: Fork, workloads: Sequence[Workload], objects: Sequence[AppliedObject]
 ) -> list[Workload]:

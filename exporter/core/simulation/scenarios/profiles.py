@@ -9,11 +9,13 @@ from exporter.core.model.quantity import EXACT, ZERO
 from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.settings import Profile
 from exporter.core.model.unmodelled import Unmodelled
-from exporter.core.model.workloads import Like, PodSet, PodTemplate, Workload
+from exporter.core.model.workloads import Change, Like, PodSet, PodTemplate, Workload
+from exporter.core.simulation.admission.object_counts import limits_objects, within_object_quotas
 from exporter.core.simulation.admission.quota import Admitted
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.matching import labels_match
 from exporter.core.simulation.controllers.applied import running_pods
+from exporter.core.simulation.scenarios.comparison import compared
 from exporter.core.simulation.scenarios.queued import admit_profile
 from exporter.core.simulation.scheduler.optional_plugins import extended_resource_tolerations
 from exporter.core.simulation.scheduler.templates import (
@@ -37,6 +39,12 @@ def resolve(fork: Fork, profile: Profile) -> Resolved | None:
     workload = _like(fork, profile.like) if profile.like else profile.workload
     if workload is None:
         return None
+    if profile.objects and limits_objects(fork, workload.namespace):
+        # The count is of more replicas, which a workload that exists makes no object for.
+        is_new = (known := compared(fork, workload)).change is Change.NEW
+        change = Change.NEW if is_new else Change.UNCHANGED
+        workload = replace(workload, change=change, counterpart=known.counterpart)
+        [workload] = within_object_quotas(fork, [workload], profile.objects)
     classes = {name: line.offer for name, line in fork.report.classes.items() if line.offer.active}
 
     def with_additions(template: PodTemplate) -> PodTemplate:
