@@ -19,7 +19,7 @@ _OF_POOLS = (Kind.NODE_POOLS, Kind.NODE_CLAIMS, Kind.AUTOSCALER_STATUS)
 
 
 class FlavorRow(Answer, frozen=True):
-    """One resource of a flavor. Null where the flavor is missing, or no pod asks by that name."""
+    """One resource of a flavor. Null where the flavor is missing, or the name may be of DRA."""
 
     flavor: str
     resource: str
@@ -37,11 +37,12 @@ def flavor_rows(fork: Fork, queues: Queues) -> list[FlavorRow]:
     for owners in (queues.by_name, queues.cohorts):
         for key, quota in (item for each in owners.values() for item in each.quotas.items()):
             promised[key] = promised.get(key, ZERO) + quota.nominal
-    rows, nodes = [], dict[str, list[NodeFigures]]()
+    rows, nodes, offered = [], dict[str, list[NodeFigures]](), report.offered_resources()
     for (name, resource), total in sorted(promised.items()):
         fork.checkpoint()
         flavor = queues.flavors.by_name.get(name)
-        if flavor is None or flavor.invalid or resource in queues.invented:
+        of_dra = report.records[Kind.RESOURCE_SLICES] and resource not in offered
+        if flavor is None or flavor.invalid or of_dra or resource in queues.invented:
             rows.append(FlavorRow(name, resource, total))
             continue
         if name not in nodes:

@@ -165,7 +165,9 @@ def test_a_job_that_waits_already_is_not_its_own_rival():
 
 def test_a_local_queue_named_default_takes_what_names_none():
     objects = [*BASE, *queue("default", group(a=4))]
-    assert ask_check(objects, job(labels={})).verdict == "no"
+    answer = ask_check(objects, job(labels={}))
+    assert answer.verdict == "no"
+    assert "Kueue manages Job/default/train, by the LocalQueue named default" in answer.assumes
     assert ask_check([*BASE, *queue("team", group(a=4))], job(labels={})).verdict == "yes"
 
 
@@ -175,6 +177,8 @@ def test_local_queues_that_cannot_be_read_rule_out_a_yes():
     report = model.inventory.report()
     answer = check(report, release_of(report, [job(labels={})]), Changes())
     assert (answer.verdict, answer.unmodelled) == ("maybe", ["unread localqueues"])
+    no_pod = release_of(report, [deployment("web", 0)])
+    assert check(report, no_pod, Changes()).verdict == "yes"
 
 
 def test_a_release_may_bring_its_own_queue_and_keeps_what_is_reserved():

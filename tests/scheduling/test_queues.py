@@ -119,6 +119,15 @@ def test_quota_that_a_pool_can_grow_to_has_nodes_behind_it(limit, unbacked):
     assert found.value("flavor_unbacked") == unbacked
 
 
+def test_quota_that_may_stand_for_dra_devices_is_not_said_to_lack_nodes():
+    pool = {"name": "n1", "generation": 1}
+    spec = {"driver": "gpu.example.com", "nodeName": "n1", "pool": pool, "devices": [{"name": "d"}]}
+    devices = {"kind": "ResourceSlice", "metadata": {"name": "s"}, "spec": spec}
+    objects = [*BASE, *queue("team", group("example.com/card", a=1))]
+    assert series(*objects).value("flavor_unbacked") == 1
+    assert series(*objects, devices).value("flavor_unbacked") is None
+
+
 TAINTED = flavor("b", nodeTaints=[{"key": "spot", "effect": "NoSchedule"}])
 CHECKED = {"admissionChecks": [{"name": "nodes", "state": "Pending", "message": "private"}]}
 WAITS = {
@@ -306,7 +315,7 @@ def test_nothing_private_and_nothing_of_a_finished_workload_is_kept():
     objects = [*BASE, *queue("team", group(a=8)), private("w"), done]
     assert list(report_of(objects).records[Kind.QUEUED_WORKLOADS]) == ["default/w"]
     snapshot = run("snapshot", "--from", "-", stdin=json.dumps(listing(objects))).stdout
-    assert "private" not in snapshot and snapshot.count("podSets") == 1
+    assert "private" not in snapshot and '"done"' not in snapshot and '"w"' in snapshot
 
 
 def test_a_workload_that_cannot_be_read_is_never_called_admissible():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import filterfalse
 from typing import Annotated, BinaryIO
 
 import msgspec
@@ -150,7 +151,7 @@ class _SnapshotListing:
     def add(self, items: Iterable[wire.Object]) -> None:
         source = self._source
         identity = {"apiVersion": source.api_versions[0], "kind": source.object_kind}
-        for item in items:
+        for item in filterfalse(source.is_over, items):
             fields = msgspec.to_builtins(source.in_snapshot(item), order="deterministic")
             self._lines[source.key(item)] = msgspec.json.encode(identity | fields)
 

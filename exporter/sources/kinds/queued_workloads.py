@@ -211,5 +211,6 @@ KINDS = (
         owners=True,
         on_arrival=_without_finished,
         for_snapshot=_for_snapshot,
+        is_over=lambda item: item.status == _FINISHED,
     ),
 )

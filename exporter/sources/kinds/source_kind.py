@@ -40,6 +40,7 @@ class SourceKind:
     on_arrival: Callable[[Any], wire.Object] | None = None
     # Takes out what is private or of no use, and must leave the figures as they are.
     for_snapshot: Callable[[Any], wire.Object] = lambda item: item
+    is_over: Callable[[Any], bool] = lambda item: False  # then a snapshot leaves it out
     # The record if `convert` fails. It must promise no room that the object may hold.
     fallback: Callable[[Any], Record] = lambda item: Record()
 

@@ -10,7 +10,11 @@ from exporter.core.model.queues import Usage
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Workload
 from exporter.core.simulation.admission.kueue.flavors import Assignment
-from exporter.core.simulation.admission.kueue.submission import Submission, submitted
+from exporter.core.simulation.admission.kueue.submission import (
+    Submission,
+    submitted,
+    without_queue_mark,
+)
 from exporter.core.simulation.admission.kueue.waiting import WaitReason
 from exporter.core.simulation.admission.quota import Admitted
 from exporter.core.simulation.bounds.batches import batches_of
@@ -27,7 +31,12 @@ def admit_release(fork: Fork, release: Sequence[Applied]) -> None:
     taken: dict[str, Usage] = {}  # by the workloads before it
     queued = []
     for each in release:
-        each.workload, found = submitted(fork, each.workload, each.templates)
+        workload, staying = each.workload, _staying(each)
+        wanted = workload.replicas * workload.pods_per_replica
+        if staying >= wanted and each.templates and not each.templates[0].daemon:
+            each.workload = without_queue_mark(workload)  # it makes no pod
+            continue
+        each.workload, found = submitted(fork, workload, each.templates)
         if found:
             _admit(fork, each, found, taken)
             queued.append(each)
@@ -37,12 +46,16 @@ def admit_release(fork: Fork, release: Sequence[Applied]) -> None:
             each.workload = _marked(each.workload, by_order)
 
 
+def _staying(applied: Applied) -> int:
+    outdated = applied.outdated()
+    return sum(not (key in outdated or pod.terminating) for key, pod in applied.pods.items())
+
+
 def _admit(fork: Fork, applied: Applied, found: Submission, taken: dict[str, Usage]) -> None:
-    workload, outdated = applied.workload, applied.outdated()
-    staying = sum(not (key in outdated or pod.terminating) for key, pod in applied.pods.items())
+    workload, outdated, staying = applied.workload, applied.outdated(), _staying(applied)
     missing = workload.replicas - staying // workload.pods_per_replica
-    if missing <= 0:
-        return
+    if found.by_default:
+        applied.assumes.append(f"Kueue manages {workload.title}, by the LocalQueue named default")
     own = found.kueue.queues.of_owner(workload.namespace, Owner(workload.kind, workload.name))
     if own and own.admitted and not outdated and len(own.pod_sets) == len(workload.pod_sets):
         flavors = [tuple(dict.fromkeys(each.flavors.values())) for each in own.pod_sets]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 from msgspec import structs
 
@@ -39,8 +39,7 @@ def submitted(
     fork: Fork, workload: Workload, templates: Sequence[PodTemplate]
 ) -> "tuple[Workload, Submission | None]":
     """None if no queue has a say, or too little is known of it. Only the second leaves a mark."""
-    labels = (each.labels.get(key) for each in templates for key in (QUEUE_NAME, _ADMITTED_FROM))
-    name = workload.queue or next(filter(None, labels), "")
+    name = _named_queue(workload, templates)
     if not (templates and workload.namespace) or any(each.daemon for each in templates):
         return workload, None
     if not name and workload.namespace not in _UNMANAGED:
@@ -49,12 +48,23 @@ def submitted(
         name = "default" * (f"{workload.namespace}/default" in fork.records(Kind.LOCAL_QUEUES))
     if not name:
         return workload, None
-    others = tuple(each for each in workload.unmodelled if each != Unmodelled.QUEUE)
+    workload = without_queue_mark(workload)
     unread = [Unmodelled.UNREAD_KIND.of(kind) for kind in KUEUE_KINDS if kind in fork.unread]
     lacked = any(kind in fork.report.absent and not fork.records(kind) for kind in _NEEDED)
     if unread or lacked or not any(map(fork.records, _NEEDED)):
-        return replace(workload, unmodelled=(*others, Unmodelled.QUEUE.value, *unread)), None
-    return replace(workload, unmodelled=others), Submission(fork, workload, templates, name)
+        return reduce(Workload.marked, (Unmodelled.QUEUE.value, *unread), workload), None
+    return workload, Submission(fork, workload, templates, name)
+
+
+def without_queue_mark(workload: Workload) -> Workload:
+    """A manifest has it from its label, until the queue has been looked at."""
+    others = tuple(each for each in workload.unmodelled if each != Unmodelled.QUEUE)
+    return workload if others == workload.unmodelled else replace(workload, unmodelled=others)
+
+
+def _named_queue(workload: Workload, templates: Sequence[PodTemplate]) -> str:
+    labels = (each.labels.get(key) for each in templates for key in (QUEUE_NAME, _ADMITTED_FROM))
+    return workload.queue or next(filter(None, labels), "")
 
 
 class Submission:
@@ -64,6 +74,7 @@ class Submission:
         self.kueue = kueue_of(fork)
         self.workload = workload
         self.is_one_workload = workload.kind in _ONE_WORKLOAD
+        self.by_default = not _named_queue(workload, templates)
         self.flavors = self.kueue.queues.flavors
         self._fork, self._templates, self._local_queue = fork, templates, local_queue
         # Kueue sees a job's own template, before the API server has added to its pods.
