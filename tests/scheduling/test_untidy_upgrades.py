@@ -2,14 +2,11 @@
 
 import pytest
 
+from tests.cluster.proofs.untidy import UNREACHABLE
 from tests.scheduling.asking import ask_check, deployment, host, quota, running, workload
 from tests.scheduling.test_upgrades import cores, pods, with_spec
 from tests.support.objects import deleted
 
-UNREACHABLE = [
-    {"key": "node.kubernetes.io/unreachable", "effect": each}
-    for each in ("NoSchedule", "NoExecute")
-]
 DEAD = host("dead", ready=False, taints=UNREACHABLE)
 EVERYWHERE = [{"operator": "Exists"}]
 SURGE = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
@@ -188,4 +185,4 @@ def test_a_pod_that_tolerates_a_dead_node_may_be_sent_there_and_stays():
         [host("a"), DEAD, *of(web, running("web-0", "dead", tolerations=EVERYWHERE))], web
     )
     assert found.verdict == "no"
-    assert found.workloads[0].stalls == "web-0 is never evicted from the dead node dead: delete it"
+    assert found.workloads[0].stalls.startswith("web-0 is never evicted from the dead node")

@@ -27,7 +27,7 @@ class Kubelets(Watcher):
         for pod in pods:
             if cluster.is_dead(pod.node):
                 pod.waits_for = (
-                    f"{pod.name} is never evicted from the dead node {pod.node}: delete it"
+                    f"{pod.name} is never evicted from the dead node {pod.node}: delete that Node"
                 )
             elif pod.state is PodState.UNREADY:
                 pod.waits_for = self._disk_elsewhere(pod)

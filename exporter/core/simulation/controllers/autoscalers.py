@@ -27,10 +27,13 @@ def autoscaled(fork: Fork, workload: Workload, at_max: bool) -> Workload:
     for kind in needed:
         if any(each.invalid for each in found) or (kind in fork.unread and not found):
             workload = workload.marked(Unmodelled.UNREAD_KIND.of(kind))
-    counts = [_count(each, workload.replicas, at_max) for each in found if not each.invalid]
-    replicas = max(counts, default=workload.replicas)
-    dips = workload.states_replicas and not workload.maker and workload.replicas < replicas
-    return replace(workload, replicas=replicas, dips_to=workload.replicas if dips else None)
+    valid = [each for each in found if not each.invalid]
+    least, most = (
+        max((_count(each, workload.replicas, at) for each in valid), default=workload.replicas)
+        for at in (False, at_max)
+    )
+    dips = workload.states_replicas and not workload.maker and workload.replicas < least
+    return replace(workload, replicas=most, dips_to=workload.replicas if dips else None)
 
 
 def _count(autoscaler: Autoscaler, replicas: int, at_max: bool) -> int:

@@ -244,9 +244,8 @@ class Check:
         self._competing = [each.batch() for each in self._rivals]
         self._competing += (
             each.batch()
-            for each in self.start.neighbours
+            for each in self.start.neighbours_with_room
             if (each.pod.template.priority or 0) >= self._outranks
-            and has_room(self._at_best, each.pod)
         )
         for rollout in self.rollouts:
             batches, old_pods = rollout.release_room(fork, self.start.templates)

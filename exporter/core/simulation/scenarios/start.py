@@ -42,6 +42,7 @@ class Start:
     ) -> None:
         self.baseline = baseline
         self.applied = [Applied(baseline.fork, each) for each in workloads]
+        self._identities = set(map(_identity, workloads))
         own = {key for each in self.applied for key in each.pods}
         cluster = Cluster(baseline.fork)
         self.fork = fork = cluster.fork
@@ -80,17 +81,20 @@ class Start:
     @cached_property
     def neighbours(self) -> list[Neighbour]:
         """Those outside the release that may yet make a pod."""
-        own = {(w.kind, w.namespace, w.name) for w in (each.workload for each in self.applied)}
-        return [
-            each
-            for each in self.baseline.neighbours
-            if (each.workload.kind, each.workload.namespace, each.workload.name) not in own
-            and (not each.goes_in_turn or has_room(self._emptiest, each.pod))
-        ]
+        with_room = set(map(id, self.neighbours_with_room))
+        found = filter(self._is_outside, self.baseline.neighbours)
+        return [each for each in found if id(each) in with_room or not each.goes_in_turn]
 
     @cached_property
-    def _emptiest(self) -> Fork:
-        return self._without_pods_of(self.applied)
+    def neighbours_with_room(self) -> list[Neighbour]:
+        if not (self.baseline.neighbours and (self.applied or self.evicted.frees_room)):
+            return self.baseline.neighbours_with_room
+        fork = self._without_pods_of(self.applied)
+        found = filter(self._is_outside, self.baseline.neighbours)
+        return [each for each in found if has_room(fork, each.pod)]
+
+    def _is_outside(self, neighbour: Neighbour) -> bool:
+        return _identity(neighbour.workload) not in self._identities
 
     def _without_pods_of(self, workloads: Iterable[Applied]) -> Fork:
         fork = self.fork.fork()
@@ -129,3 +133,7 @@ class Start:
             replay.add(each.controller(cluster))
         for key, record in self.terminating.items():
             replay.kubelets.follow(cluster.pod(key, record))
+
+
+def _identity(workload: Workload) -> tuple[str, str, str]:
+    return workload.kind, workload.namespace, workload.name
