@@ -391,3 +391,8 @@ def test_an_old_pod_keeps_its_size_until_its_round():
     objects = [*pool("ab"), *replicas("db", "ab", 4, owner="StatefulSet")]
     found = ask_check([*objects, deployment("db", 2, 1, kind="StatefulSet")], roll=("pool=p",))
     assert (found.verdict, found.roll.least_surge) == ("maybe", 1)
+
+
+def test_a_pod_that_is_lost_keeps_its_room_until_its_round():
+    objects = [*pool("ab"), running("web-0", "a", 3), running("bare", "b", 2, owner=None)]
+    assert ask_check(objects, roll=("pool=p",), force=True).verdict == "maybe"

@@ -18,6 +18,7 @@ from exporter.core.simulation.bounds.rollouts import Rollout
 from exporter.core.simulation.bounds.room import Shortage, doubtful_batches
 from exporter.core.simulation.cluster.dead_nodes import attracts, dead_nodes
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.node_changes import HOSTNAME
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios.baseline import Baseline, Waiting, has_room
 from exporter.core.simulation.scenarios.runs import REPLAYS, Run
@@ -252,7 +253,7 @@ class Check:
             for each in batches:
                 if self._is_required(each):
                     self._to_prove.append(each)
-                elif (each.template.priority or 0) >= self._outranks:
+                elif (each.template.priority or 0) >= self._outranks or _closes_domains(each):
                     self._competing.append(each)
             self._competing += old_pods
         remove_expendable(fork, self._to_prove)
@@ -272,8 +273,10 @@ class Check:
 
     def _lacks_room(self, *, today: bool = False) -> bool:
         """For certain, and whatever the autoscalers add, unless on today's nodes alone."""
-        for each in self.rollouts:
-            if any(map(self._is_required, each.batches)):
+        for each, applied in zip(self.rollouts, self.start.applied, strict=False):
+            # A rollout that is ahead of a drain may get past where it would stall behind it.
+            is_drained = not applied.running.keys().isdisjoint(self.start.evicted.ended)
+            if any(map(self._is_required, each.batches)) and not is_drained:
                 stalls = each.lacks_room_beside_old(self._at_best, self.batches)
                 if stalls and (today or not self._growth.helps(each.batches)):
                     return True
@@ -304,11 +307,13 @@ class Check:
     @cached_property
     def _shortage(self) -> Shortage:
         fork, rivals = self.start.fork, {each.batch(): each for each in self._rivals}
+        today = self.start.baseline.fork  # a pod that a displaced one holds off is not ahead of it
         highest = max(each.template.priority or 0 for each in self._required)
         ahead = [
             batch
             for batch, (pod, pods) in rivals.items()
             if (pod.template.priority or 0) >= highest
+            and (not self.start.evicted.ended or pod.fits_on_any(today, today.nodes()))
             and not self.start.evicted.frees_room
             and not any(each.node or each.nominated for each in pods.values())
             and not pod.unmodelled(fork)
@@ -321,6 +326,11 @@ class Check:
 def _are_queued(batches: Iterator[Batch]) -> bool:
     marks = (each.workload.unmodelled for each in batches)
     return any(cause.startswith(Unmodelled.QUEUE) for each in marks for cause in each)
+
+
+def _closes_domains(batch: Batch) -> bool:
+    """Preemption frees one node, which is no help against such a pod on another."""
+    return any(each.topology_key != HOSTNAME for each in batch.template.constraints.anti_affinity)
 
 
 def _titles(workloads: Iterator[Workload]) -> str:

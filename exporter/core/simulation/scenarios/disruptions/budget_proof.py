@@ -37,11 +37,7 @@ class BudgetProof:
             return
         self._outdated = {key for each in applied for key in each.outdated()}
         self._spare_after = _spare_after_release(budgets, applied)
-        # A controller may delete these before their eviction is ever allowed.
-        groups = {restart_group(p) for p in departures.evicted.values() if not budgets.refusal(p)}
-        self._go_anyway = self._outdated | {
-            key for key, pod in departures.evicted.items() if restart_group(pod) in groups - {None}
-        }
+        self._go_anyway = self._outdated | self._deleted_with_others()
         leaving: dict[Budget, dict[str, Pod]] = {}
         for key, pod in departures.pods.items():
             found = budgets.of(pod)
@@ -54,6 +50,21 @@ class BudgetProof:
         self.doubtful += self._may_wait_for_each_other()
         if departures.disruption.rolled:
             self.doubtful += self._may_hold_new_pods(applied)
+
+    def _deleted_with_others(self) -> set[str]:
+        """The pods of a group or a failing Job of which one can go now. They need no eviction."""
+        departures = self._departures
+        units = {
+            key: unit
+            for key, pod in departures.pods.items()
+            if (unit := restart_group(pod) or (key in departures.lost and workload_name(pod)))
+        }
+        going = {
+            units[key]
+            for key in units.keys() - departures.with_others.keys()
+            if key not in departures.evicted or not self._budgets.refusal(departures.pods[key])
+        }
+        return {key for key, unit in units.items() if unit in going}
 
     def _refuse(self, budget: Budget, pods: dict[str, Pod]) -> None:
         for key, pod in pods.items():
@@ -97,6 +108,8 @@ class BudgetProof:
 
         best = max(spare, after) + self._pending(budget) + any(k in self._outdated for k in pods)
         best += sum(key not in departures.lost for key in free)
+        if budget in self._spare_after:  # the release's pods that are not Ready may yet start
+            best += max(0, budget.expected_pods - budget.current_healthy)
         if best < for_unready:
             self._refuse(budget, asked)
         elif ready:

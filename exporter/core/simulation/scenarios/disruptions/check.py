@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import cast
 
 from exporter.core.model.printable import NAMES_SHOWN, some_of
@@ -214,7 +215,7 @@ class DisruptionCheck(Check):
 
     @cached_property
     def _roll(self) -> RollProof:
-        return RollProof(self.departures, self.start, self.batches, self._nodes.replacements)
+        return RollProof(self.departures, self.start, self.batches, self._nodes)
 
     @cached_property
     def _first_doubtful(self) -> Batch | None:
@@ -223,7 +224,9 @@ class DisruptionCheck(Check):
         if not (self._rivals or self.start.neighbours) and self._roll.empty_node_takes_any_other():
             return None
         rounds = (self._variant(cordoned=each) for each in self._roll.worst_rounds())
-        return next(filter(None, (each._first_doubtful for each in rounds)), None)
+        # A release begins among its old pods, which the rounds take to have gone.
+        first = Check(self.start.baseline, self.workloads, self._nodes.with_surge, self._within)
+        return next(filter(None, (each._first_doubtful for each in chain([first], rounds))), None)
 
     def _roll_exhausts_a_budget(self) -> bool:
         paced = self.budgets.paced.items() if self.disruption.rolled else ()

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import count, cycle, islice
 
+from msgspec import structs
+
 from exporter.core.model.nodes import location_of
 from exporter.core.model.workloads import Workload
 from exporter.core.simulation.bounds.rollouts import hold_excess
@@ -29,14 +31,18 @@ class Nodes:
         )
         self.replacements: dict[str, str] = {}  # by the rolled node, once `at_end` has made them
 
+    def with_surge(self, cluster: Cluster) -> Evicted:
+        for name in self.surge_like:
+            self.add_like(cluster.fork, name)
+        return Evicted(frees_room=bool(self.surge_like))
+
     def at_beginning(self, cluster: Cluster) -> Evicted:
         """No pod has gone yet."""
         for name in self._disruption.drained:
             cordon(cluster.fork, name)
         for name in self._disruption.stopped:
             kill(cluster.fork, name)
-        for name in self.surge_like:
-            self.add_like(cluster.fork, name)
+        self.with_surge(cluster)
         return Evicted(to_replace=self._departures.replaced, outages=self._disruption.outages)
 
     def at_end(
@@ -58,7 +64,7 @@ class Nodes:
             if name in cordoned:
                 cordon(fork, self.replacements[name])
         if cordoned:
-            self._keep_what_old_pods_hold_more(fork)
+            self.keep_room_of_old_pods(fork)
         if self._disruption.rolled:
             fork.remove_nodes(self._disruption.rolled)
         return Evicted(
@@ -69,11 +75,16 @@ class Nodes:
             outages=self._disruption.outages,
         )
 
-    def _keep_what_old_pods_hold_more(self, fork: Fork) -> None:
-        """Until its round, a pod takes more of its node than a smaller replacement would."""
-        for key, pod in self._departures.replaced.items():
-            if name := self.replacements.get(pod.node):
-                hold_excess(fork, name, key, pod, self._departures.template(key))
+    def keep_room_of_old_pods(self, fork: Fork) -> None:
+        """Until its round, a pod takes its room, though its replacement is smaller or is none."""
+        departures = self._departures
+        for key, pod in departures.pods.items():
+            if (name := self.replacements.get(pod.node)) and key in departures.replaced:
+                hold_excess(fork, name, key, pod, departures.template(key))
+            elif name and key in departures.lost:
+                fork.put(
+                    fork.node(name).with_copies([f"old {key}"], structs.replace(pod, node=name))
+                )
 
     def add_like(self, fork: Fork, name: str) -> str:
         """Without the pods of the release's DaemonSets, which their controllers make."""

@@ -18,7 +18,9 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import HOSTNAME, cordon
 from exporter.core.simulation.cluster.nodes import in_millis
 from exporter.core.simulation.scenarios.disruptions.departures import Departures
+from exporter.core.simulation.scenarios.disruptions.nodes import Nodes
 from exporter.core.simulation.scenarios.start import Start
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.inter_pod_affinity import held_terms
 
 _MOST_CHOICES = 24
@@ -30,11 +32,11 @@ class RollProof:
         departures: Departures,
         start: Start,
         batches: Sequence[Batch],
-        replacements: Mapping[str, str],
+        nodes: Nodes,
     ) -> None:
         self._departures, self._disruption = departures, departures.disruption
         self._start, self._fork = start, start.fork
-        self._batches, self._replacements = batches, replacements
+        self._batches, self._nodes, self._replacements = batches, nodes, nodes.replacements
 
     def worst_rounds(self) -> Iterator[Sequence[str]]:
         """Sets of nodes. If all pods find room without each, in any order, then no pod waits.
@@ -44,18 +46,21 @@ class RollProof:
         at_once, fork = self._disruption.max_unavailable, self._departures.baseline.fork
         # A node that takes no pod now is of no use until its own round, which may be the last.
         closed = [name for name in self._disruption.rolled if fork.node(name).node.state != "ready"]
-        names = list(self._largest(at_once, closed))
+        before_their_round = self._fork.fork()
+        self._nodes.keep_room_of_old_pods(before_their_round)
+        names = list(self._largest(before_their_round, at_once, closed))
         at_once = min(at_once, len(names))
         if comb(len(names), at_once) > _MOST_CHOICES:
             at_once = len(names)
         return ([*closed, *each] for each in combinations(names, at_once))
 
-    def _largest(self, number: int, but: Sequence[str] = ()) -> Iterator[str]:
+    def _largest(self, fork: Fork, number: int, but: Sequence[str] = ()) -> Iterator[str]:
         """All but those for which so many others of their kind have as much of everything."""
+        sizes = self._sizes(fork)
         for names in self._kinds:
             kept: list[tuple[int, ...]] = []
-            for name in sorted(names, key=self._sizes.__getitem__, reverse=True):
-                size = self._sizes[name]
+            for name in sorted(names, key=sizes.__getitem__, reverse=True):
+                size = sizes[name]
                 larger = sum(all(map(int.__ge__, other, size)) for other in kept)
                 if larger < number and name not in but:
                     kept.append(size)
@@ -67,7 +72,7 @@ class RollProof:
         alone = disruption.nodes == disruption.rolled and not departures.with_others
         if not (alone and disruption.max_surge and disruption.max_unavailable == 1):
             return False
-        if self._start.applied or len(set(self._sizes.values())) > 1:
+        if self._start.applied or len(set(self._sizes(self._fork).values())) > 1:
             return False
         held: dict[str, Counter[str]] = {}
         for key, pod in departures.replaced.items():
@@ -110,13 +115,18 @@ class RollProof:
         if batch is None or needed < 1 or self._start.applied or departures.returning:
             return False
 
+        # These rules hold for a new pod, and those that have yet to move need not meet them.
+        free = PreparedPod(self._fork, batch.template.constrained(spread=(), affinity=()))
+
         def lacks_room(name: str) -> bool:
-            fork: Fork = self._fork.fork()
+            fork = self._fork.fork()
             fork.remove_pods(self._start.terminating)
             cordon(fork, self._replacements[name])
-            return Shortage(fork, [replace(batch, count=min(needed, len(pods)))], []).is_certain
+            return Shortage(
+                fork, [replace(batch, pod=free, count=min(needed, len(pods)))], []
+            ).is_certain
 
-        return any(map(lacks_room, list(self._largest(1))[:_MOST_CHOICES]))
+        return any(map(lacks_room, list(self._largest(self._fork, 1))[:_MOST_CHOICES]))
 
     @cached_property
     def _kinds(self) -> list[list[str]]:
@@ -129,11 +139,15 @@ class RollProof:
         by_eligibility = {pod.eligibility_key: pod for pod in pods}.values()
         ineligible = [set(pod.ineligible(fork)) for pod in by_eligibility]
         with_claims = [pod for pod in pods if pod.reserves or pod.template.volume_claims]
+        lost: dict[str, set[tuple[int, int]]] = {}  # each may have a part in a rule, until it goes
+        for old in map(self._departures.pods.__getitem__, self._departures.lost):
+            lost.setdefault(old.node, set()).add((id(old.labels), id(old.constraints)))
         kinds: dict[Hashable, list[str]] = {}
         for name, new in self._replacements.items():
             node = fork.node(new)
             kind = (
                 tuple(map(node.node.labels.get, labels)),
+                frozenset(lost.get(name, ())),
                 tuple(new in each for each in ineligible),
                 tuple(pod.room(fork, node).copies for pod in with_claims),
                 frozenset(
@@ -143,9 +157,8 @@ class RollProof:
             kinds.setdefault(kind, []).append(name)
         return list(kinds.values())
 
-    @cached_property
-    def _sizes(self) -> dict[str, tuple[int, ...]]:
-        """Of each empty node, as far as the pods can tell: like machines differ by some bytes."""
+    def _sizes(self, fork: Fork) -> dict[str, tuple[int, ...]]:
+        """Of each node's room, as far as the pods can tell: like machines differ by some bytes."""
         total, step = Counter[str](), Counter[str]()
         for batch in self._batches:
             for name, amount in in_millis(batch.template.requests).items():
@@ -153,8 +166,7 @@ class RollProof:
                 step[name] = gcd(step[name], amount)
         return {
             old: tuple(
-                min(self._fork.node(new).free.get(name, 0), total[name]) // step[name]
-                for name in +total
+                min(fork.node(new).free.get(name, 0), total[name]) // step[name] for name in +total
             )
             for old, new in self._replacements.items()
         }
