@@ -224,6 +224,20 @@ def test_no_node_is_added_in_a_zone_that_is_lost():
     assert verdicts(autoscaler()) == {"a": "no"}
 
 
+@pytest.mark.parametrize(
+    ("pool", "verdict", "fate"),
+    [
+        (node_pool("q", limits={"cpu": "6"}), "maybe", "placed"),
+        (node_pool("q", limits={"cpu": "5"}), "no", "no_room"),  # either pod, but not both
+        (status_map(node_group(eks_name("q"), 0, 3)), "maybe", "no_room"),
+    ],
+)
+def test_a_loss_is_not_excused_by_a_pool_of_which_too_little_is_known(pool, verdict, fate):
+    cluster = [pool, host("a", 6), host("b", 1), running("old-1", "a", 3), running("old-2", "a", 3)]
+    answer = ask_check(cluster, outage=("a",))
+    assert (answer.verdict, {each.fate for each in answer.displaced}) == (verdict, {fate})
+
+
 def test_a_rollout_that_needs_a_spare_node_gets_one():
     release = deployment("old", 1, 3, strategy={"rollingUpdate": {"maxUnavailable": 0}})
     assert ask_check(karpenter(0), release).verdict == "no"

@@ -12,6 +12,7 @@ from tests.support.exporter import eventually, serve
 from tests.support.gpu_objects import gpu_node
 from tests.support.objects import GPU, listing, node, pod
 from tests.support.processes import loopback
+from tests.support.pools import eks_name, node_group, node_pool, status_map
 from tests.views import hostile
 from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS
 from tests.views.reader import VIEWS, Reader
@@ -73,6 +74,27 @@ def hostile_names(tmp_path_factory):
     with serving(tmp_path_factory, [*hostile.OBJECTS, *hostile.QUEUES, waiting], config) as url:
         eventually(lambda: b"worked out" not in loopback.request("GET", f"{url}/queues").data)
         yield url
+
+
+@pytest.fixture(scope="module")
+def with_pools(tmp_path_factory):
+    pool = node_pool("h100", limits={GPU: "8", "memory": "8Ti"}, held={GPU: 24, "memory": "6Ti"})
+    group = node_group(eks_name("spot"), 0, 4, backoff=f"no stock {hostile.TEXT}")
+    objects = [node("a"), pod("train", {GPU: 8}), pool, status_map(group)]
+    with serving(tmp_path_factory, objects) as url:
+        yield url
+
+
+def test_pools_are_one_click_from_the_overview_and_a_pod_tells_what_stops_each(reader, with_pools):
+    reader.open(with_pools)
+    assert "The pool spot adds no node: no stock" in reader.text("#wrong")
+    reader.follow("Pools", "nav")
+    h100, spot = reader.texts("#pools tbody tr")
+    assert "at limit" in h100
+    assert f"24 of 8 {GPU} 16 over" in h100
+    assert "0 of 4 nodes" in spot
+    reader.open(f"{with_pools}/pods/default/train")
+    assert f"h100 its limit of 8 {GPU} leaves 0" in reader.text("#pools")
 
 
 def test_one_of_1213_nodes_is_found_by_name(reader, only_nodes):

@@ -56,10 +56,13 @@ class DisruptionCheck(Check):
             return Verdict.NO
         if self.is_yes:
             return Verdict.YES
-        short = super().verdict is Verdict.NO
-        if departures.dead and (short or departures.stuck):
-            short = self._fenced.verdict is Verdict.NO
-        return Verdict.NO if short or self._roll_exhausts_a_budget() else Verdict.MAYBE
+        return Verdict.NO if self._is_short() or self._roll_exhausts_a_budget() else Verdict.MAYBE
+
+    def _is_short(self) -> bool:
+        short = self._is_refused or bool(self._first_doubtful and self._lacks_room())
+        if self.departures.dead and (short or self.departures.stuck):
+            return self._fenced.verdict is Verdict.NO
+        return short
 
     @property
     def is_yes(self) -> bool:
@@ -125,7 +128,9 @@ class DisruptionCheck(Check):
     @cached_property
     def displaced(self) -> list[Displaced]:
         run = cast(DisruptionRun, self.shown)
-        return Fates(self.departures, run, all_find_room=self.verdict is Verdict.YES).of_all()
+        return Fates(
+            self.departures, run, all_find_room=self.verdict is Verdict.YES, is_short=self._is_short
+        ).of_all()
 
     def fates_at_little_cost(self) -> list[Displaced]:
         """With one run at most, and without the scheduler's words."""
@@ -133,7 +138,7 @@ class DisruptionCheck(Check):
         proven = not (departures.evicted or self._is_refused or self._quotas.doubtful)
         if not (proven and super().is_yes and (not departures.stuck or self._fenced.is_yes)):
             run = cast(DisruptionRun, self.first_run)
-        return Fates(departures, run, explain=False).of_all()
+        return Fates(departures, run, explain=False, is_short=self._is_short).of_all()
 
     @cached_property
     def down(self) -> list[WorkloadName]:

@@ -1,9 +1,10 @@
 """Each displaced pod's fate and its cause, from what is known beforehand and from one run."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache
 from typing import NamedTuple
 
-from exporter.core.model.records import Pod
+from exporter.core.model.records import Kind, Pod
 from exporter.core.simulation.bounds.expendable import is_expendable
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.controllers.controller import Controller
@@ -30,9 +31,11 @@ class Fates:
         *,
         all_find_room: bool = False,  # so that a run which fails to find it does not count
         explain: bool = True,
+        is_short: Callable[[], bool],  # for certain, whatever the pools add
     ) -> None:
         self._departures, self._run = departures, run
         self._all_find_room, self._explain = all_find_room, explain
+        self._is_short = cache(is_short)
         self._out = set(departures.disruption.nodes)
         self._known: dict[Hashable, tuple[Fate, str]] = {}
 
@@ -55,7 +58,7 @@ class Fates:
             yield Fate.LOST, cause
         scaled = f"only if pool {run.scaled[key]} adds a node" if run and key in run.scaled else ""
         if run and key in run.without_node:
-            if pools := _unsized_pools(run, run.without_node[key][1]):
+            if (pools := _unsized_pools(run, run.without_node[key][1])) and not self._is_short():
                 scaled = f"only if pool {pools[0]} adds a node, of a size that we have not seen"
             else:
                 yield self._without_node(run, *run.without_node[key])
@@ -103,6 +106,8 @@ class Fates:
 
 
 def _unsized_pools(run: DisruptionRun, pod: SimulatedPod) -> list[str]:
+    """Only NodePools count. Of a node group with no size, not even the taints are known."""
     if not pod.template or pod.state is not PodState.PENDING:
         return []
-    return run.scale_up.unsized_pools(run.templates.prepared(pod.template))
+    pools = run.scale_up.unsized_pools(run.templates.prepared(pod.template))
+    return [name for name in pools if name in run.fork.records(Kind.NODE_POOLS)]
