@@ -66,6 +66,15 @@ def autoscaler(more_nodes=2, taints=(), **group):
     return [status, made, *member("a")[1:], running("old-a", "a", 3)]
 
 
+def two_sizes():
+    pool = node_pool("p", requirement(TYPE, "In", "4", "16"), limits={"cpu": "38"})
+    nodes = (
+        host(f"n{cpu}", cpu, labels={POOL: "p", TYPE: str(cpu)}, unschedulable=True)
+        for cpu in (4, 16)
+    )
+    return [pool, *nodes, *(running(f"agent-{n}", n, 1, owner="DaemonSet") for n in ("n4", "n16"))]
+
+
 def outcome(answer):
     added = {each.pool: each.nodes for each in answer.scale_up}
     return answer.verdict, answer.replays and answer.replays.placed, added
@@ -181,6 +190,8 @@ def test_a_node_on_its_way_counts_once(joined):
     assert outcome(answer) == ("maybe", 20, {})
     assert answer.depends_on == ["nodes that are on their way, in p"]
     assert ask_check(cluster, deployment("new", 4)).verdict == "no"
+    if joined:
+        assert ask_check(cluster, deployment("new"), outage=("b",)).unplaced == 1
 
 
 def test_new_nodes_go_where_a_spread_or_a_volume_needs_them():
@@ -259,6 +270,7 @@ def test_add_like_a_pool():
     [
         (karpenter(), {}, 6),
         (autoscaler(), {}, 6),
+        (two_sizes(), {}, 33),  # fifteen on each of two large nodes, and three on a small one
         (autoscaler(target=2), {}, 6),  # one of the two is on its way
         (karpenter(), {"affinity": apart(term("new", HOST))}, 2),
         (karpenter(4, nodes=("a", "b")), {"topologySpreadConstraints": [spread("new", ZONE)]}, 12),

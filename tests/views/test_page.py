@@ -11,8 +11,8 @@ from tests.support.browser import chromium
 from tests.support.exporter import eventually, serve
 from tests.support.gpu_objects import gpu_node
 from tests.support.objects import GPU, listing, node, pod
-from tests.support.processes import loopback
 from tests.support.pools import eks_name, node_group, node_pool, status_map
+from tests.support.processes import loopback
 from tests.views import hostile
 from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS
 from tests.views.reader import VIEWS, Reader

@@ -75,7 +75,6 @@ def _group(
     state, cause = _state(pool, claims)
     if state is PoolState.CAN_GROW and _is_at_limit(requirements, sizes, limits, capacity):
         state = PoolState.AT_LIMIT
-    by_type = {each.node.labels.get(INSTANCE_TYPE): each for each in sizes}
     return Group(
         name,
         name,
@@ -87,11 +86,7 @@ def _group(
         pool.replicas or 0,
         tuple(each.name for each in members),
         tuple(sizes),
-        tuple(
-            _arrival(each, by_type, settings)
-            for each in claims
-            if not (each.initialized or each.failure)
-        ),
+        tuple(_arrivals(claims, sizes, settings)),
         pool.labels,
         accelerators_in(sizes, settings) or _declared_accelerators(pool, settings),
         may_have_accelerators(requirements),
@@ -173,13 +168,24 @@ def _is_at_limit(
     return named_values(on_key(others, INSTANCE_TYPE)) == [] or not may_measure(others, {}, left)
 
 
-def _arrival(claim: NodeClaim, sizes: Mapping[str | None, NodeSize], settings: Settings) -> Arrival:
-    if claim.node is None:
-        return Arrival(1, None)
-    size = sizes.get(claim.node.labels.get(INSTANCE_TYPE)) or described_size(claim.node, settings)
-    labels = size.node.labels | claim.node.labels  # with those that agents will add
-    node = structs.replace(size.node, labels=labels)
-    return Arrival(1, size._replace(node=node, launched=claim.node), claim.node_name)
+def _arrivals(
+    claims: list[NodeClaim], sizes: list[NodeSize], settings: Settings
+) -> Iterator[Arrival]:
+    by_type = {each.node.labels.get(INSTANCE_TYPE): each for each in sizes}
+    alike: dict[object, NodeSize] = {}
+    for claim in (each for each in claims if not (each.initialized or each.failure)):
+        if claim.node is None:
+            yield Arrival(1, None)
+            continue
+        if (key := frozenset(claim.node.labels.items())) not in alike:
+            size = by_type.get(claim.node.labels.get(INSTANCE_TYPE)) or described_size(
+                claim.node, settings
+            )
+            labels = size.node.labels | claim.node.labels  # with those that agents will add
+            alike[key] = size._replace(
+                node=structs.replace(size.node, labels=labels), launched=claim.node
+            )
+        yield Arrival(1, alike[key], claim.node_name)
 
 
 def _declared_accelerators(pool: NodePool, settings: Settings) -> frozenset[str]:

@@ -32,11 +32,8 @@ class NodeClassReference(Wire, frozen=True):
     name: str = ""
 
 
-class ClaimSpec(Wire, frozen=True):
+class TemplateSpec(Wire, frozen=True):
     taints: tuple[Taint, ...] = ()
-
-
-class TemplateSpec(ClaimSpec, frozen=True):
     requirements: tuple[PoolRequirement, ...] = ()
     node_class_ref: NodeClassReference = NodeClassReference()
 
@@ -75,7 +72,6 @@ class ClaimStatus(Wire, frozen=True):
 
 
 class NodeClaim(Object, frozen=True):
-    spec: ClaimSpec = ClaimSpec()
     status: ClaimStatus = ClaimStatus()
 
 
@@ -144,7 +140,6 @@ def to_node_claim(item: NodeClaim, settings: Settings) -> model.NodeClaim:
             capacity,
             _amounts(status.allocatable, "status.allocatable", reader) or capacity,
             labels=labels,
-            taints=item.spec.taints,
             gpu_labels=read_gpu_labels(labels, capacity, reader),
         )
     elif (launch := conditions.get("Launched")) and launch.reason != "AwaitingReconciliation":

@@ -43,18 +43,18 @@ class NewNodes:
         return dict(sorted(found.items()))
 
     def template(
-        self, pool: str, size: NodeSize, labels: Mapping[str, str | None], taints: tuple[Taint, ...]
+        self, pool: str, size: NodeSize, labels: Mapping[str, str], taints: tuple[Taint, ...]
     ) -> NodeTemplate:
-        """`labels` differ from those of the size. None takes one away."""
+        """`labels` differ from those of the size."""
         key = pool, id(size.node), frozenset(labels.items()), taints
         if key not in self._made:
             self._made[key] = self._template(POOL_PREFIX + pool, size, labels, taints)
         return self._made[key]
 
     def _template(
-        self, name: str, size: NodeSize, given: Mapping[str, str | None], taints: tuple[Taint, ...]
+        self, name: str, size: NodeSize, given: Mapping[str, str], taints: tuple[Taint, ...]
     ) -> NodeTemplate:
-        labels: dict[str, str | None] = {
+        labels = {
             key: name
             if value and value == size.example and NODE_NAME_LABEL.fullmatch(key)
             else value
@@ -70,7 +70,7 @@ class NewNodes:
             unschedulable=False,
             state_taints=(),
             allocatable=size.node.allocatable | healthy,
-            labels={key: value for key, value in labels.items() if value is not None},
+            labels=labels,
             taints=taints,
         )
         if not size.example:

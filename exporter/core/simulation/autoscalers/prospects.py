@@ -94,7 +94,7 @@ def lasting(lost: Sequence[Term]) -> tuple[Term, ...]:
     )
 
 
-def _takes(fork: Fork, candidate: Candidate, pod: PreparedPod) -> bool:
+def takes(fork: Fork, candidate: Candidate, pod: PreparedPod) -> bool:
     grown = fork.fork()
     return pod.fits_on_any(grown, [add_node(grown, candidate.template, 0)])
 
@@ -106,7 +106,7 @@ def _arriving(scaler: Scaler, fork: Fork, pod: PreparedPod, sized_too: bool) -> 
         for a in scaler.group.arrivals
         if sized_too and (each := scaler.arriving(a))
     }
-    if any(scaler.copies(each, pod) and _takes(fork, each, pod) for each in candidates.values()):
+    if any(scaler.copies(each, pod) and takes(fork, each, pod) for each in candidates.values()):
         return found
     if any(each.size is None for each in scaler.group.arrivals):
         unbounded = _prospect(scaler, fork, pod, {})
@@ -131,7 +131,7 @@ def _prospect(scaler: Scaler, fork: Fork, pod: PreparedPod, left: Amounts) -> Pr
     if cause := scaler.halt(fork):
         return refused(cause)
     large.sort(key=lambda each: (nodes_within(left, each.size.counted) == 0, each.guessed))
-    best = next((each for each in large if _takes(fork, each, pod)), None)
+    best = next((each for each in large if takes(fork, each, pod)), None)
     if best is None and (large or _needs_partner(fork, pod)):
         return refused("the pod's affinity, spread, ports or claims rule out a new node")
     sized = best is not None and not best.guessed

@@ -104,7 +104,7 @@ class ScaleUp(Watcher):
                     for _ in range(min(arrival.nodes, MAX_ADDED_NODES - self._number)):
                         self._number += 1
                         names.append(add_node(fork, found.template, self._number))
-                elif not (now := fork.node(arrival.name)).node.unschedulable:
+                elif _is_left_alone(now := fork.node(arrival.name)):
                     fork.put_node_object(_started(now, found.template))
                     names.append(arrival.name)
                 self._arrived.update(names)
@@ -164,6 +164,11 @@ class ScaleUp(Watcher):
 
 def _rank(pod: PreparedPod, pods: int, choice: tuple[Scaler, Candidate]) -> tuple[float, ...]:
     return choice[0].rank(choice[1], pod, pods)
+
+
+def _is_left_alone(node: SimulatedNode) -> bool:
+    """It is not cordoned, and no drain or outage has touched it."""
+    return node.node is node.origin.node and not node.node.unschedulable
 
 
 def _started(now: SimulatedNode, template: NodeTemplate) -> SimulatedNode:

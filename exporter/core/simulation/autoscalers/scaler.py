@@ -16,7 +16,7 @@ from exporter.core.simulation.cluster.node_changes import HOSTNAME
 from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 
-Labels = dict[str, str | None]
+Labels = dict[str, str]
 
 OTHER_POOL = "the pod asks for another pool"
 _MOST_VARIANTS = 32
@@ -61,6 +61,7 @@ class Scaler:
         self.group, self.fork = group, fork
         self._new_nodes, self._lost = new_nodes, lost
         self._copies: dict[tuple[int, PreparedPod], int] = {}
+        self._arriving: dict[int, Candidate | None] = {}
         self._options: dict[object, Options] = {}
         self._by_pod: dict[tuple[PreparedPod, bool], Options] = {}
 
@@ -113,10 +114,11 @@ class Scaler:
     def arriving(self, arrival: Arrival) -> Candidate | None:
         if not (size := arrival.size):
             return None
-        template = self.plain_node(size)
-        if any(term.matches("", template.node.labels) for term in self._lost):
-            return None
-        return Candidate.of(template, size)
+        if id(size) not in self._arriving:
+            template = self.plain_node(size)
+            is_lost = any(term.matches("", template.node.labels) for term in self._lost)
+            self._arriving[id(size)] = None if is_lost else Candidate.of(template, size)
+        return self._arriving[id(size)]
 
     def options(self, pod: PreparedPod, later: bool = False) -> Options:
         if (known := self._by_pod.get((pod, later))) is None:
@@ -191,4 +193,4 @@ class Scaler:
         ):
             labels = dict(zip((key for key, _, _ in choices), values, strict=True))
             labels |= {name: labels[ALIASES[name]] for name in old_names}
-            yield {**self.group.labels, **labels}, guessed
+            yield self.group.labels | {k: v for k, v in labels.items() if v is not None}, guessed

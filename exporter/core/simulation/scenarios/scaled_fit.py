@@ -1,10 +1,12 @@
 """The nodes that pools would add for more and more replicas, until each is at its limit."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from exporter.core.pools.groups import nodes_within
-from exporter.core.simulation.autoscalers.prospects import Autoscalers
+from exporter.core.model.quantity import EXACT
+from exporter.core.pools.groups import left_of, nodes_within
+from exporter.core.simulation.autoscalers.prospects import Autoscalers, takes
 from exporter.core.simulation.autoscalers.scaler import Candidate, Scaler
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import MAX_ADDED_NODES, add_node
@@ -28,31 +30,45 @@ def new_room(fork: Fork, pods: Sequence[PreparedPod]) -> NewRoom:
     for scaler in (each for each in autoscalers.scalers if each.group.pool in pools):
         arrivals = ((scaler.arriving(each), each.nodes) for each in scaler.group.arrivals)
         nodes += ((each, number) for each, number in arrivals if each)
-        if (more := _at_limit(scaler, pods)) is None:
+        if (more := _at_limit(fork, scaler, pods)) is None:
             return NewRoom(pools, None)
         nodes += more
     return NewRoom(pools, nodes)
 
 
-def _at_limit(scaler: Scaler, pods: Sequence[PreparedPod]) -> list[tuple[Candidate, int]] | None:
-    """Of the size that holds the most pods, shared out evenly among its zones."""
-    most, best = 0, list[Candidate]()
-    for pod in pods if scaler.group.grows else ():
-        for each in scaler.options(pod).candidates:
-            if each.guessed or scaler.ignores(pod.template) or not scaler.would_add(each, pod):
-                continue
-            if (nodes := nodes_within(scaler.group.left, each.size.counted)) is None:
-                return None
-            if (copies := nodes * scaler.copies(each, pod)) > most:
-                most, best = copies, [each]
-            elif best and copies == most and each.size.counted == best[0].size.counted:
-                best.append(each)
-    if not any(
-        pod.template.constraints.spread or pod.template.constraints.anti_affinity for pod in pods
-    ):
-        best = best[:1]
-    nodes = nodes_within(scaler.group.left, best[0].size.counted) or 0 if best else 0
-    return [(each, len(range(index, nodes, len(best)))) for index, each in enumerate(best)]
+def _at_limit(
+    fork: Fork, scaler: Scaler, pods: Sequence[PreparedPod]
+) -> list[tuple[Candidate, int]] | None:
+    """Of the size that holds the most pods, shared out among its zones, and then of the next."""
+    choices = [
+        (each, pod)
+        for pod in (pods if scaler.group.grows else ())
+        if not scaler.ignores(pod.template)
+        for each in scaler.options(pod).candidates
+        if not each.guessed and scaler.would_add(each, pod)
+    ]
+    left, found = scaler.group.left, list[tuple[Candidate, int]]()
+    if any(nodes_within(left, each.size.counted) is None for each, _ in choices):
+        return None
+    in_turn = any(pod.template.constraints.terms() for pod in pods)
+
+    def nodes(each: Candidate) -> int:
+        return nodes_within(left, each.size.counted) or 0
+
+    while choices := [(each, pod) for each, pod in choices if nodes(each)]:
+        best, pod = max(choices, key=lambda choice: nodes(choice[0]) * scaler.copies(*choice))
+        alike = [
+            each for each, of in choices if of is pod and each.size.counted == best.size.counted
+        ]
+        choices = [(each, of) for each, of in choices if of is not pod or each not in alike]
+        if not in_turn:
+            alike = list(islice((each for each in alike if takes(fork, each, pod)), 1))
+        number = nodes(best) if alike else 0
+        found += ((each, len(range(at, number, len(alike)))) for at, each in enumerate(alike))
+        left = left_of(
+            left, {name: EXACT.multiply(n, number) for name, n in best.size.counted.items()}
+        )
+    return found
 
 
 def grown(fork: Fork, nodes: Sequence[tuple[Candidate, int]]) -> Fork | None:
