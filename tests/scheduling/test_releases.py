@@ -115,11 +115,11 @@ def test_new_replicas_spread_together_with_those_of_their_revision():
 
 def test_an_evicted_pod_is_replaced_from_its_owners_template_and_passes_admission():
     def drained(owner):
-        cluster = [host("a"), host("b", 2), owner, replica("web-0", "a", 3)]
+        cluster = [host("a"), host("b", 2), owner, replica("web-0", "a", 2)]
         return ask_check(cluster, without=("a",))
 
-    assert drained(deployment("web", 1, 2)).verdict == "yes"  # the pod was resized in place
-    assert drained(deployment("other", 1, 2)).verdict == "no"
+    assert drained(deployment("web", 1, 3)).verdict == "no"  # the pod was shrunk in place
+    assert drained(deployment("other", 1, 3)).verdict == "yes"
     refused = drained(deployment("web", 1, 2, priorityClassName="gone"))
     assert refused.workloads[0].reasons == ["PriorityClass 'gone' not found"]
 
