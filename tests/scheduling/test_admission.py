@@ -17,6 +17,7 @@ from tests.scheduling.asking import (
     report_of,
     running,
 )
+from tests.support.cases import invoke
 from tests.support.objects import GPU, container, listing, pod
 
 GPU_TAINT = {"key": GPU, "value": "present", "effect": "NoSchedule"}
@@ -293,3 +294,13 @@ def test_only_admissions_own_refusal_is_a_no(status, message, verdict):
         [host("a"), running("x", "a")], *release, api_server=lambda sent: replies * len(sent)
     )
     assert found.verdict == verdict
+
+
+def test_a_snapshot_keeps_pod_securitys_verdict_and_nothing_that_it_rests_on():
+    volumes = [{"name": "v", "hostPath": {"path": "/hunter2"}}]
+    label = namespace({"pod-security.kubernetes.io/enforce": "baseline"}, {"note": "hunter2"})
+    cluster = [host("a"), host("b"), label, *installed(deployment("web", volumes=volumes))]
+    _, snapshot = invoke("snapshot", "--from", "-", stdin=json.dumps(listing(cluster)))
+    assert "hunter2" not in snapshot
+    code, answer = invoke("check", "--from", "-", "--without", "a", "-o", "json", stdin=snapshot)
+    assert code == 1 and "hostPath volumes" in answer

@@ -120,5 +120,5 @@ def test_a_chart_gets_a_yes_and_runs_and_is_then_unchanged(running_cluster, char
     assert after["verdict"] != "no", after
     assert {each["change"] for each in after["workloads"]} == {"unchanged"}, after
     assert not any(each["pods"] for each in after["workloads"] if each["kind"] in BUILT_IN), after
-    print(name, before["pods"], "pods:", *(each["admission"] for each in before["workloads"]))
+    assert {each["admission"] for each in before["workloads"]} == {"dry_run"}
     assert (before["verdict"], after["verdict"]) == ("yes", "yes"), (before, after)
