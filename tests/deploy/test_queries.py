@@ -9,6 +9,7 @@ import yaml
 
 from deploy.render import ROOT
 from exporter.sources.demo import CONFIG
+from exporter.views.metrics.families import LIKE_MATCHED
 from tests.deploy.boards import BOARDS, PANELS, filled, variables
 from tests.support.control_plane import shared
 from tests.support.exporter import Metrics, serve
@@ -100,6 +101,7 @@ def test_promtool_finds_no_fault_in_the_metrics(exposition):
 def test_rules_and_panels_name_only_what_is_exported(exposition, every_rule):
     text = every_rule.read_text() + str(BOARDS)
     exported = {name for name, _ in Metrics(exposition).samples}
+    exported.add(LIKE_MATCHED.name)  # no profile of the demo has a `like`
     assert set(re.findall(r"(?<!:)kube_inventory_(\w+)", text)) - exported == set()
 
 
