@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
-from dashboards.source import capacity, gpus, health, losses, nodes, pending, pools, queues
+from dashboards.source import capacity, gpus, health, losses, nodes, pending, pools, queues, review
 
 
 def build_all() -> dict[str, Dashboard]:
@@ -13,6 +13,7 @@ def build_all() -> dict[str, Dashboard]:
         "pending": pending.build(),
         "queues": queues.build(),
         "losses": losses.build(),
+        "review": review.build(),
         "nodes": nodes.build(),
         "health": health.build(),
     }

@@ -9,11 +9,17 @@ GPU_KINDS = (
 STORAGE_KINDS = "persistentvolumes|csistoragecapacities"
 
 # Where no series has a cluster label, the variable is empty and so matches them all.
-SCOPE = 'cluster="$cluster", job=~"$job"'
+CLUSTER = 'cluster="$cluster"'
+SCOPE = f'{CLUSTER}, job=~"$job"'
 
 
 def series(name: str, where: str = "") -> str:
     return f"kube_inventory_{name}{{{_join(SCOPE, where)}}}"
+
+
+def recorded(name: str, where: str = "") -> str:
+    """A recording rule's series, which have no job."""
+    return f"{name}{{{_join(CLUSTER, where)}}}"
 
 
 def fresh(expression: str, kinds: str = NODE_KINDS) -> str:

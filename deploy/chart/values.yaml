@@ -185,6 +185,11 @@ alerts:
   KubeInventoryFailureDomainUnmatched: {enabled: true, for: 30m, severity: warning}
   # threshold: the share of the class that volumes have claimed.
   KubeInventoryStorageNearlyFull: {enabled: true, for: 30m, severity: warning, threshold: 0.9}
+  # These two are off, as they are matters for a weekly review. Both need recordingRules.
+  # threshold: the days that are left.
+  KubeInventoryGpuTypeFillingUp: {enabled: false, for: 6h, severity: info, threshold: 14}
+  # threshold: the hours without work. Needs dcgm-exporter's or AMD's series.
+  KubeInventoryGpusHeldIdle: {enabled: false, for: 15m, severity: info, threshold: 6}
   KubeInventoryDown: {enabled: true, for: 10m, severity: critical}
   KubeInventoryNotSynced: {enabled: true, for: 15m, severity: warning}
   KubeInventoryStale: {enabled: true, for: 5m, severity: warning}

@@ -172,6 +172,96 @@ spec:
           unless on (cluster, job, instance) (kube_inventory_stale{kind=~"resourcequotas"} == 1 or kube_inventory_synced{kind=~"resourcequotas"} == 0)
         )
       record: profile:kube_inventory_fit_quota_replicas:min
+  - name: kube-inventory.review
+    rules:
+    - expr: |-
+        topk by (cluster, namespace) (1, group by (cluster, namespace, team) (
+          label_replace(kube_inventory_namespace_info{label_team!=""}, "team", "$1", "label_team", "(.+)")
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        ))
+        or on (cluster, namespace) label_replace(group by (cluster, namespace) (
+          kube_inventory_namespace_gpus
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
+        ), "team", "(none)", "", "")
+      record: namespace:kube_inventory_team:group
+    - expr: |-
+        max by (cluster, sku) (
+          kube_inventory_gpu_hourly_price
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods"} == 1 or kube_inventory_synced{kind=~"nodes|pods"} == 0)
+        )
+      record: cluster:kube_inventory_gpu_hourly_price:max
+    - expr: |-
+        max by (cluster, namespace, sku, kind) (
+          kube_inventory_namespace_gpus
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
+        )
+        * on (cluster, namespace) group_left (team) namespace:kube_inventory_team:group
+      record: namespace:kube_inventory_held_gpus:max
+    - expr: |-
+        namespace:kube_inventory_held_gpus:max{kind!="shared"}
+        * on (cluster, sku) group_left () cluster:kube_inventory_gpu_hourly_price:max
+      record: namespace:kube_inventory_hourly_cost:max
+    - expr: |-
+        sum by (cluster, sku, kind, state) (pool:kube_inventory_gpus:min{kind!="shared"})
+        * on (cluster, sku) group_left () cluster:kube_inventory_gpu_hourly_price:max
+      record: cluster:kube_inventory_hourly_cost:sum
+    - expr: sum by (cluster, sku) (pool:kube_inventory_gpus:min{kind!="shared", state=~"in_use|terminating"})
+      record: sku:kube_inventory_held_gpus:sum
+    - expr: |-
+        sum by (cluster, sku) (pool:kube_inventory_gpus:min{kind!="shared", state="usable"})
+        + (
+          min by (cluster, sku) (
+            kube_inventory_sku_scalable_gpus
+            unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 1 or kube_inventory_synced{kind=~"nodes|nodepools|nodeclaims|configmaps"} == 0)
+          )
+          or 0 * sku:kube_inventory_held_gpus:sum unless on (cluster) kube_inventory_pool_info
+        )
+      record: sku:kube_inventory_room_gpus:sum
+    - expr: |-
+        (
+          avg_over_time(sku:kube_inventory_held_gpus:sum[7d:1h])
+          - avg_over_time(sku:kube_inventory_held_gpus:sum[7d:1h] offset 7d)
+        ) / 7
+        and count_over_time(sku:kube_inventory_held_gpus:sum[7d:1h]) >= 150
+        and count_over_time(sku:kube_inventory_held_gpus:sum[7d:1h] offset 7d) >= 150
+        and sku:kube_inventory_held_gpus:sum
+      record: sku:kube_inventory_held_gpus:growth_per_day
+    - expr: sku:kube_inventory_room_gpus:sum / (sku:kube_inventory_held_gpus:growth_per_day > 0.01)
+      record: sku:kube_inventory_days_until_full:ratio
+    - expr: |-
+        max by (cluster, node, device, kind, namespace, pod) (
+          label_replace(label_replace(
+          label_replace(label_replace(
+          label_replace(label_replace(
+          label_replace(label_replace(
+            label_join(
+              max_over_time(DCGM_FI_PROF_GR_ENGINE_ACTIVE{vgpu=""}[2m])
+              or max_over_time(DCGM_FI_DEV_GPU_UTIL{vgpu="", GPU_I_ID=""}[2m]) / 100,
+              "device", "/", "UUID", "GPU_I_ID"
+            )
+            or label_join(
+              max_over_time({__name__=~"gpu_gfx_activity|amd_gpu_gfx_activity", gpu_compute_partition_type=~"(?i)|spx|none|n/?a"}[2m]) / 100,
+              "device", "", "gpu_id"
+            ),
+            "kind", "card", "", ""), "kind", "mig", "GPU_I_ID", ".+"),
+            "node", "$1", "Hostname", "(.+)"), "node", "$1", "hostname", "(.+)"),
+            "namespace", "$1", "pod_namespace", "(.+)"), "namespace", "$1", "exported_namespace", "(.+)"),
+            "pod", "$1", "pod_name", "(.+)"), "pod", "$1", "exported_pod", "(.+)")
+        )
+      record: device:kube_inventory_gpu_activity:max
+    - expr: |-
+        (
+          max_over_time(device:kube_inventory_gpu_activity:max[1h]) < bool 0.01 == 0
+          or count_over_time(device:kube_inventory_gpu_activity:max[1h:5m]) >= bool 12 == 1
+            and device:kube_inventory_gpu_activity:max offset 1h
+        )
+        * on (cluster, namespace) group_left (team) namespace:kube_inventory_team:group
+        and ignoring (team) device:kube_inventory_gpu_activity:max{pod!~"|.*(dcgm|metrics)-exporter.*"}
+        and on (cluster, node, namespace) (
+          kube_inventory_node_held_gpus{kind=~"card|mig|dra"} >= 1
+          unless on (cluster, job, instance) (kube_inventory_stale{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 1 or kube_inventory_synced{kind=~"nodes|pods|resourceslices|resourceclaims|deviceclasses|devicetaintrules|bindrequests|gpuclasses"} == 0)
+        )
+      record: device:kube_inventory_gpu_idle:bool
   - name: kube-inventory.alerts
     rules:
     - alert: KubeInventoryNegativeQuantity

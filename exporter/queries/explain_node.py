@@ -13,6 +13,7 @@ from exporter.core.model.records import Pod
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.fit import ProfileReplicas, fits_on_node
 from exporter.queries.gpus import SharedCard, shared_cards
+from exporter.queries.holders import GpuShare, shares_by_pod
 from exporter.queries.nodes import NodeResource, NodeRow, node_row
 from exporter.queries.parameters import Parameters
 from exporter.queries.question import Context, Question
@@ -51,6 +52,7 @@ class PodRow(Answer, frozen=True):
     priority: int
     terminating: bool
     notes: list[str]
+    gpus: list[GpuShare]
 
 
 class Step(NamedTuple):
@@ -125,13 +127,14 @@ def explain_node(
         raise NotFoundError(f"no node {excerpt(name)}{hint}")
     figures = report.nodes[name]
     row = node_row(figures)
+    shares = shares_by_pod(report, {*figures.pods, *figures.nominated})
     fields = asdict(row)
     fields["resources"] = {resource: _explained(line) for resource, line in row.resources.items()}
     return NodeExplanation(
         **fields,
         taints=[TaintRow(each.key, each.value, each.effect) for each in figures.node.taints],
-        pods=[pod_row(key, pod) for key, pod in sorted(figures.pods.items())],
-        nominated=[pod_row(key, pod) for key, pod in sorted(figures.nominated.items())],
+        pods=[pod_row(key, pod, shares) for key, pod in sorted(figures.pods.items())],
+        nominated=[pod_row(key, pod, shares) for key, pod in sorted(figures.nominated.items())],
         groups=shared_cards(figures),
         fit=fits_on_node(report, name) if fits is None else fits,
     )
@@ -146,7 +149,7 @@ def _explained(line: NodeResource) -> ExplainedResource:
     )
 
 
-def pod_row(key: str, pod: Pod) -> PodRow:
+def pod_row(key: str, pod: Pod, shares: Mapping[str, list[GpuShare]]) -> PodRow:
     effective = pod.requests
     notes = list(effective.rules)
     if pod.terminating:
@@ -159,7 +162,9 @@ def pod_row(key: str, pod: Pod) -> PodRow:
         notes.append("shares a card that a reservation pod holds")
     name = key.removeprefix(f"{pod.namespace}/")
     requests = by_resource(effective.amounts)
-    return PodRow(pod.namespace, name, requests, pod.priority, pod.terminating, notes)
+    return PodRow(
+        pod.namespace, name, requests, pod.priority, pod.terminating, notes, shares.get(key, [])
+    )
 
 
 def _ask(context: Context, given: NodeParameters) -> NodeExplanation:

@@ -30,6 +30,7 @@ from exporter.core.simulation.scheduler.templates import as_it_is
 from exporter.queries.answer import Answer, by_resource
 from exporter.queries.explain_node import PodRow, pod_row
 from exporter.queries.fit import Move, move_rows
+from exporter.queries.holders import shares_by_pod
 from exporter.queries.parameters import Parameters
 from exporter.queries.question import Context, Question
 
@@ -95,7 +96,7 @@ def explain_pod(
 ) -> PodExplanation:
     key = f"{namespace}/{name}"
     pod = _find(report, key)
-    known: dict[str, Any] = asdict(pod_row(key, pod)) | {
+    known: dict[str, Any] = asdict(pod_row(key, pod, shares_by_pod(report, [key]))) | {
         "node": pod.node or None,
         "volume_claims": list(pod.volume_claims),
         "resource_claims": list(pod.resource_claims),

@@ -47,7 +47,7 @@ class NamespaceRow(Answer, frozen=True):
     def sort_keys(cls, rows: Sequence[Self]) -> dict[str, SortKey[Self]]:
         requested = {"pods", *(name for row in rows for name in row.requested)}
         return resource_keys(requested, lambda row: row.requested) | {
-            "gpu": lambda row: most_of_one_kind(row.gpus),
+            "gpu": lambda row: _most_of_one_kind(row.gpus),
             "pending": lambda row: row.pending_pods + row.gated_pods,
         }
 
@@ -92,7 +92,7 @@ def namespaces(report: Report, only: str = "") -> Namespaces:
     return Namespaces(rows, len(names) - len(rows))
 
 
-def most_of_one_kind(held: Sequence[HeldGpus]) -> Decimal | int:
+def _most_of_one_kind(held: Sequence[HeldGpus]) -> Decimal | int:
     """Cards, slices and slots do not add up."""
     return max(sum(each.gpus for each in held if each.kind is kind) for kind in GpuKind)
 

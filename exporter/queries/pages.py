@@ -16,8 +16,10 @@ from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.explain_workload import explain_workload
 from exporter.queries.fit import FitSummary, fit, fit_summaries, fits_on_node
 from exporter.queries.gpus import gpu_totals
+from exporter.queries.holders import shares_by_pod
 from exporter.queries.lists import scheduling
 from exporter.queries.lists.arithmetic import arithmetic
+from exporter.queries.lists.holders import HolderFilter, holder_list
 from exporter.queries.lists.namespaces import (
     NamespaceFilter,
     PodFilter,
@@ -111,6 +113,10 @@ def _gpus(context: PageContext, given: ListParameters) -> Answers:
     }
 
 
+def _holders(context: PageContext, given: HolderFilter) -> Answers:
+    return {"found": holder_list(context.report, given)}
+
+
 def _pools(context: PageContext, given: ListParameters) -> Answers:
     rows = pools(context.report).pools
     found = [row for row in rows if given.finds(row.pool, row.state, row.autoscaler)]
@@ -184,6 +190,7 @@ PAGES = (
     Page("/nodes", "nodes", _nodes, NodeFilter),
     Page("/nodes/{name}", "node", _node),
     Page("/gpus", "gpus", _gpus),
+    Page("/holders", "holders", _holders, HolderFilter),
     Page("/pools", "pools", _pools),
     Page("/namespaces", "namespaces", _namespaces, NamespaceFilter),
     Page("/namespaces/{name}", "namespace", _namespace, PodFilter),
@@ -208,4 +215,5 @@ def unexplained_pod(report: Report, namespace: str, name: str, pending: Pending 
     key = f"{namespace}/{name}"
     known = pending.narrowed(namespace).pods if pending else ()
     judged = next((pod for pod in known if pod.name == name), None)
-    return {"pod": pod_row(key, report.pending_pods[key]), "explained": None, "judged": judged}
+    row = pod_row(key, report.pending_pods[key], shares_by_pod(report, [key]))
+    return {"pod": row, "explained": None, "judged": judged}

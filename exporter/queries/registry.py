@@ -10,6 +10,7 @@ from exporter.queries.explain_pod import POD
 from exporter.queries.explain_workload import WORKLOAD
 from exporter.queries.fit import FIT, FIT_PROFILE
 from exporter.queries.gpus import GPUS
+from exporter.queries.holders import HOLDERS
 from exporter.queries.losses import LOSSES
 from exporter.queries.namespaces import NAMESPACES
 from exporter.queries.nodes import NODES
@@ -26,6 +27,7 @@ from exporter.queries.storage import STORAGE
 TOPICS: list[Question[Any, Any]] = [
     NODES,
     GPUS,
+    HOLDERS,
     SHAPES,
     POOLS,
     CLASSES,

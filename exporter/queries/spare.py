@@ -4,6 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from decimal import Decimal
 
+from msgspec.structs import astuple
+
+from exporter.core.gpu.prices import hourly_price
 from exporter.core.gpu.vendors import GpuKind
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.inventory.report import Report
@@ -42,7 +45,7 @@ class SpareNode(Answer, frozen=True):
     node: str
     pool: str
     pods: int
-    hourly_price: Decimal | None  # of its whole cards, by gpuPrices
+    hourly_price: Decimal | None  # by gpuPrices
     gpus: list[FreedGpus]
     moves: list[MovedPods]
 
@@ -94,13 +97,12 @@ def _dearest_first(report: Report, node: NodeFigures) -> tuple[object, ...]:
 
 
 def _price(report: Report, node: NodeFigures) -> Decimal | None:
-    prices = report.settings.gpu_prices
-    parts = [each.gpus * prices[each.sku] for each in _cards(node) if each.sku in prices]
+    prices = (hourly_price(report.settings, *astuple(each)) for each in _gpus([node]))
+    parts = [each for each in prices if each is not None]
     return sum(parts, ZERO) if parts else None
 
 
 def _cards(node: NodeFigures) -> list[FreedGpus]:
-    """A slice or a slot has its card's sku, and not its price."""
     return [each for each in _gpus([node]) if each.kind in (GpuKind.CARD, GpuKind.DRA)]
 
 

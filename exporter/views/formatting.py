@@ -131,6 +131,10 @@ def by_state(row: GpuRow) -> list[tuple[str, int]]:
     return [(state, getattr(row, state)) for state in States._fields]
 
 
+def gpu_shares(pod: PodRow) -> str:
+    return ", ".join(f"{plain(each.gpus)} {each.sku} {each.kind}" for each in pod.gpus)
+
+
 def nominated(pod: PodRow) -> str:
     name = f"{pod.namespace}/{pod.name}"
     return f"{name} is nominated here, and fit keeps room for it: {amounts(pod.requests)}"

@@ -23,4 +23,11 @@ def filled(expression, **chosen):
     return Template(expression).substitute(defaults | chosen)
 
 
-PANELS = {f"{name}: {p['title']}": p for name, board in BOARDS.items() for p in panels(board)}
+# These need no history. The Review's do, and are tested in test_review.py.
+PANELS = {
+    f"{name}: {panel['title']}": panel
+    for name, board in BOARDS.items()
+    for panel in panels(board)
+    if name != "review"
+}
+REVIEW_PANELS = {panel["title"]: panel for panel in panels(BOARDS["review"])}

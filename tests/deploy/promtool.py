@@ -9,6 +9,10 @@ from tests.support.programs import program
 PREFIX = "KubeInventory"
 
 
+def series(name, **labels):
+    return name + "{" + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
+
+
 def held(*spans):
     """held((5, 1), (10, None)) is 1 for five minutes, and then absent for ten."""
     return " ".join(

@@ -228,7 +228,8 @@ def test_every_alert_has_a_runbook_with_its_defaults_and_a_command():
         assert f"(#{name.lower()}) | {alert['for']} | {alert['severity']} |" in text
 
 
-def test_every_recording_rule_is_documented():
-    text = (ROOT / "docs" / "queries.md").read_text()
-    rules = yaml.safe_load((CHART / "rules" / "recording.yaml").read_text())
+@pytest.mark.parametrize(("source", "page"), [("recording", "queries"), ("review", "review")])
+def test_every_recording_rule_is_documented(source, page):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    rules = yaml.safe_load((CHART / "rules" / f"{source}.yaml").read_text())
     assert set(re.findall(r"\w+:kube_inventory_\w+:\w+", text)) == {r["record"] for r in rules}

@@ -8,7 +8,7 @@ import pytest
 from tests.deploy.boards import BOARDS, panels, variables
 
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
-BUILT_IN = {"__rate_interval", "__value", "__url_time_range"}
+BUILT_IN = {"__rate_interval", "__value", "__url_time_range", "__range", "__range_s"}
 
 
 @pytest.fixture(params=BOARDS)
@@ -23,9 +23,12 @@ def test_each_panel_is_described_and_follows_the_variables(board):
         assert len({target["refId"] for target in panel["targets"]}) == len(panel["targets"]) > 0
         for target in panel["targets"]:
             assert target["instant"] == (panel["type"] != "timeseries") != target["range"]
-            selectors = re.findall(r"(?:kube_inventory|process)_\w+(\{.*?\})?", target["expr"])
+            pattern = r"(?:kube_inventory|process)_\w+(:\w+)?(\{.*?\})?"
+            selectors = re.findall(pattern, target["expr"])
             assert selectors
-            assert all('cluster="$cluster", job=~"$job"' in matchers for matchers in selectors)
+            for is_recorded, matchers in selectors:
+                assert 'cluster="$cluster"' in matchers
+                assert is_recorded or 'job=~"$job"' in matchers
 
 
 def test_variables_are_defined_and_used(board):

@@ -25,6 +25,7 @@ from exporter.views.metrics.families import (
     node_families,
 )
 from exporter.views.metrics.queue_families import QUEUE_FAMILIES
+from exporter.views.metrics.review_families import review_families
 from tests.support.exporter import metrics, run
 
 STATES = {
@@ -50,7 +51,7 @@ def above_zero(found, name, label):
 def test_every_inventory_family_has_data(demo):
     families = [*node_families(Settings()), *EVERY_NODE_FAMILIES, *CLUSTER_FAMILIES]
     families += [*FIT_FAMILIES, *PENDING_FAMILIES, *LOSS_FAMILIES, *QUEUE_FAMILIES]
-    families += DRAIN_FAMILIES
+    families += [*DRAIN_FAMILIES, *review_families(Settings())]
     assert [each.name for each in families if not demo.series(each.name)] == []
 
 

@@ -27,9 +27,11 @@ class Prometheus:
         scrape_configs: Sequence[dict[str, Any]],
         rule_files: Sequence[Path] = (),
         interval: str = "500ms",
+        flags: Sequence[str] = (),
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
+        self._flags = flags
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self.address}"
         config = {
@@ -46,6 +48,7 @@ class Prometheus:
                 f"--config.file={self._folder}/prometheus.yml",
                 f"--storage.tsdb.path={self._folder}/data",
                 f"--web.listen-address={self.address}",
+                *self._flags,
             ]
         )
         self.process.wait_until(

@@ -9,6 +9,7 @@ from exporter.views.metrics.background_families import (
 )
 from exporter.views.metrics.pool_families import POOL_FAMILIES
 from exporter.views.metrics.queue_families import QUEUE_FAMILIES, QUEUES_CHECKED
+from exporter.views.metrics.review_families import review_families
 from tests.support.exporter import ROOT
 
 PATH = ROOT / "docs" / "metrics.md"
@@ -35,6 +36,7 @@ SECTIONS = {
     "Per node, always": ("", families.EVERY_NODE_FAMILIES),
     "Cluster": ("", [*families.CLUSTER_FAMILIES, *families.FIT_FAMILIES, families.LIKE_MATCHED]),
     "Node pools": ("See [node pools](pools.md).", POOL_FAMILIES),
+    "The review": ("See [the capacity review](review.md).", review_families(Settings())),
     "Pending pods and losses": (
         "`serve` works these out [in the background](queries.md#pending-pods-and-losses), and\n"
         "serves none until it has a first result. The losses need `failureDomains`.",

@@ -41,6 +41,7 @@ ROUTES = {
     "GET workloads/default/head": "explain workload/default/head",
     "GET losses": "show losses",
     "GET drains": "show drains",
+    "GET holders?by=label:team": "show holders --by label:team",
     "GET spare": "show spare",
 }
 

@@ -403,6 +403,26 @@
   summary: >-
     Volumes claim {{ $value | humanizePercentage }} of storage class {{ $labels.storage_class }}
 
+# These two read the rules of review.yaml.
+- alert: KubeInventoryGpuTypeFillingUp
+  expr: |
+    min by (cluster, sku) (sku:kube_inventory_days_until_full:ratio) < ${threshold}
+  summary: >-
+    At last week's growth, {{ $labels.sku }} will be full in {{ $value | printf "%.0f" }} day(s)
+
+- alert: KubeInventoryGpusHeldIdle
+  subject: namespace
+  expr: |
+    count by (cluster, namespace, kind) (
+      max_over_time(device:kube_inventory_gpu_activity:max[${threshold}h]) < 0.01
+      and count_over_time(device:kube_inventory_gpu_activity:max[${threshold}h:5m]) >= 12 * ${threshold}
+      and device:kube_inventory_gpu_activity:max offset ${threshold}h
+      and ignoring (team) device:kube_inventory_gpu_idle:bool == 1
+    )
+  summary: >-
+    Namespace {{ or $labels.exported_namespace $labels.namespace }} holds {{ $value }} GPU(s) of kind
+    {{ $labels.kind }} that have done no work for hours
+
 # In a fleet, absent() stays quiet while any cluster reports. A cluster is missed if it has a target
 # or reported within a day.
 - alert: KubeInventoryDown

@@ -18,10 +18,15 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
 }}
 {{- end }}
 
+{{/* Takes the context and a file of rules. */}}
 {{- define "kube-inventory.recordingRules" -}}
+{{- $root := first . }}
 {{- $rules := list }}
-{{- range .Files.Get "rules/recording.yaml" | fromYamlArray }}
-{{- $rules = append $rules (dict "record" .record "expr" (include "kube-inventory.expression" .expr)) }}
+{{- $team := get ($root.Values.config | default dict) "namespaceLabels" | default (list "team") | first | toString }}
+{{- $teamLabel := print "label_" (regexReplaceAll "[^a-zA-Z0-9_]" $team "_") }}
+{{- range $root.Files.Get (last .) | fromYamlArray }}
+{{- $expr := include "kube-inventory.expression" .expr | replace "${teamLabel}" $teamLabel }}
+{{- $rules = append $rules (dict "record" .record "expr" $expr) }}
 {{- end }}
 {{- toYaml $rules }}
 {{- end }}
@@ -38,6 +43,9 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
 {{- range $source := .Files.Get "rules/alerts.yaml" | fromYamlArray }}
 {{- $values := get $.Values.alerts .alert }}
 {{- if $values.enabled }}
+{{- if and (contains ":kube_inventory_" .expr) (not $.Values.prometheusRule.recordingRules) }}
+{{- fail (printf "alerts.%s needs prometheusRule.recordingRules, or it cannot fire" .alert) }}
+{{- end }}
 {{- $firing := printf "alertstate=\"firing\", alertname=~\"%s\"" (join "|" $above) }}
 {{- $expr := include "kube-inventory.expression" .expr
   | replace "${threshold}" (toString $values.threshold)

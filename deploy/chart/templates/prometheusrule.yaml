@@ -8,7 +8,10 @@ spec:
     {{- if .Values.prometheusRule.recordingRules }}
     - name: kube-inventory.rules
       rules:
-        {{- include "kube-inventory.recordingRules" . | nindent 8 }}
+        {{- include "kube-inventory.recordingRules" (list . "rules/recording.yaml") | nindent 8 }}
+    - name: kube-inventory.review
+      rules:
+        {{- include "kube-inventory.recordingRules" (list . "rules/review.yaml") | nindent 8 }}
     {{- end }}
     - name: kube-inventory.alerts
       rules:

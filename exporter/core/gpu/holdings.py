@@ -1,4 +1,4 @@
-"""Which namespaces hold one node's GPUs."""
+"""Which pods hold one node's GPUs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -22,38 +22,64 @@ class Holder(NamedTuple):
     kind: GpuKind
 
 
+class Holding(NamedTuple):
+    """What one pod has of one GPU type on one node."""
+
+    namespace: str
+    key: str  # the pod's, or NAMESPACE/resourceclaim/NAME for a claim that no pod uses
+    pod: Pod | None
+    node: str
+    sku: str
+    kind: GpuKind
+    amount: Fraction | int
+
+
 def holdings_on(
     info: NodeInfo,
     offers: list[Offer],
     held_units: Iterable[tuple[Unit, Offer, int]],
     pods: Mapping[str, Pod],
     settings: Settings,
-) -> dict[Holder, Decimal]:
-    held: defaultdict[Holder, Fraction | int] = defaultdict(int)
+) -> tuple[Holding, ...]:
+    held: defaultdict[tuple[str, str, str, GpuKind], Fraction | int] = defaultdict(int)
 
-    def hold(namespace: str, offer: Offer, amount: Fraction | int) -> None:
-        held[Holder(namespace, offer.type.sku, offer.kind)] += amount
+    def hold(namespace: str, key: str, offer: Offer, amount: Fraction | int) -> None:
+        held[namespace, key, offer.type.sku, offer.kind] += amount
 
     for resource in info.requested.keys() - info.served_by_dra:
         drawn_on, worth = _offers_for(resource, info, offers, settings)
-        for pod in info.pods.values() if drawn_on else ():
+        for key, pod in info.pods.items() if drawn_on else ():
             if amount := int(pod.requests.amounts.get(resource, 0)):
                 # A reservation's card is accounted through the pods that share it.
                 reserved = bool(pod.kai and pod.kai.reservation and resource == KAI_RESOURCE)
                 for offer, part in _by_model(pod, drawn_on):
-                    hold(pod.namespace, offer, (amount - reserved) * worth * part)
+                    hold(pod.namespace, key, offer, (amount - reserved) * worth * part)
     if info.sharing_pods or info.bind_requests:
         [offer, *_], _ = _offers_for(KAI_RESOURCE, info, offers, settings)
-        for placement in kai_placements(info, pods):
-            hold(placement.namespace, offer, (placement.portion or 0) * len(placement.groups))
+        for key, placement in kai_placements(info, pods).items():
+            hold(placement.namespace, key, offer, (placement.portion or 0) * len(placement.groups))
     for unit, offer, size in held_units:
         for claim, part in unit.holders:
-            hold(claim.namespace, offer, size * part)
-    return {
-        holder: from_fraction(Fraction(amount), up=False)
-        for holder, amount in held.items()
+            users = [key for key in claim.pods if key in pods]
+            for key in users or [f"{claim.namespace}/resourceclaim/{claim.name}"]:
+                hold(claim.namespace, key, offer, size * part / max(1, len(users)))
+    return tuple(
+        Holding(namespace, key, pods.get(key), info.name, sku, kind, amount)
+        for (namespace, key, sku, kind), amount in held.items()
         if amount
-    }
+    )
+
+
+def total(holdings: Iterable[Holding]) -> Decimal:
+    """Rounded once, so that three thirds are a card."""
+    return from_fraction(Fraction(sum(each.amount for each in holdings)), up=False)
+
+
+def by_namespace(holdings: Iterable[Holding]) -> dict[Holder, Decimal]:
+    groups: defaultdict[Holder, list[Holding]] = defaultdict(list)
+    for each in holdings:
+        groups[Holder(each.namespace, each.sku, each.kind)].append(each)
+    return {holder: total(group) for holder, group in groups.items()}
 
 
 def _offers_for(

@@ -46,7 +46,7 @@ def _portion(share: KaiShare | None, card_bytes: int) -> Fraction | None:
     return None
 
 
-def kai_placements(info: NodeInfo, pods: Mapping[str, Pod]) -> list[KaiPlacement]:
+def kai_placements(info: NodeInfo, pods: Mapping[str, Pod]) -> dict[str, KaiPlacement]:
     """Each pod's share of this node's cards, once, whether a pod or a BindRequest tells it."""
     card_bytes = _kai_card_bytes(info.node)
     placed = {
@@ -63,7 +63,7 @@ def kai_placements(info: NodeInfo, pods: Mapping[str, Pod]) -> list[KaiPlacement
         groups = known.groups if known and known.groups else frozenset(request.modes)
         portion = _portion(pod.kai if pod else None, card_bytes) or Fraction(request.portion)
         placed[request.pod] = KaiPlacement(request.namespace, groups, portion or None)
-    return list(placed.values())
+    return placed
 
 
 def pending_share(share: KaiShare) -> Amounts:
@@ -86,7 +86,7 @@ def _kai_groups(info: NodeInfo, pods: Mapping[str, Pod]) -> list[Group]:
         if pod.kai and pod.kai.reservation
         for name in pod.kai.groups
     }
-    for placement in kai_placements(info, pods):
+    for placement in kai_placements(info, pods).values():
         for name in placement.groups:
             portions.setdefault(name, []).append(placement.portion)
     card_bytes = _kai_card_bytes(info.node)

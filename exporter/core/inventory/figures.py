@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 
 from exporter.core.dra.devices import PoolDevices
 from exporter.core.gpu import dra
 from exporter.core.gpu.classes import ClassOffer, classes_on
 from exporter.core.gpu.devices import units_in
 from exporter.core.gpu.hidden_limits import HiddenLimit, causes, deliverable, hidden_limits_on
-from exporter.core.gpu.holdings import Holder, holdings_on
+from exporter.core.gpu.holdings import Holding, holdings_on
 from exporter.core.gpu.ledger import LedgerRow, ledger_row
 from exporter.core.gpu.plugins import plugin_offers
 from exporter.core.gpu.problems import Problem, reconcile
@@ -40,7 +39,7 @@ class NodeFigures:
     groups: tuple[Group, ...]
     shapes: Mapping[Shape, ShapeLine]
     classes: Lines  # by GPU class
-    holdings: Mapping[Holder, Decimal]
+    holdings: tuple[Holding, ...]
     devices: tuple[PoolDevices, ...]  # its own, of every DRA driver
 
     @property
@@ -64,7 +63,7 @@ class NodeFigures:
 
 def node_figures(
     name: str, index: Index, classes: Mapping[str, ClassOffer]
-) -> tuple[NodeFigures | None, Mapping[Holder, Decimal]]:
+) -> tuple[NodeFigures | None, tuple[Holding, ...]]:
     """The node's figures, and who holds its GPUs: pods may do so while the node is absent."""
     info = index.nodes.get(name) or NodeInfo(name)
     settings, node, pods = index.settings, info.node, index.records[Kind.PODS]

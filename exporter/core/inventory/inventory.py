@@ -7,11 +7,11 @@ A method that ends in `_batch` does about 10 ms of a long job, and returns wheth
 """
 
 from collections.abc import Mapping
-from decimal import Decimal, localcontext
+from decimal import localcontext
 from typing import Any
 
 from exporter.core.gpu.classes import ClassOffer, resolve_classes
-from exporter.core.gpu.holdings import Holder
+from exporter.core.gpu.holdings import Holding
 from exporter.core.gpu.selection import Rejected, Selected, ranked, select
 from exporter.core.gpu.shapes import ShapeLine
 from exporter.core.gpu.sharing import groups_on
@@ -52,7 +52,7 @@ class Inventory:
         self._queues_checked: object = None
         self._outdated: set[str] = set()
         self._figures: dict[str, NodeFigures] = {}
-        self._holdings: dict[str, Mapping[Holder, Decimal]] = {}
+        self._holdings: dict[str, tuple[Holding, ...]] = {}
         self._totals = Totals()
         self._classes: dict[str, ClassOffer] = {}
         self._rejection: Rejected | None = None
@@ -161,6 +161,7 @@ class Inventory:
             clamps_entered=self._clamps.entered.copy(),
             gpus=totals.gpus(),
             holdings=totals.holdings(),
+            holdings_by_node=self._holdings.copy(),
             unserved={
                 name: pods
                 for name, pods in sorted(index.pending_pods_by_resource.items())
@@ -243,7 +244,7 @@ class Inventory:
     def _refresh_node(self, name: str) -> None:
         if old := self._figures.pop(name, None):
             self._totals.add_node(old, -1)
-        self._totals.add_holdings(self._holdings.pop(name, {}), -1)
+        self._totals.add_holdings(self._holdings.pop(name, ()), -1)
         figures, holdings = node_figures(name, self._index, self._classes)
         if figures:
             self._figures[name] = figures

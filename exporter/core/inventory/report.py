@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from exporter.core.gpu.classes import ClassOffer
-from exporter.core.gpu.holdings import Holder
+from exporter.core.gpu.holdings import Holder, Holding
 from exporter.core.gpu.ledger import States
 from exporter.core.gpu.selection import Rejected, Selected
 from exporter.core.gpu.shapes import Shape, ShapeLine
@@ -68,6 +68,7 @@ class Report:
     clamps_entered: Counter[ClampReason]
     gpus: dict[GpuKey, States]
     holdings: dict[Holder, Decimal]
+    holdings_by_node: Mapping[str, tuple[Holding, ...]]  # also of a node that only pods name
     unserved: dict[str, int]
     shapes: dict[Shape, ShapeLine]  # best first; last those that only a pool at zero has
     selection: Selected | Rejected | None

@@ -1,11 +1,11 @@
 """Cluster totals, kept by taking back a node's old figures and adding its new ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 
 from exporter.core.gpu.classes import ClassOffer
-from exporter.core.gpu.holdings import Holder
+from exporter.core.gpu.holdings import Holder, Holding, by_namespace
 from exporter.core.gpu.ledger import States
 from exporter.core.gpu.selection import ranked
 from exporter.core.gpu.shapes import Shape, ShapeLine
@@ -44,8 +44,8 @@ class Totals:
             self._classes.add(name, (line.allocatable, line.available), sign)
             self._largest_of_class.add(name, line.available, sign)
 
-    def add_holdings(self, holdings: Mapping[Holder, Decimal], sign: Sign) -> None:
-        for holder, amount in holdings.items():
+    def add_holdings(self, holdings: Iterable[Holding], sign: Sign) -> None:
+        for holder, amount in by_namespace(holdings).items():
             self._holdings.add(holder, (amount,), sign)
 
     def resources(self) -> dict[str, ClusterLine]:
@@ -91,6 +91,7 @@ def narrowed(report: Report, selector: Term) -> Report:
         clamps=[clamp for clamp in report.clamps if not clamp.node or clamp.node in nodes],
         gpus=totals.gpus(),
         holdings=totals.holdings(),
+        holdings_by_node={name: figures.holdings for name, figures in nodes.items()},
         shapes=totals.shapes(),
         pools={},
         classes=totals.classes({name: line.offer for name, line in report.classes.items()}),

@@ -79,9 +79,9 @@ class LossExemption:
     selector: PodSelector
 
 
-def label_name(node_label: str) -> str:
-    """The name under which `node_info` carries a node's label."""
-    return "label_" + re.sub(r"[^a-zA-Z0-9_]", "_", node_label)
+def label_name(label: str) -> str:
+    """The name under which `node_info` or `namespace_info` carries a label."""
+    return "label_" + re.sub(r"[^a-zA-Z0-9_]", "_", label)
 
 
 @lru_cache
@@ -96,7 +96,7 @@ class Settings:
     profiles: tuple[Profile, ...] = ()
     gpu_classes: dict[str, GpuClass] = field(default_factory=dict)
     storage_classes: Amounts = field(default_factory=dict)
-    gpu_prices: Amounts = field(default_factory=dict)  # of one card for an hour, by sku
+    gpu_prices: Amounts = field(default_factory=dict)  # of one GPU for an hour, by sku
     stranded_below: Amounts = field(default_factory=DEFAULT_STRANDED_BELOW.copy)
     count_memory_empty_dirs: bool = False
     exclude_nodes: tuple[str, ...] = ()
@@ -104,6 +104,7 @@ class Settings:
     not_ready_taints: tuple[str, ...] = ()
     node_series: str = "all"
     node_labels: tuple[str, ...] = ()
+    namespace_labels: tuple[str, ...] = ()
     pool_labels: tuple[str, ...] = DEFAULT_POOL_LABELS
     pools: dict[str, PoolSettings] = field(default_factory=dict)
     gpu_resources: dict[str, str] = field(default_factory=dict)

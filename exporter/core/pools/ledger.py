@@ -114,6 +114,21 @@ def scalable_gpus(pools: Mapping[str, Pool], shape: Shape) -> int | None:
     return _total([pool.scalable_gpus.get(shape, 0) for pool in pools.values()])
 
 
+def scalable_gpus_by_sku(
+    pools: Mapping[str, Pool], shapes: Iterable[Shape]
+) -> dict[str, int | None]:
+    """A pool's shapes draw on the same limits, so only the largest room of a type counts."""
+    by_sku: dict[str, list[Shape]] = {}
+    for shape in shapes:
+        by_sku.setdefault(shape.type.sku, []).append(shape)
+    return {
+        sku: None
+        if any(scalable_gpus(pools, shape) is None for shape in alike)
+        else sum(max(pool.scalable_gpus.get(e) or 0 for e in alike) for pool in pools.values())
+        for sku, alike in sorted(by_sku.items())
+    }
+
+
 def _total(parts: Sequence[int | None]) -> int | None:
     return None if None in parts else sum(each or 0 for each in parts)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from typing import Any
+from zlib import crc32
 
 Object = dict[str, Any]
 Strings = dict[str, str]
@@ -96,7 +97,8 @@ def pod(
 ) -> Object:
     """`key` is namespace/name, and `owner` KIND/NAME. Without a node the pod is pending."""
     namespace, name = key.split("/")
-    metadata = {"namespace": namespace, **(metadata or {})}
+    created = f"2025-05-{crc32(namespace.encode()) % 28 + 1:02}T08:00:00Z"
+    metadata = {"namespace": namespace, "creationTimestamp": created, **(metadata or {})}
     if owner:
         kind, app = owner.split("/")
         metadata["labels"] = {"app": app} | metadata.get("labels", {})

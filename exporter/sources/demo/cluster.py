@@ -31,6 +31,7 @@ SYSTEM = 2_000_001_000
 
 def standing_objects() -> Iterator[Object]:
     scenes = (
+        _teams,
         _services,
         _training,
         _inference,
@@ -96,6 +97,12 @@ def passing_pods() -> Iterator[tuple[Object, bool]]:
     for index in range(3):
         key = f"notebooks/session-{index}"
         yield pod(key, "t4-1", "1", "4Gi", {GPU: "1"}, owner="ReplicaSet/session"), index == 0
+
+
+def _teams() -> Iterator[Object]:
+    teams = {"training": "llm", "research": "llm", "inference": "serving", "notebooks": "science"}
+    for namespace, team in teams.items():
+        yield manifest("Namespace", namespace, {"labels": {"team": team}})
 
 
 def _services() -> Iterator[Object]:

@@ -27,5 +27,6 @@ profiles:
 gpuClasses:
   - {name: a10-12q, resourceName: nvidia.com/A10-12Q}
 storageClasses: {ceph: 40Ti}
+namespaceLabels: [team]
 gpuPrices: {h100_sxm: 3.9, mi300: 3.4, l4: 0.7}
 failureDomains: [topology.kubernetes.io/zone]

@@ -84,6 +84,7 @@ class _Config(Closed):
     not_ready_taints: tuple[Name, ...] | None = None
     node_series: Literal["", "all", "gpu", "none"] | None = None
     node_labels: tuple[Name, ...] | None = None
+    namespace_labels: tuple[Name, ...] | None = None
     pool_labels: tuple[Name, ...] | None = None
     pools: dict[str, Any] | None = None
     gpu_resources: dict[str, Any] | None = None
@@ -126,7 +127,8 @@ def load_config(path: Path | None) -> Settings:
         ignored_resources=config.ignored_resources or (),
         not_ready_taints=config.not_ready_taints or (),
         node_series=config.node_series or "all",
-        node_labels=_node_labels(config.node_labels or (), document["nodeLabels"]),
+        node_labels=_exported(config.node_labels or (), document["nodeLabels"]),
+        namespace_labels=_exported(config.namespace_labels or (), document["namespaceLabels"]),
         pool_labels=config.pool_labels or DEFAULT_POOL_LABELS,
         pools={name: to_pool(document["pools"][name]) for name in config.pools or ()},
         gpu_resources={
@@ -183,7 +185,7 @@ def _hardware(hardware: _Hardware) -> Hardware:
     )
 
 
-def _node_labels(labels: tuple[str, ...], place: Document) -> tuple[str, ...]:
+def _exported(labels: tuple[str, ...], place: Document) -> tuple[str, ...]:
     by_exported_name: dict[str, str] = {}
     for index, label in enumerate(labels):
         other = by_exported_name.setdefault(label_name(label), label)

@@ -32,6 +32,7 @@ from exporter.views.metrics.background_families import (
 from exporter.views.metrics.families import PREFIX, Family
 from exporter.views.metrics.pool_families import POOL_FAMILIES
 from exporter.views.metrics.queue_families import QUEUE_FAMILIES, QUEUES_CHECKED
+from exporter.views.metrics.review_families import review_families
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -86,6 +87,7 @@ class Exposition:
             groups += [
                 (families.CLUSTER_FAMILIES, lambda: report),
                 (POOL_FAMILIES, lambda: report),
+                (review_families(report.settings), lambda: report),
                 (families.FIT_FAMILIES, fits),
                 ([families.LIKE_MATCHED], lambda: (report.settings, fits())),
                 (PENDING_FAMILIES, cache(pending)),

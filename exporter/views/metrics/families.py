@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Generic, TypeVar
 
 from exporter import __version__
+from exporter.core.gpu.holdings import by_namespace
 from exporter.core.gpu.ledger import States
 from exporter.core.gpu.selection import Rejected, Selected
 from exporter.core.gpu.shapes import Shape
@@ -111,6 +112,15 @@ def node_families(settings: Settings) -> list[Family[NodeFigures]]:
             "node resource state",
             "The node's accelerator units in each ledger state. For DRA, resource is the driver.",
             _node_gpus,
+        ),
+        Family(
+            "node_held_gpus",
+            "node namespace sku kind",
+            "The part of namespace_gpus that is on this node.",
+            lambda node: [
+                ((node.name, namespace, sku, kind.value), amount)
+                for (namespace, sku, kind), amount in sorted(by_namespace(node.holdings).items())
+            ],
         ),
     ]
 

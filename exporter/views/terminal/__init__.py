@@ -13,6 +13,7 @@ from exporter.queries.explain_pod import PodExplanation
 from exporter.queries.explain_workload import WorkloadExplanation
 from exporter.queries.fit import Fit
 from exporter.queries.gpus import Gpus
+from exporter.queries.holders import Holders
 from exporter.queries.losses import Losses
 from exporter.queries.namespaces import Namespaces
 from exporter.queries.nodes import Nodes
@@ -29,6 +30,7 @@ from exporter.views.terminal import (
     drains,
     explain_node,
     fit,
+    holders,
     namespaces,
     pending,
     pools,
@@ -42,6 +44,7 @@ _DRAW: dict[type[Answer], Callable[[Any], Parts | str]] = {
     Overview: tables.overview,
     Nodes: tables.nodes,
     Gpus: tables.gpus,
+    Holders: holders.holders,
     Shapes: tables.shapes,
     SelectedShape: tables.selected_shape,
     Pools: pools.pools,

@@ -30,6 +30,11 @@ def explain_node(answer: NodeExplanation) -> Parts:
         yield lines((f"! {warning}" for warning in warnings), "yellow")
     if answer.gpus:
         yield tables.ledger(answer.gpus)
+    if holders := [pod for pod in answer.pods if pod.gpus]:
+        yield table(
+            ["POD", "GPUS HELD"],
+            ([f"{pod.namespace}/{pod.name}", formatting.gpu_shares(pod)] for pod in holders),
+        )
     if answer.groups:
         yield tables.shared_cards(answer.groups)
     if answer.fit:

@@ -53,6 +53,8 @@ def explain_pod(answer: PodExplanation) -> Parts:
         f"It {'holds' if answer.node else 'asks for'}: {formatting.amounts(answer.requests)}",
         *(f"  {note}" for note in answer.notes),
     ]
+    if answer.gpus:
+        summary.append(f"GPUs held: {formatting.gpu_shares(answer)}")
     claims = {"Volume claims": answer.volume_claims, "Device claims": answer.resource_claims}
     summary += (f"{kind}: {', '.join(names)}" for kind, names in claims.items() if names)
     if answer.workload:
