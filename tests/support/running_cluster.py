@@ -53,6 +53,8 @@ class RunningCluster:
         self._retries = itertools.count()
         plane.reset()
         plane.start_controllers(*CONTROLLERS)
+        # Its races can leave a pod that preempts waiting for five minutes.
+        plane.scheduler_flags = ["--feature-gates=SchedulerAsyncPreemption=false"]
         plane.start_scheduler()
         self.kubelets = Kubelets(self.api)
         plane.on_reset.callback(self.kubelets.watch.close)
