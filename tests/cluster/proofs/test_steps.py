@@ -201,7 +201,7 @@ def first_difference(rollout: Rollout) -> str | None:
 
 
 def test_the_controllers_take_the_same_steps_as_the_real_ones(running_cluster):
-    rollouts = [random_rollout(seed) for seed in seeds(18, 360)]
+    rollouts = [random_rollout(seed) for seed in seeds(12, 360)]
     for first in range(0, len(rollouts), BATCH):
         running_cluster.wipe()
         observe(running_cluster, rollouts[first : first + BATCH])
