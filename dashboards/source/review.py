@@ -19,7 +19,7 @@ from dashboards.source.queries import aggregate, recorded
 STEP_MINUTES = 5
 WHOLE = 'kind=~"card|dra"'
 UNUSABLE = 'state=~"stranded|unhealthy|unschedulable|unadvertised"'
-NO_PRICES = "No gpuPrices"
+NO_PRICES = "Nothing priced"
 UNKNOWN = "Unknown"
 SOON: Colours = ("orange", {14: "text"})  # where the alert fires
 

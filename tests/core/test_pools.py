@@ -8,8 +8,9 @@ from exporter.core.model.placement import Requirement, Taint
 from exporter.queries.pools import pools
 from exporter.queries.resources_block import resources_block
 from exporter.queries.shapes import selected_shape
-from tests.core.model import Model, settings_of
+from tests.core.model import Model, by, settings_of
 from tests.support.exporter import Metrics
+from tests.support.gpu_objects import gfd
 from tests.support.kueue import REAL_POLICIES, needs_real_policies
 from tests.support.objects import GPU, node, pod
 from tests.support.pools import (
@@ -213,9 +214,20 @@ def test_an_overshoot_between_two_scrapes_is_logged_and_counted():
 def test_limits_count_whole_nodes(types, limits, state, scalable):
     found = series_of(p5(), node_pool("h100", types, limits=limits, held=SIZE | {"nodes": 1}))
     assert found.value("pool_info", state=state) == 1
-    assert found.value("shape_scalable_gpus") == scalable
+    assert found.value("shape_scalable_gpus") == found.value("sku_scalable_gpus") == scalable
     assert found.value("pool_available", resource="cpu") is None
     assert found.value("shape_capacity_gpus") == 8
+
+
+def test_two_shapes_of_one_type_share_a_pools_room():
+    nodes = [
+        node(name, {GPU: count}, labels=gfd(count=count) | {POOL: "h100", TYPE: name})
+        for name, count in (("small", 4), ("large", 8))
+    ]
+    types = requirement(TYPE, "In", "small", "large")
+    found = series_of(*nodes, node_pool("h100", types, limits={GPU: "24"}, held={GPU: 12}))
+    assert by(found, "shape_scalable_gpus", "gpus_per_node") == {"4": 12, "8": 8}
+    assert found.value("sku_scalable_gpus", sku="h100_sxm") == 12
 
 
 def test_a_limit_of_no_gpus_only_keeps_such_types_out():

@@ -17,7 +17,7 @@ DUMP = json.dumps(listing(OBJECTS))
     [
         *(
             ["show", *topic.split()]
-            for topic in ("", "nodes", "gpus", "classes", "storage", "namespaces")
+            for topic in ("", "nodes", "gpus", "holders", "classes", "storage", "namespaces")
         ),
         ["explain", TEXT],
     ],
