@@ -20,7 +20,7 @@ from tests.cluster.proofs.applies import (
     Apply,
     random_apply,
 )
-from tests.cluster.proofs.trials import FULL, by_trial, manifest, name_of, seeds
+from tests.cluster.proofs.trials import FULL, by_trial, manifest, name_of
 from tests.support import injector
 from tests.support.certificates import Authority
 from tests.support.exporter import run, serve
@@ -28,6 +28,7 @@ from tests.support.kubelets import is_ready
 from tests.support.objects import Object, listing, pod
 from tests.support.processes import Process, eventually, free_port
 
+SEEDS = range(300) if FULL else range(11, 19)  # those few have nearly every trouble
 BATCH = 20
 WAYS = ("kubeconfig", "exporter", "snapshot")
 
@@ -240,7 +241,7 @@ def observe(cluster, applies: list[Apply], webhook: Object, folder) -> list[Outc
 
 
 def test_no_real_apply_contradicts_the_verdict(running_cluster, webhook, tmp_path):
-    applies, outcomes = [random_apply(seed) for seed in seeds(8, 300)], []
+    applies, outcomes = [random_apply(seed) for seed in SEEDS], []
     for first in range(0, len(applies), BATCH):
         outcomes += observe(running_cluster, applies[first : first + BATCH], webhook, tmp_path)
     print(Counter(trouble for each in applies for trouble in each.troubles))
