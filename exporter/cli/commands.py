@@ -1,9 +1,11 @@
 """The list of commands."""
 
+import re
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from exporter import __version__
 from exporter.cli.check import check
@@ -14,8 +16,30 @@ from exporter.cli.gpus import request, shape
 from exporter.cli.show import explain, show
 
 
+_METAVARS = {"path": "PATH", "int": "N", "float": "SECONDS", "str": "TEXT"}
+
+
+class _PlainHelp(TyperCommand):
+    """Help names a flag's value as other tools do, and not by its type in Python."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _name_values(self.get_params(ctx), ctx)
+        super().format_help(ctx, formatter)
+
+
+def _name_values(parameters: Iterable[object], ctx: Any) -> None:
+    for each in parameters:
+        if isinstance(each, TyperOption) and each.metavar is None:
+            kind = re.sub(r"[<>\]]|list\[| range", "", each.display_type(ctx))
+            each.metavar = "" if each.is_flag else _METAVARS.get(kind.lower(), kind)
+
+
 class _FlagsAnywhere(TyperGroup):
     """As in kubectl, a command's flags may come before its name."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _name_values(self.get_params(ctx), ctx)
+        super().format_help(ctx, formatter)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         options = (each for command in self.commands.values() for each in command.params)
@@ -61,4 +85,4 @@ def kube_inventory(
 
 
 for command in (serve, metrics, show, shape, fit, check, explain, request, snapshot, completion):
-    app.command()(command)
+    app.command(cls=_PlainHelp)(command)

@@ -169,6 +169,7 @@ class ReleaseCheck(Answer, frozen=True):
     force: bool = False
     displaced: list[DisplacedPod] = []  # the worst first
     down: list[DownWorkload] = []
+    given: list[str] = []  # the what-ifs that the verdict holds under, in words
 
 
 def check(
@@ -328,9 +329,26 @@ def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:
     if context.api_server:
         release = with_counterparts(release, context.api_server)
     release = tolerating(release, parse_tolerations(given.tolerate))
-    return _whichever_plugins_are_on(
+    answer = _whichever_plugins_are_on(
         report, lambda each: check(each, release, changes, context.checkpoint, given.at_max)
     )
+    return replace(answer, given=_what_ifs(given, changes))
+
+
+def _what_ifs(given: CheckParameters, changes: Changes) -> list[str]:
+    said = {
+        f"{number} more node{'s' * (number != 1)} like {name}": number
+        for name, number in changes.added.items()
+    }
+    others = {
+        f"a surge of {given.max_surge}": given.max_surge,
+        "no scale-up": given.no_scale_up,
+        "each autoscaler's maximum": given.at_max,
+        f"a toleration of {', '.join(given.tolerate)}": given.tolerate,
+        f"one {given.within} for each workload": given.within,
+        "force": given.force,
+    }
+    return [text for text, applies in (said | others).items() if applies]
 
 
 def _whichever_plugins_are_on(

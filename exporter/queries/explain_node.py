@@ -123,7 +123,8 @@ def explain_node(
     name = name if name in report.nodes else name.removeprefix("node/")
     if name not in report.nodes:
         excluded = "; excludeNodes leaves it out" if report.settings.excludes(name) else ""
-        hint = excluded or did_you_mean(name, report.nodes)
+        bound = ", though pods are bound to it" * (name in report.missing_nodes)
+        hint = excluded or bound or did_you_mean(name, report.nodes)
         raise NotFoundError(f"no node {excerpt(name)}{hint}")
     figures = report.nodes[name]
     row = node_row(figures)

@@ -18,6 +18,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios import gaps, remedies
 from exporter.core.simulation.scenarios.gangs import gang_of
 from exporter.core.simulation.scenarios.moves import make_room
+from exporter.core.simulation.scenarios.obstacles import POOL_STEPS, gate_obstacle, obstacles
 from exporter.core.simulation.scenarios.pending import (
     PendingReason,
     awaits_victims,
@@ -89,6 +90,9 @@ class PodExplanation(PodRow, frozen=True):
     pools: list[PoolProspect] = []  # the most hopeful first
     unmodelled: list[str] = []
     assumes: list[str] = []
+    causes: list[str] = []  # in the terms of the pod's own spec
+    next_step: str | None = None  # null where the remedies say it all
+    node_is_missing: bool = False
 
 
 def explain_pod(
@@ -100,12 +104,16 @@ def explain_pod(
         "node": pod.node or None,
         "volume_claims": list(pod.volume_claims),
         "resource_claims": list(pod.resource_claims),
+        "node_is_missing": pod.node in report.missing_nodes,
     }
     if pod.node or pod.terminating:
         return PodExplanation(**known)
     if pod.gated:
         workload = queued_pods(report).get(key)
-        return PodExplanation(**known, reason=PendingReason.GATED, workload=workload)
+        cause, step = gate_obstacle(pod, queued=bool(workload))
+        return PodExplanation(
+            **known, reason=PendingReason.GATED, workload=workload, causes=[cause], next_step=step
+        )
     fork = seen_by(Fork(report, checkpoint), key, pod)
     prepared = PreparedPod(fork, as_it_is(pod))
     autoscalers = None if pod.nominated else Autoscalers(fork)
@@ -121,8 +129,12 @@ def explain_pod(
         unmodelled += (Unmodelled.UNREAD_KIND.of(Kind.LIMIT_RANGES),)
     full = gaps.full_node_marks(report, pod.requests.amounts) if stuck else []
     prospects = autoscalers.prospects(fork, prepared) if autoscalers and stuck else []
+    held_by = obstacles(fork, pod, prepared, reason)
+    own_step = None if found else held_by[0].next_step
     return PodExplanation(
         **known,
+        causes=[each.cause for each in held_by],
+        next_step="Wait for its victims to end" if awaits else POOL_STEPS.get(reason, own_step),
         reason=reason,
         refusal=refusal.explanation if refusal else None,
         nominated=pod.nominated or None,
@@ -138,13 +150,13 @@ def explain_pod(
 
 
 def _find(report: Report, key: str) -> Pod:
-    everywhere = [report.pending_pods, *(figures.pods for figures in report.nodes.values())]
+    everywhere = [report.pending_pods, *report.bound_pods()]
     if found := next((pods[key] for pods in everywhere if key in pods), None):
         return found
     namespace = key.partition("/")[0] + "/"
     neighbours = [each for pods in everywhere for each in pods if each.startswith(namespace)]
     hint = did_you_mean(key, neighbours[:2000])
-    raise NotFoundError(f"no pod {excerpt(key)} is pending or on a known node{hint}")
+    raise NotFoundError(f"no pod {excerpt(key)} is pending or on a node{hint}")
 
 
 def _near_misses(

@@ -43,6 +43,14 @@ class NodeResource(Answer, frozen=True):
         return used_share(self.available, self.allocatable)
 
 
+class StrandedBy(Answer, frozen=True):
+    """A resource of which a node has too little for its free GPUs."""
+
+    resource: str
+    available: Decimal
+    per_gpu: Decimal
+
+
 class FreeGpus(NamedTuple):
     available: int
     used: float
@@ -61,6 +69,7 @@ class NodeRow(Answer, frozen=True):
     problems: list[Problem]
     clamps: list[ClampRow]
     labels: dict[str, str | None] | UnsetType = UNSET  # those that were asked for
+    stranded_by: list[StrandedBy] = []
 
     @property
     def free_gpus(self) -> FreeGpus | None:
@@ -132,6 +141,10 @@ def node_row(figures: NodeFigures, labels: Sequence[str] = ()) -> NodeRow:
         list(figures.problems),
         clamp_rows(figures.clamps),
         {key: figures.node.labels.get(key) for key in labels} or UNSET,
+        [
+            StrandedBy(name, figures.lines.get(name, Line()).available, per_gpu)
+            for name, per_gpu in figures.stranded_by
+        ],
     )
 
 

@@ -52,6 +52,13 @@ class ClusterResource(Answer, frozen=True):
         return self.allocatable - self.available - self.available_unschedulable
 
 
+class MissingNode(Answer, frozen=True):
+    """A name that pods are bound to, and that no node has."""
+
+    node: str
+    pods: list[str]  # NAMESPACE/NAME
+
+
 class Overview(Answer, frozen=True):
     """The cluster's totals, what still fits, and every clamp and GPU problem."""
 
@@ -65,6 +72,7 @@ class Overview(Answer, frozen=True):
     unserved: list[UnservedRequest]
     hardware_rejected: str | None
     queued: Queued | None
+    missing_nodes: list[MissingNode]
     selector: Annotated[str, Meta(description=_NARROWED)] | UnsetType = UNSET
 
     @property
@@ -89,7 +97,12 @@ def overview(report: Report, fits: list[FitSummary] | None = None) -> Overview:
         unserved=unserved_requests(report),
         hardware_rejected=report.selection.why if isinstance(report.selection, Rejected) else None,
         queued=queued(report),
+        missing_nodes=missing_nodes(report),
     )
+
+
+def missing_nodes(report: Report) -> list[MissingNode]:
+    return [MissingNode(name, sorted(pods)) for name, pods in report.missing_nodes.items()]
 
 
 def _ask(context: Context, given: OfNodes) -> Overview:

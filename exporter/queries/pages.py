@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from exporter.core.gpu.models import sku_of
 from exporter.core.inventory.report import Report
-from exporter.core.model.errors import InputError
+from exporter.core.model.errors import InputError, ParameterError
 from exporter.core.simulation.scenarios.fit import ProfileCounter
 from exporter.core.simulation.scenarios.pending import waiting_pods
 from exporter.queries.classes import classes
@@ -77,6 +78,20 @@ class Page:
             raise InputError(f"the parameters are over the limit of {_LONGEST_QUERY} characters")
         return parse_form(self.parameters, query)
 
+    def ask_leniently(
+        self, context: PageContext, query: Mapping[str, str]
+    ) -> tuple[ListParameters, Answers, list[ParameterError]]:
+        """Without the parameters that are wrong, and with the mistake in each."""
+        kept, mistakes = dict(query), []
+        while True:
+            try:
+                given = self.parse(kept)
+                return given, self.ask(context, given), mistakes
+            except ParameterError as mistake:
+                if kept.pop(mistake.name, None) is None:
+                    raise
+                mistakes.append(mistake)
+
 
 def _overview(context: PageContext, _: ListParameters) -> Answers:
     report, fits = context.report, context.fits()
@@ -104,7 +119,9 @@ def _node(context: PageContext, given: ListParameters) -> Answers:
 
 def _gpus(context: PageContext, given: ListParameters) -> Answers:
     report = context.report
-    found = [row for row in gpu_totals(report) if given.finds(row.sku, row.resource)]
+    rows = gpu_totals(report)
+    found = [row for row in rows if given.finds(row.sku, row.resource)]
+    found = found or [row for row in rows if row.sku == sku_of(given.q)]  # the vendor's name
     return {
         "types": paged(found, given, row_keys(found), "kind"),
         "shapes": shapes(report).shapes,

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin
 import msgspec
 from msgspec import Meta
 
-from exporter.core.model.errors import InputError
+from exporter.core.model.errors import InputError, ParameterError, did_you_mean, excerpt
 
 
 class Parameters(
@@ -90,7 +90,24 @@ def parse(parameters: type[P], values: Mapping[str, object]) -> P:
     try:
         return msgspec.convert(values, parameters, strict=False)
     except msgspec.ValidationError as error:
+        for field in msgspec.structs.fields(parameters):
+            if field.encode_name in values:
+                _refuse_bad_value(field, values[field.encode_name])
         raise InputError(str(error)) from None
+
+
+def _refuse_bad_value(field: msgspec.structs.FieldInfo, value: object) -> None:
+    try:
+        msgspec.convert(value, field.type, strict=False)
+    except msgspec.ValidationError:
+        each = _parameter(field)
+        if each.choices:
+            allowed = f"one of {', '.join(each.choices)}{did_you_mean(str(value), each.choices)}"
+        elif each.type is int:
+            allowed = "a whole number" + f" of at least {each.minimum}" * (each.minimum is not None)
+        else:
+            allowed = "true or false" if each.is_switch else "text"
+        raise ParameterError(each.name, f"{excerpt(value)} is not {allowed}") from None
 
 
 def parse_form(parameters: type[P], form: Mapping[str, str]) -> P:

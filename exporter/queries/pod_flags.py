@@ -25,7 +25,8 @@ def parse_requests(flags: Sequence[str]) -> Amounts:
     return amounts
 
 
-def parse_tolerations(keys: Sequence[str]) -> tuple[Toleration, ...]:
+def parse_tolerations(flags: Sequence[str]) -> tuple[Toleration, ...]:
+    keys = [key.strip() for each in flags for key in each.split(",")]
     for key in keys:
         if not key or "=" in key or ":" in key:
             raise InputError(f"--tolerate: give a taint's key alone, not {excerpt(key)}")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from msgspec import UnsetType
 from msgspec.structs import fields, replace
 
-from exporter.core.model.errors import InputError, did_you_mean, excerpt
+from exporter.core.model.errors import ParameterError, did_you_mean, excerpt
 from exporter.queries.answer import SortKey, rows_field
 from exporter.queries.parameters import Flag, Parameters
 from exporter.queries.question import A
@@ -28,7 +28,7 @@ def sorted_rows(
         return list(reversed(rows) if reverse else rows)
     if sort not in keys:
         hint = did_you_mean(sort, keys) or f"; use one of {', '.join(list(keys)[:30])}"
-        raise InputError(f"sort: no column {excerpt(sort)}{hint}")
+        raise ParameterError("sort", f"no column {excerpt(sort)}{hint}")
     valued = [(keys[sort](row), row) for row in rows]
     known = [(value, row) for value, row in valued if value is not None]
     figures = bool(known) and not isinstance(known[0][0], str)

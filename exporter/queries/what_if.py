@@ -8,7 +8,7 @@ from exporter.core.model.workloads import Release
 from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.parameters import Flag, Parameters
 from exporter.queries.question import Context
-from exporter.sources.files.manifests import read_release
+from exporter.sources.files.manifests import namespace_problem, read_release
 
 
 class WhatIf(Parameters, frozen=True):
@@ -27,7 +27,7 @@ class WhatIf(Parameters, frozen=True):
             "These nodes are drained, and their pods must be placed too. Repeatable.",
             metavar="NODE|SELECTOR",
             label="Without these nodes",
-            example="node-1; pool=spot",
+            example="node-1, node-2; pool=spot",
         ),
     ] = ()
     add_like: Annotated[
@@ -56,9 +56,13 @@ class WhatIf(Parameters, frozen=True):
         bool, Flag("Today's nodes alone: no autoscaler adds any.", label="No scale-up")
     ] = False
 
+    def __post_init__(self) -> None:
+        if self.namespace and (problem := namespace_problem(self.namespace)):
+            raise InputError(f"--namespace: {problem}")
+
 
 def changes_of(given: WhatIf) -> Changes:
-    added = tuple(map(_node_and_count, given.add_like))
+    added = tuple(_node_and_count(part.strip()) for each in given.add_like for part in each.split(","))
     if sum(number is None for _, number in added) > 1:
         raise InputError("--add-like: only one node can go without its number, as NODE=N")
     return Changes(given.without, added, given.within or "", scales_up=not given.no_scale_up)

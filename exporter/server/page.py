@@ -1,5 +1,6 @@
 """The page's routes. Each draws a report in a worker thread, and holds no lock on the inventory."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _NAME = r"{name:[\s\S]+}"
+_BEFORE_SLASH = re.compile(r"/([^/]+)/$")
+# Back cannot show the answer to a post that the browser was not allowed to store.
+_KEPT_FOR_BACK = {"Cache-Control": "private, max-age=0"}
 _NO_SIMULATIONS = "this exporter runs no simulations (--no-api)"
 
 
@@ -81,8 +85,12 @@ class PageRoutes:
             except InputError as error:
                 raise web.HTTPBadRequest(text=f"{error}\n") from None
         except web.HTTPError as error:
-            wants_page = "text/html" in request.headers.get(hdrs.ACCEPT, "")
-            if not wants_page or request.path.startswith((API_ROOT, "/metrics", "/readyz")):
+            if request.path.startswith(API_ROOT):
+                raise
+            if error.status == 404 and (last := _BEFORE_SLASH.search(request.rel_url.raw_path)):
+                query = request.rel_url.raw_query_string
+                raise web.HTTPTemporaryRedirect(f"../{last[1]}?{query}".removesuffix("?")) from None
+            if not _wants_page(request) or request.path.startswith(("/metrics", "/readyz")):
                 raise
             cause = error.text or ""
             if request.match_info.http_exception:
@@ -96,7 +104,6 @@ class PageRoutes:
             return await self._source(request)
         report = await self._report()
         frame = await self._frame(request, stale_marks(report))
-        given = page.parse(request.query)
         context = PageContext(
             report,
             request.match_info.get("name", ""),
@@ -107,16 +114,22 @@ class PageRoutes:
             frame.queues.value if frame.queues else None,
         )
 
-        def draw(checkpoint: Checkpoint = context.checkpoint) -> str:
-            answers = page.ask(replace(context, checkpoint=checkpoint), given)
-            return frame.draw(page.template, given, **answers)
+        def draw(checkpoint: Checkpoint = context.checkpoint) -> tuple[str, web.HTTPError | None]:
+            own = replace(context, checkpoint=checkpoint)
+            given, answers, mistakes = page.ask_leniently(own, request.query)
+            if mistakes and not _wants_page(request):
+                raise mistakes[0]
+            html = frame.draw(
+                page.template, given, **answers, mistakes=mistakes, typed=request.query
+            )
+            return html, web.HTTPBadRequest() if mistakes else None
 
         if not page.simulates:
-            return await _reply(request, await self._run(draw))
+            return await _reply(request, *await self._run(draw))
         if not self._simulations:
             raise web.HTTPForbidden(text=_NO_SIMULATIONS)
-        html = await self._simulations.run(request, lambda _, checkpoint: draw(checkpoint))
-        return await _reply(request, html)
+        drawn = await self._simulations.run(request, lambda _, checkpoint: draw(checkpoint))
+        return await _reply(request, *drawn)
 
     async def _source(self, request: web.Request) -> web.StreamResponse:
         frame = await self._frame(request)
@@ -150,11 +163,16 @@ class PageRoutes:
 
     async def _check(self, request: web.Request) -> web.StreamResponse:
         assert self._simulations
-        report, frame = await self._report(), await self._frame(request)
+        report, frame = await self._live.report(), await self._frame(request)
         form: dict[str, str] = {}
+
+        async def keep_form(body: bytes) -> None:
+            form.update(await self._run(_form, body))
 
         def work(body: bytes, checkpoint: Checkpoint) -> str:
             form.update(_form(body))
+            if report is None:
+                raise _not_synced()
             form.update({k: v for k, v in request.query.items() if k in ("fate", "page")})
             manifest = form.get("manifest", "").encode()
             warnings: list[Notice] = []
@@ -169,7 +187,7 @@ class PageRoutes:
             return frame.checked(form, answer, warnings)
 
         try:
-            return await _reply(request, await self._simulations.run(request, work))
+            return await _reply(request, await self._simulations.run(request, work, keep_form))
         except (InputError, ClusterError) as error:
             refusal: web.HTTPError = web.HTTPBadRequest(text=str(error))
         except web.HTTPError as error:
@@ -179,9 +197,7 @@ class PageRoutes:
 
     async def _report(self) -> Report:
         if (report := await self._live.report()) is None:
-            raise web.HTTPServiceUnavailable(
-                text="not synced yet\n", headers={hdrs.RETRY_AFTER: "3"}
-            )
+            raise _not_synced()
         return report
 
     async def _frame(self, request: web.Request, stale: Sequence[str] = ()) -> "Frame":
@@ -208,6 +224,14 @@ class PageRoutes:
         return await run_sync(work, *arguments, limiter=self._threads)
 
 
+def _wants_page(request: web.Request) -> bool:
+    return "text/html" in request.headers.get(hdrs.ACCEPT, "")
+
+
+def _not_synced() -> web.HTTPError:
+    return web.HTTPServiceUnavailable(text="not synced yet\n", headers={hdrs.RETRY_AFTER: "3"})
+
+
 def _form(body: bytes) -> dict[str, str]:
     try:
         return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=40))
@@ -221,7 +245,8 @@ async def _reply(
     from exporter.views.page.rendering import HEADERS
 
     kept = dict(error.headers) if error is not None else {}
-    response = await reply(request, html.encode(errors="replace"), kept | HEADERS)
+    headers = kept | HEADERS | (_KEPT_FOR_BACK if request.method == hdrs.METH_POST else {})
+    response = await reply(request, html.encode(errors="replace"), headers)
     if error is not None:
         response.set_status(error.status)
     return response

@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -28,8 +28,16 @@ class Simulations:
         self._running = 0
         self._arriving = BodiesInTransit(8 * MAX_BODY_BYTES)
 
-    async def run(self, request: web.Request, work: Callable[[bytes, Checkpoint], T]) -> T:
-        """Calls `work(body, checkpoint)` in a worker thread. Past a limit, raises an HTTP error."""
+    async def run(
+        self,
+        request: web.Request,
+        work: Callable[[bytes, Checkpoint], T],
+        on_busy: Callable[[bytes], Awaitable[None]] | None = None,
+    ) -> T:
+        """Calls `work(body, checkpoint)` in a worker thread. Past a limit, raises an HTTP error.
+
+        Before a 429, `on_busy` is given the body, which still counts as arriving.
+        """
         refuse_other_sites(request)
         if (request.content_length or 0) > MAX_BODY_BYTES:
             raise _too_large()
@@ -42,17 +50,20 @@ class Simulations:
         try:
             with anyio.fail_after(self._seconds):
                 body = await _body(request, self._arriving)
-            with self._slot():  # only now, or a client that sends nothing would hold it
-                return await run_sync(_without_leaks, work, body, checkpoint)
+            if self._running < self._at_once:
+                with self._slot():  # only now, or a client that sends nothing would hold it
+                    return await run_sync(_without_leaks, work, body, checkpoint)
         except TimeoutError:
             text = f"not done within {self._seconds:g} s (--simulation-timeout)"
             raise web.HTTPGatewayTimeout(text=text) from None
+        if on_busy and request.transport:
+            with self._arriving.holding(request.transport, body):
+                await on_busy(body)
+        text = f"too many simulations at once: the limit is {self._at_once} (--max-simulations)"
+        raise web.HTTPTooManyRequests(text=text, headers={hdrs.RETRY_AFTER: "1"})
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
-        if self._running >= self._at_once:
-            text = f"too many simulations at once: the limit is {self._at_once} (--max-simulations)"
-            raise web.HTTPTooManyRequests(text=text, headers={hdrs.RETRY_AFTER: "1"})
         self._running += 1
         try:
             yield

@@ -34,6 +34,12 @@ def _nodes(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"{len(names)} nodes ({some_of(names)})"
 
 
+def unsure(pods: int) -> str:
+    if pods == 1:
+        return "1 pod is not sure to be placed"
+    return f"not all of {pods} pods are sure to be placed"
+
+
 def verdict(answer: ReleaseCheck) -> str:
     """It names the fates that decide, the worst first."""
     fates = Counter(each.fate for each in answer.displaced)
@@ -50,9 +56,7 @@ def verdict(answer: ReleaseCheck) -> str:
     elif not said and answer.verdict is Verdict.NO:
         said = [f"{answer.unplaced} of {pods} would not be placed"]
     elif not said:
-        said = [
-            f"not all of {pods} are sure to be placed" if answer.pods else "no pod is known to move"
-        ]
+        said = [unsure(answer.pods) if answer.pods else "no pod is known to move"]
     what = ", ".join(said) or "no pod has to move"
     return f"{answer.verdict.capitalize()}: in {subject(answer)}, {what}"
 

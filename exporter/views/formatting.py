@@ -1,21 +1,29 @@
 """Figures in words and human units, for the tables and the page alike."""
 
-from collections.abc import Mapping
-from decimal import ROUND_DOWN, Context, Decimal
+from collections.abc import Callable, Mapping
+from decimal import ROUND_DOWN, ROUND_UP, Context, Decimal
 
 from msgspec import UNSET
 
 from exporter.core.gpu.ledger import States
 from exporter.core.model.quantity import EXACT, plain, unit_of
+from exporter.core.model.printable import some_of
+from exporter.core.model.records import Kind
+from exporter.core.simulation.scenarios.gaps import ABSENT_KINDS
 from exporter.queries.clamps import ClampRow
 from exporter.queries.explain_node import PodRow, TaintRow
 from exporter.queries.gpus import GpuRow, Gpus
-from exporter.queries.nodes import NodeRow
-from exporter.queries.overview import Overview
+from exporter.queries.nodes import NodeRow, StrandedBy
+from exporter.queries.overview import MissingNode, Overview
 
 _BINARY = [(f"{letter}i", 1 << 10 * power) for power, letter in enumerate("KMGTPE", 1)]
 _DECIMAL = [(letter, 1000**power) for power, letter in enumerate("kMGTPE", 1)]
 _THREE_DIGITS = Context(prec=3, rounding=ROUND_DOWN)
+_FOUR_DIGITS_UP = Context(prec=4, rounding=ROUND_UP)
+_MI, _GI = 1 << 20, 1 << 30
+_KINDS_SHOWN = 3
+# What most often changes an answer.
+_TELLING_KINDS = (Kind.RESOURCE_QUOTAS, Kind.DISRUPTION_BUDGETS, Kind.VOLUME_CLAIMS)
 
 PROBLEMS = {
     "not_advertised": "its labels show GPUs that nothing offers",
@@ -57,8 +65,35 @@ def exact(value: Decimal, resource: str = "") -> str:
     return plain(value)
 
 
-def amounts(requests: Mapping[str, Decimal]) -> str:
-    named = [f"{name} {exact(value, name)}" for name, value in requests.items() if name != "pods"]
+def _is_unwieldy(value: Decimal, resource: str) -> bool:
+    """As what is left of a kubelet's 4067798Ki."""
+    is_large = unit_of(resource) == "byte" and value >= _MI
+    return is_large and exact(value, resource).lstrip("0123456789.") in ("", "Ki")
+
+
+def at_least(value: Decimal, resource: str) -> str:
+    """For what is lacking: exact where that is short, else rounded up."""
+    if not _is_unwieldy(value, resource):
+        return exact(value, resource)
+    suffix, size = next(each for each in reversed(_BINARY) if value >= each[1])
+    return plain(_FOUR_DIGITS_UP.divide(value, size)) + suffix
+
+
+def at_most(value: Decimal, resource: str) -> str:
+    """For a request that would fit: rounded down to what one would write in a spec."""
+    if _is_unwieldy(value, resource):
+        value = EXACT.subtract(value, EXACT.remainder(value, _GI // 4 if value > 25 * _GI else _MI))
+    return in_gibibytes(value, resource)
+
+
+def in_gibibytes(value: Decimal, resource: str) -> str:
+    """Exact, and in no larger unit."""
+    text = exact(value, resource)
+    return f"{plain(EXACT.divide(value, _GI))}Gi" if text.endswith("Ti") else text
+
+
+def amounts(requests: Mapping[str, Decimal], write: Callable[[Decimal, str], str] = exact) -> str:
+    named = [f"{name} {write(value, name)}" for name, value in requests.items() if name != "pods"]
     return ", ".join(named) or "no requests"
 
 
@@ -94,7 +129,7 @@ def limits(limited_nodes: Mapping[str, int]) -> str:
 def clamp(row: ClampRow) -> str:
     subject = row.resource or row.group or row.storage_class or ""
     resource = row.resource or ("" if row.storage_class is UNSET else "storage")
-    amount = exact(row.removed, resource)
+    amount = at_least(row.removed, resource)
     place = {"pool": row.pool, "queue": row.queue, "flavor": row.flavor}
     return _CLAMPS[row.reason].format(subject=subject, amount=amount, **place)
 
@@ -109,13 +144,40 @@ def warnings(answer: Overview | Gpus) -> list[tuple[str | None, str]]:
         (None, f"no node has {row.resource}, which {plural(row.pods, 'pending pod')} asked for")
         for row in answer.unserved
     ]
+    if isinstance(answer, Overview):
+        found += [(row.node, missing_node(row)) for row in answer.missing_nodes]
     if isinstance(answer, Overview) and answer.hardware_rejected:
         found.append((None, answer.hardware_rejected))
     return found
 
 
 def node_warnings(node: NodeRow) -> list[str]:
-    return [*map(clamp, node.clamps), *(PROBLEMS[problem] for problem in node.problems)]
+    problems = (PROBLEMS[problem] for problem in node.problems)
+    return [*map(clamp, node.clamps), *problems, *map(stranded, node.stranded_by)]
+
+
+def stranded(row: StrandedBy) -> str:
+    if row.resource == "pods":
+        return "GPUs are stranded, as no pod slot is free"
+    left, needed = human(row.available, row.resource), exact(row.per_gpu, row.resource)
+    return (
+        f"GPUs are stranded, as {left} of {row.resource} is free"
+        f" and each needs {needed} (strandedBelow)"
+    )
+
+
+def missing_node(row: MissingNode) -> str:
+    pods = f"{plural(len(row.pods), 'pod')} ({some_of(row.pods)})"
+    return f"there is no such node, but it has {pods}, which only namespaces' figures count"
+
+
+def assumption(text: str) -> str:
+    """A plain dump lacks dozens of kinds, which only JSON lists."""
+    kinds = text.removeprefix(ABSENT_KINDS).split(", ")
+    if not text.startswith(ABSENT_KINDS) or len(kinds) <= 2 * _KINDS_SHOWN:
+        return text
+    named = ", ".join(sorted(kinds, key=lambda kind: kind not in _TELLING_KINDS)[:_KINDS_SHOWN])
+    return f"{ABSENT_KINDS}{named} and {len(kinds) - _KINDS_SHOWN} other kinds, which JSON lists"
 
 
 def taint(row: TaintRow) -> str:

@@ -4,7 +4,7 @@ from exporter.core.simulation.admission.kueue.waiting import WaitReason
 from exporter.queries.explain_workload import WorkloadExplanation, WorkloadRemedy
 from exporter.queries.queued import Queued
 from exporter.queries.queues import QuotaRow
-from exporter.views.formatting import amounts, exact, plural
+from exporter.views.formatting import amounts, at_least, exact, plural
 
 WAIT_REASONS = {
     WaitReason.INACTIVE: "it or its queue is missing or stopped",
@@ -24,7 +24,7 @@ def queued(total: Queued) -> str:
 
 
 def debt(row: QuotaRow) -> str:
-    amount = exact(row.clamped, row.resource) if row.clamped else "0"
+    amount = at_least(row.clamped, row.resource) if row.clamped else "0"
     return f"its quota for {row.resource} in {row.flavor} is overdrawn by {amount}"
 
 

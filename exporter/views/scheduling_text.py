@@ -3,10 +3,11 @@
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.core.simulation.scenarios.pending import PendingReason
 from exporter.queries.check import ReleaseCheck
+from exporter.queries.explain_node import PodRow
 from exporter.queries.explain_pod import NearMiss, PodExplanation, Remedy
 from exporter.queries.fit import FitSummary
 from exporter.views import disruption_text
-from exporter.views.formatting import amounts, exact, plural
+from exporter.views.formatting import amounts, at_least, at_most, in_gibibytes, plural
 
 PENDING_REASONS = {
     PendingReason.GATED: "a scheduling gate holds it back",
@@ -38,6 +39,11 @@ def after_scale_up(answer: FitSummary) -> str:
 
 
 def verdict(answer: ReleaseCheck) -> str:
+    given = f", given {' and '.join(answer.given)}" if answer.given else ""
+    return _outcome(answer) + given
+
+
+def _outcome(answer: ReleaseCheck) -> str:
     if disruption_text.subject(answer):
         return disruption_text.verdict(answer)
     pods = plural(answer.pods, "pod")
@@ -45,7 +51,9 @@ def verdict(answer: ReleaseCheck) -> str:
         return f"Yes: {pods} would be placed" if answer.pods else "Yes: no pod needs a node"
     if answer.verdict is Verdict.NO:
         return f"No: {answer.unplaced} of {pods} would not be placed"
-    return f"Maybe: not all of {pods} are sure to be placed"
+    if not answer.pods:
+        return "Maybe: it is not known whether any pod needs a node"
+    return f"Maybe: {disruption_text.unsure(answer.pods)}"
 
 
 def runs(answer: ReleaseCheck) -> list[str]:
@@ -73,8 +81,24 @@ def nodes_to_add(answer: ReleaseCheck) -> str:
 
 
 def near_miss(miss: NearMiss) -> str:
-    lacks = " and ".join(f"{exact(amount, name)} of {name}" for name, amount in miss.lacks.items())
-    return f"lacks {lacks}" if lacks else f"has room, but: {', '.join(miss.refusals)}"
+    lacks = " and ".join(f"{at_least(size, name)} of {name}" for name, size in miss.lacks.items())
+    refusals = ", ".join(refusal(each, 1) for each in miss.refusals)
+    return f"lacks {lacks}" if lacks else f"has room, but: {refusals}"
+
+
+def refusal(message: str, nodes: int) -> str:
+    """The scheduler's message, to go on from "1 node" or "2 nodes"."""
+    if not message.startswith("node(s) "):
+        return message
+    verb, _, rest = message.removeprefix("node(s) ").partition(" ")
+    verb = "were unavailable" if verb == "unavailable" else verb
+    singular = verb.replace("were", "was").replace("exceed", "exceeds")
+    return f"{singular if nodes == 1 else verb} {rest}"
+
+
+def pod_requests(pod: PodRow) -> str:
+    """In the unit of a remedy, so that the two can be compared."""
+    return amounts(pod.requests, in_gibibytes)
 
 
 def nomination(answer: PodExplanation) -> str:
@@ -91,7 +115,7 @@ def remedy(each: Remedy) -> str:
         case "toleration":
             return "Tolerate " + ", ".join(f"{one.key}:{one.effect}" for one in each.tolerations)
         case "request":
-            return f"Ask for no more than {amounts(each.requests)}"
+            return f"Ask for no more than {amounts(each.requests, at_most)}"
         case "move":
             moves = (f"{move.pod} from {move.source} to {move.to}" for move in each.moves)
             return f"Move {', '.join(moves)}"

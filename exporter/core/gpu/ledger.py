@@ -1,5 +1,7 @@
 """The seven states that every unit of an offer is in."""
 
+from collections.abc import Sequence
+from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, NamedTuple, get_args
 
@@ -8,6 +10,7 @@ from msgspec.structs import astuple
 from exporter.core.gpu.offers import Offer
 from exporter.core.gpu.vendors import GpuKind
 from exporter.core.model.node_info import Lines
+from exporter.core.model.quantity import ONE
 from exporter.core.model.settings import Settings
 
 
@@ -54,10 +57,25 @@ def ledger_row(offer: Offer, ready: bool, lines: Lines, settings: Settings) -> L
 
 
 def _usable(available: int, lines: Lines, settings: Settings) -> int:
+    return min([available, *_served(lines, settings).values()])
+
+
+def _served(lines: Lines, settings: Settings) -> dict[str, int]:
+    """How many GPUs what is left of each resource is enough for."""
     if "pods" not in lines or not lines["pods"].available:
-        return 0
-    for resource, needed in settings.stranded_below.items():
-        if needed and not settings.ignores(resource):
-            served = int(lines[resource].available // needed) if resource in lines else 0
-            available = min(available, served)
-    return available
+        return {"pods": 0}
+    return {
+        resource: int(lines[resource].available // needed) if resource in lines else 0
+        for resource, needed in settings.stranded_below.items()
+        if needed and not settings.ignores(resource)
+    }
+
+
+def stranded_by(
+    rows: Sequence[LedgerRow], lines: Lines, settings: Settings
+) -> tuple[tuple[str, Decimal], ...]:
+    """Each resource that is too short for a node's free GPUs, with what one needs of it."""
+    free = [row.states.usable + row.states.stranded for row in rows if row.states.stranded]
+    served = _served(lines, settings) if free else {}
+    short = (resource for resource, gpus in served.items() if gpus < max(free))
+    return tuple((each, settings.stranded_below.get(each, ONE)) for each in short)

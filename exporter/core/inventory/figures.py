@@ -9,7 +9,7 @@ from exporter.core.gpu.classes import ClassOffer, classes_on
 from exporter.core.gpu.devices import units_in
 from exporter.core.gpu.hidden_limits import HiddenLimit, causes, deliverable, hidden_limits_on
 from exporter.core.gpu.holdings import Holding, holdings_on
-from exporter.core.gpu.ledger import LedgerRow, ledger_row
+from exporter.core.gpu.ledger import LedgerRow, ledger_row, stranded_by
 from exporter.core.gpu.plugins import plugin_offers
 from exporter.core.gpu.problems import Problem, reconcile
 from exporter.core.gpu.shapes import Shape, ShapeLine, shapes_on
@@ -34,6 +34,7 @@ class NodeFigures:
     lines: Lines
     clamps: tuple[Clamp, ...]
     ledger: tuple[LedgerRow, ...]
+    stranded_by: tuple[tuple[str, Decimal], ...]
     problems: tuple[Problem, ...]
     hidden_limits: tuple[HiddenLimit, ...]
     groups: tuple[Group, ...]
@@ -83,6 +84,7 @@ def node_figures(
     problems = reconcile(node, offers, dra_vendors, settings)
     hidden_limits = tuple(hidden_limits_on(node, lines, offers, settings))
     ready = node.state is NodeState.READY
+    ledger = tuple(sorted(ledger_row(offer, ready, lines, settings) for offer in offers))
     figures = NodeFigures(
         name=name,
         node=node,
@@ -91,7 +93,8 @@ def node_figures(
         location=location_of(node.labels, settings.pool_labels),
         lines=lines,
         clamps=tuple(sorted(info.clamps())),
-        ledger=tuple(sorted(ledger_row(offer, ready, lines, settings) for offer in offers)),
+        ledger=ledger,
+        stranded_by=stranded_by(ledger, lines, settings),
         problems=problems,
         hidden_limits=hidden_limits,
         groups=tuple(close_groups(groups_on(info, pods), info, unknown)),

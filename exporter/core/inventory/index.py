@@ -118,7 +118,7 @@ class Index:
         if isinstance(record, Pod) and not record.node:
             keep(self.unbound_pods, key, record, sign)
         match record:
-            case Pod(gated=False):
+            case Pod(gates=()):
                 self._add_pod(key, record, sign)
             case Node():
                 is_accelerator = partial(accelerator_of, settings=self.settings)

@@ -152,6 +152,11 @@ class Inventory:
             unread_fields=self.unread_fields,
             gaps=self.gaps,
             nodes=self._figures.copy(),
+            missing_nodes={
+                name: index.nodes[name].pods.copy()
+                for name in sorted(index.nodes.keys() - self._figures.keys())
+                if index.nodes[name].pods
+            },
             pending_pods=index.unbound_pods.copy(),
             records=index.copies(),
             resources=resources,

@@ -1,7 +1,7 @@
 """The whole cluster's figures at one moment: what every view is drawn from."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
@@ -59,6 +59,7 @@ class Report:
     unread_fields: frozenset[PodField]
     gaps: Gaps
     nodes: Mapping[str, NodeFigures]
+    missing_nodes: Mapping[str, Mapping[str, Pod]]  # the pods bound to each name that no node has
     pending_pods: Mapping[str, Pod]  # gated ones too
     records: Mapping[Kind, Mapping[str, Record]]  # of the other kinds; a new mapping once changed
     resources: dict[str, ClusterLine]
@@ -81,6 +82,11 @@ class Report:
     def unread_causes(self, *needed: PodField) -> list[str]:
         """The marks of an answer that needs these fields: one for each that the input lacks."""
         return [Unmodelled.UNREAD_KIND.of(each) for each in needed if each in self.unread_fields]
+
+    def bound_pods(self) -> Iterator[Mapping[str, Pod]]:
+        """Those of each node, and of each missing one."""
+        yield from (figures.pods for figures in self.nodes.values())
+        yield from self.missing_nodes.values()
 
     def offered_resources(self) -> list[str]:
         """Those that some node has, the largest capacity first."""

@@ -87,6 +87,7 @@ def narrowed(report: Report, selector: Term) -> Report:
     return replace(
         report,
         nodes=nodes,
+        missing_nodes={},
         resources=totals.resources(),
         clamps=[clamp for clamp in report.clamps if not clamp.node or clamp.node in nodes],
         gpus=totals.gpus(),

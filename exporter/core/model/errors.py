@@ -12,6 +12,14 @@ class NotFoundError(InputError):
     """The node, pod or profile that was asked about does not exist."""
 
 
+class ParameterError(InputError):
+    """One parameter's value is wrong, so a page can still be drawn without it."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f"{name}: {problem}")
+        self.name = name
+
+
 class ClusterError(Exception):
     """The cluster could not be read: exit code 1."""
 

@@ -12,6 +12,6 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def some_of(names: Sequence[str]) -> str:
-    shown = ", ".join(printable(name[:200]) for name in names[:NAMES_SHOWN])
-    return shown + (", ..." if len(names) > NAMES_SHOWN else "")
+def some_of(names: Sequence[str], between: str = ", ") -> str:
+    shown = between.join(printable(name[:200]) for name in names[:NAMES_SHOWN])
+    return shown + (f"{between}..." if len(names) > NAMES_SHOWN else "")

@@ -175,7 +175,7 @@ class Pod(Record, frozen=True):
     labels: dict[str, str] = {}  # shared between pods: never change it
     owner: Owner | None = None
     created: float | None = None
-    gated: bool = False  # such a pod counts in no sum
+    gates: tuple[str, ...] = ()  # of an unbound pod, which then counts in no sum
     volume_claims: tuple[str, ...] = ()  # those of its ephemeral volumes too
     resource_claims: tuple[str, ...] = ()  # those made from its templates too, once they exist
     gpushare_card: int | None = None  # the index of the card that its aliyun.com/gpu-mem is on
@@ -184,6 +184,10 @@ class Pod(Record, frozen=True):
     protected_by: str = ""  # the annotation that asks not to evict it
     has_empty_dir: bool = False
     membership: Membership | None = None
+
+    @property
+    def gated(self) -> bool:
+        return bool(self.gates)
 
 
 class BindRequest(Record, frozen=True):

@@ -2,8 +2,9 @@
 
 import re
 
-from exporter.core.model.errors import InputError, excerpt
-from exporter.core.model.placement import Requirement, Term
+from exporter.core.model.errors import ParameterError, excerpt
+from exporter.core.model.placement import PodSelector, Requirement, Term
+from exporter.core.model.printable import some_of
 
 _KEY = r"(?P<key>[A-Za-z0-9][A-Za-z0-9._/-]*)"
 _VALUE = r"[A-Za-z0-9._-]*"
@@ -33,6 +34,19 @@ def _requirement(text: str, flag: str) -> Requirement:
         values = tuple(value.strip() for value in match["values"].split(","))
         if match["operator"] not in "<>" or values[0].isdigit():
             return Requirement(match["key"], _OPERATORS[match["operator"]], values)
-    raise InputError(
-        f"{flag}: {excerpt(text)} is not key=value, key!=value, key in (a,b), key or !key"
+    raise ParameterError(
+        flag, f"{excerpt(text)} is not key=value, key!=value, key in (a,b), key or !key"
     )
+
+
+def selector_text(requirements: PodSelector) -> str:
+    return some_of(list(map(_requirement_text, requirements)))
+
+
+def _requirement_text(each: Requirement) -> str:
+    signs = {"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}
+    if not each.values:
+        return "!" * (each.operator == "DoesNotExist") + each.key
+    if len(each.values) == 1 and each.operator in signs:
+        return f"{each.key}{signs[each.operator]}{each.values[0]}"
+    return f"{each.key} {each.operator.lower()} ({some_of(each.values, ',')})"

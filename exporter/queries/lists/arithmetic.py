@@ -1,13 +1,14 @@
-"""A node's sum, with its pods a page at a time, and those behind a clamp first."""
+"""A node's sum, with its pods a page at a time, and those behind a clamp first, then the largest."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.clamps import ClampReason
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, Pod
 from exporter.core.model.sums import adjust
-from exporter.queries.answer import SortKey
+from exporter.queries.answer import SortKey, share
 from exporter.queries.explain_node import NodeExplanation, PodRow, Step
 from exporter.queries.lists.paging import ListParameters, Paged, paged
 from exporter.queries.lists.problems import UNREADABLE
@@ -39,7 +40,7 @@ def arithmetic(report: Report, node: NodeExplanation, given: ListParameters) -> 
         for row, (_, pod) in zip(node.pods, sorted(records.items()), strict=True)
     ]
     keys: dict[str, SortKey[MarkedPod]] = {
-        "clamp": lambda row: bool(row.marks),
+        "clamp": partial(_weight, node),
         "name": lambda row: f"{row.pod.namespace}/{row.pod.name}",
     }
     keys |= resource_keys(node.resources, lambda row: row.pod.requests)
@@ -70,6 +71,17 @@ def arithmetic(report: Report, node: NodeExplanation, given: ListParameters) -> 
         others,
         node.steps_to_available,
     )
+
+
+def _weight(node: NodeExplanation, row: MarkedPod) -> float:
+    """Its largest share of a resource: of a clamped one, if it has a part in any."""
+    requests = row.pod.requests
+    shares = (
+        share(requests[name], node.resources[name].requested) if name in requests else 1
+        for name in row.marks or requests.keys() & node.resources.keys() - {"pods"}
+        if name not in requests or name in node.resources
+    )
+    return 2 * bool(row.marks) + max(shares, default=0)
 
 
 def _marks(node: NodeExplanation, pod: Pod) -> dict[str, str]:

@@ -72,6 +72,7 @@ class PodFilter(ListParameters, frozen=True):
 class BoundPod(NamedTuple):
     pod: PodRow
     node: str
+    node_is_missing: bool
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,8 @@ def namespace_pods(report: Report, name: str, given: PodFilter) -> NamespacePods
         raise NotFoundError(f"no namespace {excerpt(name)} has pods or a quota{hint}")
     found = [
         (key, pod)
-        for figures in report.nodes.values()
-        for key, pod in figures.pods.items()
+        for pods in report.bound_pods()
+        for key, pod in pods.items()
         if pod.namespace == name
         and (not given.resource or given.resource in pod.requests.amounts)
         and given.finds(key.removeprefix(f"{name}/"), pod.node)
@@ -104,8 +105,9 @@ def namespace_pods(report: Report, name: str, given: PodFilter) -> NamespacePods
     shares = shares_by_pod(report, dict(pods.rows))
     others = [each for each in names if each != "pods"][:5]
     sorted_by = given.sort if given.sort in names else ""
+    gone = report.missing_nodes
     return NamespacePods(
         replace(rows[name], gpus=_largest_first(rows[name].gpus)),
-        pods.of(lambda each: BoundPod(pod_row(*each, shares), each[1].node)),
+        pods.of(lambda each: BoundPod(pod_row(*each, shares), each[1].node, each[1].node in gone)),
         resource_columns(*others, sorted_by),
     )

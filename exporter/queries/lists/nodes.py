@@ -68,12 +68,19 @@ def _matching(report: Report, given: NodeFilter) -> Iterator[NodeFigures]:
             and given.pool in ("", figures.location.pool)
             and given.zone in ("", figures.location.zone)
             and (not given.resource or line not in (None, Line()))
-            and given.finds(name, *figures.location, *(row.sku for row in figures.ledger))
+            and (not given.q or given.finds(name, *figures.location, *_gpu_names(figures)))
             and (term is None or term.matches(name, figures.node.labels))
             and (not asks_gpus or any(_gpu_rows(figures, given)))
             and (given.gpus_per_node is None or _has_shape(figures, given))
         ):
             yield figures
+
+
+def _gpu_names(figures: NodeFigures) -> Iterator[str]:
+    """What its GPUs are called here, and by their vendor."""
+    yield from (row.sku for row in figures.ledger)
+    yield from (each.product for each in figures.node.gpu_labels)
+    yield from (each.model for each in figures.node.hami_cards)
 
 
 def _gpu_rows(figures: NodeFigures, given: NodeFilter) -> Iterator[LedgerRow]:

@@ -10,14 +10,17 @@ from exporter.queries.clamps import ClampRow, clamp_rows
 from exporter.queries.gpus import gpu_problems
 from exporter.queries.lists.paging import ListParameters, Paged, paged
 from exporter.queries.nodes import NodeRow
+from exporter.queries.overview import MissingNode, missing_nodes
 
 UNREADABLE = "unreadable_request"
+MISSING_NODE = "missing_node"
 
 
 class ProblemRow(NamedTuple):
-    reason: str  # a clamp's, a GPU problem, or UNREADABLE
+    reason: str  # a clamp's, a GPU problem, UNREADABLE or MISSING_NODE
     node: str | None
     clamp: ClampRow | None = None
+    missing: MissingNode | None = None
 
 
 class ProblemFilter(ListParameters, frozen=True):
@@ -38,6 +41,7 @@ def problem_list(report: Report, given: ProblemFilter) -> ProblemList:
         for name, figures in report.nodes.items()
         if any(line.unreadable for line in figures.lines.values())
     )
+    rows += (ProblemRow(MISSING_NODE, row.node, missing=row) for row in missing_nodes(report))
     found = [
         row for row in rows if given.reason in ("", row.reason) and given.finds(row.node or "")
     ]

@@ -1,6 +1,7 @@
 """Builders of the demo's objects."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zlib import crc32
 
@@ -13,6 +14,14 @@ POOL = "karpenter.sh/nodepool"
 REVISION = "6c8f7d"
 NODE_GROUP = "eks.amazonaws.com/nodegroup"
 ZONES = ("north-1a", "north-1b", "north-1c")
+_STARTED = datetime.now(UTC)
+
+
+def timestamp(time_of_day: str) -> str:
+    """On the demo's clock, which shows 14:30 when the demo starts."""
+    hours, minutes = map(int, time_of_day.split(":"))
+    moment = _STARTED + timedelta(hours=hours - 14, minutes=minutes - 30)
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def manifest(kind: str, name: str, metadata: Object | None = None, **fields: Any) -> Object:

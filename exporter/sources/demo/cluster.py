@@ -12,6 +12,7 @@ from exporter.sources.demo.build import (
     ZONES,
     Object,
     Pool,
+    timestamp,
     Strings,
     container,
     manifest,
@@ -145,7 +146,7 @@ def _training() -> Iterator[Object]:
         yield _served(key, node, "160", "1600Gi", {GPU: "8"}, kind="Job", metadata=protected)
     # It leaves too little memory beside most of the six free GPUs.
     yield pod("research/preprocess", "h100-3", "64", "2044Gi", {GPU: "2"})
-    deleted = {"deletionTimestamp": "2025-06-02T14:30:00Z"}
+    deleted = {"deletionTimestamp": timestamp("14:30")}
     yield pod("research/finetune", "h100-4", "32", "256Gi", {GPU: "2"}, metadata=deleted)
 
     labels = {f"{_AMD_GPU}.product-name": "AMD_Instinct_MI300X_OAM", f"{_AMD_GPU}.vram": "192G"}

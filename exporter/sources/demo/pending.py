@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from exporter.sources.demo.build import GPU, POOL, Object, Strings, pod
+from exporter.sources.demo.build import GPU, POOL, Object, Strings, pod, timestamp
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -44,5 +44,5 @@ def pending_pods() -> Iterator[Object]:
 def waiting(
     key: str, since: str, cpu: str, memory: str, devices: Strings | None = None, **more: Any
 ) -> Object:
-    created = {"creationTimestamp": f"2025-06-02T{since}:00Z"}
+    created = {"creationTimestamp": timestamp(since)}
     return pod(key, "", cpu, memory, devices, metadata=created, **more)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from exporter.sources.demo.build import GPU, POOL, Object, container, manifest
+from exporter.sources.demo.build import GPU, POOL, Object, container, manifest, timestamp
 
 _FLAVOR = "h100"
 _RESOURCES = ("cpu", "memory", GPU)
@@ -41,7 +41,7 @@ def _workload(owner: str, since: str, pods: int, cores: int, memory_gib: int, gp
     main = container("main", str(cores), f"{memory_gib}Gi", {GPU: str(gpus)})
     metadata = {
         "namespace": namespace,
-        "creationTimestamp": f"2025-06-02T{since}:00Z",
+        "creationTimestamp": timestamp(since),
         "ownerReferences": [{"kind": kind, "name": name, "controller": True}],
     }
     pod_set = {"count": pods, "template": {"spec": {"containers": [main]}}}

@@ -1,11 +1,12 @@
 """Reads manifests, however many, as one input."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from exporter.core.model.errors import InputError
+from exporter.core.model.errors import InputError, excerpt
 from exporter.core.model.printable import NAMES_SHOWN, printable, some_of
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
@@ -23,6 +24,7 @@ from exporter.sources.workloads.derived import derived, entries
 from exporter.sources.workloads.hooks import Hook, hook_of, needed_objects
 from exporter.sources.workloads.kinds import WorkloadKind, kind_of
 from exporter.sources.workloads.manifest import Manifest, text
+from exporter.sources.workloads.misspelt_kinds import refuse_misspelt_kind
 
 MAX_POD_SETS = 10_000
 
@@ -42,6 +44,12 @@ def read_release(
             reading.add(document)
             del document  # before the next is built
     return reading.release()
+
+
+def namespace_problem(name: str) -> str:
+    if re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+        return ""
+    return f"{excerpt(name)} is no namespace's name: use up to 63 of a-z, 0-9 and -"
 
 
 def manifest_texts(paths: Sequence[str] | bytes) -> Iterator[Text]:
@@ -86,6 +94,7 @@ class _Reading:
             item_kind = kind.removesuffix("List")
             self.add(found["items"], version if item_kind else "", item_kind)
             return
+        refuse_misspelt_kind(found, version, kind)
         metadata = found["metadata"]
         name = text(metadata["name"])
         shown = name or text(metadata["generateName"]) or "unnamed"
@@ -95,6 +104,8 @@ class _Reading:
         if hook_of(found).in_release:
             self._objects[key] = applied_object(found, group, kind, namespace, shown)
         if row := kind_of(version, kind, found.value, self._settings):
+            if text(metadata["namespace"]) and (problem := namespace_problem(namespace)):
+                raise metadata["namespace"].error(problem)
             manifest = Manifest(
                 found, kind, namespace, shown, self._settings, for_dry_run=self._for_dry_run
             )

@@ -68,7 +68,7 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
         labels,
         owner,
         reader.timestamp(metadata.creation_timestamp, "metadata.creationTimestamp"),
-        bool(spec.scheduling_gates) and not node,
+        () if node else tuple(intern(each.name) for each in spec.scheduling_gates),
         _volume_claims(item),
         _resource_claims(item) if spec.resource_claims else (),
         gpushare_card,

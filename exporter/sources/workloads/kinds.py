@@ -1,6 +1,7 @@
 """The table of workload kinds."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from exporter.core.model.settings import Settings
@@ -29,8 +30,8 @@ def _no_template(found: Manifest) -> Workload:
     return found.workload(unmodelled=[Unmodelled.NO_TEMPLATE])
 
 
-def _unknown(found: Manifest) -> Workload:
-    return found.workload(unmodelled=[Unmodelled.UNKNOWN_KIND.of(found.kind)])
+def _unknown(name: str, found: Manifest) -> Workload:
+    return found.workload(unmodelled=[Unmodelled.UNKNOWN_KIND.of(name)])
 
 
 _APPS = ("apps", "extensions")
@@ -73,5 +74,8 @@ def kind_of(api_version: str, kind: str, value: Any, settings: Settings) -> Work
         # Without an apiVersion the first row counts, but a bare Service is the core's.
         if row.kind == kind and (group in row.groups if api_version else kind != "Service"):
             return row
-    unknown = may_make_pods(group, kind, value, settings)
-    return WorkloadKind(kind, (group,), _unknown) if unknown else None
+    if not may_make_pods(group, kind, value, settings):
+        return None
+    has_namesake = any(row.kind == kind for row in WORKLOAD_KINDS)
+    name = f"{kind} of {api_version}" if has_namesake and api_version else kind
+    return WorkloadKind(kind, (group,), partial(_unknown, name))

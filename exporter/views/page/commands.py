@@ -1,9 +1,11 @@
-"""The command that asks what a form has asked."""
+"""Between a form and the command line: the same question, and the same message."""
 
+import re
 import shlex
+from collections.abc import Iterable
 
 from exporter.core.model.health import Origin
-from exporter.queries.parameters import Parameters, declared
+from exporter.queries.parameters import Parameter, Parameters, declared
 
 
 def command_line(name: str, given: Parameters, origin: Origin, *, with_manifest: bool) -> str:
@@ -17,3 +19,11 @@ def command_line(name: str, given: Parameters, origin: Origin, *, with_manifest:
     words += ["--demo"] * (origin.kind == "demo")
     words += (word for path in origin.paths for word in ("--from", path))
     return shlex.join([*words, "-o", "json"])
+
+
+def in_form_words(fields: Iterable[Parameter], message: str) -> str:
+    """With each flag, and the parameter that it starts with, called by its field's label."""
+    labels = {each.name: f"“{each.flag.label or each.name}”" for each in fields}
+    named = r"(?<![\w'-])--([a-z-]+)|^([a-z-]+)(?=:)"
+    text = re.sub(named, lambda found: labels.get(found[1] or found[2], found[0]), message)
+    return text.replace(" (-f)", "")

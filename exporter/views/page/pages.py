@@ -3,9 +3,10 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
-from markupsafe import Markup, escape
+from markupsafe import escape
 
 from exporter.core.model.errors import nearest
 from exporter.core.model.notices import Notice
@@ -20,11 +21,11 @@ from exporter.queries.parameters import declared, parse_form
 from exporter.queries.pending import Pending
 from exporter.queries.queues import Queues
 from exporter.queries.status import Status
-from exporter.views.page.commands import command_line
+from exporter.views.page.commands import command_line, in_form_words
 from exporter.views.page.links import Links
 from exporter.views.page.rendering import templates
 
-_LONGEST_MANIFEST_SHOWN = 64_000  # bytes of HTML
+_LONGEST_COMMAND = 64_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Frame:
     def draw(self, template: str, given: ListParameters | None = None, **answers: object) -> str:
         query = msgspec.to_builtins(given) if given else {}
         return templates.get_template(f"{template}.html").render(
-            answers,
+            {"mistakes": (), "typed": {}, **answers},
             given=given,
             links=Links(self.path, {k: "true" if v is True else v for k, v in query.items()}),
             status=self.status,
@@ -69,16 +70,15 @@ class Frame:
             warnings=warnings,
             displaced=displaced_list(answer.displaced, parse_form(FateFilter, form)),
             with_manifest=with_manifest,
-            command=escape(printable(command)[:_LONGEST_MANIFEST_SHOWN]),  # Markup is not cut short
+            command=escape(printable(command)[:_LONGEST_COMMAND]),  # Markup is not cut short
         )
 
     def check(self, form: Mapping[str, str], **outcome: object) -> str:
         """The form, below an `answer` with its `warnings`, or a `refusal`."""
-        manifest: Markup | None = escape(form.get("manifest", ""))  # as Markup it keeps its lines
-        if manifest and len(manifest.encode()) > _LONGEST_MANIFEST_SHOWN:
-            manifest = None
+        manifest = escape(form.get("manifest", ""))  # as Markup it keeps its lines
         outcome = {"answer": None, "warnings": (), "refusal": None, **outcome}
         fields = declared(CheckParameters)
+        outcome["in_form_words"] = partial(in_form_words, fields)
         return self.draw("check", None, form=form, fields=fields, manifest=manifest, **outcome)
 
     def error(self, code: int, cause: str, nodes: Iterable[str]) -> str:

@@ -74,6 +74,7 @@ templates.globals |= {
 templates.filters |= {
     "amount": units.amount,
     "number": units.number,
+    "clock": units.clock,
     "counted": units.count,
     "gpus": units.gpu_count,
     "duration": units.duration,

@@ -1,5 +1,6 @@
 """Figures as the page writes them: with separators and a unit, and always rounded down."""
 
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -45,6 +46,11 @@ def duration(seconds: float) -> str:
     """In the largest unit that has at least two."""
     unit, size = next((each for each in _TIMES if seconds >= 2 * each[1]), ("second", 1))
     return count(max(0, int(seconds // size)), unit)
+
+
+def clock(moment: float) -> str:
+    """Unlike an age, it stays true in a tab that is left open."""
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 class Column(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from exporter.core.gpu.ledger import STATE_MEANINGS
-from exporter.queries.lists.problems import UNREADABLE, ProblemRow
+from exporter.queries.lists.problems import MISSING_NODE, UNREADABLE, ProblemRow
 from exporter.views import formatting
 
 GPU_STATES = STATE_MEANINGS
@@ -22,6 +22,7 @@ PROBLEM_NAMES = {
     "count_mismatch": "GPU count differs from label",
     "vendor_mismatch": "GPU vendor differs from label",
     UNREADABLE: "unreadable request",
+    MISSING_NODE: "missing node",
 }
 PENDING = {
     "gated": "gated",
@@ -72,6 +73,8 @@ def limit_list(reasons: list[str]) -> str:
 def problem(row: ProblemRow) -> str:
     if row.clamp:
         return formatting.clamp(row.clamp)
+    if row.missing:
+        return formatting.missing_node(row.missing)
     if row.reason == UNREADABLE:
         return "a pod's request cannot be read, so what is left is unknown and counts as none"
     return formatting.PROBLEMS[row.reason]

@@ -25,7 +25,9 @@ def fit(answer: Fit) -> Parts:
     if answer.limited_nodes:
         summary.append(f"What stops the next: {formatting.limits(answer.limited_nodes)}")
     if taints := dict(islice(answer.blocking_taints.items(), _TAINTS_SHOWN)):
-        summary.append(f"Room behind taints (see --tolerate): {formatting.limits(taints)}")
+        others = len(answer.blocking_taints) - len(taints)
+        named = formatting.limits(taints) + f", and {plural(others, 'other taint')}" * bool(others)
+        summary.append(f"Room behind taints (see --tolerate): {named}")
     if answer.replicas_after_preemption is not None:
         summary.append(f"After preemption: {answer.replicas_after_preemption}")
     if answer.scalable_pools:

@@ -3,7 +3,7 @@
 from exporter.queries.answer import share
 from exporter.queries.namespaces import NamespaceRow, Namespaces, QuotaRow
 from exporter.views.formatting import human, plural, quota_resource
-from exporter.views.terminal.widgets import Cell, Parts, bar, lines, styled, table
+from exporter.views.terminal.widgets import Cell, Parts, free_bar, lines, styled, table
 
 
 def namespaces(answer: Namespaces) -> Parts:
@@ -26,7 +26,7 @@ def namespaces(answer: Namespaces) -> Parts:
     )
     limits = [line for row in rows for each in row.quotas or () for line in _limits(row, each)]
     if limits:
-        yield table(["QUOTA", "LIMITS", ">USED", ">HARD", "> "], limits)
+        yield table(["QUOTA", "LIMITS", ">USED", ">HARD", ">LEFT"], limits)
     if rows[0].quotas is None:
         yield styled("Quotas are unknown: ResourceQuotas could not be read.", "yellow")
 
@@ -44,7 +44,7 @@ def _limits(row: NamespaceRow, quota: QuotaRow) -> list[list[Cell]]:
     for key, hard in quota.hard.items():
         used = (quota.used or {}).get(key)
         resource = quota_resource(key)
-        filled = "" if used is None else bar(share(used, hard) if hard else 1)
+        filled = "" if used is None else free_bar(share(used, hard) if hard else 1)
         found.append(
             ["" if found else title, key, human(used, resource), human(hard, resource), filled]
         )

@@ -50,19 +50,22 @@ def explain_pod(answer: PodExplanation) -> Parts:
         state = f"is on {answer.node}" if answer.node else scheduling_text.BEING_DELETED
     summary: list[Cell] = [
         styled(f"{answer.namespace}/{answer.name} {state}", "bold"),
-        f"It {'holds' if answer.node else 'asks for'}: {formatting.amounts(answer.requests)}",
+        f"It {'holds' if answer.node else 'asks for'}: {scheduling_text.pod_requests(answer)}",
         *(f"  {note}" for note in answer.notes),
     ]
     if answer.gpus:
         summary.append(f"GPUs held: {formatting.gpu_shares(answer)}")
     claims = {"Volume claims": answer.volume_claims, "Device claims": answer.resource_claims}
     summary += (f"{kind}: {', '.join(names)}" for kind, names in claims.items() if names)
+    summary += answer.causes
+    if answer.next_step:
+        summary.append(f"Next step: {answer.next_step}")
     if answer.workload:
         summary.append(f"`kube-inventory explain workload/{answer.workload}` says why it is queued")
     if answer.nominated:
         summary.append(scheduling_text.nomination(answer))
     if answer.refusal:
-        summary.append(f"The scheduler tries no node: {answer.refusal}")
+        summary.append("The scheduler tries no node")
     if answer.unmodelled:
         summary.append(styled(f"Not modelled: {', '.join(answer.unmodelled)}", "yellow"))
     yield lines(summary)

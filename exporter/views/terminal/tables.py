@@ -1,11 +1,12 @@
 """What `show` and `shape` print: each function draws the answer of the same name."""
 
 from collections import Counter
+from decimal import Decimal
 
 from rich.table import Table
 from rich.text import Text
 
-from exporter.queries.answer import share
+from exporter.queries.answer import used_share
 from exporter.queries.classes import Classes
 from exporter.queries.gpus import GpuRow, Gpus, SharedCard
 from exporter.queries.nodes import FreeGpus, NodeResource, NodeRow, Nodes
@@ -15,7 +16,7 @@ from exporter.queries.storage import Storage
 from exporter.views import formatting
 from exporter.views.formatting import human
 from exporter.views.terminal.queues import queued
-from exporter.views.terminal.widgets import Parts, assumptions, bar, free_bar, lines, styled, table
+from exporter.views.terminal.widgets import Parts, assumptions, free_bar, lines, styled, table
 
 
 def overview(answer: Overview) -> Parts:
@@ -32,11 +33,11 @@ def overview(answer: Overview) -> Parts:
         (
             [
                 row.resource,
-                bar(row.used),
-                *(
-                    human(getattr(row, field), row.resource)
-                    for field in ("allocatable", "available", "largest_available", "pending")
-                ),
+                human(row.requested, row.resource),
+                human(row.allocatable, row.resource),
+                _free(row.available, row.allocatable, row.resource, 8),
+                human(row.largest_available, row.resource),
+                human(row.pending, row.resource),
             ]
             for row in answer.resources_in_use
         ),
@@ -63,6 +64,10 @@ def overview(answer: Overview) -> Parts:
             yield styled(f"Not modelled: {', '.join(causes)}", "yellow")
         yield from assumptions(answer.fit[0].assumes)
     yield from _warnings(answer)
+
+
+def _free(free: Decimal | int, whole: Decimal | int, resource: str = "", width: int = 5) -> Text:
+    return Text.assemble(f"{human(free, resource)} ", free_bar(used_share(free, whole), width))
 
 
 def _warnings(answer: Overview | Gpus) -> Parts:
@@ -122,8 +127,8 @@ def ledger(rows: list[GpuRow]) -> Table:
                 row.sku + f" ({row.resource})" * (alike[row.sku, row.kind] > 1),
                 row.kind,
                 row.total,
-                Text.assemble(f"{row.in_use} ", bar(share(row.in_use, row.total), 8)),
-                row.usable,
+                row.in_use,
+                _free(row.usable, row.total, width=8),
                 lines(
                     f"{units} {state}"
                     for state, units in formatting.by_state(row)
@@ -143,8 +148,8 @@ def shared_cards(rows: list[SharedCard]) -> Table:
                 row.node,
                 row.group,
                 row.mode,
-                Text.assemble(f"{human(row.requested)} ", bar(share(row.requested, 1), 5)),
-                human(row.available),
+                human(row.requested),
+                _free(row.available, 1),
                 human(row.available_memory, "memory"),
             ]
             for row in rows
@@ -201,7 +206,7 @@ def selected_shape(answer: SelectedShape) -> Parts:
         "inventory": "of this type, in any shape",
         "capacity": "on nodes of this shape",
         "available": "free on its ready nodes",
-        "budget": "to plan for",
+        "budget": "the most to use: --total-gpus, else the capacity up to hardware.budgetCap",
     }
     if answer.scalable_gpus is not None:
         meanings["scalable"] = "on nodes that pools may add"
@@ -235,7 +240,7 @@ def storage(answer: Storage) -> Parts:
         yield styled("No storage classes, or no access to PersistentVolumes.")
         return
     yield table(
-        ["CLASS", ">SIZE", ">REQUESTED", ">AVAILABLE", ">OVERSOLD", ">USED"],
+        ["CLASS", ">SIZE", ">REQUESTED", ">AVAILABLE", ">OVERSOLD", ">FREE"],
         (
             [
                 row.storage_class,
@@ -243,7 +248,7 @@ def storage(answer: Storage) -> Parts:
                     human(getattr(row, field), "storage")
                     for field in ("allocatable", "requested", "available", "clamped")
                 ),
-                "size unknown" if row.allocatable is None else bar(row.used),
+                "size unknown" if row.allocatable is None else free_bar(row.used),
             ]
             for row in answer.storage
         ),

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from exporter.core.model.printable import printable
+from exporter.views.formatting import assumption
 
 Cell = str | int | Text
 Parts = Iterator[RenderableType]
@@ -48,18 +49,9 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
     return grid
 
 
-def bar(used: float, width: int = 10) -> Text:
-    """Filled as far as is used."""
-    return _bar(used, used, width)
-
-
 def free_bar(used: float, width: int = 10) -> Text:
-    """Filled as far as is free."""
-    return _bar(1 - used, used, width)
-
-
-def _bar(share: float, used: float, width: int) -> Text:
-    """Only none of it is empty, and only all of it is full."""
+    """Filled as far as is free. Only none of it is empty, and only all of it is full."""
+    share = 1 - used
     filled = round(share * width)
     if 0 < share < 1:
         filled = min(max(filled, 1), width - 1)
@@ -69,5 +61,5 @@ def _bar(share: float, used: float, width: int) -> Text:
 
 
 def assumptions(assumes: Iterable[str]) -> Parts:
-    if said := [f"It assumes that {each}" for each in assumes]:
+    if said := [f"It assumes that {assumption(each)}" for each in assumes]:
         yield lines(said, "dim")

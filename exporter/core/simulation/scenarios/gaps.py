@@ -6,6 +6,7 @@ from exporter.core.inventory.report import Report
 from exporter.core.model.records import Kind
 from exporter.core.model.unmodelled import Unmodelled
 
+ABSENT_KINDS = "the cluster has none of what is not in the input: "
 _NAMED_NODES = 5
 _REQUIRED = [kind for kind in Kind if kind.required]
 
@@ -67,5 +68,5 @@ def assumes(report: Report) -> list[str]:
     if namespace := report.gaps.only_namespace:
         found.append(f"only the namespace {namespace} has pods, as in the input")
     if absent := [kind for kind in Kind if kind in report.absent]:
-        found.append(f"the cluster has none of what is not in the input: {', '.join(absent)}")
+        found.append(ABSENT_KINDS + ", ".join(absent))
     return found

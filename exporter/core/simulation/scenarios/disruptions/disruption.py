@@ -8,7 +8,7 @@ from exporter.core.model.placement import Term
 from exporter.core.model.selector import parse_selector
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import MAX_ADDED_NODES
-from exporter.core.simulation.scenarios.changes import Changes, nodes_named
+from exporter.core.simulation.scenarios.changes import Changes, names_in, nodes_named
 from exporter.core.simulation.scenarios.check import Verdict
 
 
@@ -41,7 +41,7 @@ def disruption_of(fork: Fork, changes: Changes) -> Disruption:
     stopped = nodes_named(fork, changes.outage, "--outage")
     drained = sorted(set(nodes_named(fork, changes.without, "--without")).difference(stopped))
     rolled = sorted(set(nodes_named(fork, changes.roll, "--roll")).difference(stopped, drained))
-    selectors = (each for each in changes.outage if not fork.has_node(each.removeprefix("node/")))
+    selectors = (each for each in changes.outage if not names_in(fork, each))
     return Disruption(
         tuple(drained),
         tuple(stopped),
