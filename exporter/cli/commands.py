@@ -15,7 +15,6 @@ from exporter.cli.fit import fit
 from exporter.cli.gpus import request, shape
 from exporter.cli.show import explain, show
 
-
 _METAVARS = {"path": "PATH", "int": "N", "float": "SECONDS", "str": "TEXT"}
 
 

@@ -62,7 +62,9 @@ class WhatIf(Parameters, frozen=True):
 
 
 def changes_of(given: WhatIf) -> Changes:
-    added = tuple(_node_and_count(part.strip()) for each in given.add_like for part in each.split(","))
+    added = tuple(
+        _node_and_count(part.strip()) for each in given.add_like for part in each.split(",")
+    )
     if sum(number is None for _, number in added) > 1:
         raise InputError("--add-like: only one node can go without its number, as NODE=N")
     return Changes(given.without, added, given.within or "", scales_up=not given.no_scale_up)

@@ -6,8 +6,8 @@ from decimal import ROUND_DOWN, ROUND_UP, Context, Decimal
 from msgspec import UNSET
 
 from exporter.core.gpu.ledger import States
-from exporter.core.model.quantity import EXACT, plain, unit_of
 from exporter.core.model.printable import some_of
+from exporter.core.model.quantity import EXACT, plain, unit_of
 from exporter.core.model.records import Kind
 from exporter.core.simulation.scenarios.gaps import ABSENT_KINDS
 from exporter.queries.clamps import ClampRow

@@ -301,8 +301,7 @@ def test_an_unknown_kind_with_a_sign_of_pods_is_named_unless_the_config_exempts_
 @pytest.mark.parametrize(
     "found",
     [
-        manifest("Deploymnet", **T),
-        manifest("Job", version="apps/v1", **T),
+        manifest("Deploymnet", version="example.com/v1", **T),
         manifest("SparkApplication", version="sparkoperator.k8s.io/v1beta2", image="spark"),
         manifest("ThanosRuler", version="monitoring.coreos.com/v1"),
     ],

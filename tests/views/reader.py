@@ -1,8 +1,15 @@
 """Someone who reads the page in Chromium. Every page that they reach is checked for legibility."""
 
+import json
+import os
+import time
+from contextlib import contextmanager
+
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
+from tests.support.exporter import serve
+from tests.support.objects import listing
 from tests.support.processes import eventually
 
 # Width, colour scheme, and whether there is only a keyboard.
@@ -55,6 +62,19 @@ return [...document.querySelectorAll("body *")].filter(each => {
 """
 
 
+@contextmanager
+def serving(tmp_path_factory, objects, config=None, age=0):
+    folder = tmp_path_factory.mktemp("dump")
+    dump, settings = folder / "dump.json", folder / "config.json"
+    dump.write_text(json.dumps(listing(objects)))
+    os.utime(dump, (time.time() - age,) * 2)
+    settings.write_text(json.dumps(config or {}))
+    with serve("--from", dump, "--config", settings) as server:
+        for path in ("/", "/drains"):
+            eventually(lambda path=path: b"being worked out" not in server.get(path).data)
+        yield server.url
+
+
 class Reader:
     HEIGHT = 800
 
@@ -76,6 +96,9 @@ class Reader:
         element = self.browser.execute_script(find, text, within)
         assert element, f"no link {text!r} in: {self.text(within)}"
         self._reach(element, Keys.ENTER, leaves=True)
+
+    def back(self):
+        self._leave(self.browser.back)
 
     def search(self, text, within="main"):
         field = self.browser.find_element(By.CSS_SELECTOR, f"{within} [name=q]")

@@ -121,7 +121,8 @@ def test_a_whole_dump_passes_and_says_what_it_assumes(tmp_path, config):
         assert (code, answer.get("unmodelled", [])) == (0, []), line
         assert {"resourcequotas", "persistentvolumeclaims"} <= absent
         assert absent.isdisjoint({"nodes", "pods", "limitranges"})
-        assert f"It assumes that {assumed}" in text
+        said = "not in the input: persistentvolumeclaims, resourcequotas, poddisruptionbudgets and"
+        assert f"{said} {len(absent) - 3} other kinds" in text
 
 
 @pytest.mark.parametrize("through", [lambda dump: dump, snapshot_of], ids=["dump", "snapshot"])

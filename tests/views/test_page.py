@@ -1,45 +1,20 @@
 """The page in Chromium: narrow and wide, light and dark, by pointer and by keyboard."""
 
-import json
-import os
-import time
-from contextlib import contextmanager
-
 import pytest
 
-from tests.support.browser import chromium
 from tests.support.exporter import eventually, serve
 from tests.support.gpu_objects import gpu_node
-from tests.support.objects import GPU, listing, node, pod
+from tests.support.objects import GPU, node, pod
 from tests.support.pools import eks_name, node_group, node_pool, status_map
 from tests.support.processes import loopback
 from tests.views import hostile
 from tests.views.page_cluster import CONFIG, DEPLOYMENT, OBJECTS
-from tests.views.reader import VIEWS, Reader
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("chromium")) as chrome:
-        yield chrome
+from tests.views.reader import VIEWS, Reader, serving
 
 
 @pytest.fixture(params=VIEWS, ids=lambda view: f"{view[0]}-{view[1]}{'-keyboard' * view[2]}")
 def reader(request, browser):
     return Reader(browser, *request.param)
-
-
-@contextmanager
-def serving(tmp_path_factory, objects, config=None, age=0):
-    folder = tmp_path_factory.mktemp("dump")
-    dump, settings = folder / "dump.json", folder / "config.json"
-    dump.write_text(json.dumps(listing(objects)))
-    os.utime(dump, (time.time() - age,) * 2)
-    settings.write_text(json.dumps(config or {}))
-    with serve("--from", dump, "--config", settings) as server:
-        for path in ("/", "/drains"):
-            eventually(lambda path=path: b"being worked out" not in server.get(path).data)
-        yield server.url
 
 
 @pytest.fixture(scope="module")

@@ -24,9 +24,9 @@ BROWSER = {"Accept": "text/html,*/*"}
 
 
 @asynccontextmanager
-async def browsing(objects=OBJECTS, config=CONFIG, *, api=True, background=True):
+async def browsing(objects=OBJECTS, config=CONFIG, *, api=True, background=True, at_once=1):
     live = live_inventory(objects, settings_of(config))
-    routes = Routes(live, Simulations(1, 60) if api else None)
+    routes = Routes(live, Simulations(at_once, 60) if api else None)
     with listen("127.0.0.1:0") as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (
@@ -189,6 +189,14 @@ async def test_the_form_has_the_limits_of_a_simulation_and_logs_nothing():
             assert "did you mean idle?" in bad
             assert "kind: Deployment" in bad
         assert logs == []
+
+
+async def test_the_form_keeps_the_largest_manifest_when_every_slot_is_taken():
+    manifest = DEPLOYMENT + "x" * (MAX_BODY_BYTES - 2000)
+    async with browsing(background=False, at_once=0) as client:
+        shown = await page(client, "/check", 429, data={"manifest": manifest})
+    assert "too many simulations" in shown
+    assert f"{manifest}</textarea>" in shown
 
 
 async def test_a_pending_pod_keeps_its_reason_where_no_simulation_may_run():

@@ -1,4 +1,4 @@
-"""A node's sum, with its pods a page at a time, and those behind a clamp first, then the largest."""
+"""A node's sum, with its pods a page at a time: those behind a clamp first, and the largest."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -12,12 +12,12 @@ from exporter.sources.demo.build import (
     ZONES,
     Object,
     Pool,
-    timestamp,
     Strings,
     container,
     manifest,
     nvidia_labels,
     pod,
+    timestamp,
 )
 from exporter.sources.demo.pending import pending_pods
 from exporter.sources.demo.pools import autoscalers

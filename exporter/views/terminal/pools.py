@@ -6,14 +6,14 @@ from exporter.core.pools.groups import PoolState
 from exporter.queries.pools import PoolResource, PoolRow, Pools
 from exporter.views import pools_text
 from exporter.views.formatting import human
-from exporter.views.terminal.widgets import Cell, Parts, bar, lines, styled, table
+from exporter.views.terminal.widgets import Cell, Parts, free_bar, lines, styled, table
 
 _CALM = (PoolState.CAN_GROW, PoolState.STATIC)
 
 
 def pools(answer: Pools, wide: bool = False) -> Parts:
     if answer.pools:
-        headers = ["POOL", "STATE", ">NODES", ">ARRIVING", "OF ITS LIMITS", "MAY ADD GPUS"]
+        headers = ["POOL", "STATE", ">NODES", ">ARRIVING", "LEFT OF ITS LIMITS", "MAY ADD GPUS"]
         headers += ["AUTOSCALER", "NEW NODES"] * wide
         yield table(headers, (_cells(row)[: len(headers)] for row in answer.pools))
     else:
@@ -26,8 +26,8 @@ def pools(answer: Pools, wide: bool = False) -> Parts:
 
 def _limit(name: str, line: PoolResource) -> Text:
     over = f" ({human(line.clamped, name)} over)" * bool(line.clamped)
-    used = f" {human(line.capacity, name)}/{human(line.limit, name)} {name}{over}"
-    return Text.assemble(bar(line.used, 5), styled(used))
+    left = f" {human(line.available, name)} of {human(line.limit, name)} {name}{over}"
+    return Text.assemble(free_bar(line.used, 5), styled(left))
 
 
 def _cells(row: PoolRow) -> list[Cell]:
