@@ -91,7 +91,7 @@ class PodExplanation(PodRow, frozen=True):
     unmodelled: list[str] = []
     assumes: list[str] = []
     causes: list[str] = []  # in the terms of the pod's own spec
-    next_step: str | None = None  # null where the remedies say it all
+    next_step: str | None = None  # advice. Unlike a remedy, it was not tried
     node_is_missing: bool = False
 
 
@@ -130,11 +130,11 @@ def explain_pod(
     full = gaps.full_node_marks(report, pod.requests.amounts) if stuck else []
     prospects = autoscalers.prospects(fork, prepared) if autoscalers and stuck else []
     held_by = obstacles(fork, pod, prepared, reason)
-    own_step = None if found else held_by[0].next_step
+    step = POOL_STEPS.get(reason, held_by[0].next_step)
     return PodExplanation(
         **known,
         causes=[each.cause for each in held_by],
-        next_step="Wait for its victims to end" if awaits else POOL_STEPS.get(reason, own_step),
+        next_step="Wait for its victims to end" if awaits else step,
         reason=reason,
         refusal=refusal.explanation if refusal else None,
         nominated=pod.nominated or None,

@@ -43,7 +43,7 @@ def checked(tmp_path, *flags, manifest=DEPLOYMENT):
         ({"nodeSelector": {"disk": "hdd"}}, "nodeSelector (disk=hdd)", "set to nvme, ssd, tape"),
         ({"nodeSelector": {"disks": "ssd"}}, "nodeSelector (disks=ssd)", "did you mean disk?"),
         ({"nodeSelector": {"disk": "tape"}}, "not ready: closed", "Bring one of them back"),
-        ({"nodeSelector": {"disk": "nvme"}}, "its tolerations lack: team", None),
+        ({"nodeSelector": {"disk": "nvme"}}, "its tolerations lack: team", "Add a toleration"),
         (
             {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [DISKS]}}}},
             "No node matches its nodeAffinity (disk in (hdd,nfs))",
@@ -57,12 +57,16 @@ def checked(tmp_path, *flags, manifest=DEPLOYMENT):
         (
             {"affinity": {"podAntiAffinity": {REQUIRED: [CACHE, WEB]}}},
             f"podAntiAffinity forbids pods with app=web in the same {ZONE}",
-            None,
+            "make the rule preferred",
         ),
-        ({"topologySpreadConstraints": [SPREAD]}, f"app=web a skew of 1 over {ZONE}", None),
-        ({"containers": [PORT | container("app", {"cpu": 1})]}, "hostPort 80/TCP is taken", None),
+        ({"topologySpreadConstraints": [SPREAD]}, f"app=web a skew of 1 over {ZONE}", "fewest"),
+        (
+            {"containers": [PORT | container("app", {"cpu": 1})]},
+            "hostPort 80/TCP is taken",
+            "another",
+        ),
         ({"containers": [container("app", {"x.io/tpu": 1})]}, "No node has x.io/tpu", "plugin"),
-        ({"containers": [container("app", {"cpu": 9})]}, "has enough cpu free", None),
+        ({"containers": [container("app", {"cpu": 9})]}, "has enough cpu free", "Lower"),
         ({}, "No rule of its spec", "Wait"),
     ],
 )
@@ -71,7 +75,7 @@ def test_a_pending_pod_has_one_cause_in_its_own_terms_and_a_way_on(spec, cause, 
     answer = json.loads(on(objects, "explain pod/default/p -o json"))
     [found] = answer["causes"]
     assert cause in found
-    assert step in answer["next_step"] if step else answer["remedies"]
+    assert step in answer["next_step"]
 
 
 def test_each_of_the_demos_pending_pods_is_recent_and_has_a_cause_and_a_way_on():
@@ -80,7 +84,7 @@ def test_each_of_the_demos_pending_pods_is_recent_and_has_a_cause_and_a_way_on()
     said = ""
     for each in {(each["reason"], each["namespace"]): each for each in pods}.values():
         text = command("explain", f"pod/{each['namespace']}/{each['name']}", "--demo").stdout
-        assert re.search(r"asks for: .*\n\w.*\n(Next step: |[\s\S]*get it bound)", text), text
+        assert re.search(r"asks for: .*\n\w.*\nNext step: ", text), text
         said += text
     for own_term in ("example.com/dataset", "karpenter.sh/nodepool=graviton", "app=cache"):
         assert own_term in said
@@ -167,4 +171,4 @@ def test_a_missing_node_and_what_strands_gpus_reach_the_terminal():
 def test_help_has_no_python_types(words):
     text = command(*words.split(), "--help").stdout
     assert "--help" in text
-    assert not re.findall(r"<\w[^>]*>", text)
+    assert not re.findall(r"<[a-z][^>]*>", text)
