@@ -82,7 +82,7 @@ class Page:
         self, context: PageContext, query: Mapping[str, str]
     ) -> tuple[ListParameters, Answers, list[ParameterError]]:
         """Without the parameters that are wrong, and with the mistake in each."""
-        kept, mistakes = dict(query), []
+        kept, mistakes = dict(query), list[ParameterError]()
         while True:
             try:
                 given = self.parse(kept)
