@@ -11,6 +11,7 @@ from exporter.core.model.printable import NAMES_SHOWN, printable, some_of
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.workloads import AppliedObject, Release, Workload
+from exporter.sources.files.misspelt_kinds import refuse_misspelt_kind
 from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import Text, read_text
 from exporter.sources.formats.schema import Name, convert
@@ -24,7 +25,6 @@ from exporter.sources.workloads.derived import derived, entries
 from exporter.sources.workloads.hooks import Hook, hook_of, needed_objects
 from exporter.sources.workloads.kinds import WorkloadKind, kind_of
 from exporter.sources.workloads.manifest import Manifest, text
-from exporter.sources.workloads.misspelt_kinds import refuse_misspelt_kind
 
 MAX_POD_SETS = 10_000
 
