@@ -131,7 +131,7 @@ def _gpus(context: PageContext, given: ListParameters) -> Answers:
 
 
 def _holders(context: PageContext, given: HolderFilter) -> Answers:
-    return {"found": holder_list(context.report, given)}
+    return {"found": holder_list(context.report, given), "missing": context.report.missing_nodes}
 
 
 def _pools(context: PageContext, given: ListParameters) -> Answers:

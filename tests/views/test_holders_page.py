@@ -1,12 +1,11 @@
 """The Holders page in Chromium, which checks that each page it reaches is legible."""
 
-from tests.support.browser import chromium
 from tests.support.exporter import serve
 from tests.views.reader import VIEWS, Reader
 
 
-def test_the_holders_are_one_click_from_the_overview(tmp_path):
-    with serve("--demo") as server, chromium(tmp_path) as browser:
+def test_the_holders_are_one_click_from_the_overview(browser):
+    with serve("--demo") as server:
         for view in (VIEWS[1], VIEWS[2]):  # narrow and dark; wide and light
             reader = Reader(browser, *view)
             reader.open(server.url)

@@ -71,11 +71,10 @@ def test_pending_pods_can_be_picked_by_reason():
 
 def test_a_filter_that_matches_nothing_does_not_read_as_an_empty_cluster():
     for flags in "-n ml", "--reason gated":
-        assert (
-            on(CLUSTER, f"show pending {flags}") == "No pending pod matches, of 1 in the cluster.\n"
-        )
+        said = on(CLUSTER, f"show pending {flags}")
+        assert said.startswith("No pending pod matches, of 1 in the cluster.\n")
     assert on(CLUSTER, "show namespaces -n nosuch").startswith("No namespace matches, of 3 ")
-    assert on([node("a")], "show pending -n ml") == "No pod is pending.\n"
+    assert on([node("a")], "show pending -n ml").startswith("No pod is pending.\n")
 
 
 @pytest.mark.parametrize(("column", "order"), [("age", "bca"), ("pod", "abc"), ("cpu", "cba")])

@@ -139,6 +139,19 @@ def test_a_closing_slash_a_vendors_name_and_a_list_that_is_cut(reader, url):
     assert reader.text("#count") == "1 type"
 
 
+def test_on_a_dark_phone_the_navigation_fits_and_each_page_is_one_click_away(browser):
+    reader = Reader(browser, 390, "dark", False)
+    with serve("--demo") as server:
+        for path in ("/queues", "/drains"):
+            eventually(lambda path=path: b"being worked out" not in server.get(path).data)
+        for name in ("Pools", "Queues", "Drains", "Holders"):
+            reader.open(server.url)
+            assert reader.bottom("header") < reader.HEIGHT / 4
+            reader.follow(name, "header")
+            assert reader.text("h1") == name
+            assert reader.texts("tbody tr")
+
+
 def test_an_open_tab_has_a_clock_time_through_syncing_failing_and_stale(reader, cluster):
     def shown(sign):
         eventually(lambda: reader.open(server.url) or sign in reader.browser.page_source)
