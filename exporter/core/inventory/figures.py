@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 
 from exporter.core.dra.devices import PoolDevices
 from exporter.core.gpu import dra
