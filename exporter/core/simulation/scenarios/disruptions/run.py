@@ -94,7 +94,7 @@ class DisruptionRun(Run):
                 cluster.delete(cluster.pod(key, record))
 
     def _return_to_cordoned_nodes(self) -> bool:
-        """Our filters close a cordoned node to every pod, and kube-scheduler's do not."""
+        """Our filters close a drained node to every pod, and kube-scheduler's do not."""
         cluster, returned = self._replay.cluster, False
         for pod in self._scheduler.unschedulable if self._departures.returning else ():
             old = pod.replaces

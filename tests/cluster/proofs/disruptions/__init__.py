@@ -1,0 +1,1 @@
+"""Drains, outages and rolls, against kubectl drain and a running control plane."""
