@@ -51,6 +51,8 @@ class Api:
             kind = item["apiVersion"], item["kind"]
             path = self._collection(*kind, item["metadata"].get("namespace", "default"))
             self.created_kinds[kind] = None
+            if item["kind"] == "CustomResourceDefinition":
+                self._resources.clear()  # so that its kind is awaited, even if it was served before
             try:
                 stored = self.request("POST", path, item)
             except ApiError as error:
