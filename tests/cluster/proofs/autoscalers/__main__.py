@@ -1,9 +1,10 @@
 """Runs inside a new network namespace, and prints each trial's answer beside what happened."""
 
 import json
+import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,23 +22,18 @@ from tests.views.own_network import add_addresses
 CLOUDS = {"karpenter": Karpenter, "cluster-autoscaler": ClusterAutoscaler}
 
 
-def compare(kind, program, seed, count, stack):
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    flags = ["--enable-priority-and-fairness=false", *kind.api_server_flags]
-    plane = stack.enter_context(ControlPlane(folder, flags))
-    plane.start_scheduler()
-    trials = [Trial(seed, number) for number in range(count)]
-    cloud = kind(plane, trials)
-    stack.callback(cloud.close)
+def compare(cloud, program):
+    plane, trials = cloud.plane, cloud.trials
     cloud.start(program)
 
     pools = [pool for trial in trials for pool in trial.pools if pool.size_is_given]
-    config = folder / "config.json"
+    config = plane.folder / "config.json"
     config.write_text(json.dumps({"pools": {p.name: {"node": cloud.given_node(p)} for p in pools}}))
     report = Model(*cloud.objects(), settings=load_config(config)).inventory.report()
     for workload in (each for trial in trials for each in trial.release):
         name, replicas = workload["metadata"]["name"], workload["spec"]["replicas"]
-        plane.api.create(*(pod_of(workload, f"{name}-{number}") for number in range(replicas)))
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": name}
+        plane.api.create(*(pod_of(workload, f"{name}-{n}", owner) for n in range(replicas)))
     cloud.settle()
 
     pending = plane.api.list("v1", "Pod", fieldSelector="spec.nodeName=")
@@ -59,8 +55,19 @@ def compare(kind, program, seed, count, stack):
 
 def main(name, program, seed, count):
     add_addresses()
-    with ExitStack() as stack:
-        json.dump(list(compare(CLOUDS[name], program, seed, int(count), stack)), sys.stdout)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the servers end too
+    kind, found = CLOUDS[name], []
+    trials = [Trial(seed, number) for number in range(int(count))]
+    flags = ["--enable-priority-and-fairness=false", *kind.api_server_flags]
+    with tempfile.TemporaryDirectory() as folder, ControlPlane(Path(folder), flags) as plane:
+        plane.start_scheduler()
+        for first in range(0, len(trials), kind.trials_at_once):
+            if first:
+                plane.wipe()
+            with closing(kind(plane, trials[first : first + kind.trials_at_once])) as cloud:
+                found += compare(cloud, program)
+            print(f"{len(found)} trials are done", file=sys.stderr)
+    json.dump(found, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -68,10 +68,9 @@ class Cloud:
             return
         name = metadata["name"]
         if daemon_set := self._daemon_sets.get(metadata["labels"][TRIAL]):
-            agent = pod_of(daemon_set, f"agent-{name}", nodeName=name)
             owner = {key: daemon_set["metadata"][key] for key in ("name", "uid")}
-            owner |= {"apiVersion": "apps/v1", "kind": "DaemonSet", "controller": True}
-            agent["metadata"]["ownerReferences"] = [owner]
+            owner |= {"apiVersion": "apps/v1", "kind": "DaemonSet"}
+            agent = pod_of(daemon_set, f"agent-{name}", owner, nodeName=name)
             with suppress(ApiError):  # an earlier event has made it
                 self.api.create(agent)
         stored = self.api.set_status(node, {"conditions": [READY]})

@@ -6,7 +6,7 @@ import time
 from tests.cluster.proofs.autoscalers.cloud import PATIENCE, READY, STARTING, Cloud
 from tests.cluster.proofs.autoscalers.trials import TYPE, TYPES, capacity, pod_of
 from tests.scheduling.asking import ZONE, deployment
-from tests.support.objects import listing, node
+from tests.support.objects import GPU, listing, node
 from tests.support.pools import NODE_GROUP, eks_name
 from tests.support.processes import Process, eventually, free_port
 
@@ -15,9 +15,13 @@ _NEW_GPU_PODS_WAIT = 31  # seconds
 
 
 class ClusterAutoscaler(Cloud):
+    trials_at_once = 20  # a pass tries every pod on every group, and grows only one
     api_server_flags = ()
 
     def start(self, program):
+        # While the oldest pod with a GPU is new, it adds no node at all.
+        self.api.create(pod_of(deployment("never", requests={GPU: 1}), "never"))
+        acts_at = time.monotonic() + _NEW_GPU_PODS_WAIT
         pools = [(trial, pool) for trial in self.trials for pool in trial.pools]
         config = {
             "apiVersion": "v1alpha1",
@@ -44,7 +48,8 @@ class ClusterAutoscaler(Cloud):
         env = {"KWOK_PROVIDER_MODE": "local", "POD_NAMESPACE": "kube-system", "GOGC": "400"}
         self.process = Process([program, *flags], env | {"KUBECONFIG": kubeconfig})
         eventually(lambda: "nodeGroups:" in self.passes(), PATIENCE, 0.5)
-        super().settle()
+        time.sleep(max(0, acts_at - time.monotonic()))
+        self.settle()
 
     def objects(self):
         return [*super().objects(), *self._status()]
@@ -57,10 +62,6 @@ class ClusterAutoscaler(Cloud):
     def passes(self):
         self.require_running()
         return "".join(each["data"]["status"] for each in self._status())
-
-    def settle(self):
-        time.sleep(_NEW_GPU_PODS_WAIT)
-        super().settle()
 
     def given_node(self, pool):
         made = _node(pool, pool.name)

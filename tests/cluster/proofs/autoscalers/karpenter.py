@@ -18,6 +18,7 @@ _PASSES = re.compile(r"scheduling_duration_seconds_count\{controller=\"provision
 
 class Karpenter(Cloud):
     kinds = (*Cloud.kinds, (VERSION, "NodePool"), (VERSION, "NodeClaim"))
+    trials_at_once = 100
     api_server_flags = (
         "--feature-gates=MutatingAdmissionPolicy=true",
         f"--runtime-config={_ADMISSION}=true",

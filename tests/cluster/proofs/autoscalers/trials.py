@@ -88,9 +88,10 @@ class Trial:
         return deployment(f"{self.name}-agent", cpu=self.daemon_cpu, kind="DaemonSet", **rules)
 
 
-def pod_of(workload, name, **spec):
+def pod_of(workload, name, owner=None, **spec):
     template = workload["spec"]["template"]
     metadata = template["metadata"] | {"name": name}
+    metadata["ownerReferences"] = [owner | {"controller": True}] if owner else []
     return {
         "apiVersion": "v1",
         "kind": "Pod",
