@@ -51,7 +51,11 @@ COLUMNS = {
     "Allocatable | Capacity",
     "nodes: GPUs that do no work and take none": "Node | Resource | State | GPUs",
     "pending: Free GPUs, and those that pods wait for": "Resource | Usable | Stranded | "
-    "Exhausted | Fragmented | Constraint | Too large | No node | Fits | Gated",
+    "Exhausted | Fragmented | Constraint | Too large | No node | Fits | Gated | Gang | Arriving | "
+    "Scalable | Pool limit",
+    "pools: Pools": "Pool | Autoscaler | State | Nodes | Arriving",
+    "pools: Limits": "Pool | Resource | Used | Limit | Left | Over",
+    "pools: Pods that wait for room": "Pool | Resource | Reason | The oldest has waited",
     "queues: Each queue's quota": "Queue | Flavor | Quota | Reserved | Available | Overdrawn",
     "queues: Each flavor beside its nodes": "Flavor | Quota | Allocatable | Free | Without nodes",
     "queues: What waits": "Queue | Reason | Workloads | Longest wait",
@@ -127,7 +131,7 @@ def test_demand_stands_beside_room(show):
     assert show("pending: Gated") == {"Gated": ("2", "text")}
     table = show("pending: Free GPUs, and those that pods wait for")
     row = table.row("nvidia.com/gpu")
-    assert [cell.text for cell in row.values()][3:] == ["4", "3", "-", "8", "-", "-", "16"]
+    assert [cell.text for cell in row.values()][3:10] == ["4", "3", "-", "8", "-", "-", "16"]
     assert table.row("habana.ai/gaudi")["Usable"].text == "-"
     lines = show("pending: Waiting and free GPUs")
     assert lines["usable"] == (row["Usable"].text, "green")
@@ -137,7 +141,14 @@ def test_demand_stands_beside_room(show):
         "waiting: fragmented": "3",
         "waiting: too_large": "8",
         "waiting: gated": "16",
+        "waiting: pool_limit": "8",
     }
+
+
+def test_pools_stand_against_their_limits(show):
+    # Two nodes and a claim, of eight GPUs each.
+    assert show("pools: Limits").texts()[0] == ["mi300x", "amd.com/gpu", "60%", "40", "16", "0"]
+    assert show("pools: Failing") == {"Failing": ("1", "red")}
 
 
 def test_the_losses_name_the_zone_and_the_fates(show):
@@ -146,8 +157,8 @@ def test_the_losses_name_the_zone_and_the_fates(show):
     row = show("losses: Failure domains").row(ZONE)
     assert list(row.values())[1:4] == [("2", "red"), ("1", "orange"), ("0", None)]
     _, value, no_room, pinned, _, refused, *_ = show("losses: Pods by fate").texts()[0]
-    # chat-0 and the three embed pods have no other node, and a quota refuses the three desktops.
-    assert (value, int(no_room) >= 4, pinned, refused) == ("north-1a", True, "1", "3")
+    # The three embed pods have no other node, and a quota refuses the three desktops.
+    assert (value, int(no_room) >= 3, pinned, refused) == ("north-1a", True, "1", "3")
     assert [row[1] for row in show("losses: Workloads that would be down").texts()] == ["north-1a"]
     assert ["shop", "full_health", "1"] in show("losses: Budgets that refuse evictions").texts()
 
