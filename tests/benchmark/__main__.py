@@ -46,6 +46,7 @@ OFFLINE: list[Section] = [
     dumps.dumps,
     dumps.spare,
     jobs.jobs,
+    jobs.jobs_from_a_dump,
     queues.queues,
 ]
 FAULTY: list[Section] = [soaking.soak]

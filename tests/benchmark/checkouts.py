@@ -31,10 +31,11 @@ _COMMAND = (sys.executable, "-P", "-m", "exporter")
 _METER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
+code = subprocess.run(sys.argv[1:]).returncode
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 cpu = used.ru_utime + used.ru_stime
 print(time.perf_counter() - start, cpu, used.ru_maxrss * 1024, file=sys.stderr)
+sys.exit(code)
 """
 
 
@@ -105,11 +106,11 @@ class Checkout:
             json.dump({"profiles": workloads.profiles(self.profiles)} | more, file)
         return Path(file.name)
 
-    def run(self, *args: object) -> Finished:
+    def run(self, *args: object, code: int = 0) -> Finished:
         command = [sys.executable, "-c", _METER, *_COMMAND, *map(str, args)]
         env = os.environ | {"PYTHONPATH": str(self.folder)}
         done = subprocess.run(command, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == code, done.stderr
         return Finished(*map(float, done.stderr.splitlines()[-1].split()), done.stdout)
 
     @contextmanager

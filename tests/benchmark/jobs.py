@@ -12,11 +12,12 @@ from exporter.core.model.workloads import Release
 from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.check import check
 from exporter.queries.losses import losses
+from exporter.queries.spare import spare
 from exporter.sources.files.manifests import read_release
 from tests.benchmark import objects, workloads
 from tests.benchmark.report import Figure
 from tests.benchmark.run import Run
-from tests.benchmark.workloads import HOSTNAME, SCRATCH, ZONE, ZONES, Workload
+from tests.benchmark.workloads import HOSTNAME, NAME, SCRATCH, ZONE, ZONES, Workload
 from tests.core.model import Model
 from tests.support.objects import Object, listing
 
@@ -32,15 +33,32 @@ def _upgraded(nodes: int) -> list[Workload]:
     ]
 
 
-@cache
-def cluster(nodes: int) -> Model:
-    items = [*objects.cluster(nodes), objects.namespace(SCRATCH)]
+def _objects(nodes: int) -> Iterator[Object]:
+    yield from (*objects.cluster(nodes), objects.namespace(SCRATCH))
     machines, chance = [*map(workloads.machine, range(nodes))], Random(0)
     general = [each for each in machines if not each.gpu_model]
     for workload in _upgraded(nodes):
-        items.append(objects.owner(workload))
-        items += (objects.pod(workload, n, chance.choice(general)) for n in range(4))
-    return Model(*items)
+        yield objects.owner(workload)
+        yield from (objects.pod(workload, n, chance.choice(general)) for n in range(4))
+
+
+def _with_more_spread(nodes: int) -> Iterator[Object]:
+    """A tenth of the workloads have a zone spread already. This makes it a third."""
+    running = workloads.running(nodes)
+    plain = [each.name for each in running if each.kind == "ReplicaSet" and not each.spec]
+    chosen = set(plain[: len(running) // 3 - len(running) // 10])
+    for item in _objects(nodes):
+        name = item["metadata"].get("labels", {}).get(NAME, item["metadata"]["name"])
+        if name in chosen and item["kind"] == "Pod":
+            item["spec"] |= workloads.spread(name)
+        elif name in chosen and item["kind"] == "Deployment":
+            item["spec"]["template"]["spec"] |= workloads.spread(name)
+        yield item
+
+
+@cache
+def cluster(nodes: int, items: Callable[[int], Iterator[Object]] = _objects) -> Model:
+    return Model(*items(nodes))
 
 
 def _checking(report: Report, manifests: list[Object], **changes) -> Job:
@@ -53,9 +71,12 @@ def _checking(report: Report, manifests: list[Object], **changes) -> Job:
     return job
 
 
+def _grown(nodes: int) -> list[Object]:
+    return [objects.deployment(replace(each, mebibytes=256)) for each in _upgraded(nodes)]
+
+
 def upgrade(nodes: int, *more: Object) -> Job:
-    grown = [objects.deployment(replace(each, mebibytes=256)) for each in _upgraded(nodes)]
-    return _checking(cluster(nodes).inventory.report(), [*grown, *more])
+    return _checking(cluster(nodes).inventory.report(), [*_grown(nodes), *more])
 
 
 def upgrade_under_a_quota(nodes: int) -> Job:
@@ -70,6 +91,11 @@ def drain_a_zone(nodes: int) -> Job:
 
 def lose_a_zone(nodes: int) -> Job:
     return _checking(cluster(nodes).inventory.report(), [], outage=(f"{ZONE}={ZONES[0]}",))
+
+
+def lose_a_zone_with_spread(nodes: int) -> Job:
+    report = cluster(nodes, _with_more_spread).inventory.report()
+    return _checking(report, [], outage=(f"{ZONE}={ZONES[0]}",))
 
 
 def roll(nodes: int) -> Job:
@@ -102,14 +128,21 @@ def lose_each_node(nodes: int) -> Job:
     return lambda: losses(report, [HOSTNAME])
 
 
+def show_spare(nodes: int) -> Job:
+    report = cluster(nodes).inventory.report()
+    return lambda: spare(report, report.nodes)
+
+
 JOBS = {
     "upgrade a Deployment for every two nodes": upgrade,
     "the same under a roomy quota": upgrade_under_a_quota,
     "drain a zone": drain_a_zone,
     "lose a zone": lose_a_zone,
+    "the same, where a third have a zone spread": lose_a_zone_with_spread,
     "roll every node": roll,
     "20 replays of a pod for each node": replays,
     "the loss of each node": lose_each_node,
+    "`show spare`": show_spare,
 }
 
 
@@ -124,3 +157,22 @@ def jobs(run: Run) -> Iterator[Figure]:
         small, large = (min(cpu_seconds(make(n)) for _ in range(run.rounds)) for n in SIZES)
         yield Figure(f"{label}: CPU on {SIZES[1]:,} nodes", "s", large)
         yield Figure(f"{label}: against {SIZES[0]} nodes", "x", large / small)
+
+
+def jobs_from_a_dump(run: Run) -> Iterator[Figure]:
+    """Whole commands, against `show` on the same dump."""
+    dump, release, nodes = run.scratch / "jobs.json", run.scratch / "release.json", SIZES[1]
+    dump.write_text(json.dumps(listing([*map(objects.slim, _objects(nodes))])))
+    release.write_text(json.dumps(listing([*map(objects.slim, _grown(nodes))])))
+
+    def cpu(*arguments: object, code: int = 0) -> float:
+        done = (run.this.run(*arguments, "--from", dump, code=code) for _ in range(run.rounds))
+        return min(each.cpu for each in done)
+
+    show = cpu("show")
+    for label, seconds in {
+        "the upgrade": cpu("check", "-f", release),
+        "the loss of a zone": cpu("check", "--outage", f"{ZONE}={ZONES[0]}", code=1),
+    }.items():
+        yield Figure(f"{label} from a dump: against `show`", "x", seconds / show)
+    dump.unlink()

@@ -188,13 +188,21 @@ def effective_request(
 
 def scoring_adjustments(pod: PodRequests) -> tuple[RequestAdjustment, RequestAdjustment]:
     """While the pod is pending, and once it is bound."""
+    containers, at_pod_level = (
+        pod.containers + pod.init_containers,
+        pod.pod_requests or pod.pod_limits,
+    )
+    if not at_pod_level and all(
+        each.spec.keys() >= _SCORING_DEFAULTS.keys() for each in containers
+    ):
+        return RequestAdjustment(), RequestAdjustment()
     asked, _ = effective_request(pod)
     # NodeResourcesFit filters by the pod-level requests of a pending pod, but scores without them.
     pending = _difference(replace(pod, pod_requests={}, pod_limits={}), _SCORING_DEFAULTS, asked)
-    if not (pod.pod_requests or pod.pod_limits):
+    if not at_pod_level:
         return pending, pending
     # Bound, such a pod gets a default only for what it does not request at all.
-    named = set(pod.overhead).union(*(each.spec for each in pod.containers + pod.init_containers))
+    named = set(pod.overhead).union(*(each.spec for each in containers))
     defaults = {name: amount for name, amount in _SCORING_DEFAULTS.items() if name not in named}
     return pending, _difference(pod, defaults, asked)
 

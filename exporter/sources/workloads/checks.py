@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from types import NoneType
 from typing import Any, get_args, get_origin
 
@@ -277,7 +278,12 @@ def refuse_misplaced(parent: Document, *keys: str) -> None:
 
 def refuse_misspelt(parent: Document, *keys: str) -> None:
     """Other unknown keys pass, since each Kubernetes release adds some."""
-    folded = {key.casefold(): key for key in keys}
     for key in parent.value if isinstance(parent.value, dict) else ():
-        if key not in keys and (close := get_close_matches(key[:64].casefold(), folded, 1, 0.85)):
-            raise parent[key].error(f"unknown key; did you mean {folded[close[0]]}?")
+        if key not in keys and (meant := _meant(key[:64].casefold(), keys)):
+            raise parent[key].error(f"unknown key; did you mean {meant}?")
+
+
+@lru_cache(maxsize=1024)  # every pod has much the same keys
+def _meant(written: str, keys: tuple[str, ...]) -> str | None:
+    folded = {key.casefold(): key for key in keys}
+    return next(map(folded.get, get_close_matches(written, folded, 1, 0.85)), None)

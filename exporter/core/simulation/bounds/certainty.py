@@ -9,11 +9,13 @@ bound, so we try the cheap guesses first, and search for good ones only on a sma
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import filterfalse
 from math import inf
 
 from exporter.core.simulation.bounds.batches import Batch, Groups, by_groups, largest
 from exporter.core.simulation.bounds.copies.counting import split, split_by_all
 from exporter.core.simulation.bounds.copies.domains import MostOnOneNode, PricedLimit, at_least
+from exporter.core.simulation.bounds.headroom import Headroom
 from exporter.core.simulation.bounds.prices import NodeCosts, by_resources
 from exporter.core.simulation.bounds.rivalry import disturbed_by, eligible_for_any
 from exporter.core.simulation.cluster.fork import Fork
@@ -39,7 +41,8 @@ class Certainty:
         """The batches that may be left with a pod unplaced, as far as we can prove."""
         everything = self._everything = [*batches, *rivals]
         self._whole.update(batches)
-        for batch in batches:
+        headroom = Headroom.where_it_pays(self._fork, everything)
+        for batch in filterfalse(headroom.suffices, batches) if headroom else batches:
             self._fork.checkpoint()
             rivals = _others(everything, [batch])
             disturbed = disturbed_by(self._fork, batch.pod, (each.template for each in rivals))

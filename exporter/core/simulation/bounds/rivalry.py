@@ -32,5 +32,5 @@ def taken_by(fork: Fork, pod: PreparedPod, other: PodTemplate) -> int:
 
 def disturbed_by(fork: Fork, pod: PreparedPod, others: Iterable[PodTemplate]) -> bool:
     """Whether one of them can take its room on a node that it does not run on."""
-    filters = contended(pod)
+    filters = [each for each in contended(pod) if each.spans_nodes]
     return bool(filters) and any(f.disturbed_by(fork, other) for other in others for f in filters)

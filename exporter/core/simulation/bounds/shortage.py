@@ -1,13 +1,15 @@
 """Proves that batches cannot all be placed, in any order."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import filterfalse, islice
 from math import prod
+from operator import itemgetter
 
 from exporter.core.simulation.bounds.batches import Batch, Groups, by_groups, largest
 from exporter.core.simulation.bounds.copies.counting import upper_bound
 from exporter.core.simulation.bounds.copies.domains import MostOnOneNode
+from exporter.core.simulation.bounds.headroom import Headroom
 from exporter.core.simulation.bounds.rivalry import contended
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.nodes import Millis
@@ -21,12 +23,14 @@ _SIZES_TRIED = 6
 
 def is_short(fork: Fork, batches: Sequence[Batch], release: Sequence[Batch]) -> bool:
     """`release` has every batch that arrives with these, as it may open domains to them."""
+    headroom, given, batches = Headroom.where_it_pays(fork, batches), batches, []
+    # One that finds room beside all the others has no part in a shortage.
+    for each in filterfalse(headroom.suffices, given) if headroom else given:
+        if most_alone(fork, each, release, each.pod.open_rooms(fork)) < each.count:
+            return True
+        batches.append(each)
     return (
-        any(
-            most_alone(fork, each, release, each.pod.open_rooms(fork)) < each.count
-            for each in batches
-        )
-        or _lack_resources(fork, batches, fork.nodes().keys())
+        _lack_resources(fork, batches, fork.nodes().keys())
         or any(
             most_groups(fork, groups, members, release) < groups.number
             for groups, members in by_groups(batches).items()
@@ -127,26 +131,23 @@ def _cannot_be_packed(fork: Fork, batches: Sequence[Batch], nodes: Collection[st
     """Tries every packing of the largest batches, as many of them as can be afforded."""
     if len(batches) < 2:
         return False
-    open_rooms = {each: each.pod.open_rooms(fork) for each in batches[:_SEARCHED_NODES]}
-    rooms = {
-        each: Counter({name: found[name].copies for name in nodes if name in found})
-        for each, found in open_rooms.items()
-    }
-    places = {each: found.total() for each, found in rooms.items()}
-    allowed = {
-        each: MostOnOneNode(each.template, each.count, each.pod.limits(fork)) for each in rooms
-    }
-    tightest = sorted(rooms, key=lambda each: places[each] / each.count)
+    places, usable = {}, {}
+    for each in batches[:_SEARCHED_NODES]:
+        rooms = each.pod.open_rooms(fork)
+        copies = {name: rooms[name].copies for name in nodes if name in rooms}
+        allowed = MostOnOneNode(each.template, each.count, each.pod.limits(fork))
+        found = ((name, min(allowed(name), room)) for name, room in copies.items())
+        places[each] = sum(copies.values())
+        usable[each] = dict(islice(filter(itemgetter(1), found), _SEARCHED_NODES + 1))
+    tightest = sorted(places, key=lambda each: places[each] / each.count)
     for number in range(len(tightest), 1, -1):
         chosen = sorted(tightest[:number], key=lambda each: each.count)
-        most = {
-            name: found
-            for name in nodes
-            if any(found := [min(allowed[each](name), rooms[each][name]) for each in chosen])
-        }
+        if len(names := set[str]().union(*map(usable.__getitem__, chosen))) > _SEARCHED_NODES:
+            continue
+        most = {name: [usable[each].get(name, 0) for each in chosen] for name in sorted(names)}
         states = prod(each.count + 1 for each in chosen[:-1])
         ways = sum(prod(copies + 1 for copies in each[:-1]) for each in most.values())
-        if len(most) <= _SEARCHED_NODES and states * ways <= _LARGEST_SEARCH:
+        if states * ways <= _LARGEST_SEARCH:
             return not _can_be_packed(fork, chosen, most)
     return False
 

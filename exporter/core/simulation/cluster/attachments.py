@@ -20,7 +20,7 @@ def users_of(fork: Fork, claims: Set[Claim], but_on: str = "") -> Iterator[tuple
     """The bound pods that mount one of them, with their keys."""
     if not claims:
         return
-    mounted = fork.per_node("mounted claims", _mounted)
+    mounted = fork.per_node("claims by namespace and name", _mounted)
     if all(mounted.counts[each] == (each in mounted.by_node.get(but_on, ())) for each in claims):
         return
     for node, there in mounted.by_node.items():

@@ -12,7 +12,8 @@ _REPELLING = Taint(UNREACHABLE, effect="NoSchedule")
 
 
 def dead_nodes(fork: Fork) -> list[SimulatedNode]:
-    return list(map(fork.node, fork.per_node("dead", lambda n: is_dead(n.node) or None).by_node))
+    dead = fork.per_node_object("dead", lambda node: is_dead(node.node) or None)
+    return list(map(fork.node, dead.by_node))
 
 
 def tolerates_for_ever(fork: Fork, pod: Pod) -> bool:

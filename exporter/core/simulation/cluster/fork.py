@@ -1,9 +1,10 @@
 """A private view of the cluster at one moment, on which pods are placed and removed."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
+from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 from zlib import crc32
 
@@ -22,6 +23,7 @@ Nodes = Mapping[str, SimulatedNode]
 
 _NO_RECORDS: Mapping[str, Record] = {}
 _NODES_PER_CHECKPOINT = 16  # a wide selector can make each take milliseconds
+_CHANGES_PER_NODE = 20  # to read so many takes as long as to compute one node's value
 _VALUES_KEPT = 160_000  # about 6 MB
 _KEPT_ONCE_MADE = (Kind.VOLUME_CLAIMS, Kind.PERSISTENT_VOLUMES, Kind.RESOURCE_CLAIMS)
 
@@ -58,6 +60,10 @@ def _changed_between(one: _Change | None, other: _Change | None) -> set[str]:
     return names
 
 
+def _shuffled(name: str) -> tuple[int, str]:
+    return crc32(name.encode(errors="replace")), name
+
+
 class _Cache(dict[Hashable, Any]):
     """By key: what the value was made from, and the value."""
 
@@ -92,6 +98,7 @@ class Fork:
             else SimulatedNode.of(figures)
             for name, figures in report.nodes.items()
         }
+        self._origin = self._base  # from which the changes lead, removals of nodes among them
         self._changed: dict[str, SimulatedNode] = {}
         self._last_change: _Change | None = None
         self._memo: dict[Hashable, Any] = {}
@@ -111,14 +118,15 @@ class Fork:
         return {**self._base, **self._changed} if self._changed else self._base
 
     @property
-    def changed(self) -> Nodes:
+    def changed(self) -> dict[str, SimulatedNode]:
         """Those that are not as the inventory has them."""
         return self._changed
 
     def put(self, *nodes: SimulatedNode) -> None:
         names, last = tuple([node.name for node in nodes]), self._last_change
         self._changed.update(zip(names, nodes, strict=True))
-        self._last_change = _Change(last.number + 1 if last else 1, names, last)
+        before = last.before if last and last.nodes == names else last
+        self._last_change = _Change(last.number + 1 if last else 1, names, before)
 
     def remove(self, node: str, pods: Collection[str]) -> None:
         self.put(self.node(node).without(pods))
@@ -161,13 +169,11 @@ class Fork:
 
     def shuffled_names(self) -> list[str]:
         """The inventory's nodes in a fixed order, in which every zone and pool comes early."""
-        return self._cached(
-            "shuffled",
-            [self._base],
-            lambda: sorted(
-                self._base, key=lambda name: (crc32(name.encode(errors="replace")), name)
-            ),
-        )
+        origin, base = self._origin, self._base
+        names = self._cached("shuffled", [origin], lambda: sorted(origin, key=_shuffled))
+        if base is origin:
+            return names
+        return self._cached("shuffled rest", [base], lambda: [*filter(base.__contains__, names)])
 
     def csi_node(self, node: SimulatedNode) -> Record | None:
         if isinstance(node.origin, NodeTemplate):
@@ -205,14 +211,25 @@ class Fork:
         compute: Callable[[SimulatedNode], H | None],
         *kinds: Kind,
         namespace: str | None = None,
+        labels: Sequence[int] = (),
     ) -> "NodeValues[H]":
         """`compute` for each node, kept under `key`. It holds until the next call with that key.
 
-        With `namespace`, only a node with a pod of that namespace can have a value.
+        With `namespace`, only a node with a pod of that namespace can have a value. With
+        `labels`, only one whose pods have one of the `label_bits` of each.
         """
         sources = [self.records(kind) for kind in kinds]
         values: NodeValues[H] = self._cached(key, sources, NodeValues)
-        return values.update(self, compute, namespace)
+        return values.update(self, compute, namespace, labels)
+
+    def per_node_object(
+        self, key: Hashable, compute: Callable[[SimulatedNode], H | None]
+    ) -> "NodeValues[H]":
+        """As `per_node`, for what `memo` could keep: no pod that comes or goes costs anything."""
+        values: NodeValues[H] = self._cached(key, [], NodeValues)
+        if values.node_objects is not (current := self.memo("node objects", object)):
+            values.update(self, compute).node_objects = current
+        return values
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
         """For what depends only on the nodes' own labels, taints and states in this very fork."""
@@ -222,7 +239,7 @@ class Fork:
         return result
 
     def domains(self, label: str) -> "NodeValues[str]":
-        return self.per_node(("domains", label), lambda node: node.node.labels.get(label))
+        return self.per_node_object(("domains", label), lambda node: node.node.labels.get(label))
 
     def nodes_by_domain(self, label: str) -> dict[str, list[str]]:
         values = self.domains(label)
@@ -262,7 +279,7 @@ class Fork:
             return node.without({key for key, pod in node.pods.items() if pod.priority < priority})
 
         other = copy(self)
-        other._base = self.per_node(("evicted", priority), evict).by_node.copy()
+        other._origin = other._base = self.per_node(("evicted", priority), evict).by_node.copy()
         other._changed, other._last_change, other._memo = {}, None, {}
         other._cache = self._cached(("after preemption", priority), [], _Cache)
         return other
@@ -282,19 +299,19 @@ class Fork:
         result: T = known[1]
         return result
 
-    def _differences(self, base: Nodes, last_change: _Change | None) -> Iterable[str]:
-        """The nodes that are not as they were in a fork with this base and these changes."""
-        if not (base or last_change):
+    def _differences(self, origin: Nodes, last_change: _Change | None) -> Iterable[str]:
+        """The nodes that are not as they were in a fork with this origin and these changes."""
+        if not (origin or last_change):
             return self.nodes()
-        names = _changed_between(last_change, self._last_change)
-        if base is self._base:
+        names, own = _changed_between(last_change, self._last_change), self._origin
+        if origin is own:
             return names
 
-        def in_base() -> set[str]:
-            replaced = {name for name, node in self._base.items() if base.get(name) is not node}
-            return replaced | (base.keys() - self._base.keys())
+        def in_origin() -> set[str]:
+            replaced = {name for name, node in own.items() if origin.get(name) is not node}
+            return replaced | (origin.keys() - own.keys())
 
-        return names | self._cached("differences", [base, self._base], in_base)
+        return names | self._cached("differences", [origin, own], in_origin)
 
 
 class NodeValues(Generic[H]):
@@ -305,9 +322,10 @@ class NodeValues(Generic[H]):
 
     def clear(self) -> None:
         self.version = object()  # another whenever a value has changed
+        self.node_objects: object = None  # those of the fork for which it is known to hold
         self.by_node: dict[str, H] = {}
         self.counts: Counter[Any] = Counter()  # nodes by value; for a frozenset, by its members
-        self._base: Nodes = {}
+        self._origin: Nodes = {}
         self._last_change: _Change | None = None
 
     def update(
@@ -315,11 +333,15 @@ class NodeValues(Generic[H]):
         fork: Fork,
         compute: Callable[[SimulatedNode], H | None],
         namespace: str | None = None,
+        labels: Sequence[int] = (),
     ) -> "NodeValues[H]":
         base, changed = fork._base, fork._changed
-        if base is self._base and fork._last_change is self._last_change:
+        if fork._origin is self._origin and fork._last_change is self._last_change:
             return self
-        names = fork._differences(self._base, self._last_change)
+        if labels:
+            names: Iterable[str] = self._with_labels(fork, labels)
+        else:
+            names = fork._differences(self._origin, self._last_change)
         if namespace is not None:
             names = [
                 name
@@ -343,5 +365,18 @@ class NodeValues(Generic[H]):
                 self.by_node[name] = new
                 for member in new if isinstance(new, frozenset) else (new,):
                     self.counts[member] += 1
-        self._base, self._last_change = base, fork._last_change
+        self._origin, self._last_change = fork._origin, fork._last_change
         return self
+
+    def _with_labels(self, fork: Fork, labels: Sequence[int]) -> list[str]:
+        """The nodes to look at again. After many changes, all that have or may have a value."""
+        bits = fork.per_node("pod labels", attrgetter("pod_labels")).by_node
+        then, now = (each.number if each else 0 for each in (self._last_change, fork._last_change))
+        names: Iterable[str] = bits
+        had: Iterable[str] = self.by_node
+        if self._origin and abs(now - then) < _CHANGES_PER_NODE * (len(self.by_node) + 10):
+            names = fork._differences(self._origin, self._last_change)
+            had = filter(self.by_node.__contains__, names)
+        for wanted in labels:
+            names = [name for name in names if bits.get(name, 0) & wanted]
+        return list(dict.fromkeys((*had, *names)))

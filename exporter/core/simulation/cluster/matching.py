@@ -1,6 +1,6 @@
 """Which running pods a pod's affinity terms or spread constraints select."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from exporter.core.model.records import Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.simulation.cluster.nodes import label_bits
 
 H = TypeVar("H", bound=Hashable)
 _MATCHES_KEPT = 4096
@@ -52,6 +53,12 @@ class PodMatcher:
         covers = cache(self._covers) if self._is_wide else None
         return self._per_node("selected", lambda node: len(self._on(node, covers)) or None).by_node
 
+    def pods(self) -> Iterator[tuple[str, str, Pod]]:
+        """The bound ones, each after its node's name and its key."""
+        for name in list(self.pods_by_node()):
+            pods = self.fork.node(name).pods.items()
+            yield from ((name, key, pod) for key, pod in pods if self.selects(pod))
+
     def live_pods_by_domain(self, domains: NodeValues[str], of: Hashable) -> dict[str, int]:
         """Without the terminating ones. `of` is the key under which `domains` is kept."""
         covers = cache(self._covers) if self._is_wide else None
@@ -78,6 +85,12 @@ class PodMatcher:
             on,
             *self._kinds(),
             namespace=None if self._is_wide else self.namespace,
+            labels=[
+                label_bits((each.key, value) for value in each.values)
+                for term in self.terms
+                for each in term.selector or ()
+                if each.operator == "In"
+            ],
         )
 
     def unmodelled(self) -> list[str]:

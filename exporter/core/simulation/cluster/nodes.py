@@ -26,6 +26,11 @@ def in_millis(amounts: Amounts) -> Millis:
     return {name: millis(amount) for name, amount in amounts.items()}
 
 
+def label_bits(labels: Iterable[tuple[str, str]]) -> int:
+    """A Bloom filter: half a kilobyte, where a set of a node's pods' labels would take ten."""
+    return sum({1 << hash(label) % 4096 for label in labels})
+
+
 class ReservedVolumes(NamedTuple):
     """What the pods that a simulation placed on a node have taken."""
 
@@ -99,9 +104,36 @@ class SimulatedNode:
         """Of its pods. A set would take ten times the memory."""
         return tuple({pod.namespace for pod in self.pods.values()})
 
+    @cached_property
+    def pod_labels(self) -> int:
+        """Has the `label_bits` of each of its pods, and perhaps of some that have gone."""
+        return label_bits({label for pod in self.pods.values() for label in pod.labels.items()})
+
     def with_copies(self, keys: Collection[str], pod: Pod) -> "SimulatedNode":
         lines = self._lines_after([pod], len(keys))
-        return replace(self, pods={**self.pods, **dict.fromkeys(keys, pod)}, lines=lines)
+        return self._with({**self.pods, **dict.fromkeys(keys, pod)}, lines, pod.labels)
+
+    def with_status(self, key: str, pod: Pod) -> "SimulatedNode":
+        """Of a pod that it has."""
+        return self._with({**self.pods, key: pod}, self.lines)
+
+    def _with(
+        self, pods: Mapping[str, Pod], lines: Lines, new_labels: Mapping[str, str] = {}
+    ) -> "SimulatedNode":
+        """A run does this for every step of every pod, so what is cached is carried along."""
+        other = SimulatedNode(
+            self.name,
+            self.node,
+            pods,
+            self.nominated,
+            lines,
+            self.origin,
+            self.volumes,
+            self.devices,
+        )
+        if "pod_labels" in (cached := vars(self)):
+            vars(other)["pod_labels"] = cached["pod_labels"] | label_bits(new_labels.items())
+        return other
 
     def with_device(self, allocation: Allocation) -> "SimulatedNode":
         return replace(self, devices=(*self.devices, allocation))
@@ -120,7 +152,7 @@ class SimulatedNode:
                 )
                 for name, line in lines.items()
             }
-        return replace(self, pods=pods, lines=lines)
+        return self._with(pods, lines)
 
     def _lines_after(self, pods: Iterable[Pod], times: int) -> Lines:
         change: Amounts = {}

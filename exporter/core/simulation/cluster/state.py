@@ -1,6 +1,5 @@
 """The cluster that the loop acts on: a fork, and the few things that can be done to a pod."""
 
-from dataclasses import replace
 from itertools import count
 
 from msgspec import structs
@@ -65,8 +64,7 @@ class Cluster:
             return
         pod.record = structs.replace(pod.record, terminating=True, ready=False)
         if self.fork.has_pod(pod.key, pod.node):
-            node = self.fork.node(pod.node)
-            self.fork.put(replace(node, pods={**node.pods, pod.key: pod.record}))
+            self.fork.put(self.fork.node(pod.node).with_status(pod.key, pod.record))
         self._change(pod, PodState.TERMINATING)
 
     def remove(self, pod: SimulatedPod) -> None:

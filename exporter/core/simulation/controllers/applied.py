@@ -235,14 +235,10 @@ def running_pods(fork: Fork, workload: Workload) -> dict[str, Pod]:
     if not workload.selector:
         return {}
     matcher = PodMatcher(fork, workload.namespace, (AffinityTerm(workload.selector, ""),))
-    nodes = (fork.node(name) for name in matcher.pods_by_node())
-    return {
-        key: pod
-        for each in (*(node.pods for node in nodes), pending)
-        for key, pod in each.items()
-        # A controller leaves alone the pods of another kind that its selector happens to match.
-        if matcher.selects(pod) and _may_own(workload, pod)
-    }
+    pods = [(key, pod) for _, key, pod in matcher.pods()]
+    pods += ((key, pod) for key, pod in pending.items() if matcher.selects(pod))
+    # A controller leaves alone the pods of another kind that its selector happens to match.
+    return {key: pod for key, pod in pods if _may_own(workload, pod)}
 
 
 def _may_own(workload: Workload, pod: Pod) -> bool:

@@ -1,8 +1,10 @@
 """The owner of a running pod that is not in the release: it makes that pod again."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from exporter.core.model.constraints import Owner
+from exporter.core.model.placement import PodSelector
 from exporter.core.model.workloads import Workload
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.controllers.controller import Controller, Step, stuck_terminating
@@ -12,6 +14,11 @@ from exporter.core.simulation.scheduler.templates import Templates
 # Their pods' names or nodes are fixed, so the old object must be gone first.
 WAIT_UNTIL_GONE = ("StatefulSet", "DaemonSet")
 _OWN_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index")
+
+
+@lru_cache(maxsize=1024)
+def _siblings(labels: tuple[tuple[str, str], ...]) -> PodSelector:
+    return selecting({key: value for key, value in labels if key not in _OWN_LABELS})
 
 
 class Replacer(Controller):
@@ -42,8 +49,7 @@ class Replacer(Controller):
         pod = self._pod(template, deleted.name)
         pod.replaces = deleted
         if self._owner.kind in SPREAD_BY_DEFAULT:
-            labels = template.labels
-            pod.siblings = selecting({key: labels[key] for key in labels if key not in _OWN_LABELS})
+            pod.siblings = _siblings(tuple(template.labels.items()))
         elif self._owner.kind == "DaemonSet":
             pod.only_node = deleted.only_node or deleted.node
         return pod

@@ -17,13 +17,14 @@ from exporter.core.simulation.bounds.quota import QuotaProof, prove_quotas
 from exporter.core.simulation.bounds.rollouts import Rollout
 from exporter.core.simulation.bounds.room import Shortage, doubtful_batches
 from exporter.core.simulation.cluster.dead_nodes import attracts, dead_nodes
-from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.node_changes import HOSTNAME
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios.baseline import Baseline, Waiting, has_room
 from exporter.core.simulation.scenarios.runs import REPLAYS, Run
 from exporter.core.simulation.scenarios.scale_up import scale_up_assumes, scale_up_doubts
 from exporter.core.simulation.scenarios.start import NodeChange, Start
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 
 _SCORED_PODS = (
     2000  # beyond this, a run that only illustrates a proof takes the first node that fits
@@ -85,10 +86,7 @@ class Check:
         causes += fork.report.unread_causes(PodField.DETAILS)  # which pods an upgrade replaces
         dead = dead_nodes(self.start.baseline.fork)
         for pod in dict.fromkeys(each.pod for each in self.batches):
-            if not pod.template.daemon and any(attracts(node, pod.template) for node in dead):
-                causes.append(Unmodelled.TOLERATED_DEAD_NODE)
-            causes += pod.unmodelled(fork)
-            causes += pod.unmodelled_on_nodes(fork)
+            causes += unmodelled_of(fork, pod, dead)
         return list(dict.fromkeys(causes))
 
     @property
@@ -137,7 +135,9 @@ class Check:
     @cached_property
     def first_run(self) -> Run:
         pods = sum(each.count for each in self.batches)
-        return self._run(0, nodes_to_score=100 if pods <= _SCORED_PODS else 1)
+        if pods > _SCORED_PODS:
+            return self._run(0, nodes_to_score=1)
+        return self._run(0, nodes_to_score=10 if pods > 100 and self.is_yes else 100)
 
     def outcomes(self) -> Iterator[tuple[Controller, int, int]]:
         """Of the run that is shown: each controller, its pods to place, and those left over."""
@@ -321,6 +321,12 @@ class Check:
         others = [each for each in rivals if each not in ahead]
         unsure = set(Certainty(fork).doubtful(ahead, others))
         return Shortage(self._at_best, self._required, [b for b in ahead if b not in unsure])
+
+
+def unmodelled_of(fork: Fork, pod: PreparedPod, dead: Sequence[SimulatedNode]) -> list[str]:
+    may_die = not pod.template.daemon and any(attracts(node, pod.template) for node in dead)
+    causes: list[str] = [Unmodelled.TOLERATED_DEAD_NODE] * may_die
+    return [*causes, *pod.unmodelled(fork), *pod.unmodelled_on_nodes(fork)]
 
 
 def _are_queued(batches: Iterator[Batch]) -> bool:

@@ -13,8 +13,10 @@ from exporter.core.simulation.cluster.workloads import workload_name
 from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.check import Verdict
 from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
+from exporter.core.simulation.scenarios.disruptions.departures import Departures
 from exporter.core.simulation.scenarios.disruptions.disruption import Disruption, Fate
-from exporter.core.simulation.scenarios.disruptions.fates import Displaced
+from exporter.core.simulation.scenarios.disruptions.fates import Displaced, Fates
+from exporter.core.simulation.scenarios.disruptions.plain_outages import PlainOutages
 
 
 class Loss(NamedTuple):
@@ -30,30 +32,38 @@ class Loss(NamedTuple):
 def losses_by(fork: Fork, labels: Iterable[str]) -> dict[str, list[Loss]]:
     """One for each value of each node label."""
     baseline = Baseline(fork)
+    plain = PlainOutages(baseline)
     return {
         label: [
-            _loss(baseline, label, value, nodes)
+            _loss(baseline, plain, label, value, nodes)
             for value, nodes in sorted(fork.nodes_by_domain(label).items())
         ]
         for label in labels
     }
 
 
-def _loss(baseline: Baseline, label: str, value: str, nodes: list[str]) -> Loss:
+def _loss(
+    baseline: Baseline, plain: PlainOutages, label: str, value: str, nodes: list[str]
+) -> Loss:
     baseline.fork.checkpoint()
     place = Term((Requirement(label, "In", (value,)),))
-    check = DisruptionCheck(baseline, Disruption(stopped=tuple(nodes), outages=(place,)))
-    displaced = check.fates_at_little_cost()
+    departures = Departures(baseline, Disruption(stopped=tuple(nodes), outages=(place,)))
+    if plain.all_find_room(departures):
+        displaced = Fates(departures, None, is_short=lambda: False).of_all()
+        verdict = displaced[0].fate.verdict() if displaced else Verdict.YES
+    else:
+        check = DisruptionCheck(baseline, departures.disruption)
+        displaced, verdict = check.fates_at_little_cost(), check.verdict
     troubled = [each for each in displaced if each.fate not in (Fate.PLACED, Fate.EXPENDABLE)]
     counted = [each for each in troubled if not _is_exempt(baseline.fork.settings, each.pod)]
     return Loss(
         value,
-        check.verdict,
+        verdict,
         len(nodes),
-        len(check.departures.replaced),
+        len(departures.replaced),
         sum(each.fate.has_no_node for each in troubled),
         dict(Counter(each.fate for each in counted)),
-        _down(check, displaced, counted),
+        _down(departures, displaced, counted),
     )
 
 
@@ -64,13 +74,13 @@ def _is_exempt(settings: Settings, pod: Pod) -> bool:
     )
 
 
-def _down(check: DisruptionCheck, displaced: Sequence[Displaced], counted: list[Displaced]) -> int:
+def _down(departures: Departures, displaced: Sequence[Displaced], counted: list[Displaced]) -> int:
     """Workloads of two or more replicas with none running, and none placed again."""
     names = {workload_name(each.pod) for each in counted}
     names -= {workload_name(each.pod) for each in displaced if names and each.fate is Fate.PLACED}
-    workloads = check.start.baseline.workloads
+    workloads = departures.baseline.workloads
     return sum(
-        0 < workloads.running[name] <= check.departures.stop_running[name]
+        0 < workloads.running[name] <= departures.stop_running[name]
         and workloads.replicas(name) > 1
         for name in names
         if name

@@ -34,6 +34,8 @@ class Preemption:
         fork, pod = self._search.fork, self._search.pod
         if pod.refusal or pod.template.outranks <= fork.lowest_priority():
             return None
+        if not self._search.evictions_may_open_a_domain():
+            names = filter(self._search.is_open, names)
         candidates = filter(None, map(self._on, names))
         return min(islice(candidates, max(_MIN_CANDIDATES, len(fork.nodes()) // 10)), default=None)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec import structs
 
-from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod, TopologyGroup
@@ -16,11 +15,13 @@ from exporter.core.simulation.cluster.state import Cluster, Watcher
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.preemption import Preemption
 from exporter.core.simulation.scheduler.scores.framework import Scorer
-from exporter.core.simulation.scheduler.search import Search
+from exporter.core.simulation.scheduler.search import PodChange, Search
 from exporter.core.simulation.scheduler.templates import Templates
 from exporter.core.simulation.scheduler.topology_groups import choose_domain
 
 Order = Callable[[SimulatedPod], Any]  # among pods of one priority, the least goes first
+
+_CHANGES_FOLLOWED = 100  # beyond so many, it costs less to begin again
 
 
 class Queue(Watcher):
@@ -80,6 +81,7 @@ class _Replicas:
         self.preemption = Preemption(search, budgets)
         self.scorer: Scorer | None = None
         self.changes_seen = changes_seen
+        self.is_refused = False  # by every node, and nothing has happened since that could help
 
 
 class Scheduler(Queue):
@@ -100,7 +102,8 @@ class Scheduler(Queue):
         self._nodes_to_score = nodes_to_score or max(100, nodes * max(5, 50 - nodes // 125) // 100)
         self._start = random.randrange(1 << 30)
         self._replicas: dict[int, _Replicas] = {}
-        self._changes: list[tuple[str, Pod, int]] = []  # the node, the pod, and +1 or -1
+        self._newest: list[str] = []  # the node that came last, if any has
+        self._changes: list[PodChange] = []
         self._domains: dict[TopologyGroup, tuple[list[str], dict[PreparedPod, Counter[str]]]] = {}
         self._waiting_in: dict[TopologyGroup, list[SimulatedPod]] = {}
 
@@ -116,7 +119,9 @@ class Scheduler(Queue):
 
     def nodes_changed(self) -> None:
         super().nodes_changed()
+        changed = self.cluster.fork.changed
         self._replicas.clear()
+        self._newest = [*islice((name for name in reversed(changed) if changed[name].added), 1)]
 
     def schedule(self, pod: SimulatedPod) -> bool:
         self.cluster.fork.checkpoint()
@@ -144,14 +149,20 @@ class Scheduler(Queue):
 
     def _schedule(self, pod: SimulatedPod, among: Sequence[str] | None) -> bool:
         cluster, replicas = self.cluster, self._replicas_of(pod)
+        if replicas.is_refused:
+            return False
         search = replicas.search
-        names = search.pod.eligible(cluster.fork, among)
-        start = self._start % max(1, len(names))
 
         def in_turn() -> "chain[str]":
+            names = search.pod.eligible(cluster.fork, among)
+            start = self._start % max(1, len(names))
             return chain(islice(names, start, None), islice(names, start))
 
-        if feasible := list(islice(search.feasible(in_turn()), self._nodes_to_score)):
+        # Unscored, a roll would move its pods again and again, to nodes whose round is to come.
+        feasible: list[str] = []
+        if self._newest and self._nodes_to_score == 1 and among is None:
+            feasible += search.feasible(search.pod.eligible(cluster.fork, self._newest))
+        if feasible := feasible or list(islice(search.feasible(in_turn()), self._nodes_to_score)):
             self._start += len(feasible)
             node = self._best(replicas, pod, feasible)
         elif candidate := replicas.preemption.best(in_turn()):
@@ -162,6 +173,7 @@ class Scheduler(Queue):
                 cluster.remove(victim)
             self._replicas_of(pod)
         else:
+            replicas.is_refused = among is None
             return False
         search.reserve(node)
         cluster.bind(pod, node)
@@ -189,12 +201,20 @@ class Scheduler(Queue):
             replicas = self._replicas[id(template)] = _Replicas(
                 search, self.budgets, len(self._changes)
             )
-        if replicas.changes_seen < len(self._changes):
-            replicas.search.others_changed()
+        seen, replicas.changes_seen = replicas.changes_seen, len(self._changes)
+        if seen == replicas.changes_seen:
+            return replicas
+        if replicas.is_refused:
+            replicas.is_refused = not replicas.search.may_be_helped_by(self._changes[seen:])
+        if replicas.changes_seen - seen > _CHANGES_FOLLOWED:
+            replicas.search.others_changed(None)
+            replicas.scorer = None
+        else:
+            changes = self._changes[seen:]
+            replicas.search.others_changed(node for node, _, _ in changes)
             if replicas.scorer:
-                for change in self._changes[replicas.changes_seen :]:
+                for change in changes:
                     replicas.scorer.add_pod(*change)
-            replicas.changes_seen = len(self._changes)
         return replicas
 
 

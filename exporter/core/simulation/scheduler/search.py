@@ -2,11 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import compress, tee
 
+from exporter.core.model.records import Pod
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.matching import PodMatcher, labels_match
 from exporter.core.simulation.cluster.pods import record_of
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import DomainLimit
+from exporter.core.simulation.scheduler.scores.interface import Computed
+
+PodChange = tuple[str, Pod, int]  # the node, the pod, and +1 or -1
 
 
 class _DomainCounts:
@@ -20,8 +27,17 @@ class _DomainCounts:
         self._domains_by_pods[0] += max(0, limit.balanced_domains - len(limit.pods))
 
     def is_open(self, node: str) -> bool:
+        return self._admits(self._limit.domain_of.get(node))
+
+    def open_among(self, names: Iterable[str]) -> Iterator[str]:
+        """Asks once for each domain."""
+        names, copy = tee(names)
+        domains = map(self._limit.domain_of.get, copy)
+        return compress(names, map(Computed(self._admits).__getitem__, domains))
+
+    def _admits(self, domain: str | None) -> bool:
         limit = self._limit
-        if (domain := limit.domain_of.get(node)) is None:
+        if domain is None:
             return limit.without_domain is None
         pods = limit.pods.get(domain, 0) + self._added.get(domain, 0)
         return pods - self._lowest < limit.max_skew
@@ -41,12 +57,48 @@ class Search:
     def __init__(self, fork: Fork, pod: PreparedPod) -> None:
         self.fork, self.pod = fork, pod
         self._counts: list[_DomainCounts] | None = None
+        self._fits = Computed[str, bool](lambda name: pod.fits_if_eligible(fork, fork.node(name)))
         # Where the first copy took a volume or device that the others must reach.
         self._followed: list[tuple[Mapping[str, str], str | None]] | None = None
 
-    def others_changed(self) -> None:
-        """Call it once a pod other than a copy has come or gone."""
+    def others_changed(self, nodes: Iterable[str] | None) -> None:
+        """Call it once a pod other than a copy has come or gone: on these nodes, or on any."""
         self._counts = None
+        if nodes is None:
+            self._fits.clear()
+        for name in nodes or ():
+            self._fits.pop(name, None)
+
+    def may_be_helped_by(self, changes: Iterable[PodChange]) -> bool:
+        """Whether a pod that no node took may find one after these."""
+        template, ineligible = self.pod.template, self.pod.ineligible(self.fork)
+        if self.pod.reserves:
+            return True
+        for node, pod, sign in changes:
+            if sign < 0 and (
+                node not in ineligible
+                or (template.volume_claims and pod.namespace == template.namespace)
+                or any(
+                    labels_match(t.selector, template.labels) for t in pod.constraints.anti_affinity
+                )
+            ):
+                return True
+            for each in self._own_rules:
+                if each.selects(pod):
+                    return True
+        return False
+
+    def evictions_may_open_a_domain(self) -> bool:
+        template, rules = self.pod.template, self.pod.template.constraints
+        if rules.affinity or len(self.counts) > len(self._own_rules):
+            return True
+        counted = (pod for each in self._own_rules for _, _, pod in each.pods())
+        return any(pod.priority < template.outranks for pod in counted)
+
+    @cached_property
+    def _own_rules(self) -> list[PodMatcher]:
+        namespace, terms = self.pod.template.namespace, self.pod.template.constraints.terms()
+        return [PodMatcher(self.fork, namespace, (each,)) for each in terms]
 
     @property
     def counts(self) -> list[_DomainCounts]:
@@ -64,14 +116,18 @@ class Search:
 
     def feasible(self, names: Iterable[str]) -> Iterator[str]:
         """`names` are eligible."""
-        fork, fits = self.fork, self.pod.fits_if_eligible
-        if self.counts or self._followed:
+        if self.pod.reserves:  # what it takes on one node may be missing on another
+            self._fits.clear()
+        for each in self.counts:
+            names = each.open_among(names)
+        if self._followed:
             names = filter(self.is_open, names)
-        return (name for name in names if fits(fork, fork.node(name)))
+        return filter(self._fits.__getitem__, names)
 
     def reserve(self, name: str, copies: int = 1) -> None:
         """Call it just before that many copies are put on the node."""
         fork, pod = self.fork, self.pod
+        self._fits.pop(name, None)
         for each in self.counts:
             for _ in range(copies):
                 each.add(name)

@@ -253,6 +253,7 @@ class Templates:
         if (template := self._admitted.get(name := (owner.kind, owner.key))) is None:
             fork = self._fork
             own = Evidence.of(fork, self._newest().get(name, pod))
-            template = as_its_pod(fork, pod_set, by_plugins(fork, pod_set), own)
+            template = own.expected if own else by_plugins(fork, pod_set)
+            template = as_its_pod(fork, pod_set, template, own)
             template = self._admitted[name] = _by_optional_plugins(fork, template)
         return in_place_of(key, pod, owner, pod_set, template)

@@ -13,6 +13,7 @@ from math import comb, gcd
 from exporter.core.model.disruption import Budget
 from exporter.core.model.records import Pod
 from exporter.core.simulation.bounds.batches import Batch
+from exporter.core.simulation.bounds.headroom import Headroom
 from exporter.core.simulation.bounds.room import Shortage
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import HOSTNAME, cordon
@@ -117,6 +118,8 @@ class RollProof:
 
         # These rules hold for a new pod, and those that have yet to move need not meet them.
         free = PreparedPod(self._fork, batch.template.constrained(spread=(), affinity=()))
+        if self._headroom.keeps_open(free, len(pods) + 1):
+            return False
 
         def lacks_room(name: str) -> bool:
             fork = self._fork.fork()
@@ -126,7 +129,15 @@ class RollProof:
                 fork, [replace(batch, pod=free, count=min(needed, len(pods)))], []
             ).is_certain
 
-        return any(map(lacks_room, list(self._largest(self._fork, 1))[:_MOST_CHOICES]))
+        return any(map(lacks_room, self._hardest_to_spare))
+
+    @cached_property
+    def _headroom(self) -> Headroom:
+        return Headroom(self._fork, [])
+
+    @cached_property
+    def _hardest_to_spare(self) -> list[str]:
+        return list(self._largest(self._fork, 1))[:_MOST_CHOICES]
 
     @cached_property
     def _kinds(self) -> list[list[str]]:

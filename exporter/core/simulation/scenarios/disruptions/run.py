@@ -126,6 +126,8 @@ class DisruptionRun(Run):
 
     def _note_waits(self) -> None:
         self._note_blocked()
+        if not self._scheduler.unschedulable:
+            return
         self.waited |= {key: None for key, _ in self._displaced(lambda each: each.new.pending)}
         pending = (pod for each in self._in_release for pod in each.new.pending)
         self._others_waited += any(not self._is_expendable(pod) for pod in pending)

@@ -27,6 +27,8 @@ class Units(NamedTuple):
 class Contended(Filter):
     """A filter of something that pods use up beside resources: ports, volumes or devices."""
 
+    spans_nodes = False  # whether it can be `disturbed_by` any pod
+
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
         """The most copies that a node's room can lose to one such pod, or UNLIMITED for all."""
         return 0

@@ -73,6 +73,7 @@ _NO_DEVICE = Room(0, (CANNOT_ALLOCATE,))
 class DynamicResources(Contended):
     pod_fields = (PodField.DETAILS,)
     marks_nodes = True
+    spans_nodes = True
 
     def __init__(self, fork: Fork, pod: PodTemplate) -> None:
         self._pod = pod

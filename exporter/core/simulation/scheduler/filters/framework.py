@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
@@ -75,8 +75,8 @@ class PreparedPod:
             self.refusal = Refusal("admission", template.rejection)
         self._eligibility = self._prepared(fork, ELIGIBILITY_FILTERS)
         self.filters = self._prepared(fork, FILTERS)
-        self._by_node = [each for each in self.filters if type(each).room is not Filter.room]
-        self._only_resources = not self.refusal and len(self._by_node) == 1
+        self.node_filters = [each for each in self.filters if each.looks_at_nodes]
+        self._only_resources = not self.refusal and len(self.node_filters) == 1
         self.reserves = any(type(each).reserve is not Filter.reserve for each in self.filters)
         self.eligibility_key = (
             "ineligible",
@@ -118,7 +118,7 @@ class PreparedPod:
 
     def ineligible(self, fork: Fork) -> Mapping[str, tuple[Refusal, ...]]:
         """The nodes whose state, taints or labels rule the pod out, whatever room they have."""
-        return fork.per_node(
+        return fork.per_node_object(
             self.eligibility_key, lambda node: self._ineligibility(fork, node) or None
         ).by_node
 
@@ -143,7 +143,7 @@ class PreparedPod:
         return _shared(self.room_if_eligible(fork, node))
 
     def room_if_eligible(self, fork: Fork, node: SimulatedNode) -> Room:
-        rooms = [room for each in self._by_node if (room := each.room(fork, node))]
+        rooms = [room for each in self.node_filters if (room := each.room(fork, node))]
         if self.template.daemon:
             rooms.append(_ONE_FOR_EACH_NODE)
         if len(rooms) == 1:
@@ -169,7 +169,7 @@ class PreparedPod:
             ineligible = self.ineligible(fork)
             added = (name for name, node in fork.changed.items() if node.added)
             names = dict.fromkeys((*fork.shuffled_names(), *added))
-            return [name for name in names if name not in ineligible]
+            return list(filterfalse(ineligible.__contains__, names))
 
         return fork.memo(("eligible", self.eligibility_key), in_order)
 
@@ -204,10 +204,11 @@ class PreparedPod:
         """All that may have room, where those are few, or all ineligible."""
         if self.refusal:
             return ()
-        for each in self._by_node:
+        for each in self.node_filters:
             if (only := each.only_nodes(fork)) is not None:
                 ineligible = self.ineligible(fork)
-                if len(eligible := [name for name in only if name not in ineligible]) <= _FEW:
+                eligible = list(islice(filterfalse(ineligible.__contains__, only), _FEW + 1))
+                if len(eligible) <= _FEW:
                     return sorted(eligible)
         return None
 

@@ -100,6 +100,11 @@ class Filter:
     unmodelled: tuple[str, ...] = ()
     marks_nodes = False  # one node's `unmodelled` can fail the pod on all of them
 
+    @property
+    def looks_at_nodes(self) -> bool:
+        """Whether `room` can set a limit."""
+        return type(self).room is not Filter.room
+
     def is_outdated(self, fork: Fork) -> bool:
         """Whether the nodes have changed in a way that it cannot follow."""
         return False

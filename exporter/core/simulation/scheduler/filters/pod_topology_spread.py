@@ -70,7 +70,7 @@ class PodTopologySpread(Filter):
                 return node.labels[constraint.topology_key]
             return None
 
-        return fork.per_node(self._eligible_key(constraint), domain)
+        return fork.per_node_object(self._eligible_key(constraint), domain)
 
     def _eligible_key(self, constraint: SpreadConstraint) -> Hashable:
         policies = constraint.honors_affinity, constraint.honors_taints

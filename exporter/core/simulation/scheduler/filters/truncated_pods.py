@@ -32,6 +32,10 @@ class TruncatedPods(Filter):
         uses = {_PORTS: own.host_ports, _VOLUMES: pod.volume_claims or pod.new_volumes or own.disks}
         self.on_its_node = {path for path, used in uses.items() if used}
 
+    @property
+    def looks_at_nodes(self) -> bool:
+        return bool(self.on_its_node)
+
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
         lost = _lost_on(node) if self.on_its_node else None
         causes = sorted(_cause(*each) for each in lost or () if each[0] in self.on_its_node)

@@ -80,6 +80,8 @@ class BoundVolumes(Contended):
 
 
 class VolumeBinding(BoundVolumes):
+    spans_nodes = True
+
     def __init__(self, fork: Fork, pod: PodTemplate, claims: PodVolumeClaims) -> None:
         super().__init__(claims)
         self._pod = pod

@@ -15,7 +15,6 @@ from exporter.core.simulation.scheduler.scores.interface import (
     ScorePlugin,
     added,
 )
-from exporter.core.simulation.scheduler.scores.selected_pods import selected_pods
 
 _HARD_POD_AFFINITY_WEIGHT = 1
 
@@ -47,8 +46,8 @@ class InterPodAffinity(ScorePlugin):
             for weight, term in pod.constraints.scoring.pod_affinity
         ]
         for weight, key, matcher in self._own_terms:
-            for node, _ in selected_pods(fork, matcher):
-                self._add(node, key, weight)
+            for node, pods in matcher.pods_by_node().items():
+                self._add(node, key, weight * pods)
         held = fork.per_node("weighted affinity terms", _held_terms)
         if selecting := set(filter(self._selects_pod.__getitem__, held.counts)):
             for node, terms in held.by_node.items():

@@ -1,6 +1,7 @@
 """What every score plugin implements."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial, reduce
 from operator import add
 from typing import TypeVar
 
@@ -27,11 +28,7 @@ class ScorePlugin:
 
 def added(columns: Iterable[Iterable[int]]) -> list[int]:
     """The sum of each row. There must be a column."""
-    first, *others = columns
-    sums = list(first)
-    for column in others:
-        sums = list(map(add, sums, column))
-    return sums
+    return list(reduce(partial(map, add), columns))
 
 
 class Computed(dict[K, V]):

@@ -12,7 +12,6 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, ScorePlugin
-from exporter.core.simulation.scheduler.scores.selected_pods import selected_pods
 
 _HOSTNAME = "kubernetes.io/hostname"
 _DEFAULT_MAX_SKEWS = {_HOSTNAME: 3, "topology.kubernetes.io/zone": 5}
@@ -45,7 +44,7 @@ class PodTopologySpread(ScorePlugin):
             for selector, indexes in by_selector.items()
         ]
         for matcher, indexes in self._matchers:
-            for node, selected in selected_pods(fork, matcher):
+            for node, _, selected in matcher.pods():
                 self._count(indexes, node, selected, 1)
 
     def add_pod(self, node: str, pod: Pod, sign: int) -> None:

@@ -21,7 +21,7 @@ class TaintToleration(ScorePlugin):
         self._untolerated = Computed(self._count_untolerated)
 
     def scores(self, nodes: Sequence[str]) -> list[int] | int:
-        taints = self._fork.per_node("PreferNoSchedule", _soft_taints).by_node
+        taints = self._fork.per_node_object("PreferNoSchedule", _soft_taints).by_node
         if not taints:
             return MAX_SCORE
         counts = [self._untolerated[taints[name]] if name in taints else 0 for name in nodes]

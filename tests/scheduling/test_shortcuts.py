@@ -1,0 +1,146 @@
+"""What spares a large question its work must give what the long way gives."""
+
+import os
+from collections import Counter
+from random import Random
+
+from exporter.core.model.constraints import AffinityTerm
+from exporter.core.model.workloads import Release
+from exporter.core.simulation.bounds.headroom import Headroom
+from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.matching import PodMatcher
+from exporter.core.simulation.cluster.node_changes import add_node, cordon, template_like
+from exporter.core.simulation.controllers.replica_set import selecting
+from exporter.core.simulation.scenarios.baseline import Baseline
+from exporter.core.simulation.scenarios.changes import Changes
+from exporter.core.simulation.scenarios.check import Check
+from exporter.core.simulation.scenarios.disruptions.plain_outages import PlainOutages
+from exporter.core.simulation.scheduler import scheduling
+from exporter.core.simulation.scheduler.search import Search
+from exporter.queries.check import check
+from exporter.queries.losses import losses
+from tests.scheduling.asking import (
+    HOST,
+    ZONE,
+    apart,
+    beside,
+    host,
+    quota,
+    release_of,
+    report_of,
+    running,
+    spread,
+    term,
+)
+from tests.scheduling.test_disruptions import budget
+from tests.scheduling.test_every_order import World, random_shape
+from tests.support.objects import container, deleted
+
+TRIALS = int(os.environ.get("SHORTCUT_TRIALS", "6"))
+
+
+def untidy_cluster(chance, nodes, cores):
+    names = [f"n{index}" for index in range(nodes)]
+    objects = [host(n, chance.randint(2, cores), "xyz"[i % 3]) for i, n in enumerate(names)]
+    for app in (f"app{index}" for index in range(nodes // 2)):
+        port = [{"containerPort": 80, "hostPort": 80}]
+        rules = chance.choice(
+            [
+                *[{}] * 4,
+                {"owner": "StatefulSet"},
+                {"owner": None},
+                {"containers": [container("app", {"cpu": 1}, ports=port)]},
+                {"affinity": apart(term(chance.choice([app, "app0"]), HOST))},
+                {"affinity": apart(term(chance.choice([app, "app1"]), ZONE))},
+                {"affinity": beside(term("app0", ZONE))},
+                {"topologySpreadConstraints": [spread(app, ZONE)]},
+                {"topologySpreadConstraints": [spread("app0", chance.choice([HOST, ZONE]))]},
+                {"nodeSelector": {ZONE: "x"}},
+                {"tolerations": [{"operator": "Exists"}]},
+                {"schedulerName": "other"},
+            ]
+        )
+        size = {"cpu": chance.choice([1, 1, 2, 4]), "priority": chance.choice([0, 0, 10])}
+        for index, on in enumerate(chance.sample([*names, None], chance.randint(1, 5))):
+            made = running(f"{app}-{index}", on, **size, **rules)
+            objects.append(deleted(made) if chance.random() < 0.05 else made)
+        objects += [budget(app, maxUnavailable=1)] * (chance.random() < 0.4)
+    if chance.random() < 0.3:
+        used = sum(each["kind"] == "Pod" for each in objects)
+        objects.append(quota({"count/pods": str(used + 2)}, {"count/pods": str(used)}))
+    return objects
+
+
+def test_headroom_holds_in_every_order():
+    proven = 0
+    for seed in range(3 * TRIALS):
+        chance = Random(seed)
+        world = World(chance, chance.choice([6, 12]))
+        baseline = Baseline(Fork(report := report_of(world.objects)))
+        for apps in ("p", "p", "pq", "pq", "pq"):
+            wanted = {random_shape(chance, app, apps): chance.randint(1, 2) for app in apps}
+            release = release_of(report, [shape.manifest(n) for shape, n in wanted.items()])
+            found = Check(baseline, release.workloads)
+            if all(map(Headroom(found.start.fork, found.batches).suffices, found.batches)):
+                proven += 1
+                assert world.outcomes(wanted) == {sum(wanted.values())}, seed
+    assert proven > TRIALS
+
+
+def test_a_plain_outage_is_as_its_own_check_has_it(monkeypatch):
+    shortcut, taken = PlainOutages.all_find_room, Counter()
+
+    def counted(*given):
+        taken[found := shortcut(*given)] += bool(given[1].replaced)
+        return found
+
+    for seed in range(TRIALS):
+        chance = Random(seed)
+        report = report_of(untidy_cluster(chance, 24, chance.choice([6, 16])))
+        monkeypatch.setattr(PlainOutages, "all_find_room", counted)
+        short = losses(report, [HOST])
+        monkeypatch.setattr(PlainOutages, "all_find_room", lambda *given: False)
+        assert short == losses(report, [HOST]), seed
+    assert min(taken[True], taken[False]) > 2 * TRIALS
+
+
+def test_a_run_is_the_same_if_the_scheduler_forgets_and_always_tries_again(monkeypatch):
+    fates = Counter()
+    for seed in range(TRIALS):
+        chance = Random(seed)
+        report = report_of(untidy_cluster(chance, 12, 6))
+        changes = Changes(**{chance.choice(["without", "outage", "roll"]): (f"{ZONE}=x",)})
+        short = check(report, Release(), changes)
+        with monkeypatch.context() as patch:
+            patch.setattr(Search, "may_be_helped_by", lambda *given: True)
+            patch.setattr(Search, "evictions_may_open_a_domain", lambda search: True)
+            patch.setattr(scheduling, "_CHANGES_FOLLOWED", 0)
+            assert short == check(report, Release(), changes), seed
+        fates.update(each.fate for each in short.displaced)
+    assert min(fates["placed"], fates["no_room"] + fates["pinned"]) > TRIALS / 2
+
+
+def test_selected_pods_are_found_whatever_the_forks_have_done():
+    chance = Random(0)
+    forks = [Fork(report_of(untidy_cluster(chance, 30, 6)))]
+    pods = [pod for node in forks[0].nodes().values() for pod in node.pods.values()]
+    for step in range(300):
+        fork = chance.choice(forks)
+        name, action = chance.choice(sorted(fork.nodes())), chance.randrange(6)
+        if action == 0:
+            forks.append(fork.fork())
+        elif action == 1 and len(fork.nodes()) > 20:
+            fork.remove_nodes([name])
+            add_node(fork, template_like(fork, "n0"), step)
+        elif action == 2:
+            fork.remove(name, list(fork.node(name).pods)[:1])
+        elif action == 3:
+            cordon(fork, name)
+        for index in range(chance.choice([0, 1, 1, 300]) * (action > 3)):
+            node = fork.node(chance.choice(sorted(fork.nodes())))
+            fork.put(node.with_copies([f"new {index % 3}"], chance.choice(pods)))
+        app, nodes = f"app{chance.randrange(4)}", fork.nodes()
+        matcher = PodMatcher(fork, "default", (AffinityTerm(selecting({"app": app}), ""),))
+        expected = (n for n in nodes for p in nodes[n].pods.values() if p.labels["app"] == app)
+        assert matcher.pods_by_node() == Counter(expected), step
+        assert fork.domains(HOST).by_node.keys() == nodes.keys(), step
