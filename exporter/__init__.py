@@ -1,3 +1,3 @@
 """kube-inventory. These modules are internal: only the command line and its output are stable."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
 - apiGroups:
   - ''
@@ -283,7 +283,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -301,7 +301,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 1
   strategy:
@@ -317,7 +317,7 @@ spec:
       labels:
         app.kubernetes.io/instance: kube-inventory
         app.kubernetes.io/name: kube-inventory
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: kube-inventory
       automountServiceAccountToken: true
@@ -340,7 +340,7 @@ spec:
                   app.kubernetes.io/instance: kube-inventory
       containers:
       - name: kube-inventory
-        image: kube-inventory:0.2.0
+        image: kube-inventory:0.3.0
         imagePullPolicy: IfNotPresent
         args:
         - serve
@@ -411,7 +411,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
 - apiGroups:
   - ''
@@ -431,7 +431,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -449,7 +449,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     app.kubernetes.io/name: kube-inventory
@@ -467,5 +467,5 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 automountServiceAccountToken: false

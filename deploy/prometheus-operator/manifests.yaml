@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   groups:
   - name: kube-inventory.rules
@@ -757,7 +757,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: kube-inventory
     app.kubernetes.io/name: kube-inventory
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   jobLabel: app.kubernetes.io/name
   selector:
