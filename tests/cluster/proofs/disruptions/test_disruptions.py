@@ -61,7 +61,8 @@ def faults(each: Observed, answer, told: Counter, real: Counter) -> Iterator[str
     if told.total() != real.total():
         yield "other pods"
     # Which of the pods that compete for room or quota gets it is a matter of order.
-    short = {fate for _, fate in told + real} & {"pending", "refused"}
+    lacks = {"pending", "refused", *["waits"] * (each.scenario.kind == "roll")}
+    short = {fate for _, fate in told + real} & lacks
     if told != real and not (short or answer["verdict"] == "maybe"):
         yield "other fates"
     if any(fate == "lost" and not real[name, "blocked"] for name, fate in told - real):

@@ -62,6 +62,8 @@ class Fates:
                 scaled = f"only if pool {pools[0]} adds a node, of a size that we have not seen"
             else:
                 yield self._without_node(run, *run.without_node[key])
+        if scaled and self._all_find_room:  # a yes rests on no new node
+            yield Fate.EXPENDABLE, f"it finds a node {scaled}"
         if run and key in run.waited and not expendable:
             yield Fate.WAITS, "no node has room for it until a replaced one is back"
         if cause := departures.out_of_turn.get(key):
