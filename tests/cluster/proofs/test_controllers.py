@@ -150,7 +150,7 @@ def drain(oracle: Oracle, release: Release, before: list[Object]) -> Observed:
             oracle.api.delete(each)
     zone = next(each.zone for each in release.machines if each.name in release.lost)
     without = release.lost[0] if len(release.lost) == 1 else f"{ZONE}={zone}"
-    return Observed(release, before, ["--without", without], [], 0, [])
+    return Observed(release, before, ["--without", without, "--force"], [], 0, [])
 
 
 def observe_daemon_sets(releases: Sequence[Release]) -> list[Observed]:

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from exporter.core.model.constraints import Constraints
+from exporter.core.model.constraints import AffinityTerm, Constraints
 from exporter.core.model.placement import Placement, Toleration
 from exporter.core.model.quantity import ONE, is_extended
-from exporter.core.model.records import Kind, PodField
+from exporter.core.model.records import Kind, Pod, PodField
 from exporter.core.model.unmodelled import Unmodelled
+from exporter.core.model.workloads import RollingUpdate
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 
 _unread = Unmodelled.UNREAD_KIND.of
@@ -41,8 +43,9 @@ _MAY_GET_DEVICES = (_unread(Kind.DEVICE_CLASSES),)
 
 def best_case(fork: Fork, batch: Batch) -> Batch:
     """The batch without the demands that are in doubt; itself if none is."""
+    batch = _while_old_pods_count(fork, batch)
     if not batch.workload.pod_sets:  # a replacement is as admission left the pod before it
-        return _while_old_pods_count(fork, batch)
+        return batch
     causes = [*batch.workload.unmodelled, *batch.pod.unmodelled(fork)]
     causes += fork.report.unread_causes(PodField.DETAILS)
     template = batch.template
@@ -72,16 +75,36 @@ def best_case(fork: Fork, batch: Batch) -> Batch:
 
 
 def _while_old_pods_count(fork: Fork, batch: Batch) -> Batch:
-    """Old pods leave one by one, and until then they raise the emptiest domain of a spread.
+    """Old pods leave one by one. Until then they open domains: as partners, and in a spread.
 
-    The last new one needs a domain within the skew, so they can raise it by less than that.
+    An evicted pod stops counting before its replacement comes, and the last of those needs a domain
+    within the skew. So they can raise the emptiest domain by less than that. In a rollout the new
+    pod comes first, and no such bound holds.
     """
-    rules = batch.template.constraints
-    if all(each.max_skew == 1 for each in rules.spread):
+    template, rules = batch.template, batch.template.constraints
+
+    def selects_old_pods(terms: tuple[AffinityTerm, ...]) -> bool:
+        return any(map(PodMatcher(fork, template.namespace, terms).selects, _removed(fork)))
+
+    affinity = () if rules.affinity and selects_old_pods(rules.affinity) else rules.affinity
+    spread = rules.spread
+    if not batch.workload.pod_sets:
+        spread = tuple(structs.replace(each, max_skew=2 * each.max_skew - 1) for each in spread)
+    elif isinstance(batch.workload.strategy, RollingUpdate):
+        spread = tuple(c for c in spread if not selects_old_pods((AffinityTerm(c.selector, ""),)))
+    if (affinity, spread) == (rules.affinity, rules.spread):
         return batch
-    spread = tuple(structs.replace(each, max_skew=2 * each.max_skew - 1) for each in rules.spread)
-    template = replace(batch.template, constraints=structs.replace(rules, spread=spread))
-    return replace(batch, pod=PreparedPod(fork, template))
+    loosened = template.constrained(affinity=affinity, spread=spread)
+    return replace(batch, pod=PreparedPod(fork, loosened))
+
+
+def _removed(fork: Fork) -> list[Pod]:
+    def find() -> list[Pod]:
+        nodes = fork.report.nodes
+        names = (name for name in nodes if name in fork.changed or not fork.has_node(name))
+        return [pod for n in names for key, pod in nodes[n].pods.items() if key in fork.removed]
+
+    return fork.memo(("removed pods", len(fork.removed)), find) if fork.removed else []
 
 
 def _any_of(causes: Collection[str], wanted: tuple[str, ...]) -> bool:
