@@ -234,7 +234,8 @@ def _not_synced() -> web.HTTPError:
 
 def _form(body: bytes) -> dict[str, str]:
     try:
-        return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=40))
+        text = body.decode()
+        return dict(parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=40))
     except ValueError:
         raise InputError("the body is not a form in UTF-8") from None
 
