@@ -26,8 +26,7 @@ logLevel: info
 listenAddress: ""
 port: 9781
 
-# The JSON API, and simulations. Whoever can reach the port can read the names and requests of all
-# pods through it, as through the page: limit that with `web` or `networkPolicy`.
+# The JSON API, and simulations. `web` says who may use them.
 api:
   enabled: true
   maxSimulations: 2

@@ -1,11 +1,11 @@
-"""Writes the table of what is not modelled into docs/fit.md."""
+"""Writes the table of what is not modelled into docs/unmodelled.md."""
 
 import re
 
 from exporter.core.model.unmodelled import Unmodelled
 from tests.support.exporter import ROOT
 
-PAGE = ROOT / "docs" / "fit.md"
+PAGE = ROOT / "docs" / "unmodelled.md"
 
 
 def with_table(page):

@@ -1,4 +1,4 @@
-"""The one table of what makes a count uncertain. docs/fit.md lists it."""
+"""The one table of what makes a count uncertain. docs/unmodelled.md lists it."""
 
 from enum import StrEnum
 from typing import Self
