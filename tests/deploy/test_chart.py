@@ -218,6 +218,12 @@ def test_no_label_of_an_alert_can_be_overwritten():
     assert {label for label in labels if f"'{label}'" not in str(refusal.value)} == set()
 
 
+def test_values_reused_from_a_chart_without_an_alert_get_the_flag_that_helps():
+    values = {"prometheusRule": {"enabled": True}, "alerts": {"KubeInventoryNeverAdmitted": None}}
+    with pytest.raises(ValueError, match=r"NeverAdmitted is missing.*--reset-then-reuse-values"):
+        helm_template(values)
+
+
 def test_every_alert_has_a_runbook_with_its_defaults_and_a_command():
     text = (ROOT / "docs" / "alerts.md").read_text()
     sections = dict(re.findall(r"^### (\w+)\n(.*?)(?=^##|\Z)", text, re.MULTILINE | re.DOTALL))

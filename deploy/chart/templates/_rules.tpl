@@ -41,7 +41,7 @@ unless on (cluster, job, instance) (kube_inventory_stale{kind=~"{{ . }}"} == 1 o
 {{- end }}
 {{- end }}
 {{- range $source := .Files.Get "rules/alerts.yaml" | fromYamlArray }}
-{{- $values := get $.Values.alerts .alert }}
+{{- $values := get $.Values.alerts .alert | required (printf "alerts.%s is missing: upgrade with --reset-then-reuse-values, not --reuse-values" .alert) }}
 {{- if $values.enabled }}
 {{- if and (contains ":kube_inventory_" .expr) (not $.Values.prometheusRule.recordingRules) }}
 {{- fail (printf "alerts.%s needs prometheusRule.recordingRules, or it cannot fire" .alert) }}
