@@ -81,6 +81,7 @@ def test_a_pending_pod_has_one_cause_in_its_own_terms_and_a_way_on(spec, cause, 
 def test_each_of_the_demos_pending_pods_is_recent_and_has_a_cause_and_a_way_on():
     pods = json.loads(command("show", "pending", "--demo", "-o", "json").stdout)["pods"]
     assert all(0 < time.time() - each["created"] < 86400 for each in pods)
+    assert not re.search(r"\b\d{3}d\b", command("show", "holders", "--demo").stdout)
     said = ""
     for each in {(each["reason"], each["namespace"]): each for each in pods}.values():
         text = command("explain", f"pod/{each['namespace']}/{each['name']}", "--demo").stdout

@@ -17,10 +17,10 @@ ZONES = ("north-1a", "north-1b", "north-1c")
 _STARTED = datetime.now(UTC)
 
 
-def timestamp(time_of_day: str) -> str:
+def timestamp(time_of_day: str, days_ago: int = 0) -> str:
     """On the demo's clock, which shows 14:30 when the demo starts."""
     hours, minutes = map(int, time_of_day.split(":"))
-    moment = _STARTED + timedelta(hours=hours - 14, minutes=minutes - 30)
+    moment = _STARTED + timedelta(days=-days_ago, hours=hours - 14, minutes=minutes - 30)
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
 
@@ -106,7 +106,7 @@ def pod(
 ) -> Object:
     """`key` is namespace/name, and `owner` KIND/NAME. Without a node the pod is pending."""
     namespace, name = key.split("/")
-    created = f"2025-05-{crc32(namespace.encode()) % 28 + 1:02}T08:00:00Z"
+    created = timestamp("08:00", days_ago=crc32(namespace.encode()) % 28 + 2)
     metadata = {"namespace": namespace, "creationTimestamp": created, **(metadata or {})}
     if owner:
         kind, app = owner.split("/")
