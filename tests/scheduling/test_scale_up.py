@@ -116,6 +116,14 @@ def test_a_label_that_comes_later_serves_only_the_autoscaler_that_copies_a_node(
     assert outcome(ask_check(karpenter(), release, deployment("other"))) == ("maybe", 20, {"p": 1})
 
 
+@pytest.mark.parametrize("pool", [node_pool("p", ONE_TYPE), status_map(node_group("p", 0, 3))])
+def test_the_first_node_of_a_pool_at_zero_may_get_any_label(pool):
+    report = report_of([pool], pools={"p": {"node": {"allocatable": {"cpu": 4, "memory": "8Gi"}}}})
+    picky = deployment("new", nodeSelector={"example.com/later": "yes"})
+    for release, verdict in (([picky], "no"), ([picky, deployment("other")], "maybe")):
+        assert check(report, release_of(report, release), Changes()).verdict == verdict
+
+
 def test_a_lasting_taint_rules_a_pool_out_and_a_passing_one_does_not():
     starting = {"key": "startup-taint.cluster-autoscaler.kubernetes.io/x", "effect": "NoSchedule"}
     for cluster in (karpenter(taints=[TAINT]), autoscaler(taints=[TAINT])):

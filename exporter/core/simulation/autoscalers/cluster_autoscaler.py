@@ -47,7 +47,8 @@ class ClusterAutoscaler(Scaler):
             return Values([None, group.pool])
         if label == "kubernetes.io/os":
             return Values(["linux"])
-        return Values([None], open=label in ALIASES.values())
+        # Its first node may get more labels, and is then the one that it copies.
+        return Values([None], open=later or label in ALIASES.values())
 
     def taints(self, size: NodeSize | None) -> tuple[Taint, ...]:
         return tuple(

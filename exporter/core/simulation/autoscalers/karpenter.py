@@ -56,8 +56,13 @@ class Karpenter(Scaler):
         sizes = [size] if size else self.group.sizes
         seen = [each.node.labels[label] for each in sizes if label in each.node.labels]
         if not (declared or self._is_well_known(label)):
-            by_agents = size is None and _OF_AGENTS.fullmatch(label) is not None
-            return Values([*seen, None], by_agents) if later else Values([None])
+            unshown = not any(each.example for each in sizes)  # no node shows what agents add
+            may_come = unshown or (size is None and _OF_AGENTS.fullmatch(label) is not None)
+            return (
+                Values([*seen, None], may_come and label not in DEFAULT_POOL_LABELS)
+                if later
+                else Values([None])
+            )
         if size and is_of_type(label):
             is_whole = size.example or size.launched  # the config need not give every label
             lacks_it = is_whole and not size.shapes and re.search("gpu|accelerator", label)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from pathlib import Path
 
 from tests.cluster.proofs.autoscalers.cloud import PATIENCE, STARTING, Cloud
@@ -13,12 +14,13 @@ from tests.support.processes import Process, eventually, free_port, loopback
 
 _CLASS = {"group": "karpenter.kwok.sh", "kind": "KWOKNodeClass", "name": "default"}
 _ADMISSION = "admissionregistration.k8s.io/v1beta1"
+_NEVER = pod_of(deployment("never"), "never")  # no pool serves it, and each change starts a pass
 _PASSES = re.compile(r"scheduling_duration_seconds_count\{controller=\"provisioner\"\} (\S+)")
 
 
 class Karpenter(Cloud):
     kinds = (*Cloud.kinds, (VERSION, "NodePool"), (VERSION, "NodeClaim"))
-    trials_at_once = 100
+    trials_at_once = 25  # a pass tries every pod on every pool
     api_server_flags = (
         "--feature-gates=MutatingAdmissionPolicy=true",
         f"--runtime-config={_ADMISSION}=true",
@@ -41,14 +43,16 @@ class Karpenter(Cloud):
         types.write_text(json.dumps(list(map(_instance_type, TYPES))))
         flags = ("--disable-leader-election", f"--instance-types-file-path={types}")
         flags += (f"--metrics-port={self._metrics}", f"--health-probe-port={free_port()}")
-        flags += ("--batch-idle-duration=1s", "--batch-max-duration=5s", "--log-level=error")
+        flags += ("--batch-idle-duration=1s", "--batch-max-duration=2s", "--log-level=error")
         env = {"KUBECONFIG": str(self.plane.kubeconfig), "GOGC": "400"}
         self.process = Process([program, *flags], env)
         eventually(self._are_ready, PATIENCE, 1)
-        # No pool serves it, so Karpenter makes a pass every few seconds.
-        api.create(pod_of(deployment("never"), "never"))
         api.create(*(each for trial, pool in pools for each in _first_pods(trial, pool)))
-        self.settle()
+        unbound = {"fieldSelector": "spec.nodeName="}
+        eventually(
+            lambda: not (api.list("v1", "Pod", **unbound) or self.is_launching()), PATIENCE, 1
+        )
+        api.create(_NEVER)
         for _, pool in pools:
             api.patch(_node_pool(pool), {"spec": {"limits": _limits(pool)}})
         eventually(lambda: self._are_ready() and self._are_counted(), PATIENCE, 1)
@@ -70,6 +74,7 @@ class Karpenter(Cloud):
         return counted == len(self.api.list("v1", "Node"))
 
     def passes(self):
+        self.api.patch(_NEVER, {"metadata": {"annotations": {"example.com/at": str(time.time())}}})
         return _PASSES.findall(
             loopback.request("GET", f"http://127.0.0.1:{self._metrics}/metrics").data.decode()
         )
