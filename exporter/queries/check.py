@@ -262,7 +262,7 @@ def _with_gaps(answer: ReleaseCheck, report: Report) -> ReleaseCheck:
 def _scale_up(steps: Sequence[Check]) -> list[AddedNodes]:
     most = Counter[str]()
     for step in steps:
-        most |= Counter({} if step.verdict is Verdict.YES else step.shown.scale_up.added())
+        most |= Counter(step.shown.scale_up.added())
     return [AddedNodes(*each) for each in sorted(most.items())]
 
 

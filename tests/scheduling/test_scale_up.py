@@ -183,6 +183,13 @@ def test_growth_never_makes_a_yes_nor_spoils_one():
     assert outcome(ask_check(cluster, deployment("new", 2))) == ("yes", None, {})
 
 
+def test_a_yes_is_shown_without_a_scale_up():
+    cluster = [*karpenter(), *member("b"), running("spare-1", "b", 3, priority=-1)]
+    answer = ask_check(cluster, without=("b",))
+    assert outcome(answer) == ("yes", None, {})
+    assert [each.fate for each in answer.displaced] == ["expendable"]
+
+
 def test_a_pod_that_waits_already_may_take_the_last_node():
     answer = ask_check([*karpenter(1), pod("waiting", {"cpu": 3})], deployment("new", 1, 3))
     assert answer.verdict == "maybe"

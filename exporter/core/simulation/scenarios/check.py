@@ -125,7 +125,7 @@ class Check:
         return [Unmodelled.POOL_SIZE.of(name) for name in sorted(pools)]
 
     def _run(self, seed: int, nodes_to_score: int | None = None) -> Run:
-        return Run(self.start, self._in_runs, seed, nodes_to_score)
+        return Run(self.start, self._in_runs, seed, nodes_to_score, self._scales_up)
 
     @cached_property
     def shown(self) -> Run:
@@ -293,6 +293,10 @@ class Check:
         scalers, others = self.start.autoscalers.scalers, (each.pod for each in self.batches)
         waiting = (each.pod for each in (self.start.baseline.waiting if scalers else ()))
         return Growth(self._at_best, scalers, self._required, [*others, *waiting])
+
+    @cached_property
+    def _scales_up(self) -> bool:
+        return bool(self.start.autoscalers.scalers) and not self.is_yes
 
     @cached_property
     def _in_runs(self) -> list[Waiting]:

@@ -23,8 +23,14 @@ _POOLS_NAMED = 3
 
 class Run:
     def __init__(
-        self, start: Start, waiting: Sequence[Waiting], seed: int, nodes_to_score: int | None = None
+        self,
+        start: Start,
+        waiting: Sequence[Waiting],
+        seed: int,
+        nodes_to_score: int | None,
+        scales_up: bool,
     ) -> None:
+        """The run that illustrates a `yes` has no scale-up, as the `yes` rests on none."""
         cluster, random = Cluster(start.fork), Random(seed)
         self.fork, self.templates = cluster.fork, start.templates
         order = _order(start, seed, random)
@@ -45,7 +51,8 @@ class Run:
                     pod.template = prepared.template
                     self._scheduler.add(pod)
         self.scale_up = ScaleUp(start.autoscalers, self._scheduler, start.templates, random)
-        replay.actors.append(self.scale_up.act)
+        if scales_up:
+            replay.actors.append(self.scale_up.act)
         self._begin(replay, random if seed else None)
         self._scheduler.take_turn()  # they were there first
         replay.run()

@@ -115,7 +115,9 @@ class DisruptionCheck(Check):
 
     def _run(self, seed: int, nodes_to_score: int | None = None) -> DisruptionRun:
         start, rivals = self._beginning, self._in_runs
-        return DisruptionRun(self.departures, self._nodes, start, rivals, seed, nodes_to_score)
+        return DisruptionRun(
+            self.departures, self._nodes, start, rivals, seed, nodes_to_score, self._scales_up
+        )
 
     @cached_property
     def _beginning(self) -> Start:

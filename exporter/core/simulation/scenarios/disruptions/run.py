@@ -33,6 +33,7 @@ class DisruptionRun(Run):
         waiting: Sequence[Waiting],
         seed: int,
         nodes_to_score: int | None,
+        scales_up: bool,
     ) -> None:
         self._departures, self._nodes, self._start = departures, nodes, start
         self.blocked: dict[str, str] = {}
@@ -40,7 +41,7 @@ class DisruptionRun(Run):
         self.awaited_fencing: dict[str, None] = {}
         self._others_waited = 0
         self._is_fenced = not departures.dead
-        super().__init__(start, waiting, seed, nodes_to_score)
+        super().__init__(start, waiting, seed, nodes_to_score, scales_up)
         self._note_blocked()
         self.without_node = dict(self._displaced(lambda each: each.unplaced()))
 
