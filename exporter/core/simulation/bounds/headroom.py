@@ -157,9 +157,5 @@ class Headroom:
 def _is_local(pod: PreparedPod) -> bool:
     """Whether what it asks for lies on its own node, and is there for any pod."""
     resources = pod.resources
-    return (
-        not pod.template.daemon
-        and bool(resources.requests)
-        and resources.never_from_dra == resources.requests
-        and not any(each.spans_nodes for each in contended(pod))
-    )
+    from_dra = resources.never_from_dra != resources.requests
+    return bool(resources.requests) and not (pod.template.daemon or pod.spans_nodes or from_dra)

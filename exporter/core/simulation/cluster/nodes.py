@@ -105,6 +105,11 @@ class SimulatedNode:
         return tuple({pod.namespace for pod in self.pods.values()})
 
     @cached_property
+    def marked_pods(self) -> tuple[Pod, ...]:
+        """Those of which something is not modelled."""
+        return tuple([pod for pod in self.pods.values() if pod.constraints.unmodelled])
+
+    @cached_property
     def pod_labels(self) -> int:
         """Has the `label_bits` of each of its pods, and perhaps of some that have gone."""
         return label_bits({label for pod in self.pods.values() for label in pod.labels.items()})

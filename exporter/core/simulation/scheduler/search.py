@@ -72,7 +72,7 @@ class Search:
     def may_be_helped_by(self, changes: Iterable[PodChange]) -> bool:
         """Whether a pod that no node took may find one after these."""
         template, ineligible = self.pod.template, self.pod.ineligible(self.fork)
-        if self.pod.reserves:
+        if self.pod.spans_nodes:
             return True
         for node, pod, sign in changes:
             if sign < 0 and (
@@ -116,7 +116,7 @@ class Search:
 
     def feasible(self, names: Iterable[str]) -> Iterator[str]:
         """`names` are eligible."""
-        if self.pod.reserves:  # what it takes on one node may be missing on another
+        if self.pod.spans_nodes:
             self._fits.clear()
         for each in self.counts:
             names = each.open_among(names)

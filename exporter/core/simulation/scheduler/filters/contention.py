@@ -27,8 +27,6 @@ class Units(NamedTuple):
 class Contended(Filter):
     """A filter of something that pods use up beside resources: ports, volumes or devices."""
 
-    spans_nodes = False  # whether it can be `disturbed_by` any pod
-
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
         """The most copies that a node's room can lose to one such pod, or UNLIMITED for all."""
         return 0
@@ -40,7 +38,7 @@ class Contended(Filter):
         return None
 
     def disturbed_by(self, fork: Fork, other: PodTemplate) -> bool:
-        """Whether such a pod can take room on nodes other than its own."""
+        """Whether such a pod can take room on nodes other than its own. See `spans_nodes`."""
         return False
 
     def needs(self, fork: Fork, nodes: Collection[str]) -> Sequence[Need]:

@@ -78,6 +78,7 @@ class PreparedPod:
         self.node_filters = [each for each in self.filters if each.looks_at_nodes]
         self._only_resources = not self.refusal and len(self.node_filters) == 1
         self.reserves = any(type(each).reserve is not Filter.reserve for each in self.filters)
+        self.spans_nodes = any(each.spans_nodes for each in self.filters)
         self.eligibility_key = (
             "ineligible",
             repr(template.constraints.placement),

@@ -99,6 +99,7 @@ class Filter:
     pod_fields: tuple[PodField, ...] = ()  # what it reads of running pods
     unmodelled: tuple[str, ...] = ()
     marks_nodes = False  # one node's `unmodelled` can fail the pod on all of them
+    spans_nodes = False  # what a pod takes on one node can be missing on another
 
     @property
     def looks_at_nodes(self) -> bool:

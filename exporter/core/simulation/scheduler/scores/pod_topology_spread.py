@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import repeat
 
 from exporter.core.model.constraints import AffinityTerm, SpreadConstraint
@@ -11,7 +11,7 @@ from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, ScorePlugin
+from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, Computed, ScorePlugin
 
 _HOSTNAME = "kubernetes.io/hostname"
 _DEFAULT_MAX_SKEWS = {_HOSTNAME: 3, "topology.kubernetes.io/zone": 5}
@@ -35,6 +35,8 @@ class PodTopologySpread(ScorePlugin):
                 for key, max_skew in _DEFAULT_MAX_SKEWS.items()
             )
         self._pods: list[Counter[str]] = [Counter() for _ in self._constraints]  # by domain or node
+        self._positions: dict[_Position, int] = {}  # numbered, which makes them quick to count
+        self._numbers = Computed(self._number_of_position)
         by_selector: dict[PodSelector, list[int]] = {}
         for index, each in enumerate(self._constraints):
             if each.selector:  # an empty one counts no pod
@@ -55,9 +57,8 @@ class PodTopologySpread(ScorePlugin):
     def scores(self, nodes: Sequence[str]) -> list[int] | int:
         if not self._constraints:
             return 0
-        columns = (self._column(index, nodes) for index in range(len(self._constraints)))
-        positions: list[_Position] = list(zip(*columns, strict=True))
-        nodes_at = Counter(positions)
+        numbers, known = self._numbers.of(nodes), list(self._positions)
+        nodes_at = {known[number]: count for number, count in Counter(numbers).items()}
         # A node that lacks a label of the pod's own constraints scores 0, and counts for nothing.
         sums = {each: 0.0 for each in nodes_at if not (self._required_keys and None in each)}
         for index, constraint in enumerate(self._constraints):
@@ -73,18 +74,23 @@ class PodTopologySpread(ScorePlugin):
         raw = {position: int(each + 0.5) for position, each in sums.items()}
         lowest, highest = min(raw.values(), default=0), max(raw.values(), default=0)
         scores = {
-            position: MAX_SCORE * (highest + lowest - each) // highest if highest else MAX_SCORE
+            self._positions[position]: (
+                MAX_SCORE * (highest + lowest - each) // highest if highest else MAX_SCORE
+            )
             for position, each in raw.items()
         }
-        return list(map(scores.get, positions, repeat(0)))
+        return list(map(scores.get, numbers, repeat(0)))
 
-    def _column(self, index: int, nodes: Sequence[str]) -> Iterable[str | int | None]:
-        key = self._constraints[index].topology_key
-        domain_of = self._fork.domains(key).by_node
-        if key != _HOSTNAME:
-            return map(domain_of.get, nodes)
-        pods_on = self._pods[index].get
-        return [pods_on(name, 0) if name in domain_of else None for name in nodes]
+    def _number_of_position(self, name: str) -> int:
+        labels = self._fork.node(name).node.labels
+        keys = [each.topology_key for each in self._constraints]
+        position = tuple(
+            [
+                pods.get(name, 0) if key == _HOSTNAME and key in labels else labels.get(key)
+                for key, pods in zip(keys, self._pods, strict=True)
+            ]
+        )
+        return self._positions.setdefault(position, len(self._positions))
 
     def _count(self, indexes: list[int], name: str, pod: Pod, sign: int) -> None:
         if pod.terminating:
@@ -94,6 +100,7 @@ class PodTopologySpread(ScorePlugin):
             constraint = self._constraints[index]
             if constraint.topology_key == _HOSTNAME:
                 self._pods[index][name] += sign
+                self._numbers.pop(name, None)
             elif (
                 self._required_keys <= node.labels.keys()
                 and (not constraint.honors_affinity or placement.selects(name, node.labels))
