@@ -32,6 +32,7 @@ class Roll(Answer, frozen=True):
     max_unavailable: int
     rounds: int
     least_surge: int | None  # with which no pod waits in any order; null if none was found
+    surge_sought: bool = True  # not so for a roll of very many pods
 
 
 def displaced_of(check: DisruptionCheck) -> list[DisplacedPod]:
@@ -57,4 +58,6 @@ def roll_of(check: DisruptionCheck) -> Roll | None:
     if not given.rolled:
         return None
     nodes, least = list(given.rolled), check.least_surge()
-    return Roll(nodes, given.max_surge, given.max_unavailable, given.rounds, least)
+    return Roll(
+        nodes, given.max_surge, given.max_unavailable, given.rounds, least, not check.is_huge
+    )

@@ -74,7 +74,9 @@ def rounds(answer: ReleaseCheck) -> list[str]:
     if roll := answer.roll:
         nodes = plural(roll.max_unavailable, "node")
         said.append(f"The roll takes {plural(roll.rounds, 'round')} of {nodes}.")
-        if roll.least_surge is None:
+        if not roll.surge_sought:
+            said.append("It moves too many pods to seek the least surge: try --max-surge N.")
+        elif roll.least_surge is None:
             said.append("No surge makes it certain that no pod waits.")
         else:
             said.append(f"The least surge with which no pod waits: --max-surge {roll.least_surge}.")

@@ -11,6 +11,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.cluster.node_changes import add_node, cordon, template_like
 from exporter.core.simulation.controllers.replica_set import selecting
+from exporter.core.simulation.scenarios import check as check_module
 from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.changes import Changes
 from exporter.core.simulation.scenarios.check import Check
@@ -19,10 +20,12 @@ from exporter.core.simulation.scheduler import scheduling
 from exporter.core.simulation.scheduler.search import Search
 from exporter.queries.check import check
 from exporter.queries.losses import losses
+from exporter.views.disruption_text import rounds
 from tests.scheduling.asking import (
     HOST,
     ZONE,
     apart,
+    ask_check,
     beside,
     host,
     quota,
@@ -144,3 +147,18 @@ def test_selected_pods_are_found_whatever_the_forks_have_done():
         expected = (n for n in nodes for p in nodes[n].pods.values() if p.labels["app"] == app)
         assert matcher.pods_by_node() == Counter(expected), step
         assert fork.domains(HOST).by_node.keys() == nodes.keys(), step
+
+
+def test_a_huge_maybe_is_played_once_and_says_so(monkeypatch):
+    objects = [host(name, labels={"pool": "p"}) for name in "ab"]
+    objects += (running(f"web-{name}", name, 3) for name in "ab")  # each must wait for a new node
+    usual = ask_check(objects, roll=("pool=p",))
+    assert (usual.verdict, usual.replays.run, usual.roll.least_surge) == ("maybe", 20, 1)
+    monkeypatch.setattr(check_module, "MOST_REPLAYED_PODS", 1)
+    huge = ask_check(objects, roll=("pool=p",))
+    assert (huge.verdict, huge.replays, huge.displaced) == ("maybe", None, usual.displaced)
+    assert huge.depends_on == [
+        *usual.depends_on,
+        "its size: with over 1 pods to place, it was not replayed",
+    ]
+    assert "too many pods to seek the least surge" in rounds(huge)[1]

@@ -126,7 +126,7 @@ class Fork:
         names, last = tuple([node.name for node in nodes]), self._last_change
         self._changed.update(zip(names, nodes, strict=True))
         before = last.before if last and last.nodes == names else last
-        self._last_change = _Change(last.number + 1 if last else 1, names, before)
+        self._last_change = _Change(before.number + 1 if before else 1, names, before)
 
     def remove(self, node: str, pods: Collection[str]) -> None:
         self.put(self.node(node).without(pods))

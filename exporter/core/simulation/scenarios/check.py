@@ -26,9 +26,8 @@ from exporter.core.simulation.scenarios.scale_up import scale_up_assumes, scale_
 from exporter.core.simulation.scenarios.start import NodeChange, Start
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 
-_SCORED_PODS = (
-    2000  # beyond this, a run that only illustrates a proof takes the first node that fits
-)
+_SCORED_PODS = 2000  # beyond this, a single run takes the first node that fits
+MOST_REPLAYED_PODS = 5000
 
 
 class Verdict(StrEnum):
@@ -104,9 +103,18 @@ class Check:
     @cached_property
     def replays(self) -> list[Run]:
         """Of a `maybe` whose only doubts the loop can play."""
-        if self.verdict is not Verdict.MAYBE or not self._can_be_replayed:
+        if self.verdict is not Verdict.MAYBE or self.is_huge or not self._can_be_replayed:
             return []
         return [self._run(seed) for seed in range(REPLAYS)]
+
+    @property
+    def _pods(self) -> int:
+        return sum(each.count for each in self.batches)
+
+    @property
+    def is_huge(self) -> bool:
+        """To play it 20 times would take minutes."""
+        return self._pods > MOST_REPLAYED_PODS
 
     @property
     def _can_be_replayed(self) -> bool:
@@ -134,8 +142,7 @@ class Check:
 
     @cached_property
     def first_run(self) -> Run:
-        pods = sum(each.count for each in self.batches)
-        if pods > _SCORED_PODS:
+        if (pods := self._pods) > _SCORED_PODS:
             return self._run(0, nodes_to_score=1)
         return self._run(0, nodes_to_score=10 if pods > 100 and self.is_yes else 100)
 
@@ -164,8 +171,12 @@ class Check:
             yield f"order: other pods may take the quota of {_titles(r.workload for r in doubtful)}"
         for claim in self._doubtful_disks:
             yield f"scoring: the pods that mount the ReadWriteOnce claim {claim} must share a node"
-        if not self._first_doubtful:
-            return
+        if self._first_doubtful:
+            yield from self._placement_doubts()
+        if self.is_huge and self._can_be_replayed:
+            yield f"its size: with over {MOST_REPLAYED_PODS:,} pods to place, it was not replayed"
+
+    def _placement_doubts(self) -> Iterator[str]:
         yield from (doubts := list(scale_up_doubts(self.shown.scale_up)))
         if not (self._growth.helps(self.batches) and self._lacks_room(today=True)):
             yield from self._room_doubts()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from random import Random
 from typing import Any
 
@@ -102,7 +102,7 @@ class Scheduler(Queue):
         self._nodes_to_score = nodes_to_score or max(100, nodes * max(5, 50 - nodes // 125) // 100)
         self._start = random.randrange(1 << 30)
         self._replicas: dict[int, _Replicas] = {}
-        self._newest: list[str] = []  # the node that came last, if any has
+        self._newest: list[str] = []  # the added nodes, the last first, once nodes have changed
         self._changes: list[PodChange] = []
         self._domains: dict[TopologyGroup, tuple[list[str], dict[PreparedPod, Counter[str]]]] = {}
         self._waiting_in: dict[TopologyGroup, list[SimulatedPod]] = {}
@@ -119,9 +119,9 @@ class Scheduler(Queue):
 
     def nodes_changed(self) -> None:
         super().nodes_changed()
-        changed = self.cluster.fork.changed
+        fork = self.cluster.fork
         self._replicas.clear()
-        self._newest = [*islice((name for name in reversed(changed) if changed[name].added), 1)]
+        self._newest = list(filterfalse(fork.report.nodes.__contains__, reversed(fork.changed)))
 
     def schedule(self, pod: SimulatedPod) -> bool:
         self.cluster.fork.checkpoint()
@@ -161,7 +161,8 @@ class Scheduler(Queue):
         # Unscored, a roll would move its pods again and again, to nodes whose round is to come.
         feasible: list[str] = []
         if self._newest and self._nodes_to_score == 1 and among is None:
-            feasible += search.feasible(search.pod.eligible(cluster.fork, self._newest))
+            closed = search.pod.ineligible(cluster.fork).__contains__
+            feasible += islice(search.feasible(filterfalse(closed, self._newest)), 1)
         if feasible := feasible or list(islice(search.feasible(in_turn()), self._nodes_to_score)):
             self._start += len(feasible)
             node = self._best(replicas, pod, feasible)

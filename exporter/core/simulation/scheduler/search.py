@@ -74,15 +74,14 @@ class Search:
         template, ineligible = self.pod.template, self.pod.ineligible(self.fork)
         if self.pod.spans_nodes:
             return True
+        has_claims = bool(template.volume_claims)  # one may be for a single pod
         for node, pod, sign in changes:
-            if sign < 0 and (
-                node not in ineligible
-                or (template.volume_claims and pod.namespace == template.namespace)
-                or any(
-                    labels_match(t.selector, template.labels) for t in pod.constraints.anti_affinity
-                )
-            ):
-                return True
+            if sign < 0:
+                if node not in ineligible or (has_claims and pod.namespace == template.namespace):
+                    return True
+                for term in pod.constraints.anti_affinity:
+                    if labels_match(term.selector, template.labels):
+                        return True
             for each in self._own_rules:
                 if each.selects(pod):
                     return True

@@ -56,6 +56,8 @@ class DisruptionCheck(Check):
             return Verdict.NO
         if self.is_yes:
             return Verdict.YES
+        if self.is_huge and self.disruption.rolled and not self.first_run.unplaced:
+            return Verdict.MAYBE  # that run is needed anyway, and shows that there is no `no`
         return Verdict.NO if self._is_short() or self._roll_exhausts_a_budget() else Verdict.MAYBE
 
     def _is_short(self) -> bool:
@@ -230,7 +232,14 @@ class DisruptionCheck(Check):
             return super()._first_doubtful
         if not (self._rivals or self.start.neighbours) and self._roll.empty_node_takes_any_other():
             return None
-        rounds = (self._variant(cordoned=each) for each in self._roll.worst_rounds())
+        worst = list(self._roll.worst_rounds())
+        # Where nodes are many, one proof without them all often spares the others. It would hide
+        # a bad choice of domain from pods that follow each other.
+        follow = any(b.template.constraints.affinity or b.pod.spans_nodes for b in self.batches)
+        everyone = list(dict.fromkeys(chain(*worst)))
+        if not follow and len(worst) > 2 and 10 * len(everyone) < len(self.disruption.rolled):
+            worst = worst if self._variant(cordoned=everyone)._first_doubtful else []
+        rounds = (self._variant(cordoned=each) for each in worst)
         # A release begins among its old pods, which the rounds take to have gone.
         first = Check(self.start.baseline, self.workloads, self._nodes.with_surge, self._within)
         return next(filter(None, (each._first_doubtful for each in chain([first], rounds))), None)
@@ -241,7 +250,7 @@ class DisruptionCheck(Check):
         return exhausts and not self._growth.helps(self.batches)
 
     def least_surge(self) -> int | None:
-        """With which it is proven that no pod waits. None if no surge does that."""
+        """With which it is proven that no pod waits. None if none was found, or sought."""
 
         def waits(surge: int) -> bool:
             other = replace(self.disruption, max_surge=surge)
@@ -250,6 +259,8 @@ class DisruptionCheck(Check):
             check = DisruptionCheck(self.start.baseline, other, self.workloads, self._within)
             return bool(check._first_doubtful)
 
+        if self.is_huge:  # each try is a proof of the whole roll
+            return None
         most = 2 * len(self.disruption.rolled) + 1
         if (few := next((n for n in (0, 1) if not waits(n)), None)) is not None:
             return few
