@@ -6,13 +6,13 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
 import psutil
 
-from tests.benchmark import objects
+from tests.benchmark import batch_objects, objects
 from tests.benchmark.workloads import SCRATCH
 from tests.support.control_plane import ControlPlane
 from tests.support.objects import Object
@@ -20,12 +20,23 @@ from tests.support.processes import loopback
 from tests.support.programs import program
 
 START_TIMEOUT = 1800
-_FOLDERS = {"Node": "minions", "StorageClass": "storageclasses"}
+_FOLDERS = {
+    "Node": "minions",
+    "PriorityClass": "priorityclasses",
+    "StorageClass": "storageclasses",
+} | {
+    spec["names"]["kind"]: f"{spec['group']}/{spec['names']['plural']}"
+    for spec in (each["spec"] for each in batch_objects.DEFINITIONS)
+}
+
+
+def _content(nodes: int) -> Iterator[Object]:
+    return chain(objects.cluster(nodes), batch_objects.cluster(nodes))
 
 
 def database(keep: Path, nodes: int) -> Path:
     """etcd's database of the cluster. It is made again only when the generator has changed."""
-    sample = hashlib.sha256(msgspec.json.encode([*objects.cluster(50)])).hexdigest()[:12]
+    sample = hashlib.sha256(msgspec.json.encode([*_content(50)])).hexdigest()[:12]
     path = keep / f"etcd-{nodes}" / f"{sample}.db"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,7 +44,7 @@ def database(keep: Path, nodes: int) -> Path:
             cluster = ControlPlane(Path(folder), env={})
             try:
                 cluster.start_etcd()
-                store(cluster, objects.cluster(nodes))
+                store(cluster, _content(nodes))
             finally:
                 cluster.stop()
             (cluster.etcd_data / "member/snap/db").rename(path)
@@ -62,6 +73,11 @@ def loaded_cluster(keep: Path, nodes: int) -> Iterator[ControlPlane]:
             # As kubeadm sets it. Without it, an idle kind's watch cache falls behind this old etcd.
             cluster.start_etcd("--experimental-watch-progress-notify-interval=5s")
             cluster.start_api_server(START_TIMEOUT)
+            cluster.api.create(*batch_objects.DEFINITIONS)
+            for each in batch_objects.DEFINITIONS:  # waits until they are served
+                spec = each["spec"]
+                version = f"{spec['group']}/{spec['versions'][0]['name']}"
+                assert cluster.api.list(version, spec["names"]["kind"])
             yield cluster
         finally:
             cluster.stop()

@@ -24,12 +24,12 @@ def cluster(nodes: int) -> Iterator[Object]:
     yield {
         "apiVersion": "storage.k8s.io/v1",
         "kind": "StorageClass",
-        "metadata": _identity("block"),
+        "metadata": identity("block"),
         "provisioner": "csi.example.com",
         "volumeBindingMode": "WaitForFirstConsumer",
     }
     for value in sorted({each.priority for each in workloads.running(nodes)} - {0}):
-        named = {"metadata": _identity(f"priority-{value}"), "value": value}
+        named = {"metadata": identity(f"priority-{value}"), "value": value}
         yield {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"} | named
     yield from map(node, range(nodes))
     for index, workload in enumerate(workloads.running(nodes)):
@@ -55,7 +55,7 @@ def slim(value):
 
 
 def namespace(name: str) -> Object:
-    metadata = _identity(name) | {"labels": {"kubernetes.io/metadata.name": name}}
+    metadata = identity(name) | {"labels": {"kubernetes.io/metadata.name": name}}
     status = {"phase": "Active"}
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata, "status": status}
 
@@ -122,7 +122,7 @@ def node(index: int) -> Object:
     return {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": _identity(name) | metadata | {"managedFields": managed},
+        "metadata": identity(name) | metadata | {"managedFields": managed},
         "spec": spec,
         "status": status | {"images": images},
     }
@@ -148,7 +148,7 @@ def pod(workload: Workload, ordinal: int, machine: Machine | None = None) -> Obj
         terms = {"nodeSelectorTerms": [{"matchFields": [field]}]}
         pinned = {"requiredDuringSchedulingIgnoredDuringExecution": terms}
         spec = spec | {"affinity": {"nodeAffinity": pinned}}
-    metadata = metadata | _identity(name) | {"labels": metadata["labels"] | labels}
+    metadata = metadata | identity(name) | {"labels": metadata["labels"] | labels}
     if machine is None:
         return template | {"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}
 
@@ -202,7 +202,7 @@ def owner(workload: Workload) -> Object:
     elif workload.kind == "Job":
         spec |= {"parallelism": spec.pop("replicas"), "backoffLimit": 100_000}
         made["apiVersion"], status = "batch/v1", {"active": pods}
-    metadata = made["metadata"] | _identity(workload.name) | {"generation": 1}
+    metadata = made["metadata"] | identity(workload.name) | {"generation": 1}
     metadata["managedFields"] = [_managed("helm", spec=spec)]
     kind = "Deployment" if workload.kind == "ReplicaSet" else workload.kind
     return made | {"kind": kind, "metadata": metadata, "spec": spec, "status": status}
@@ -210,7 +210,7 @@ def owner(workload: Workload) -> Object:
 
 def _policies(workload: Workload, index: int) -> Iterator[Object]:
     """Half of the services have a disruption budget, and a quarter of them an autoscaler."""
-    metadata, pods = _identity(workload.name) | {"namespace": workload.namespace}, workload.replicas
+    metadata, pods = identity(workload.name) | {"namespace": workload.namespace}, workload.replicas
     if workload.kind in ("ReplicaSet", "StatefulSet") and index % 2 and pods:
         status = {"currentHealthy": pods, "desiredHealthy": pods - 1, "expectedPods": pods}
         yield {
@@ -233,7 +233,7 @@ def _policies(workload: Workload, index: int) -> Iterator[Object]:
 def _claim_and_volume(workload: Workload, ordinal: int, machine: Machine) -> Iterator[Object]:
     name = f"data-{workload.name}-{ordinal}"
     volume_name = f"pvc-{_uid(name)}"
-    claim = _identity(name) | {"namespace": workload.namespace}
+    claim = identity(name) | {"namespace": workload.namespace}
     yield {
         "apiVersion": "v1",
         "kind": "PersistentVolumeClaim",
@@ -253,7 +253,7 @@ def _claim_and_volume(workload: Workload, ordinal: int, machine: Machine) -> Ite
         "100Gi",
         claimRef={key: claim[key] for key in ("name", "namespace", "uid")},
         nodeAffinity={"required": {"nodeSelectorTerms": [{"matchExpressions": [zone]}]}},
-    ) | {"metadata": _identity(volume_name)}
+    ) | {"metadata": identity(volume_name)}
 
 
 @cache
@@ -369,7 +369,7 @@ def _template(workload: Workload) -> Object:
     }
 
 
-def _identity(name: str) -> Object:
+def identity(name: str) -> Object:
     return {"name": name, "uid": _uid(name), "creationTimestamp": CREATED}
 
 
