@@ -124,6 +124,9 @@ _pod = msgspec.json.Decoder(wire.Pod)
 def _without_secrets(kind: str, item: WorkloadWire) -> WorkloadWire:
     """Also without the messages of conditions, which may quote the template."""
     spec, status = item.spec, item.status
+    ends = [each for each in status.conditions if each.type in _JOB_ENDS and each.status == "True"]
+    if ends and kind == "Job" and any(each.controller for each in item.metadata.owner_references):
+        spec = Spec()  # it has no record, and most Jobs are a CronJob's that have ended
     if spec.template:
         key = f"{kind}/{item.metadata.namespace}/{item.metadata.name}".encode() + spec.template
         pod, digest = _templates.get(hash(key)) or _templates.add(key, _read_template(kind, item))
@@ -133,7 +136,6 @@ def _without_secrets(kind: str, item: WorkloadWire) -> WorkloadWire:
         )
     said = (each.message for each in status.conditions if each.type == "Progressing")
     named = _NEW_REPLICA_SET.search(next(said, ""))
-    ends = (each for each in status.conditions if each.type in _JOB_ENDS and each.status == "True")
     status = replace(
         status,
         conditions=tuple(Condition(each.type) for each in ends),

@@ -11,12 +11,12 @@ from itertools import chain
 from pathlib import Path
 
 import anyio
-from kubernetes_asyncio.client import ApiClient
 
 from exporter.core.model.errors import InputError
 from exporter.sources.kube.connection import Certificates, adapt, connect, impersonation
 from exporter.sources.kube.failures import ApiError, Reason
 from exporter.sources.kube.kubeconfig import Access
+from exporter.sources.kube.library import ApiClient
 from exporter.sources.kube.plugin import ExecCredential, run_plugin
 from exporter.sources.kube.route import Route
 

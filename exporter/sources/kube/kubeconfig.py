@@ -106,8 +106,7 @@ def find_access(kubeconfig: Path | None, context: str | None) -> Access:
 
 def _in_cluster() -> Access:
     # `--exporter` reads only the namespace here, and should not wait for the client to load.
-    from kubernetes_asyncio.client import Configuration
-    from kubernetes_asyncio.config import ConfigException, load_incluster_config
+    from exporter.sources.kube.library import ConfigException, Configuration, load_incluster_config
 
     pod, token, authority = Configuration(), SERVICE_ACCOUNT / "token", SERVICE_ACCOUNT / "ca.crt"
     port = os.environ.get("KUBERNETES_SERVICE_PORT") or "443"

@@ -17,14 +17,12 @@ from typing import Annotated
 import anyio
 import msgspec
 import structlog
-from kubernetes_asyncio.config import ConfigException
-from kubernetes_asyncio.config.exec_provider import ExecProvider
-from kubernetes_asyncio.config.kube_config import ConfigNode
 from msgspec import Meta, Struct
 
 from exporter.sources.kube.connection import as_file
 from exporter.sources.kube.failures import ApiError, Reason, one_line
 from exporter.sources.kube.kubeconfig import Access, Plugin, Server
+from exporter.sources.kube.library import ConfigException, ConfigNode, ExecProvider
 
 _TIMEOUT = 600  # enough for a login in a browser
 _CLUSTER_EXTENSION = "client.authentication.k8s.io/exec"

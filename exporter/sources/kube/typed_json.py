@@ -4,9 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
-from kubernetes_asyncio.client import models
-
 from exporter.sources.formats.schema import BOOLEANS
+from exporter.sources.kube.library import models
 
 
 def typed(value: Any, type_name: str) -> Any:

@@ -12,7 +12,7 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.sources.objects import sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
 from exporter.sources.objects.constraints import names_a_disk, stored_constraints, to_constraints
-from exporter.sources.objects.groups import to_membership
+from exporter.sources.objects.groups import GROUP_ANNOTATIONS, to_membership
 from exporter.sources.objects.hami import read_hami_shares
 from exporter.sources.objects.injectors import INJECTORS
 from exporter.sources.objects.requests import to_requests
@@ -33,6 +33,15 @@ _BUILT_IN_GROUPS = ("", "apps", "batch")
 _identities: Cache[tuple[dict[str, str], Owner | None]] = Cache()
 _labels: Cache[dict[str, str]] = Cache()
 _owners: Cache[Owner] = Cache()
+
+
+def reads_annotation(key: str) -> bool:
+    return (
+        key in GROUP_ANNOTATIONS
+        or key == MIRROR_ANNOTATION
+        or key in PROTECTING
+        or sharing.is_used_annotation(key)
+    )
 
 
 def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
