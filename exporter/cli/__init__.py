@@ -14,6 +14,9 @@ from exporter.core.model.errors import ClusterError, InputError
 from exporter.core.model.printable import printable
 from exporter.stderr import stderr, unbuffer_stderr
 
+# A page of pods is freed before it sets off a collection. Full ones stay about as frequent.
+_GC_THRESHOLDS = 20_000, 1, 1
+
 
 def kubectl_plugin() -> None:
     main("kubectl inventory")
@@ -65,6 +68,7 @@ def _app() -> typer.Typer:
     from exporter.cli.commands import app
 
     gc.freeze()
+    gc.set_threshold(*_GC_THRESHOLDS)
     gc.enable()
     atexit.register(gc.freeze)
     return app

@@ -78,13 +78,15 @@ class Source:
         except InputError:  # an exporter needs no kubeconfig
             return "default"
 
-    def read(self, store: Store, notify: Notify = log_notice) -> Health:
+    def read(
+        self, store: Store, notify: Notify = log_notice, skips: frozenset[Kind] = frozenset()
+    ) -> Health:
         if self.demo:
             return demo.read_demo(store)
         cluster = self.cluster() if self.live else None
         with progress() as counted:
             if cluster:
-                health = anyio.run(cluster.read_once, store, counted)
+                health = anyio.run(cluster.read_once, store, counted, skips)
             else:
                 health = read_files(self.paths, store, notify, counted)
         for warning in unread_warnings(health):
@@ -96,11 +98,17 @@ class Source:
             notify(Notice("warning", _NO_VOLUMES, {"try": "kubectl get pv -o json"}))
         return health
 
-    def sync(self, *, log_clamps: bool = False, check_hardware: bool = True) -> Synced:
+    def sync(
+        self,
+        *,
+        log_clamps: bool = False,
+        check_hardware: bool = True,
+        skips: frozenset[Kind] = frozenset(),
+    ) -> Synced:
         """Reads the cluster once."""
         notices: list[Notice] = []
         inventory = Inventory(self.settings, notices.append)
-        health = self.read(InventoryStore(inventory), notices.append)
+        health = self.read(InventoryStore(inventory), notices.append, skips)
         before_clamps = len(notices)
         report = inventory.report()
         if check_hardware and isinstance(report.selection, Rejected):
@@ -124,7 +132,8 @@ class Source:
         if "-" in manifests and "-" in self.paths:
             raise InputError("-f and --from cannot both read standard input")
         # The flags of `shape` may put right what the config's `hardware` has wrong.
-        report = cache(lambda: self.sync(check_hardware=question.path != SHAPE.path).report)
+        checked = question.path != SHAPE.path
+        report = cache(lambda: self.sync(check_hardware=checked, skips=question.skips).report)
         context = Context(
             self.settings,
             report,

@@ -19,7 +19,7 @@ from exporter.core.simulation.scenarios import gaps
 from exporter.queries.answer import Answer, SortKey
 from exporter.queries.node_selection import OfNodes, selected_nodes
 from exporter.queries.parameters import Flag, OnlyNamespace
-from exporter.queries.question import Context, Question
+from exporter.queries.question import ONLY_SIMULATED, Context, Question
 from exporter.queries.sorting import sorted_answer
 
 _LABEL = "label:"
@@ -194,4 +194,4 @@ def _ask(context: Context, given: HoldersParameters) -> Holders:
     return sorted_answer(found, given)
 
 
-HOLDERS = Question("holders", HoldersParameters, Holders, _ask)
+HOLDERS = Question("holders", HoldersParameters, Holders, _ask, skips=ONLY_SIMULATED)

@@ -6,6 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.notices import Notify
+from exporter.core.model.owners import AUTOSCALERS, WATCHED_WORKLOADS
+from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.queries.answer import Answer
 from exporter.queries.parameters import P
@@ -14,6 +16,7 @@ from exporter.sources.api_server import ApiServer
 A = TypeVar("A", bound=Answer)
 
 API_ROOT = "/api/v1/"
+ONLY_SIMULATED = frozenset({*WATCHED_WORKLOADS.values(), *AUTOSCALERS, Kind.DISRUPTION_BUDGETS})
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Question(Generic[P, A]):
     ask: Callable[[Context, P], A]
     simulates: bool = False  # then the exporter limits its time, and how many run at once
     takes_manifests: bool = False
+    skips: frozenset[Kind] = frozenset()  # a command does not list them: they are then unread
 
     @property
     def method(self) -> str:

@@ -32,6 +32,7 @@ Section = Callable[[Run], Iterator[Figure]]
 
 LIVE: list[Section] = [
     starting.start,
+    starting.client,
     starting.remote,
     serving.scrape,
     events.events,
@@ -58,7 +59,7 @@ def parse_options() -> argparse.Namespace:
     add("--nodes", type=int, nargs="+", default=[1000, 5000], help="sizes; each node has 30 pods")
     add("--only", nargs="+", choices=names, default=names, help="the sections to run")
     add("--baseline", metavar="REF|PATH", help="a git ref or a checkout to measure beside this one")
-    add("--profiles", type=int, choices=[3, 10], default=10, help="the baseline always has 3")
+    add("--profiles", type=int, choices=[3, 10], default=10, help="in each config")
     add("--rounds", type=int, default=3, help="runs of which a timing is the median")
     add("--dump-mb", type=float, default=1000, help="size of the JSON dump; YAML is a tenth of it")
     add("--keep", type=Path, metavar="DIR", help="keep etcd's databases here, and reuse them")
@@ -93,7 +94,7 @@ def measure(sections: list[Section], run: Run, failed: list[str]) -> list[Figure
 def benchmark(options: argparse.Namespace, keep: Path, scratch: Path) -> None:
     checkouts = [copy_of(str(ROOT), scratch / "this", options.profiles)]
     if options.baseline:
-        checkouts.append(copy_of(options.baseline, scratch / "baseline", profiles=3))
+        checkouts.append(copy_of(options.baseline, scratch / "baseline", options.profiles))
     run = Run(checkouts, options.rounds, scratch, options.dump_mb)
     live, offline, faulty = (
         [section for section in sections if section.__name__ in options.only]

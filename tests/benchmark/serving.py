@@ -26,6 +26,7 @@ def scrape(run: Run) -> Iterator[Figure]:
         firsts, texts = zip(*(timed(exporter.scrape) for exporter in exporters), strict=True)
         plain = _scrapes_after_changes(run, exporters, times=3)
         gzipped = _scrapes_after_changes(run, exporters, "gzip")
+        peaks = [exporter.peak_memory() for exporter in exporters]
 
     same_series = _Rebuilder(texts[0].decode())
     registry = CollectorRegistry()
@@ -34,9 +35,9 @@ def scrape(run: Run) -> Iterator[Figure]:
     yield Figure("profiles", "", *(checkout.profiles for checkout in run.checkouts))
     yield Figure("series", "", *(text.count(b"\nkube_inventory_") for text in texts))
     yield Figure("first scrape", "ms", *firsts)
-    goal = "ratio 1 with 3 profiles, 2 with 10"
-    yield medians("scrape, 1% of nodes changed", "ms", plain, goal=goal)
+    yield medians("scrape, 1% of nodes changed", "ms", plain, goal="ratio 0.6")
     yield medians("the same with gzip", "ms", gzipped)
+    yield Figure("peak memory through those scrapes", "MB", *peaks, goal="ratio 1.1")
     yield Figure("scrape, against `generate_latest`", "share", median(plain[0]) / full, goal="1/10")
 
 
@@ -72,9 +73,7 @@ def relist(run: Run) -> Iterator[Figure]:
             stalls.append(max(probes))
 
     yield Figure("peak memory until the first scrape", "MB", *before)
-    yield Figure(
-        "peak memory, a relist included", "MB", *peaks, goal="165 MB; 350 MB at 5,000 nodes"
-    )
+    yield Figure("peak memory, a relist included", "MB", *peaks, goal="ratio 1.1")
     yield Figure("longest stall of `/healthz` during a relist", "ms", *stalls, goal="250 ms")
 
 

@@ -39,22 +39,27 @@ def start(run: Run) -> Iterator[Figure]:
             pods = value(exporter.scrape(), "cluster_requested", resource="pods")
             assert pods == run.nodes * PODS_PER_NODE, pods
         with _changing(run):
-            command = checkout.run(*FIT, "--kubeconfig", cluster.kubeconfig).seconds
-        return answering, ready, ready / floors[-1], cpu, max(probes), command, command / ready
+            command = checkout.run(*FIT, "--kubeconfig", cluster.kubeconfig)
+        return answering, ready, ready / floors[-1], cpu, max(probes), *command[:3]
 
-    answering, ready, to_floor, cpu, stall, command, to_serve = run.fields_by_turns(measure)
+    answering, ready, to_floor, cpu, stall, *command = run.fields_by_turns(measure)
     yield Figure("floor: the quickest of those", "s", median(floors))
-    yield medians("time to ready", "s", ready)
+    yield medians("time to ready", "s", ready, goal="ratio 0.7")
     yield medians("of which start-up, until `/healthz` answers", "s", answering)
-    goal = "1.6 x; 1.25 x at 5,000 nodes"
-    yield medians("time to ready, against the floor", "x", to_floor, goal=goal)
-    yield medians("CPU to ready", "s", cpu, growth_goal="5.5 x for 5 x the size")
+    yield medians("time to ready, against the floor", "x", to_floor)
+    yield medians("CPU to ready", "s", cpu, goal="ratio 0.7", growth_goal="5.5 x for 5 x the size")
     yield medians("longest stall of `/healthz` until then", "ms", stall, goal="250 ms")
+    yield medians("a one-shot `fit`", "s", command[0], goal="ratio 0.6")
+    yield medians("its CPU", "s", command[1])
+    yield medians("its peak memory", "MB", command[2])
+
+
+def client(run: Run) -> Iterator[Figure]:
     if run.nodes <= 1000:  # beyond that it takes many minutes
-        plain = asyncio.run(plain_client.cpu_to_list(cluster.kubeconfig, run.nodes))
-        yield Figure("CPU to ready, against the plain client", "share", median(cpu[0]) / plain)
-    yield medians("a one-shot `fit`", "s", command)
-    yield medians("a one-shot `fit`, against the time to ready", "x", to_serve, goal="1.2 x")
+        with run.this.watch(run.cluster.kubeconfig) as exporter:
+            cpu = exporter.cpu()
+        plain = asyncio.run(plain_client.cpu_to_list(run.cluster.kubeconfig, run.nodes))
+        yield Figure("CPU to ready, against the plain client", "share", cpu / plain)
 
 
 @contextmanager

@@ -212,9 +212,9 @@ def test_a_plugin_may_ask_at_the_terminal_while_stdout_is_a_pipe(cluster, tmp_pa
 
 def test_only_a_live_cluster_loads_the_client_library(cluster):
     env = {"PYTHONPROFILEIMPORTTIME": "1"}
-    assert (
-        "kubernetes_asyncio" in run("metrics", "--kubeconfig", cluster.kubeconfig, env=env).stderr
-    )
+    imported = run("metrics", "--kubeconfig", cluster.kubeconfig, env=env).stderr
+    assert "kubernetes_asyncio.config" in imported
+    assert "v1_pod" not in imported and "core_v1_api" not in imported
     with serve("--demo", env=env) as demo:
         assert "aiohttp" in demo.logs
         assert "kubernetes_asyncio" not in demo.logs

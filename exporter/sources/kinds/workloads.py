@@ -125,9 +125,10 @@ def _without_secrets(kind: str, item: WorkloadWire) -> WorkloadWire:
     """Also without the messages of conditions, which may quote the template."""
     spec, status = item.spec, item.status
     ends = [each for each in status.conditions if each.type in _JOB_ENDS and each.status == "True"]
-    if ends and kind == "Job" and any(each.controller for each in item.metadata.owner_references):
-        spec = Spec()  # it has no record, and most Jobs are a CronJob's that have ended
-    if spec.template:
+    if ends:  # most are a CronJob's, which have no record
+        owned = any(each.controller for each in item.metadata.owner_references)
+        spec = Spec(digest=_digest(kind, item) if spec.template and not owned else spec.digest)
+    elif spec.template:
         key = f"{kind}/{item.metadata.namespace}/{item.metadata.name}".encode() + spec.template
         pod, digest = _templates.get(hash(key)) or _templates.add(key, _read_template(kind, item))
         claims = tuple(map(_claim_template, spec.volume_claim_templates))
@@ -141,26 +142,29 @@ def _without_secrets(kind: str, item: WorkloadWire) -> WorkloadWire:
         conditions=tuple(Condition(each.type) for each in ends),
         new_hash=named[1] if named else status.new_hash,
     )
-    if status.conditions:
-        spec = Spec(digest=spec.digest)
     return replace(item, spec=spec, status=status)
 
 
 def _read_template(kind: str, item: WorkloadWire) -> tuple[wire.Pod, str]:
-    raw, metadata, digest = item.spec.template, item.metadata, ""
+    raw = item.spec.template
     try:
         pod = _pod.decode(raw)
     except (ValueError, RecursionError):
         pod = decode_leniently(raw, wire.Pod)
     with suppress(ValueError, RecursionError):
-        namespace = metadata.namespace or "default"
-        template = msgspec.json.decode(raw)
-        pod = replace(pod, failed_checks=failed_checks(template))
-        digest = template_digest(template, kind, namespace, metadata.name)
+        pod = replace(pod, failed_checks=failed_checks(msgspec.json.decode(raw)))
     claims = {each.metadata.name for each in item.spec.volume_claim_templates}
     volumes = tuple(each for each in pod.spec.volumes if each.name not in claims)
     pod = trimmed_template(replace(pod, spec=replace(pod.spec, volumes=volumes)))
-    return replace(pod, spec=_pod_specs.shared(pod.spec)), digest
+    return replace(pod, spec=_pod_specs.shared(pod.spec)), _digest(kind, item)
+
+
+def _digest(kind: str, item: WorkloadWire) -> str:
+    metadata = item.metadata
+    with suppress(ValueError, RecursionError):
+        template = msgspec.json.decode(item.spec.template)
+        return template_digest(template, kind, metadata.namespace or "default", metadata.name)
+    return ""
 
 
 def _claim_template(claim: wire.PersistentVolumeClaim) -> wire.PersistentVolumeClaim:

@@ -38,13 +38,16 @@ class Cluster:
         self._credentials = partial(Credentials, self._route, access, reread)
 
     async def read_once(
-        self, store: Store, progress: Callable[[Kind, int], None] | None = None
+        self,
+        store: Store,
+        progress: Callable[[Kind, int], None] | None = None,
+        skips: frozenset[Kind] = frozenset(),
     ) -> Health:
-        """Lists every kind into `store`. Raises ClusterError if nodes or pods cannot be read."""
+        """Lists all kinds but `skips`. Raises ClusterError if nodes or pods cannot be read."""
         credentials = self._credentials()
         await credentials.refresh()  # a slow login does not count against the server
         async with Client(self._route, credentials, _ONE_SHOT_TIMEOUT) as client:
-            return await OneShot(client, store, progress).run()
+            return await OneShot(client, store, progress, skips).run()
 
     async def send(self, requests: Sequence[Request]) -> list[Reply]:
         """Once the API server has failed to answer one, no other is tried."""

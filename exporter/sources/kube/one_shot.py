@@ -1,4 +1,4 @@
-"""One list of every kind, for a command that answers and exits."""
+"""One list of every kind that a command needs, before it answers and exits."""
 
 import time
 from collections.abc import Callable
@@ -23,12 +23,18 @@ _WORTH_A_NEW_LIST = TRANSIENT | {Reason.EXPIRED, Reason.REWOUND}
 
 class OneShot:
     def __init__(
-        self, client: Client, store: Store, progress: Callable[[Kind, int], None] | None
+        self,
+        client: Client,
+        store: Store,
+        progress: Callable[[Kind, int], None] | None,
+        skips: frozenset[Kind],
     ) -> None:
         self._client = client
         self._store = store
         self._progress = progress
-        self._health = Health(ready=True, kinds={kind: KindHealth() for kind in KINDS})
+        self._skips = skips
+        self._sources = {kind: each for kind, each in KINDS.items() if kind not in skips}
+        self._health = Health(ready=True, kinds={kind: KindHealth() for kind in self._sources})
         self._errors: dict[Kind, ApiError] = {}  # the last of each kind that is not read yet
 
     async def run(self) -> Health:
@@ -37,7 +43,7 @@ class OneShot:
             watchdog.start_soon(self._fail_when_stalled, required_read)
             async with task_group() as optional:
                 async with task_group() as required:
-                    for kind, source in KINDS.items():
+                    for kind, source in self._sources.items():
                         (required if kind.required else optional).start_soon(self._read, source)
                     optional.start_soon(self._read_version)
                 required_read.set()
@@ -52,7 +58,7 @@ class OneShot:
             health.set_forbidden(kind, forbidden)
             if forbidden:
                 del health.kinds[kind]
-        self._store.set_unread(frozenset(health.unread))
+        self._store.set_unread(self._skips.union(health.unread))
         return health
 
     async def _read(self, source: SourceKind) -> None:

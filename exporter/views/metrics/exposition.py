@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache, partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import structlog
-from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client import Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 from prometheus_client.samples import Sample
 from prometheus_client.utils import floatToGoString
@@ -52,10 +51,12 @@ def queue_series(
 ) -> QueueSeries | None:
     if (totals := queue_totals(report, checkpoint)) is None:
         return None
-    registry, failures = CollectorRegistry(), list[tuple[Family[Any], Exception]]()
-    for family in QUEUE_FAMILIES:
-        registry.register(_FamilyCollector(family, lambda: totals, lambda *e: failures.append(e)))
-    return QueueSeries(totals, generate_latest(registry), failures)
+    failures: list[tuple[Family[Any], Exception]] = []
+    text = b"".join(
+        _FamilyText(family).of(lambda: totals, lambda *e: failures.append(e))
+        for family in QUEUE_FAMILIES
+    )
+    return QueueSeries(totals, text, failures)
 
 
 class Exposition:
@@ -63,6 +64,7 @@ class Exposition:
 
     def __init__(self) -> None:
         self._nodes: _NodeText | None = None
+        self._texts: dict[str, _FamilyText] = {}
         self._process = ProcessCollector(registry=None)
         self.profiles = ProfileCounter()
         self._failures = 0
@@ -99,13 +101,14 @@ class Exposition:
             (families.HEALTH_FAMILIES, lambda: (health, report)),
             ([families.FAMILY_ERRORS], lambda: self._failures),
         ]
-        registry = CollectorRegistry()
-        for members, source in groups:
-            for family in members:
-                registry.register(_FamilyCollector(family, source, self._failed))
-        registry.register(self._process)
-        collected = generate_latest(registry)
-        return b"".join([*parts, collected])
+        collected = [self._text(each, source) for members, source in groups for each in members]
+        return b"".join([*parts, *collected, generate_latest(self._process)])
+
+    def _text(self, family: Family[Any], source: Callable[[], Any]) -> bytes:
+        known = self._texts.get(family.name)
+        if known is None or known.family is not family:
+            known = self._texts[family.name] = _FamilyText(family)
+        return known.of(source, self._failed)
 
     def _add_queues(
         self, known: Dated[QueueSeries | None] | None, parts: list[bytes]
@@ -136,26 +139,33 @@ def render_once(report: Report, health: Health) -> bytes:
     )
 
 
-class _FamilyCollector(Collector):
-    def __init__(self, family: Family[Any], source: Callable[[], Any], failed: Failed) -> None:
-        self._family = family
-        self._source = source
-        self._failed = failed
+class _FamilyText(Collector):
+    """One family, which the library writes again only when its samples differ."""
+
+    def __init__(self, family: Family[Any]) -> None:
+        self.family = family
+        self._samples: list[families.Sample] = []
+        self._text = b""
+
+    def of(self, source: Callable[[], Any], failed: Failed) -> bytes:
+        try:
+            samples = [each for each in self.family.samples(source()) if each[1] is not None]
+            if samples != self._samples:
+                self._samples = samples
+                self._text = generate_latest(self)
+        except Exception as error:
+            self._samples, self._text = [], b""
+            failed(self.family, error)
+        return self._text
 
     def collect(self) -> Iterator[Metric]:
-        family = self._family
+        family = self.family
         name, label_names = PREFIX + family.name, family.labels.split()
         metric = Metric(name.removesuffix("_total"), family.help, family.type)
-        try:
-            samples = [each for each in family.samples(self._source()) if each[1] is not None]
-            # A label that cannot be written must fail here, where it costs one family.
-            "".join(chain.from_iterable(labels for labels, _ in samples)).encode()
-            metric.samples = [
-                Sample(name, dict(zip(label_names, labels, strict=True)), float(value or 0))
-                for labels, value in samples
-            ]
-        except Exception as error:
-            self._failed(family, error)
+        metric.samples = [
+            Sample(name, dict(zip(label_names, labels, strict=True)), float(value or 0))
+            for labels, value in self._samples
+        ]
         if metric.samples:
             yield metric
 

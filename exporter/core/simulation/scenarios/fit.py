@@ -12,6 +12,7 @@ from exporter.core.model.settings import Profile
 from exporter.core.model.sums import adjust
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.admission.quota import Admitted, Quotas
+from exporter.core.simulation.autoscalers.prospects import Autoscalers
 from exporter.core.simulation.bounds.batches import Batch, batches_of, by_groups, largest
 from exporter.core.simulation.bounds.certainty import Certainty
 from exporter.core.simulation.bounds.copies.counting import Count, count_copies
@@ -83,7 +84,8 @@ class PreparedProfile:
         same = resolved == self._resolved and self._read_from(fork) == self._records
         return same and not any(each.is_outdated(fork) for pod in self.pods for each in pod.filters)
 
-    def count(self, fork: Fork) -> FitLine:
+    def count(self, fork: Fork, autoscalers: Autoscalers | None = None) -> FitLine:
+        """`autoscalers` are those of a like fork, and know the new nodes of other profiles."""
         workload = self._workload
         most, least, tightest = self._count(fork, self.pods)
         causes = [*workload.unmodelled, *(cause for each in tightest for cause in each.unmodelled)]
@@ -125,12 +127,14 @@ class PreparedProfile:
             _most_first(tightest[0].limited_nodes),
             tuple(dict.fromkeys(map(str, causes))),
             self._resolved.missing_classes,
-            *self._after_scale_up(fork, most),
+            *self._after_scale_up(fork, autoscalers or Autoscalers(fork), most),
             self._resolved.assumes,
         )
 
-    def _after_scale_up(self, fork: Fork, now: int) -> tuple[int | None, tuple[str, ...]]:
-        pools, nodes = new_room(fork, self.pods)
+    def _after_scale_up(
+        self, fork: Fork, autoscalers: Autoscalers, now: int
+    ) -> tuple[int | None, tuple[str, ...]]:
+        pools, nodes = new_room(fork, autoscalers, self.pods)
         if not nodes:
             return None if nodes is None else now, pools
         pod, workload = self.pods[0], self._workload
@@ -298,15 +302,21 @@ class ProfileCounter:
         self._fits: dict[str, PreparedProfile] = {}
 
     def count(self, report: Report) -> dict[str, FitLine]:
-        lines = {name: fit.count(fork) for name, fit, fork in self._prepared(report)}
+        lines, shared = {}, None
+        for profile, fit, fork in self._prepared(report):
+            if profile.records:  # which may change what a pool adds
+                lines[profile.name] = fit.count(fork)
+            else:
+                shared = shared or Autoscalers(fork)
+                lines[profile.name] = fit.count(fork, shared)
         if self._fork:
             self._fork.drop_unused()
         return lines
 
     def on_node(self, report: Report, node: str) -> dict[str, NodeFit]:
-        return {name: fit.on_node(fork, node) for name, fit, fork in self._prepared(report)}
+        return {each.name: fit.on_node(fork, node) for each, fit, fork in self._prepared(report)}
 
-    def _prepared(self, report: Report) -> Iterator[tuple[str, PreparedProfile, Fork]]:
+    def _prepared(self, report: Report) -> Iterator[tuple[Profile, PreparedProfile, Fork]]:
         if self._fork and self._fork.settings is not report.settings:
             self._fork, self._fits = None, {}
         if not report.settings.profiles:
@@ -319,4 +329,4 @@ class ProfileCounter:
                 fit = self._fits.get(profile.name)
                 if fit is None or not fit.serves(fork, resolved):
                     fit = self._fits[profile.name] = PreparedProfile(fork, profile, resolved)
-                yield profile.name, fit, fork
+                yield profile, fit, fork

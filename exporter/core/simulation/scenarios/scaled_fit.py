@@ -18,8 +18,7 @@ class NewRoom(NamedTuple):
     nodes: list[tuple[Candidate, int]] | None  # None if unbounded or unknown
 
 
-def new_room(fork: Fork, pods: Sequence[PreparedPod]) -> NewRoom:
-    autoscalers = Autoscalers(fork)
+def new_room(fork: Fork, autoscalers: Autoscalers, pods: Sequence[PreparedPod]) -> NewRoom:
     if not autoscalers.scalers:
         return NewRoom((), None)
     hopes = [each for pod in pods for each in autoscalers.prospects(fork, pod) if each.is_hopeful]
