@@ -40,6 +40,8 @@ def test_a_snapshot_gives_the_same_record(tmp_path, source):
     item |= {"apiVersion": source.api_versions[-1], "kind": source.object_kind}
     namespace, name = source.only or ("team", "full")
     item["metadata"] |= {"namespace": namespace, "name": name}
+    if source.switch == "workloads":  # one that is being deleted has no record
+        del item["metadata"]["deletionTimestamp"]
     dump = save(tmp_path / "dump", [node("a"), item])
 
     def record(path):
