@@ -53,18 +53,26 @@ class PodMatcher:
         covers = cache(self._covers) if self._is_wide else None
         return self._per_node("selected", lambda node: len(self._on(node, covers)) or None).by_node
 
-    def pods(self) -> Iterator[tuple[str, str, Pod]]:
-        """The bound ones, each after its node's name and its key."""
+    def pods(self) -> Iterator[tuple[str, Pod]]:
+        """The bound ones, with their keys."""
         for name in list(self.pods_by_node()):
             pods = self.fork.node(name).pods.items()
-            yield from ((name, key, pod) for key, pod in pods if self.selects(pod))
+            yield from ((key, pod) for key, pod in pods if self.selects(pod))
+
+    def live_pods_by_node(self) -> Mapping[str, int]:
+        """Without the terminating ones."""
+        covers = cache(self._covers) if self._is_wide else None
+        return self._per_node("live", lambda node: self._live_on(node, covers) or None).by_node
+
+    def _live_on(self, node: SimulatedNode, covers: Callable[[str], bool] | None) -> int:
+        return sum([not pod.terminating for pod in self._on(node, covers)])
 
     def live_pods_by_domain(self, domains: NodeValues[str], of: Hashable) -> dict[str, int]:
         """Without the terminating ones. `of` is the key under which `domains` is kept."""
         covers = cache(self._covers) if self._is_wide else None
 
         def on(node: SimulatedNode) -> tuple[str, int] | None:
-            pods = sum([not pod.terminating for pod in self._on(node, covers)])
+            pods = self._live_on(node, covers)
             domain = domains.by_node.get(node.name)
             return _shared(domain, pods) if pods and domain is not None else None
 

@@ -235,7 +235,7 @@ def running_pods(fork: Fork, workload: Workload) -> dict[str, Pod]:
     if not workload.selector:
         return {}
     matcher = PodMatcher(fork, workload.namespace, (AffinityTerm(workload.selector, ""),))
-    pods = [(key, pod) for _, key, pod in matcher.pods()]
+    pods = list(matcher.pods())
     pods += ((key, pod) for key, pod in pending.items() if matcher.selects(pod))
     # A controller leaves alone the pods of another kind that its selector happens to match.
     return {key: pod for key, pod in pods if _may_own(workload, pod)}

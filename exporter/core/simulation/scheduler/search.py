@@ -91,7 +91,7 @@ class Search:
         template, rules = self.pod.template, self.pod.template.constraints
         if rules.affinity or len(self.counts) > len(self._own_rules):
             return True
-        counted = (pod for each in self._own_rules for _, _, pod in each.pods())
+        counted = (pod for each in self._own_rules for _, pod in each.pods())
         return any(pod.priority < template.outranks for pod in counted)
 
     @cached_property

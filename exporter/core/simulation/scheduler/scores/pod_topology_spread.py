@@ -35,6 +35,10 @@ class PodTopologySpread(ScorePlugin):
                 for key, max_skew in _DEFAULT_MAX_SKEWS.items()
             )
         self._pods: list[Counter[str]] = [Counter() for _ in self._constraints]  # by domain or node
+        self._by_key = [
+            (each.topology_key, pods)
+            for each, pods in zip(self._constraints, self._pods, strict=True)
+        ]
         self._positions: dict[_Position, int] = {}  # numbered, which makes them quick to count
         self._numbers = Computed(self._number_of_position)
         by_selector: dict[PodSelector, list[int]] = {}
@@ -46,13 +50,13 @@ class PodTopologySpread(ScorePlugin):
             for selector, indexes in by_selector.items()
         ]
         for matcher, indexes in self._matchers:
-            for node, _, selected in matcher.pods():
-                self._count(indexes, node, selected, 1)
+            for node, pods in matcher.live_pods_by_node().items():
+                self._count(indexes, node, pods)
 
     def add_pod(self, node: str, pod: Pod, sign: int) -> None:
         for matcher, indexes in self._matchers:
-            if matcher.selects(pod):
-                self._count(indexes, node, pod, sign)
+            if matcher.selects(pod) and not pod.terminating:
+                self._count(indexes, node, sign)
 
     def scores(self, nodes: Sequence[str]) -> list[int] | int:
         if not self._constraints:
@@ -83,27 +87,24 @@ class PodTopologySpread(ScorePlugin):
 
     def _number_of_position(self, name: str) -> int:
         labels = self._fork.node(name).node.labels
-        keys = [each.topology_key for each in self._constraints]
         position = tuple(
             [
                 pods.get(name, 0) if key == _HOSTNAME and key in labels else labels.get(key)
-                for key, pods in zip(keys, self._pods, strict=True)
+                for key, pods in self._by_key
             ]
         )
         return self._positions.setdefault(position, len(self._positions))
 
-    def _count(self, indexes: list[int], name: str, pod: Pod, sign: int) -> None:
-        if pod.terminating:
-            return
+    def _count(self, indexes: list[int], name: str, pods: int) -> None:
         node, placement = self._fork.node(name).node, self._placement
         for index in indexes:
             constraint = self._constraints[index]
             if constraint.topology_key == _HOSTNAME:
-                self._pods[index][name] += sign
+                self._pods[index][name] += pods
                 self._numbers.pop(name, None)
             elif (
                 self._required_keys <= node.labels.keys()
                 and (not constraint.honors_affinity or placement.selects(name, node.labels))
                 and (not constraint.honors_taints or tolerated(node.taints, placement.tolerations))
             ):
-                self._pods[index][node.labels.get(constraint.topology_key, "")] += sign
+                self._pods[index][node.labels.get(constraint.topology_key, "")] += pods
