@@ -27,9 +27,9 @@ BUILT_IN = [
     "configmaps",
     "horizontalpodautoscalers",
 ]
-GATED = ["devicetaintrules"]  # 1.34 serves them only behind a feature gate
+GATED = ["devicetaintrules", "podgroups.scheduling.k8s.io"]  # 1.34 does not serve them by default
 KUEUE = ["clusterqueues", "cohorts", "localqueues", "resourceflavors", "topologies"]
 KUEUE += ["workloads.kueue.x-k8s.io"]
-POD_GROUPS = [f"podgroups.scheduling.{group}" for group in ("k8s.io", "volcano.sh", "run.ai")]
+POD_GROUPS = [f"podgroups.scheduling.{group}" for group in ("volcano.sh", "run.ai")]
 CUSTOM = ["nodepools", "nodeclaims", "bindrequests", "gpuclasses", "scaledobjects"]
 CUSTOM += KUEUE + POD_GROUPS

@@ -21,7 +21,6 @@ _DEFINITIONS = (
     (V1BETA2, "ResourceFlavor", "resourceflavors", "Cluster"),
     (V1BETA2, "Topology", "topologies", "Cluster"),
     (V1BETA2, "Workload", "workloads", "Namespaced"),
-    ("scheduling.k8s.io/v1alpha2", "PodGroup", "podgroups", "Namespaced"),
     ("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", "Namespaced"),
     ("scheduling.run.ai/v2alpha2", "PodGroup", "podgroups", "Namespaced"),
 )
@@ -30,9 +29,7 @@ _DEFINITIONS = (
 def install_definitions(api):
     """Stand-ins that take any fields."""
     for version, kind, plural, scope in _DEFINITIONS:
-        stand_in = definition(version, kind, plural, scope)
-        stand_in["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, a test"}
-        api.create(stand_in)
+        api.create(definition(version, kind, plural, scope))
     for version, kind, *_ in _DEFINITIONS:
         api.list(version, kind)  # waits until it is served
 
