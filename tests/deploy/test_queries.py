@@ -77,8 +77,8 @@ def prometheus(demo, exposition, tmp_path_factory):
 
 
 def is_empty_in_the_demo(target):
-    """Its pods that wait for GPUs have the other four reasons."""
-    no_gpus = r'pending_gpus\{[^}]*reason="(constraint|no_node|fits)"'
+    """Its pods that wait for GPUs have the other reasons."""
+    no_gpus = r'pending_gpus\{[^}]*reason="(constraint|no_node|fits|gang)"'
     return re.search(no_gpus, target["expr"]) is not None
 
 
