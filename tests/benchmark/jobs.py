@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from random import Random
+from unittest.mock import patch
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.workloads import Release
@@ -99,7 +100,9 @@ def lose_a_zone_with_spread(nodes: int) -> Job:
 
 
 def roll(nodes: int) -> Job:
-    return _checking(cluster(nodes).inventory.report(), [], roll=(HOSTNAME,))
+    """Played once at either size. Else only the smaller one would have its 20 replays."""
+    once = patch("exporter.core.simulation.scenarios.check.MOST_REPLAYED_PODS", 0)
+    return once(_checking(cluster(nodes).inventory.report(), [], roll=(HOSTNAME,)))
 
 
 def replays(nodes: int) -> Job:
@@ -139,7 +142,7 @@ JOBS = {
     "drain a zone": drain_a_zone,
     "lose a zone": lose_a_zone,
     "the same, where a third have a zone spread": lose_a_zone_with_spread,
-    "roll every node": roll,
+    "roll every node, without replays": roll,
     "20 replays of a pod for each node": replays,
     "the loss of each node": lose_each_node,
     "`show spare`": show_spare,

@@ -7,6 +7,7 @@ from random import Random
 from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.workloads import Release
 from exporter.core.simulation.bounds.headroom import Headroom
+from exporter.core.simulation.cluster.attachments import users_of
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.cluster.node_changes import add_node, cordon, template_like
@@ -17,6 +18,7 @@ from exporter.core.simulation.scenarios.changes import Changes
 from exporter.core.simulation.scenarios.check import Check
 from exporter.core.simulation.scenarios.disruptions.plain_outages import PlainOutages
 from exporter.core.simulation.scheduler import scheduling
+from exporter.core.simulation.scheduler.filters.volume_restrictions import claim_users
 from exporter.core.simulation.scheduler.search import Search
 from exporter.queries.check import check
 from exporter.queries.losses import losses
@@ -162,3 +164,10 @@ def test_a_huge_maybe_is_played_once_and_says_so(monkeypatch):
         "its size: with over 1 pods to place, it was not replayed",
     ]
     assert "too many pods to seek the least surge" in rounds(huge)[1]
+
+
+def test_the_two_rules_on_claims_keep_their_cached_users_apart():
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    fork = Fork(report_of([host("a"), running("db-0", "a", volumes=volumes)]))
+    assert claim_users(fork) == {"default/data": 1}
+    assert [key for _, key, _ in users_of(fork, {("default", "data")})] == ["default/db-0"]
