@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import time
 
 import pytest
 import yaml
@@ -25,7 +24,7 @@ ABOUT_THE_EXPORTER = PER_REPLICA | {
     "health: Watch restarts in an hour",
 }
 # The demo changes as it runs, so clusters are compared on one scrape of it, served again.
-# Each replica is named by what it serves. The demo itself is scraped with no cluster label.
+# Each replica is named by what it serves. One more is scraped with no cluster label.
 FLEET = {
     "single": ["same"],
     "pair": ["same", "same"],
@@ -48,14 +47,7 @@ def stale(exposition):
 
 
 @pytest.fixture(scope="module")
-def demo():
-    with serve("--demo", "--config", CONFIG) as server:
-        server.wait_until(lambda: server.settled().series("loss_domains"))
-        yield server
-
-
-@pytest.fixture(scope="module")
-def exposition(demo):
+def exposition():
     """The demo watches nothing, so the watch families come from an exporter that does."""
 
     def lines(server, of_watches):
@@ -63,16 +55,20 @@ def exposition(demo):
         return "".join(line for line in text if ("kube_inventory_watch_" in line) == of_watches)
 
     shared().reset()
-    with serve("--kubeconfig", shared().kubeconfig) as live:
+    with (
+        serve("--demo", "--config", CONFIG) as demo,
+        serve("--kubeconfig", shared().kubeconfig) as live,
+    ):
+        demo.wait_until(lambda: demo.settled().series("loss_domains"))
         return lines(demo, of_watches=False) + lines(live, of_watches=True)
 
 
 @pytest.fixture(scope="module")
-def prometheus(demo, exposition, tmp_path_factory):
+def prometheus(exposition, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     texts = {"same": exposition, "doubled": doubled(exposition), "stale": stale(exposition)}
     fleet = {cluster: [texts[name] for name in replicas] for cluster, replicas in FLEET.items()}
-    with scraping_texts(folder, fleet, [demo.address], [RULES]) as prometheus:
+    with scraping_texts(folder, fleet | {"": [exposition]}, [RULES]) as prometheus:
         yield prometheus
 
 
@@ -82,10 +78,10 @@ def is_empty_in_the_demo(target):
     return re.search(no_gpus, target["expr"]) is not None
 
 
-def answer(prometheus, expression, cluster, at):
+def answer(prometheus, expression, cluster):
     """The values by their labels, all of which must be of that cluster."""
     values = {}
-    for series in prometheus.get("query", query=expression, time=str(at))["result"]:
+    for series in prometheus.get("query", query=expression)["result"]:
         assert series["metric"].pop("cluster") == cluster
         values[frozenset(series["metric"].items())] = float(series["value"][1])
     return values
@@ -106,8 +102,7 @@ def test_rules_and_panels_name_only_what_is_exported(exposition, every_rule):
 
 
 def test_every_rule_evaluates(prometheus):
-    rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
-    assert {rule["health"] for rule in rules} == {"ok"}
+    assert {rule["health"] for rule in prometheus.rules} == {"ok"}
 
 
 @pytest.mark.parametrize("title", PANELS)
@@ -127,9 +122,8 @@ def test_a_panel_has_data_and_the_labels_that_it_shows(prometheus, title):
 
 @pytest.mark.parametrize("title", [title for title in PANELS if title not in PER_REPLICA])
 def test_a_panel_counts_each_cluster_once(prometheus, title):
-    now = time.time()
     for target in PANELS[title]["targets"]:
-        answers = {c: answer(prometheus, filled(target["expr"], cluster=c), c, now) for c in FLEET}
+        answers = {c: answer(prometheus, filled(target["expr"], cluster=c), c) for c in FLEET}
         if "topk" in target["expr"]:  # which of several equal nodes is shown is left open
             answers = {cluster: sorted(values.values()) for cluster, values in answers.items()}
         assert answers["single"] or is_empty_in_the_demo(target)
@@ -171,8 +165,7 @@ def test_each_variable_has_choices(prometheus, name):
 
 @pytest.mark.parametrize("record", RECORDED)
 def test_a_recording_rule_counts_each_cluster_once(prometheus, record):
-    now = time.time()
-    answers = {c: answer(prometheus, f'{record}{{cluster="{c}"}}', c, now) for c in FLEET}
+    answers = {c: answer(prometheus, f'{record}{{cluster="{c}"}}', c) for c in FLEET}
     assert any(answers["single"].values())
     assert answers["pair"] == answers["single"] == answers["half-stale"]
     factor = 1 if record.endswith("_fresh:group") else 2

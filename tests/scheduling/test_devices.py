@@ -375,7 +375,10 @@ def test_a_pending_pod_waits_for_its_claim():
     objects = [A, offered("a", parts(2)), *CLASSES, waiting("few"), waiting("many")]
     objects += new_claim("few-c0", ask(2)), new_claim("many-c0", ask(3))
     found = diagnoses(Fork(report_of(objects)))
-    assert found == {"default/few": ("fits", ()), "default/many": ("constraint", ())}
+    assert {key: (each.reason, each.unmodelled) for key, each in found.items()} == {
+        "default/few": ("fits", ()),
+        "default/many": ("constraint", ()),
+    }
 
 
 def test_like_pending_pods_are_judged_once_and_each_doubt_names_the_pods_own_claim():
@@ -387,7 +390,7 @@ def test_like_pending_pods_are_judged_once_and_each_doubt_names_the_pods_own_cla
         found = diagnoses(Fork(report_of(objects)))
     assert judge.call_count == 1
     for name in "w-0", "w-1":
-        reason, [cause] = found[f"default/{name}"]
+        reason, [cause], *_ = found[f"default/{name}"]
         assert reason == "fits"
         assert cause.startswith(f"CEL selector in resourceclaim {name}-c0:")
 

@@ -1,7 +1,9 @@
 """A real Prometheus on loopback."""
 
 import json
+import signal
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -32,6 +34,8 @@ class Prometheus:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._flags = flags
+        self.frozen_at: float | None = None
+        self.rules: list[dict[str, Any]] = []  # as they were then
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self.address}"
         config = {
@@ -59,8 +63,17 @@ class Prometheus:
     def __exit__(self, *_: object) -> None:
         self.process.kill()
 
+    def freeze(self, at: float) -> None:
+        """Stops scrapes and rules, and asks about that moment from now on."""
+        self.rules = [rule for group in self.get("rules")["groups"] for rule in group["rules"]]
+        self.frozen_at = at
+        (self._folder / "prometheus.yml").write_text("{}")
+        self.process.popen.send_signal(signal.SIGHUP)
+
     def get(self, endpoint: str, **fields: str) -> Any:
         """The `data` of an endpoint under /api/v1/, such as `alerts` or `query_range`."""
+        if self.frozen_at and endpoint == "query":
+            fields["time"] = str(self.frozen_at)
         reply = loopback.request("GET", f"{self.url}/api/v1/{endpoint}", fields=fields).json()
         if reply["status"] != "success":
             raise ValueError(f"{fields}: {reply['error']}")
@@ -89,13 +102,15 @@ class _QuietFiles(SimpleHTTPRequestHandler):
 def scraping_texts(
     folder: Path,
     fleet: Mapping[str, Sequence[str]],
-    addresses: Sequence[str] = (),
     rule_files: Sequence[Path] = (),
 ) -> Iterator[Prometheus]:
-    """Has scraped each cluster's replicas, which serve fixed texts, and `addresses` three times."""
+    """Is frozen at a moment when it had scraped each cluster's replicas, which serve fixed texts.
+
+    On a busy machine a scrape can time out, which would leave a later query without data.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietFiles, directory=folder)) as files:
         threading.Thread(target=files.serve_forever, daemon=True).start()
-        job = scrape_config(*addresses)
+        job = scrape_config()
         for cluster, replicas in fleet.items():
             for number, text in enumerate(replicas):
                 (folder / (name := f"{cluster}-{number}.txt")).write_text(text)
@@ -106,11 +121,17 @@ def scraping_texts(
                 }
                 target = f"127.0.0.1:{files.server_port}"
                 job["static_configs"].append({"targets": [target], "labels": labels})
-        targets = len(addresses) + sum(map(len, fleet.values()))
-        scraped_thrice = "count(count_over_time(kube_inventory_build_info[5m]) >= 3)"
+        targets = sum(map(len, fleet.values()))
+        steady = "count(min_over_time(up[4s]) == 1 and count_over_time(up[4s]) >= 3)"
+
+        def moment() -> float | bool:
+            at = time.time() - 1.5  # no scrape that began before it is still under way
+            found = prometheus.get("query", query=steady, time=str(at))["result"]
+            return [each["value"][1] for each in found] == [str(targets)] and at
+
         try:
             with Prometheus(folder, [job], rule_files, interval="1s") as prometheus:
-                eventually(lambda: prometheus.value(scraped_thrice) == targets)
+                prometheus.freeze(eventually(moment, interval=0.5))
                 yield prometheus
         finally:
             files.shutdown()
