@@ -82,14 +82,14 @@ def show(prometheus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("grafana")
 
     def show(title, cluster="demo"):
-        now, replies = time.time(), []
+        now, replies = prometheus.frozen_at, []
         for target in PANELS[title]["targets"]:
             query = filled(target["expr"], cluster=cluster)
             if target["range"]:
                 span = {"start": str(now - 60), "end": str(now), "step": "15"}
                 replies.append(prometheus.get("query_range", query=query, **span)["result"])
             else:
-                replies.append(prometheus.get("query", query=query, time=str(now))["result"])
+                replies.append(prometheus.get("query", query=query)["result"])
         return grafana.show(PANELS[title], replies)
 
     with chromium(folder) as browser:

@@ -31,3 +31,12 @@ def test_pods_that_keep_together_may_stay_in_the_two_zones_that_they_have():
     objects = [host(z + n, 1, z, labels={"pool": "p"}) for z in "ab" for n in "012"]
     objects += [running(f"web-{z}{n}", z + n, **rule) for z in "ab" for n in "01"]
     assert ask_check(objects, roll=("pool=p",)).verdict != "no"
+
+
+def test_a_roll_of_many_racks_gives_no_yes_to_pods_that_may_choose_a_small_one():
+    """The first to move may choose a rack with room for it alone, and strand the other."""
+    rule = {"affinity": beside(term("web", ZONE))}
+    rolled = [host(f"small{n}", 1, f"rack{n}", labels={"pool": "p"}) for n in range(30)]
+    objects = [*rolled, host("home", 2, "home", labels={"pool": "p"}), host("large", 8, "large")]
+    objects += [running(f"web-{n}", "home", **rule) for n in range(2)]
+    assert ask_check(objects, roll=("pool=p",)).verdict == "maybe"

@@ -235,7 +235,12 @@ class DisruptionCheck(Check):
         worst = list(self._roll.worst_rounds())
         # Where nodes are many, one proof without them all often spares the others. It would hide
         # a bad choice of domain from pods that follow each other.
-        follow = any(b.template.constraints.affinity or b.pod.spans_nodes for b in self.batches)
+        following = (
+            b for b in self.batches if b.template.constraints.affinity or b.pod.spans_nodes
+        )
+        follow = next(following, None)
+        if follow and not self._roll.tries_each_round:
+            return follow
         everyone = list(dict.fromkeys(chain(*worst)))
         if not follow and len(worst) > 2 and 10 * len(everyone) < len(self.disruption.rolled):
             worst = worst if self._variant(cordoned=everyone)._first_doubtful else []

@@ -37,6 +37,7 @@ class RollProof:
     ) -> None:
         self._departures, self._disruption = departures, departures.disruption
         self._start, self._fork = start, start.fork
+        self.tries_each_round = True  # `worst_rounds` may take many rounds as one
         self._batches, self._nodes, self._replacements = batches, nodes, nodes.replacements
 
     def worst_rounds(self) -> Iterator[Sequence[str]]:
@@ -52,7 +53,7 @@ class RollProof:
         names = list(self._largest(before_their_round, at_once, closed))
         at_once = min(at_once, len(names))
         if comb(len(names), at_once) > _MOST_CHOICES:
-            at_once = len(names)
+            at_once, self.tries_each_round = len(names), False
         return ([*closed, *each] for each in combinations(names, at_once))
 
     def _largest(self, fork: Fork, number: int, but: Sequence[str] = ()) -> Iterator[str]:
