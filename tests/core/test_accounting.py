@@ -77,7 +77,7 @@ def test_a_clamp_between_scrapes_is_counted_and_logged_on_entry_and_exit():
     found = model.metrics()
     assert by(found, "clamps_total", "reason") == {"overcommitted": 1}
     assert found.value("clamped_values") == 0
-    assert len(found.series("clamped_values")) == 7
+    assert len(found.series("clamped_values")) == 9
     place = {"reason": "overcommitted", "node": "a", "resource": "cpu"}
     assert model.logged("value clamped") == [place | {"removed": "2"}]
     assert model.logged("clamp ended") == [place]
