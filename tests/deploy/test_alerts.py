@@ -445,7 +445,7 @@ def test_keeps_quiet_on_a_near_miss(name, every_alert, tmp_path):
 
 
 def test_stale_figures_raise_nothing_but_the_stale_alert(every_alert, tmp_path):
-    everything = {'stale{kind="persistentvolumes"}': 1} | STALE
+    everything = {'stale{kind="persistentvolumes"}': 1, 'stale{kind="nodepools"}': 1} | STALE
     for name, case in CASES.items():
         if name not in ABOUT_THE_EXPORTER:
             everything |= case.fires_on
