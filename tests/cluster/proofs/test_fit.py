@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from exporter.core.simulation.scheduler.filters import framework, truncated_pods
+from exporter.core.simulation.scheduler.filters import claim_limits, framework, truncated_pods
 from tests.cluster.proofs.cases import RULES, Case, random_case
 from tests.cluster.proofs.oracle import (
     TIMEOUT,
@@ -207,7 +207,7 @@ def test_every_rule_decides_some_counts(answers):
         pytest.param(filters, prepare, id=prepare.__module__.rpartition(".")[2])
         for filters in ("ELIGIBILITY_FILTERS", "FILTERS")
         for prepare in getattr(framework, filters)
-        if prepare is not truncated_pods.prepare  # the scheduler has no such filter
+        if prepare not in (truncated_pods.prepare, claim_limits.prepare)  # not the scheduler's
     ],
 )
 def test_the_proof_fails_without_any_one_filter(answers, monkeypatch, filters, prepare):
