@@ -45,7 +45,6 @@ OFFLINE: list[Section] = [
     dumps.launch,
     dumps.pool,
     dumps.dumps,
-    dumps.spare,
     jobs.jobs,
     jobs.jobs_from_a_dump,
     queues.queues,

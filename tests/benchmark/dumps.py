@@ -113,19 +113,6 @@ def pool(run: Run) -> Iterator[Figure]:
         yield medians(label, "s", run.by_turns(read), goal="linear, net of the first")
 
 
-def spare(run: Run) -> Iterator[Figure]:
-    """The CPU of `show spare`, beyond that of reading the same dump."""
-    seconds = []
-    for nodes in (100, 1000):
-        path = run.scratch / "spare.json"
-        path.write_bytes(msgspec.json.encode(listing([*map(objects.slim, objects.cluster(nodes))])))
-        done = run.this.run("show", "spare", "--from", path, "-o", "json")
-        seconds.append(done.cpu - run.this.run("show", "storage", "--from", path).cpu)
-        yield Figure(f"spare nodes of {nodes}", "", len(json.loads(done.stdout)["nodes"]))
-        yield Figure(f"CPU of `show spare`, nodes: {nodes}", "s", seconds[-1], goal="10 s")
-    yield Figure("ten times the nodes", "x", seconds[1] / seconds[0], goal="12 x")
-
-
 def write_slim(folder: Path, nodes: int) -> None:
     """The cluster and its pending pods as dumps for a profiler, without the fields never read."""
     parts = {"dump": objects.cluster(nodes), "pending": objects.unbound(workloads.pending(nodes))}
