@@ -346,7 +346,7 @@ def _what_ifs(given: CheckParameters, changes: Changes) -> list[str]:
         "each autoscaler's maximum": given.at_max,
         f"a toleration of {', '.join(given.tolerate)}": given.tolerate,
         f"one {given.within} for each workload": given.within,
-        "force": given.force,
+        "that pods may be lost": given.force,
     }
     return [text for text, applies in (said | others).items() if applies]
 
