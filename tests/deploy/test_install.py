@@ -31,6 +31,7 @@ CUSTOM_KINDS = {
     "NodePool": ("nodepools", "karpenter.sh", "v1", "Cluster"),
     "NodeClaim": ("nodeclaims", "karpenter.sh", "v1", "Cluster"),
     "GPUClass": ("gpuclasses", "cozystack.io", "v1alpha1", "Cluster"),
+    "ScaledObject": ("scaledobjects", "keda.sh", "v1alpha1", "Namespaced"),
 }
 
 
