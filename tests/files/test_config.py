@@ -164,6 +164,7 @@ def term(fields):
         ("hardware: {zzz: 1}", "the keys here are gpuSku, numGpusPerNode"),
         ("profiles: [{nmae: p}]", "profiles[0]: unknown key 'nmae'; did you mean name?"),
         ("- a", "expected a mapping, found a list"),
+        ("lossExempt: [{namespace: ci-*}]", "lossExempt[0].namespace: must be lower-case letters"),
         ("excludeNodes: virtual-*", "excludeNodes: expected a list, found text"),
         ("hardware: {totalGpus: 0}", "hardware.totalGpus: 0 is not between 1 and"),
         ("hardware: {vramMb: 80Gi}", "hardware.vramMb: '80Gi' is not a whole number"),

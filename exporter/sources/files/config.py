@@ -20,7 +20,12 @@ from exporter.core.model.settings import (
     label_name,
 )
 from exporter.sources.files.config_pools import to_pool
-from exporter.sources.files.config_profiles import ProfileEntry, selector_of, to_profile
+from exporter.sources.files.config_profiles import (
+    ProfileEntry,
+    check_namespace,
+    selector_of,
+    to_profile,
+)
 from exporter.sources.formats.schema import (
     Closed,
     Flag,
@@ -64,6 +69,9 @@ class _Scheduler(Closed):
 class _LossExemption(Closed):
     namespace: Name | None = None
     selector: Name | None = None
+
+    def __post_init__(self) -> None:
+        check_namespace(self.namespace)
 
 
 class _Admission(Closed):

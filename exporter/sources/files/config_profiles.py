@@ -47,7 +47,7 @@ class _Gpus(Closed):
             checks.check_resource(self.name, "name")
 
 
-def _check_namespace(name: str | None) -> None:
+def check_namespace(name: str | None) -> None:
     """No quota or pod could be in such a namespace, so the slip would not show."""
     if name and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
         raise FieldError("must be lower-case letters, digits and hyphens", "namespace")
@@ -58,7 +58,7 @@ class _Like(Closed):
     selector: Name
 
     def __post_init__(self) -> None:
-        _check_namespace(self.namespace)
+        check_namespace(self.namespace)
 
 
 class ProfileEntry(Closed):
@@ -78,7 +78,7 @@ class ProfileEntry(Closed):
     min_replicas: Count | None = None
 
     def __post_init__(self) -> None:
-        _check_namespace(self.namespace)
+        check_namespace(self.namespace)
 
 
 def to_profile(entry: ProfileEntry, place: Document, folder: Path, settings: Settings) -> Profile:
