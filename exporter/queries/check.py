@@ -322,6 +322,8 @@ def _ask(context: Context, given: CheckParameters) -> ReleaseCheck:
     )
     if not (context.manifests or changes.without or changes.outage or changes.roll):
         raise InputError("check needs a manifest (-f), or nodes (--without, --outage or --roll)")
+    if given.at_max and not context.manifests:
+        raise InputError("--at-max counts the workloads of a manifest, so it needs -f")
     release = release_of(context, given) if context.manifests else Release()
     if context.manifests and not release.workloads:
         context.warn(Notice("warning", "the input holds no workload"))

@@ -123,6 +123,10 @@ class Quotas(Watcher):
         else:
             quotas = fork.index(_quotas_by_namespace, Kind.RESOURCE_QUOTAS).get(namespace, {})
             uses = [QuotaUse(fork, name, each, _used(fork, each)) for name, each in quotas.items()]
+            for use in uses:  # no status counts the pods that come with an added node
+                for pod in (p for n in fork.changed.values() if n.added for p in n.pods.values()):
+                    if pod.namespace == namespace:
+                        use.add(_usage(fork, use.quota, as_it_is(pod)), 1)
         self._uses[namespace] = uses
         if uses:
             self._adjust(namespace)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from exporter.core.model.errors import InputError
+from exporter.core.model.owners import AUTOSCALERS, WATCHED_WORKLOADS, Autoscaler, WorkloadObject
 from exporter.core.model.printable import some_of
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import Change, Release, Workload
@@ -16,9 +17,10 @@ from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.changes import add_like
 from exporter.core.simulation.scenarios.check import Check, Verdict
 from exporter.core.simulation.scenarios.comparison import compared, rolled_back
-from exporter.core.simulation.scenarios.disruptions.check import check_of
+from exporter.core.simulation.scenarios.disruptions.check import check_before_pods_leave, check_of
 from exporter.core.simulation.scenarios.disruptions.disruption import Disruption
 from exporter.core.simulation.scenarios.hooks import before_the_rest, operation_of, runs
+from exporter.core.simulation.scheduler.owners import PodOwner, workload_of
 
 MAX_PODS = 150_000  # as many as the largest supported cluster has
 
@@ -27,14 +29,27 @@ def check_steps(
     fork: Fork, release: Release, disruption: Disruption, within: str, at_max: bool = False
 ) -> list[Check]:
     """One for the workloads that need room at the same time. The first has all that are no hook."""
-    workloads = [compared(fork, each, at_max) for each in release.workloads]
+    given = (*release.workloads, *_only_autoscaled(fork, release))
+    workloads = [compared(fork, each, at_max) for each in given]
     workloads = within_object_quotas(fork, workloads, release.objects)
     pods = sum(each.replicas * each.pods_per_replica for each in workloads)
     if pods > MAX_PODS:
         raise InputError(f"the input makes {pods:,} pods, past the limit of {MAX_PODS:,}")
     rest = [each for each in workloads if not each.hooks]
-    operation, baseline = operation_of(fork, rest), Baseline(fork)
+    stated = [each for each in workloads[: len(release.workloads)] if not each.hooks]
+    operation, baseline = operation_of(fork, stated), Baseline(fork)
     early = cache(lambda: Baseline(fork.with_only(release.early_records)))
+
+    @cache
+    def fails_without_release() -> bool:
+        alone = check_of(early(), [], disruption, "") if disruption.nodes else None
+        return alone is not None and alone.verdict is Verdict.NO
+
+    def ahead(start: Baseline, together: list[Workload]) -> Check:
+        """The release may mend a drain, so only the first step can make that a `no`."""
+        if fails_without_release():
+            return check_before_pods_leave(start, together, disruption, within)
+        return step(start, together)
 
     def step(start: Baseline, together: list[Workload]) -> Check:
         """No `no` rests on a manifest not being a rollback."""
@@ -46,15 +61,16 @@ def check_steps(
         return found
 
     def with_hook(hook: Workload, when: str, beside: list[Workload]) -> Check:
+        checked = step if when == "post" else ahead
         if not runs(hook, when, operation):  # unless Argo CD applies it, which runs it every time
-            found = step(baseline, [*beside, hook])
-            if found.is_yes or found.verdict is step(baseline, beside).verdict:
+            found = checked(baseline, [*beside, hook])
+            if found.is_yes or found.verdict is checked(baseline, beside).verdict:
                 return found
             doubt = replace(hook, replicas=0).marked(Unmodelled.HOOK.of(hook.title))
-            return step(baseline, [*beside, doubt])
+            return checked(baseline, [*beside, doubt])
         if when == "post":
             return step(baseline, [*beside, hook])
-        return step(early(), [before_the_rest(early().fork, hook, operation)])
+        return ahead(early(), [before_the_rest(early().fork, hook, operation)])
 
     def hooks(when: str) -> list[Workload]:
         return [each for each in workloads if any(e.startswith(when) for e in each.hooks)]
@@ -62,6 +78,20 @@ def check_steps(
     after = [with_hook(each, "post", rest) for each in hooks("post")]
     before = [with_hook(each, "pre", []) for each in hooks("pre")]
     return [*(after or [step(baseline, rest)]), *before]
+
+
+def _only_autoscaled(fork: Fork, release: Release) -> Iterator[Workload]:
+    """Those of the cluster for which the release has an autoscaler, and no manifest."""
+    records = (each for kind in AUTOSCALERS for each in release.records.get(kind, {}).values())
+    targets = {each.target for each in records if isinstance(each, Autoscaler)}
+    targets -= {(each.namespace, each.kind, each.name) for each in release.workloads}
+    for namespace, kind, name in sorted(targets):
+        key, watched = f"{namespace}/{name}", WATCHED_WORKLOADS.get(kind)
+        record = fork.records(watched).get(key) if watched else None
+        if isinstance(record, WorkloadObject) and (
+            workload := workload_of(fork, PodOwner(kind, key, record))
+        ):
+            yield replace(workload, states_replicas=False, digest=record.digest)
 
 
 def assumed_changes(steps: Sequence[Check]) -> Iterator[str]:

@@ -105,6 +105,7 @@ class Scheduler(Queue):
         self._newest: list[str] = []  # the added nodes, the last first, once nodes have changed
         self._changes: list[PodChange] = []
         self._domains: dict[TopologyGroup, tuple[list[str], dict[PreparedPod, Counter[str]]]] = {}
+        self._values: dict[TopologyGroup, str] = {}  # of its domain's label
         self._waiting_in: dict[TopologyGroup, list[SimulatedPod]] = {}
 
     def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
@@ -121,6 +122,9 @@ class Scheduler(Queue):
         super().nodes_changed()
         fork = self.cluster.fork
         self._replicas.clear()
+        for group, (before, planned) in self._domains.items():  # a roll replaces a domain's nodes
+            nodes = fork.nodes_by_domain(group.label).get(self._values[group], [])
+            self._domains[group] = nodes, planned if all(map(fork.has_node, before)) else {}
         self._newest = list(filterfalse(fork.report.nodes.__contains__, reversed(fork.changed)))
 
     def schedule(self, pod: SimulatedPod) -> bool:
@@ -138,6 +142,7 @@ class Scheduler(Queue):
             if not (found := choose_domain(self.cluster.fork, group.label, pods)):
                 return False
             self._domains[group] = found
+            self._values[group] = self.cluster.fork.node(found[0][0]).node.labels[group.label]
         nodes, planned = self._domains[group]
         for each in self._waiting_in.pop(group, [pod]):
             if each.state is PodState.PENDING:

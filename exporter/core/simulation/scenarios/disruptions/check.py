@@ -11,9 +11,13 @@ from itertools import chain
 from typing import cast
 
 from exporter.core.model.printable import NAMES_SHOWN, some_of
-from exporter.core.model.records import PodField
-from exporter.core.model.workloads import Workload
+from exporter.core.model.records import Kind, PodField
+from exporter.core.model.volumes import VolumeClaim
+from exporter.core.model.workloads import PodTemplate, Workload
+from exporter.core.simulation.admission.quota import existing
 from exporter.core.simulation.bounds.batches import Batch, largest
+from exporter.core.simulation.cluster.node_changes import template_like
+from exporter.core.simulation.cluster.state import Cluster
 from exporter.core.simulation.cluster.workloads import WorkloadName, workload_name
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios.baseline import Baseline
@@ -25,7 +29,7 @@ from exporter.core.simulation.scenarios.disruptions.fates import Displaced, Fate
 from exporter.core.simulation.scenarios.disruptions.nodes import Nodes
 from exporter.core.simulation.scenarios.disruptions.roll_proof import RollProof
 from exporter.core.simulation.scenarios.disruptions.run import DisruptionRun
-from exporter.core.simulation.scenarios.start import Start
+from exporter.core.simulation.scenarios.start import Evicted, Start
 
 
 def check_of(
@@ -34,6 +38,17 @@ def check_of(
     if disruption.nodes:
         return DisruptionCheck(baseline, disruption, workloads, within)
     return Check(baseline, workloads, within=within)
+
+
+def check_before_pods_leave(
+    baseline: Baseline, workloads: Sequence[Workload], disruption: Disruption, within: str
+) -> Check:
+    nodes = Nodes(Departures(baseline, disruption), workloads)
+
+    def close(cluster: Cluster) -> Evicted:
+        return nodes.at_beginning(cluster)._replace(to_replace={})
+
+    return Check(baseline, workloads, close, within)
 
 
 class DisruptionCheck(Check):
@@ -209,8 +224,42 @@ class DisruptionCheck(Check):
             ("StatefulSet pods that are not Ready, for which these wait", departures.out_of_turn),
             ("scoring, as these tolerate the cordon", departures.returning),
             ("whether these may be evicted", {} if self.disruption.force else departures.protected),
+            ("whether the roll reaches these once they run", self._hurt_by_a_roll()),
+            ("quota, of which the surge nodes' DaemonSets take some, in", self._short_of_quota()),
         ):
             found += [f"{what}: {some_of(list(keys))}"] if keys else []
+        return found
+
+    def _short_of_quota(self) -> dict[str, None]:
+        """The namespaces that may refuse a pod while the surge nodes have theirs."""
+        baseline, extra = self.start.baseline, dict[str, list[tuple[PodTemplate, int]]]()
+        for name, nodes in Counter(self._nodes.surge_like).items():
+            for pod in template_like(baseline.fork, name).pods.values():
+                extra.setdefault(pod.namespace, []).append((existing(pod), nodes))
+        found: dict[str, None] = {}
+        for namespace, pods in extra.items():
+            batches = [each for each in self.batches if each.workload.namespace == namespace]
+            new = [(each.template, each.count) for each in batches if each.workload.pod_sets]
+            admitted = baseline.quotas.admits(namespace, [*pods, *new]) if batches else None
+            if admitted and not admitted.times:
+                found[namespace] = None
+        return found
+
+    def _hurt_by_a_roll(self) -> dict[str, None]:
+        """The proofs take the release's new pods to move freely, as often as they must."""
+        found: dict[str, None] = {}
+        for batch in self.batches if self.disruption.rolled else ():
+            workload, limit = batch.workload, batch.workload.backoff_limit
+            if workload.hooks or not (batch.count and workload.pod_sets):
+                continue
+            fails = limit is not None and batch.count * self.disruption.rounds > limit
+            lost = (workload.kind == "Pod" or fails) and not self.disruption.force
+            keeps_claims = any(each.claim_names for each in workload.pod_sets)
+            mounted = (f"{workload.namespace}/{name}" for name in batch.template.volume_claims)
+            found_claims = map(self.start.fork.records(Kind.VOLUME_CLAIMS).get, mounted)
+            unbound = any(isinstance(c, VolumeClaim) and not c.volume for c in found_claims)
+            if lost or unbound or batch.groups or (keeps_claims and batch.template.new_volumes):
+                found[workload.title] = None
         return found
 
     def _variant(self, *, fenced: bool = False, cordoned: Sequence[str] = ()) -> Check:
