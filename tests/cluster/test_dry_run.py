@@ -101,7 +101,7 @@ def test_a_sidecar_is_counted_and_nothing_is_changed(one_node, reviews):
         "tty": True,
         "readinessProbe": {"httpGet": {"port": 8080}, "periodSeconds": 5},
     }
-    before = one_node.await_idle()
+    before = one_node.stored()
     answer = ask(one_node, web, flags=["--log-level", "debug"])
     assert (told(answer), answer["unplaced"], answer["assumes"]) == (("no", "dry_run"), 1, [])
     fitted = ask(one_node, web, command="fit")
@@ -111,7 +111,7 @@ def test_a_sidecar_is_counted_and_nothing_is_changed(one_node, reviews):
         "dry_run",
     )
     assert [each["dryRun"] for each in reviews] == [True, True]
-    assert not one_node.api.list("v1", "Pod") and one_node.api.revision() == before
+    assert before and one_node.stored() == before
 
 
 def test_only_the_command_line_posts_and_only_unless_told_not_to(one_node, reviews):

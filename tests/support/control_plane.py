@@ -312,17 +312,24 @@ class ControlPlane:
 
         A controller may make a pod before it learns that the owner has gone, hence the loop.
         """
-        everything = {"key": b"/registry/", "range_end": b"/registry0"}
-        query = {name: base64.b64encode(key).decode() for name, key in everything.items()}
-        query |= {"keys_only": True, "min_create_revision": self._first_revision}
-        while keys := [
-            each["key"]
-            for each in self._etcd("range", query).get("kvs", [])
-            if not _OWN_KEYS.fullmatch(base64.b64decode(each["key"]))
-        ]:
+        while keys := self.stored():
             self._etcd("txn", {"success": [{"request_delete_range": {"key": key}} for key in keys]})
             self.await_idle(*clients)
         self.api.created_kinds.clear()
+
+    def stored(self) -> dict[str, str]:
+        """The etcd keys made since the start, each with the revision of its last write.
+
+        Without the API server's own: it renews its lease every ten seconds.
+        """
+        everything = {"key": b"/registry/", "range_end": b"/registry0"}
+        query = {name: base64.b64encode(key).decode() for name, key in everything.items()}
+        query |= {"keys_only": True, "min_create_revision": self._first_revision}
+        return {
+            each["key"]: each["mod_revision"]
+            for each in self._etcd("range", query).get("kvs", [])
+            if not _OWN_KEYS.fullmatch(base64.b64decode(each["key"]))
+        }
 
     def await_idle(self, *clients: Thread) -> str:
         """Waits until every cache has seen every write, and nobody reacts. Returns the revision.
