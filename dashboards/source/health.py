@@ -16,7 +16,7 @@ from dashboards.source.panels import (
     graph,
     listing,
 )
-from dashboards.source.queries import GPU_KINDS, SCOPE, aggregate, fresh, load, series
+from dashboards.source.queries import GPU_KINDS, SCOPE, aggregate, fresh, load, or_zero, series
 
 
 def build() -> Dashboard:
@@ -35,8 +35,9 @@ def _glance() -> list[Panel]:
         figure(
             "Healthy replicas",
             "Replicas that have synced every kind and hold nothing stale.",
-            aggregate("count", "", fresh(series("build_info"), ".+"))
-            + f" or 0 * {aggregate('group', '', series('build_info'))}",
+            or_zero(
+                aggregate("count", "", fresh(series("build_info"), ".+")), series("build_info")
+            ),
             colours=BAD_AT_ZERO,
             width=3,
         ),

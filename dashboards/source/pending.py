@@ -14,7 +14,7 @@ from dashboards.source.panels import (
     listing,
     title_of,
 )
-from dashboards.source.queries import FIT_KINDS, aggregate, fresh, gpus, load, room, series
+from dashboards.source.queries import FIT_KINDS, aggregate, fresh, gpus, load, or_zero, room, series
 
 REASONS = {
     "exhausted": "The eligible nodes together have too little left: add nodes.",
@@ -30,9 +30,7 @@ REASONS = {
     "pool_limit": "A pool could add a node for it, but is at its limit or in backoff.",
 }
 _PASSING = ("fits", "gated", "arriving", "scalable")
-_CHECKED = series("pending_checked_timestamp_seconds")
-# Zero while a fresh replica has a result, and else nothing.
-_OR_ZERO = f" or 0 * {aggregate('group', '', fresh(_CHECKED, FIT_KINDS))}"
+_CHECKED = fresh(series("pending_checked_timestamp_seconds"), FIT_KINDS)
 
 
 def build() -> Dashboard:
@@ -59,7 +57,7 @@ def build() -> Dashboard:
 
 def _pods(reason: str) -> str:
     by_namespace = load("pending_pods", "namespace", f'reason="{reason}"', FIT_KINDS)
-    return aggregate("sum", "", by_namespace) + _OR_ZERO
+    return or_zero(aggregate("sum", "", by_namespace), _CHECKED)
 
 
 def _demand_and_room() -> list[Panel]:

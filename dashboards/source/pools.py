@@ -15,7 +15,7 @@ from dashboards.source.panels import (
     graph,
     listing,
 )
-from dashboards.source.queries import aggregate, load, room
+from dashboards.source.queries import aggregate, load, or_zero, room
 
 KINDS = "nodes|pods|nodepools|nodeclaims|configmaps"
 NONE = "No autoscaler in sight"
@@ -29,7 +29,7 @@ USED = f"{CAPACITY} / ({LIMIT} > 0)"
 
 def _in_state(states: str) -> str:
     found = room("pool_info", "pool", f'state=~"{states}"', KINDS)
-    return f"{aggregate('count', '', found)} or 0 * {aggregate('group', '', STATES)}"
+    return or_zero(aggregate("count", "", found), STATES)
 
 
 def build() -> Dashboard:

@@ -33,6 +33,11 @@ def aggregate(operator: str, by: str, expression: str) -> str:
     return f"{operator} by ({_join('cluster', by)}) ({expression})"
 
 
+def or_zero(expression: str, known: str) -> str:
+    """Zero where the expression is empty and `known` is not. With neither, nothing."""
+    return f"{expression} or 0 * {aggregate('group', '', known)}"
+
+
 def room(name: str, by: str = "", where: str = "", kinds: str = NODE_KINDS) -> str:
     """A figure of what there is. Should replicas differ, the lowest."""
     return aggregate("min", by, fresh(series(name, where), kinds))

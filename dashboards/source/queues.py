@@ -12,13 +12,11 @@ from dashboards.source.panels import (
     graph,
     listing,
 )
-from dashboards.source.queries import aggregate, fresh, load, room, series
+from dashboards.source.queries import aggregate, fresh, load, or_zero, room, series
 
 _KINDS = "nodes|pods|clusterqueues|cohorts|localqueues|resourceflavors|workloads.kueue.x-k8s.io"
 _CHOSEN = 'resource="$resource"'
-# Zero while a fresh replica has a result, and else nothing.
 _CHECKED = fresh(series("queue_checked_timestamp_seconds"), _KINDS)
-_OR_ZERO = f" or 0 * {aggregate('group', '', _CHECKED)}"
 
 
 def build() -> Dashboard:
@@ -29,7 +27,7 @@ def build() -> Dashboard:
         figure(
             "They ask for",
             "Of the chosen resource.",
-            aggregate("sum", "", requested) + _OR_ZERO,
+            or_zero(aggregate("sum", "", requested), _CHECKED),
             width=6,
         ),
         figure(
@@ -42,7 +40,7 @@ def build() -> Dashboard:
         figure(
             "Admitted without room",
             "Workloads that hold quota, with a pod that no node would take.",
-            aggregate("sum", "", unplaced) + _OR_ZERO,
+            or_zero(aggregate("sum", "", unplaced), _CHECKED),
             colours=WASTE_ABOVE_ZERO,
             width=5,
         ),
@@ -58,7 +56,8 @@ def build() -> Dashboard:
 
 
 def _workloads(where: str) -> str:
-    return aggregate("sum", "", load("queued_workloads", "queue, reason", where, _KINDS)) + _OR_ZERO
+    waiting = load("queued_workloads", "queue, reason", where, _KINDS)
+    return or_zero(aggregate("sum", "", waiting), _CHECKED)
 
 
 def _quota() -> list[Panel]:
