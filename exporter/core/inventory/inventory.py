@@ -19,7 +19,7 @@ from exporter.core.gpu.unread import GPU_HOLDERS
 from exporter.core.gpu.vendors import accelerator_of
 from exporter.core.inventory.figures import NodeFigures, node_figures
 from exporter.core.inventory.index import Index
-from exporter.core.inventory.pools import PoolLog, overshoots, pools_in
+from exporter.core.inventory.pools import Pools, overshoots
 from exporter.core.inventory.report import Report
 from exporter.core.inventory.totals import Totals
 from exporter.core.model.clamps import Clamp, ClampLog, ClampReason
@@ -48,7 +48,7 @@ class Inventory:
         self._index = Index(settings, notify)
         self._started = False
         self._clamps = ClampLog(notify)
-        self._pool_log = PoolLog(self._clamps, notify)
+        self._pools = Pools(self._clamps, notify)
         self._queues_checked: object = None
         self._outdated: set[str] = set()
         self._figures: dict[str, NodeFigures] = {}
@@ -84,7 +84,7 @@ class Inventory:
             if kind in _WITH_LIMITS and self._started and overshoots(old) != overshoots(record):
                 while self.refresh_batch():  # a group's pool is told by its nodes
                     pass
-                self._pools()
+                self._current_pools()
 
     def set_server_version(self, git_version: str) -> None:
         """Without it, the version is that of the newest kubelet."""
@@ -140,7 +140,7 @@ class Inventory:
             pass
         index, totals = self._index, self._totals
         self._check_queues()
-        resources, shapes, pools = totals.resources(), totals.shapes(), self._pools()
+        resources, shapes, pools = totals.resources(), totals.shapes(), self._current_pools()
         if at_zero := {each for pool in pools.values() for each in pool.scalable_gpus} - {*shapes}:
             shapes |= dict.fromkeys(ranked(dict.fromkeys(at_zero, ShapeLine())), ShapeLine())
         return Report(
@@ -190,11 +190,9 @@ class Inventory:
             self._queues_checked = given
             self._clamps.update(("queues", ""), overdrawn(*given))
 
-    def _pools(self) -> dict[str, Pool]:
+    def _current_pools(self) -> dict[str, Pool]:
         index = self._index
-        pools = pools_in(index.records, self._figures, index.unbound_pods.values(), self.settings)
-        self._pool_log.update(pools)
-        return pools
+        return self._pools.current(index.copies(), index.unbound_pods.values(), self.settings)
 
     def _finish_list_batch(self, kind: Kind, listed: bool) -> bool:
         """Clamps are checked only now: half a list is a state that the cluster was never in."""
@@ -251,6 +249,7 @@ class Inventory:
             self._totals.add_node(old, -1)
         self._totals.add_holdings(self._holdings.pop(name, ()), -1)
         figures, holdings = node_figures(name, self._index, self._classes)
+        self._pools.put_node(name, figures)
         if figures:
             self._figures[name] = figures
             self._totals.add_node(figures, 1)

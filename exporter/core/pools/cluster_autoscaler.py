@@ -85,17 +85,17 @@ class _Nodes:
 def autoscaler_groups(
     status: AutoscalerStatus | None,
     nodes: Sequence[Member],
-    newest: float,
+    overdue: bool,
     taken: set[str],
     settings: Settings,
 ) -> Iterator[Group]:
-    """`newest` is the last creation of a node or a pending pod, and `taken` are pools' names."""
+    """`overdue` is whether the next status is late, and `taken` are pools' names."""
     given = {name: each for name, each in settings.pools.items() if each.max_nodes is not None}
     if not (status or given):
         return
     known, listed = _Nodes(nodes, settings), set(taken)
     halted = ""
-    if status and status.overdue_at and status.overdue_at < newest:
+    if overdue:
         halted = "its status is no longer written, so cluster-autoscaler does not run"
     elif status and not status.healthy:
         halted = "too many of the cluster's nodes are not ready"

@@ -92,19 +92,26 @@ class Pool:
 def pools_of(
     records: Mapping[Kind, Mapping[str, Record]],
     nodes: Sequence[Member],
-    newest: float,
+    overdue: bool,
     settings: Settings,
 ) -> dict[str, Pool]:
+    """`overdue` is for `autoscaler_groups`."""
+    status = status_in(records)
+    if not (records[Kind.NODE_POOLS] or status or settings.pools):
+        return {}
     groups = list(
         karpenter_groups(records[Kind.NODE_POOLS], records[Kind.NODE_CLAIMS], nodes, settings)
     )
-    found = next(iter(records[Kind.AUTOSCALER_STATUS].values()), None)
-    status = found if isinstance(found, AutoscalerStatus) else None
-    groups += list(autoscaler_groups(status, nodes, newest, {g.pool for g in groups}, settings))
+    groups += list(autoscaler_groups(status, nodes, overdue, {g.pool for g in groups}, settings))
     by_pool: dict[str, list[Group]] = {}
     for group in groups:
         by_pool.setdefault(group.pool, []).append(group)
     return {name: Pool(name, tuple(by_pool[name])) for name in sorted(by_pool)}
+
+
+def status_in(records: Mapping[Kind, Mapping[str, Record]]) -> AutoscalerStatus | None:
+    found = next(iter(records[Kind.AUTOSCALER_STATUS].values()), None)
+    return found if isinstance(found, AutoscalerStatus) else None
 
 
 def scalable_gpus(pools: Mapping[str, Pool], shape: Shape) -> int | None:

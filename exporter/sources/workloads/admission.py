@@ -1,9 +1,9 @@
 """What the API server makes of a pod before the scheduler sees it. Quota is the core's."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from exporter.core.model.policies import (
     RuntimeClass,
 )
 from exporter.core.model.quantity import as_stored, parse_quantity, plain
-from exporter.core.model.records import Kind
+from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.version import ASSUMED_VERSION, Version
@@ -36,6 +36,12 @@ _GKE_QUOTA = "kube-system/gcp-critical-pods"
 NODE_LOSS_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
+class _Admitted(NamedTuple):
+    given: object
+    read: dict[Kind, Mapping[str, Record]]  # a kind's records are a new mapping once changed
+    template: PodTemplate
+
+
 @dataclass(frozen=True)
 class Submitted:
     """A pod as its controller hands it to the API server."""
@@ -47,6 +53,9 @@ class Submitted:
     daemon: bool = False
     is_whole: bool = True  # else an operator makes the pod, and may add what we do not know
     template: Any = dataclasses.field(default=None, repr=False)  # kept only for a dry run
+    _last: list[_Admitted] = dataclasses.field(
+        default_factory=list, init=False, repr=False, compare=False
+    )
 
     def as_written(self) -> PodTemplate:
         return self._template(self.pod.spec, ())
@@ -59,7 +68,14 @@ class Submitted:
         version: Version = ASSUMED_VERSION,
     ) -> PodTemplate:
         """Admits it. A kind that a dump lacks counts as empty, unless the pod names one of it."""
-        admission = _Admission(self.pod, records, unread, absent)
+        given = frozenset(unread), frozenset(absent), version
+        for last in self._last:  # each scrape asks again
+            if last.given == given and all(records(k) is each for k, each in last.read.items()):
+                return last.template
+        read: dict[Kind, Mapping[str, Record]] = {}
+        admission = _Admission(
+            self.pod, lambda kind: read.setdefault(kind, records(kind)), unread, absent
+        )
         admission.limit_ranger()
         admission.priority()
         admission.default_tolerations()
@@ -67,7 +83,9 @@ class Submitted:
         admission.pod_security(self.pod.failed_checks, version, is_whole=self.is_whole)
         admission.critical_priority()
         template = self._template(admission.spec, admission.unmodelled)
-        return dataclasses.replace(template, rejection=next(iter(admission.rejections), ""))
+        template = dataclasses.replace(template, rejection=next(iter(admission.rejections), ""))
+        self._last[:] = [_Admitted(given, read, template)]
+        return template
 
     def _template(self, spec: wire.PodSpec, unmodelled: Collection[str]) -> PodTemplate:
         template = to_template(replace(self.pod, spec=spec), self.settings)
@@ -192,8 +210,10 @@ class _Admission:
 
     def critical_priority(self) -> None:
         """GKE admits the system's classes only where a quota covers them."""
-        name, quotas = self.spec.priority_class_name, self._records(Kind.RESOURCE_QUOTAS)
-        if not (name in _SYSTEM_CLASSES and self._namespace and _GKE_QUOTA in quotas):
+        name = self.spec.priority_class_name
+        if not (name in _SYSTEM_CLASSES and self._namespace):
+            return
+        if _GKE_QUOTA not in (quotas := self._records(Kind.RESOURCE_QUOTAS)):
             return
         scopes = (
             scope

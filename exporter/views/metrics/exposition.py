@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache, partial
+from io import BytesIO
+from itertools import product, repeat
 from typing import Any, NamedTuple
 
 import structlog
@@ -139,35 +141,48 @@ def render_once(report: Report, health: Health) -> bytes:
     )
 
 
-class _FamilyText(Collector):
-    """One family, which the library writes again only when its samples differ."""
+class _FamilyText:
+    """One family. The library writes only the samples that the last scrape did not have."""
 
     def __init__(self, family: Family[Any]) -> None:
         self.family = family
         self._samples: list[families.Sample] = []
-        self._text = b""
+        self._lines: dict[families.Sample, bytes] = {}
+        self._header = self._text = b""
 
     def of(self, source: Callable[[], Any], failed: Failed) -> bytes:
         try:
             samples = [each for each in self.family.samples(source()) if each[1] is not None]
             if samples != self._samples:
-                self._samples = samples
-                self._text = generate_latest(self)
+                self._write(samples)
         except Exception as error:
             self._samples, self._text = [], b""
             failed(self.family, error)
         return self._text
 
+    def _write(self, samples: list[families.Sample]) -> None:
+        lines = dict(zip(samples, map(self._lines.get, samples, repeat(b"")), strict=True))
+        if new := [sample for sample, line in lines.items() if not line]:
+            help_line, type_line, *rest = BytesIO(generate_latest(_Samples(self.family, new)))
+            lines.update(zip(new, rest, strict=True))
+            self._header = help_line + type_line
+        self._samples, self._lines = samples, lines
+        self._text = b"".join([self._header, *lines.values()]) if lines else b""
+
+
+class _Samples(Collector):
+    def __init__(self, family: Family[Any], samples: list[families.Sample]) -> None:
+        self._family, self._samples = family, samples
+
     def collect(self) -> Iterator[Metric]:
-        family = self.family
+        family = self._family
         name, label_names = PREFIX + family.name, family.labels.split()
         metric = Metric(name.removesuffix("_total"), family.help, family.type)
         metric.samples = [
             Sample(name, dict(zip(label_names, labels, strict=True)), float(value or 0))
             for labels, value in self._samples
         ]
-        if metric.samples:
-            yield metric
+        yield metric
 
 
 class _NodeText:
@@ -178,26 +193,21 @@ class _NodeText:
         optional = families.node_families(settings)
         self._optional = len(optional)
         self._writers = [_Writer(each) for each in optional + families.EVERY_NODE_FAMILIES]
-        self._written: dict[str, NodeFigures] = {}
-        self._lines: dict[str, list[bytes]] = {}  # by node, in order: its lines of each family
+        self._written: dict[str, NodeFigures | None] = {}
 
     def parts(self, nodes: Mapping[str, NodeFigures], failed: Failed) -> list[bytes]:
-        if self._lines.keys() != nodes.keys():
-            self._lines = {name: self._lines.get(name, []) for name in sorted(nodes)}
         errors: dict[_Writer, Exception] = {}
         written, self._written = self._written, dict(nodes)
         for name, figures in nodes.items():
-            if written.get(name) is not figures:
-                self._lines[name] = list(self._write(figures, errors))
-        parts = []
-        by_family = zip(*self._lines.values(), strict=True)
-        for writer, lines in zip(self._writers, by_family, strict=False):
-            if writer in errors:  # whole, as a sum over the other nodes would be wrong
-                failed(writer.family, errors[writer])
-            elif any(lines):
-                parts.append(writer.header)
-                parts += filter(None, lines)
-        return parts
+            if written.pop(name, None) is not figures:
+                for writer, lines in zip(self._writers, self._write(figures, errors), strict=True):
+                    writer.put(name, lines)
+        for name, writer in product(written, self._writers):
+            writer.put(name, b"")
+        for writer, error in errors.items():
+            failed(writer.family, error)
+        # A family is left out whole, as a sum over the other nodes would be wrong.
+        return [writer.text() for writer in self._writers if writer not in errors]
 
     def _write(self, figures: NodeFigures, errors: "dict[_Writer, Exception]") -> Iterator[bytes]:
         choice = self.settings.node_series
@@ -207,7 +217,7 @@ class _NodeText:
                 yield writer.lines(figures) if wanted or place >= self._optional else b""
             except Exception as error:
                 errors[writer] = error
-                self._written.pop(figures.name, None)  # so that the next scrape tries again
+                self._written[figures.name] = None  # so that the next scrape tries again
                 yield b""
 
 
@@ -215,10 +225,27 @@ class _Writer:
     def __init__(self, family: Family[NodeFigures]) -> None:
         self.family = family
         name = PREFIX + family.name
-        self.header = f"# HELP {name} {family.help}\n# TYPE {name} {family.type}\n".encode()
+        self._header = f"# HELP {name} {family.help}\n# TYPE {name} {family.type}\n".encode()
         places = sorted((label, place) for place, label in enumerate(family.labels.split(), 1))
         pairs = ",".join(f'{label}="{{{place}}}"' for label, place in places)
         self._line = (name + "{{" + pairs + "}} {0}\n").format
+        self._by_node: dict[str, bytes] = {}
+        self._in_order = True
+        self._text: bytes | None = None
+
+    def put(self, node: str, lines: bytes) -> None:
+        if lines != (old := self._by_node.get(node, b"")):
+            self._by_node[node], self._text = lines, None
+            self._in_order &= bool(old)
+            if not lines:
+                del self._by_node[node]
+
+    def text(self) -> bytes:
+        if self._text is None:
+            if not self._in_order:
+                self._by_node, self._in_order = dict(sorted(self._by_node.items())), True
+            self._text = b"".join([self._header, *self._by_node.values()]) if self._by_node else b""
+        return self._text
 
     def lines(self, figures: NodeFigures) -> bytes:
         return "".join(

@@ -1,6 +1,6 @@
 """A pool's next node, as it would be once it has joined and its DaemonSets' pods run."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,11 +12,16 @@ from exporter.core.model.owners import WorkloadObject
 from exporter.core.model.placement import Placement, Taint, tolerated
 from exporter.core.model.quantity import is_extended
 from exporter.core.model.records import Kind, Node, NodeState, Pod, Record, Volume
-from exporter.core.pools.groups import NodeSize
+from exporter.core.pools.groups import Arrival, NodeSize
 from exporter.core.pools.instance_types import ZONE
 from exporter.core.simulation.autoscalers.demands import is_zone
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.cluster.node_changes import HOSTNAME, template_from, template_like
+from exporter.core.simulation.cluster.node_changes import (
+    HOSTNAME,
+    stays_with_node,
+    template_from,
+    template_like,
+)
 from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
 from exporter.core.simulation.cluster.pods import record_of
 from exporter.core.simulation.scheduler.owners import PodOwner, workload_of
@@ -41,6 +46,22 @@ class NewNodes:
             own = {k: v for k, v in labels.items() if is_zone(k.removesuffix("-id"))}
             found[zone] = found.get(zone, {}) | own
         return dict(sorted(found.items()))
+
+    def inputs(self, sizes: Sequence[NodeSize], arrivals: Sequence[Arrival]) -> object:
+        """All that the templates of these are made from. It is far cheaper than they are."""
+        examples = {each.example for each in (*sizes, *(a.size for a in arrivals)) if each}
+        return (
+            sizes,
+            self.zones,
+            {name: self._example(name) if name else self._daemons for name in examples},
+        )
+
+    def _example(self, name: str) -> object:
+        """What `template_like` takes from the node, beside its object."""
+        figures = self._fork.report.nodes[name]
+        pods = {key: pod for key, pod in figures.pods.items() if stays_with_node(pod)}
+        csi_node = self._fork.records(Kind.CSI_NODES).get(name)
+        return pods, figures.devices, figures.hidden_limits, csi_node
 
     def template(
         self, pool: str, size: NodeSize, labels: Mapping[str, str], taints: tuple[Taint, ...]

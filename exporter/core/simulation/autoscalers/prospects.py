@@ -62,11 +62,25 @@ class Autoscalers:
     ) -> None:
         """No node that matches a term of `lost` can be had. `replaced` is as for NewNodes."""
         new_nodes = NewNodes(fork, replaced)
+        self._pools = pools_of(fork) if fork.scales_up else {}
+        self._report = fork.report
         self.scalers = [
             scaler_of(group, fork, new_nodes, lost)
-            for pool in (pools_of(fork).values() if fork.scales_up else ())
+            for pool in self._pools.values()
             for group in pool.groups
         ]
+        self.version = object()
+
+    def follow(self, earlier: "Autoscalers | None") -> None:
+        """Takes over what still holds from those of an earlier report with the same settings.
+
+        `version` stays the same unless a pool, a node's object or a pool's next node has changed.
+        """
+        known = {each.name: each for each in earlier.scalers} if earlier else {}
+        same = [each.follow(known.get(each.name)) for each in self.scalers]
+        if earlier and all(same) and earlier._pools is self._pools:
+            then, now = (set(each._report.offered_resources()) for each in (earlier, self))
+            self.version = earlier.version if then == now else self.version
 
     def prospects(
         self, fork: Fork, pod: PreparedPod, left: Mapping[Group, Amounts] | None = None

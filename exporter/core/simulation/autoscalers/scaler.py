@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
+from msgspec import structs
+
 from exporter.core.model.placement import Requirement, Taint, Term, untolerated
 from exporter.core.model.records import Amounts
 from exporter.core.model.workloads import PodTemplate
@@ -20,6 +22,7 @@ Labels = dict[str, str]
 
 OTHER_POOL = "the pod asks for another pool"
 _MOST_VARIANTS = 32
+_MOST_OPTIONS = 256  # a profile that is `like` a pod asks for others as that pod is replaced
 _OS = "kubernetes.io/os"  # most DaemonSets select by it
 
 
@@ -64,6 +67,19 @@ class Scaler:
         self._arriving: dict[int, Candidate | None] = {}
         self._options: dict[object, Options] = {}
         self._by_pod: dict[tuple[PreparedPod, bool], Options] = {}
+        self.name = group.autoscaler, group.pool, group.name
+        self._inputs: object = None  # of the options; known once it has followed
+
+    def follow(self, earlier: "Scaler | None") -> bool:
+        """Takes over the options if it makes the same nodes, whatever its size and state now."""
+        group = self.group
+        spec = group.node_pool and structs.replace(group.node_pool, resources=None)
+        self._inputs = group.labels, spec, self._new_nodes.inputs(group.sizes, group.arrivals)
+        if not earlier or earlier._inputs != self._inputs:
+            return False
+        if len(earlier._options) < _MOST_OPTIONS:
+            self._options = earlier._options
+        return True
 
     def values(self, label: str, size: NodeSize | None, later: bool) -> Values:
         """Without a size, on any of its nodes. `later` is once its agents have labelled it."""

@@ -1,6 +1,6 @@
 """How many more replicas of a profile fit, and what stops the next."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,10 +17,11 @@ from exporter.core.simulation.bounds.batches import Batch, batches_of, by_groups
 from exporter.core.simulation.bounds.certainty import Certainty
 from exporter.core.simulation.bounds.copies.counting import Count, count_copies
 from exporter.core.simulation.bounds.copies.domains import at_most
+from exporter.core.simulation.bounds.copies.like_nodes import LikeNodes
 from exporter.core.simulation.bounds.shortage import is_short
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scenarios.profiles import Resolved, resolve
-from exporter.core.simulation.scenarios.scaled_fit import copies_on, grown, new_room
+from exporter.core.simulation.scenarios.scaled_fit import ScaledFit, grown
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import Refusal
 from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
@@ -76,6 +77,10 @@ class PreparedProfile:
         self.pods = self._prepare(fork)
         self._preempting = self._prepare(fork)  # apart, so that each keeps its rooms cached
         self._scaling: list[PreparedPod] = []
+        self._like = defaultdict[PreparedPod, LikeNodes](LikeNodes)
+        workload = self._workload
+        is_plain = workload.pods_per_replica == 1 and not (workload.topologies or rivals)
+        self._scaled = ScaledFit(self.pods, self._like[self.pods[0]] if is_plain else None)
         self._records = self._read_from(fork)
 
     def serves(self, fork: Fork, resolved: Resolved) -> bool:
@@ -134,13 +139,9 @@ class PreparedProfile:
     def _after_scale_up(
         self, fork: Fork, autoscalers: Autoscalers, now: int
     ) -> tuple[int | None, tuple[str, ...]]:
-        pools, nodes = new_room(fork, autoscalers, self.pods)
-        if not nodes:
-            return None if nodes is None else now, pools
-        pod, workload = self.pods[0], self._workload
-        by_node = not (workload.topologies or self._rivals or pod.reserves or pod.limits(fork))
-        if by_node and workload.pods_per_replica == 1:
-            return now + copies_on(fork, nodes, pod), pools
+        pools, nodes, replicas = self._scaled.count(fork, autoscalers, now)
+        if replicas is not None or nodes is None:
+            return replicas, pools
         if not (larger := grown(fork, nodes)):
             return None, pools
         self._scaling = self._scaling or self._prepare(fork)
@@ -152,7 +153,7 @@ class PreparedProfile:
     def by_node(self, fork: Fork, replicas: int) -> dict[str, NodeFit]:
         """One way to place that many replicas, and what then stops the next on each node."""
         _, pod = self._counts_alone(fork, self.pods)
-        tightest = count_copies(fork, pod, self._within, by_node=True)
+        tightest = count_copies(fork, pod, self._within)
         placed = _one_placement(fork.fork(), self.batches(replicas), self._rivals, tightest.stopped)
         return {
             name: NodeFit(
@@ -206,7 +207,7 @@ class PreparedProfile:
     ) -> tuple[list[Count], PreparedPod]:
         """Of each pod set alone, that which allows the fewest replicas first; and its pod."""
         found = [
-            (count_copies(fork, pod, self._within), pod, pod_set.count)
+            (count_copies(fork, pod, self._within, self._like[pod]), pod, pod_set.count)
             for pod, pod_set in zip(pods, self._workload.pod_sets, strict=True)
         ]
         found.sort(key=lambda each: each[0].at_most // each[2])
@@ -300,15 +301,17 @@ class ProfileCounter:
     def __init__(self) -> None:
         self._fork: Fork | None = None
         self._fits: dict[str, PreparedProfile] = {}
+        self._autoscalers: dict[str | None, Autoscalers] = {}
 
     def count(self, report: Report) -> dict[str, FitLine]:
-        lines, shared = {}, None
+        lines, autoscalers = {}, dict[str | None, Autoscalers]()
         for profile, fit, fork in self._prepared(report):
-            if profile.records:  # which may change what a pool adds
-                lines[profile.name] = fit.count(fork)
-            else:
-                shared = shared or Autoscalers(fork)
-                lines[profile.name] = fit.count(fork, shared)
+            own = profile.name if profile.records else None  # they may change what a pool adds
+            if own not in autoscalers:
+                autoscalers[own] = Autoscalers(fork)
+                autoscalers[own].follow(self._autoscalers.get(own))
+            lines[profile.name] = fit.count(fork, autoscalers[own])
+        self._autoscalers = autoscalers
         if self._fork:
             self._fork.drop_unused()
         return lines
@@ -318,7 +321,7 @@ class ProfileCounter:
 
     def _prepared(self, report: Report) -> Iterator[tuple[Profile, PreparedProfile, Fork]]:
         if self._fork and self._fork.settings is not report.settings:
-            self._fork, self._fits = None, {}
+            self._fork, self._fits, self._autoscalers = None, {}, {}
         if not report.settings.profiles:
             return
         self._fork = Fork(report, previous=self._fork)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from exporter.core.simulation.bounds.copies.domains import UpperBound, at_least, at_most, own_limits
-from exporter.core.simulation.bounds.copies.like_nodes import like_nodes
+from exporter.core.simulation.bounds.copies.like_nodes import LikeNodes
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import (
@@ -30,10 +30,12 @@ class Count:
     unmodelled: tuple[str, ...]
 
 
-def count_copies(fork: Fork, pod: PreparedPod, within: str = "", *, by_node: bool = False) -> Count:
+def count_copies(
+    fork: Fork, pod: PreparedPod, within: str = "", like: LikeNodes | None = None
+) -> Count:
     """With `within`, all copies share the value of that node label that suits them best.
 
-    Only with `by_node` does the result name the nodes that are stopped.
+    With `like`, kept for this pod, it is quicker and does not name the nodes that are stopped.
     """
     found = pod.rooms(fork)
     limits, same_domains = pod.limits(fork), pod.same_domains(fork)
@@ -47,8 +49,9 @@ def count_copies(fork: Fork, pod: PreparedPod, within: str = "", *, by_node: boo
         return Count(most, least, {}, limited, unmodelled)
 
     rooms, sizes = found.by_node, None
-    if not (by_node or same_domains or within):
-        rooms, sizes, limits = like_nodes(rooms, limits, pod.template)
+    if like and not (same_domains or within):
+        like.update(rooms, limits, pod.template)
+        rooms, sizes, limits = like.groups(limits)
     open_rooms = {name: room for name, room in rooms.items() if room.copies}
     choices = split(open_rooms, fork.domains(within).by_node) or [{}] if within else [open_rooms]
     bounds = [_bounds(choice, pod, limits, same_domains) for choice in choices]

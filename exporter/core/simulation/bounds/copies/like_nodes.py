@@ -1,47 +1,160 @@
 """Counts nodes that are alike as one, so that a scrape need not go through each."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice, repeat
+from typing import Any, NamedTuple
 
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.simulation.scheduler.filters.interface import DomainLimit, Room
+from exporter.core.simulation.scheduler.filters.interface import DomainLimit, Refusal, Room
+
+# Nodes by their room and, for each limit, their pods if it is fixed by node, else their domain.
+_Rows = Counter[tuple[Any, ...]]
+# By refusals, whether there is room, and domains: nodes, their copies, and the certain ones.
+_Sums = dict[tuple[tuple[Refusal, ...], bool, tuple[str | None, ...]], tuple[int, int, int]]
 
 
-class LikeNodes(NamedTuple):
-    """Each group of nodes goes by the name of one of them."""
+class Groups(NamedTuple):
+    """Each group of nodes stands as one node."""
 
     rooms: dict[str, Room]  # of the whole group
     sizes: dict[str, int]
     limits: list[DomainLimit]  # those that are not in the rooms
 
 
-def like_nodes(
-    rooms: Mapping[str, Room], limits: Sequence[DomainLimit], pod: PodTemplate
-) -> LikeNodes:
-    """A fixed limit on each single node becomes part of its room. The others part the groups."""
-    own = [each for each in limits if _is_fixed_by_node(each, rooms)]
-    shared = [each for each in limits if not any(each is limit for limit in own)]
-    rows = list(
-        zip(
-            map(id, rooms.values()),
-            *(map(each.pods.get, map(each.domain_of.__getitem__, rooms)) for each in own),
-            *(map(each.domain_of.get, rooms) for each in shared),
-            strict=True,
+class MoreNodes(NamedTuple):
+    rows: _Rows
+    balanced_domains: list[int]  # of each limit, once they are there
+
+
+class _Fixed(NamedTuple):
+    """A limit on each single node whose allowance cannot grow, and so is part of the room."""
+
+    max_skew: int
+    counts_copies: bool
+    refusal: Refusal
+
+
+class _Limit(NamedTuple):
+    """A copy, as a fork changes the mappings of a DomainLimit in place."""
+
+    domain_of: Mapping[str, str]
+    pods: Mapping[str, int]
+
+
+class LikeNodes:
+    """For one pod. An update goes through only the nodes whose room, domain or pods differ."""
+
+    def __init__(self) -> None:
+        self._begin([])
+
+    def _begin(self, fixed: list[_Fixed | None]) -> None:
+        self.fixed = fixed
+        self._rooms: Mapping[str, Room] = {}
+        self._limits = [_Limit({}, {})] * len(fixed)
+        self._sums: _Sums = {}
+
+    def update(
+        self, rooms: Mapping[str, Room], limits: Sequence[DomainLimit], pod: PodTemplate
+    ) -> None:
+        fixed = [
+            _Fixed(each.max_skew, each.counts(pod), each.refusal)
+            if _is_fixed_by_node(each, rooms)
+            else None
+            for each in limits
+        ]
+        if fixed != self.fixed:
+            self._begin(fixed)
+        names, copies = _differing(self._rooms, rooms), []
+        for is_fixed, old, new in zip(fixed, self._limits, limits, strict=True):
+            names |= (moved := _differing(old.domain_of, new.domain_of))
+            if is_fixed and (domains := _differing(old.pods, new.pods)):
+                names.update(name for name, each in new.domain_of.items() if each in domains)
+            copies.append(_Limit(dict(new.domain_of) if moved else old.domain_of, dict(new.pods)))
+        rows = self._rows(names, rooms, copies)
+        rows.subtract(self._rows(names, self._rooms, self._limits))
+        self._add(rows, self._sums)
+        self._rooms, self._limits = dict(rooms), copies
+
+    def more(
+        self, rooms: Mapping[str, Room], numbers: Mapping[str, int], limits: Sequence[DomainLimit]
+    ) -> MoreNodes | None:
+        """So many like each of some new nodes, under the limits of the fork that has those.
+
+        None unless each would be a domain of its own under the fixed limits and under no other,
+        and none has a pod that the others count.
+        """
+        if len(limits) != len(self._limits):
+            return None
+        for is_fixed, old, new in zip(self.fixed, self._limits, limits, strict=True):
+            if any((new.domain_of.get(name) == name) != bool(is_fixed) for name in rooms):
+                return None
+            if not (is_fixed or old.pods == new.pods):
+                return None
+            if is_fixed and 0 < new.balanced_domains <= len(rooms):  # only they may be eligible
+                return None
+        rows = _Rows()
+        for name, number in numbers.items():
+            [row] = self._rows([name], rooms, limits)
+            rows[row] += number
+        return MoreNodes(rows, [each.balanced_domains for each in limits])
+
+    def groups(self, limits: Sequence[DomainLimit], more: MoreNodes | None = None) -> Groups:
+        """`limits` are those of the last update."""
+        sums, balanced = self._sums, [each.balanced_domains for each in limits]
+        if more:
+            self._add(more.rows, sums := sums.copy())
+            balanced = more.balanced_domains
+        shared = [place for place, is_fixed in enumerate(self.fixed) if not is_fixed]
+        columns: list[dict[str, str]] = [{} for _ in shared]
+        rooms, sizes = dict[str, Room](), dict[str, int]()
+        for (refusals, _, domains), (nodes, copies, least) in sums.items():
+            name = str(len(rooms))
+            rooms[name] = Room(copies, refusals, least if least < copies else None)
+            sizes[name] = nodes
+            for column, domain in zip(columns, domains, strict=True):
+                if domain is not None:
+                    column[name] = domain
+        on_groups = [
+            replace(limits[place], domain_of=column, balanced_domains=balanced[place])
+            for place, column in zip(shared, columns, strict=True)
+        ]
+        return Groups(rooms, sizes, on_groups)
+
+    def _rows(
+        self,
+        names: Iterable[str],
+        rooms: Mapping[str, Room],
+        limits: Sequence[_Limit | DomainLimit],
+    ) -> _Rows:
+        names = list(filter(rooms.__contains__, names))
+        columns = (
+            map(each.pods.get, map(each.domain_of.__getitem__, names), repeat(0))
+            if is_fixed
+            else map(each.domain_of.get, names)
+            for is_fixed, each in zip(self.fixed, limits, strict=True)
         )
-    )
-    names = dict(zip(rows, rooms, strict=True))
-    sizes = {names[row]: size for row, size in Counter(rows).items()}
-    counted = [(limit, limit.counts(pod)) for limit in own]
-    joined = {}
-    for name, size in sizes.items():
-        copies, refusals, least = rooms[name].copies, rooms[name].refusals, rooms[name].at_least
-        for limit, counts in counted:
-            allowed = max(0, limit.max_skew - limit.pods.get(limit.domain_of[name], 0))
-            if allowed < copies and (counts or not allowed):
-                copies, refusals = allowed, (limit.refusal,)
-        joined[name] = Room(copies * size, refusals, least * size if least < copies else None)
-    return LikeNodes(joined, sizes, shared)
+        return Counter(zip(map(rooms.__getitem__, names), *columns, strict=True))
+
+    def _add(self, rows: _Rows, sums: _Sums) -> None:
+        for (room, *cells), nodes in rows.items():
+            copies, refusals, domains = room.copies, room.refusals, []
+            for fixed, cell in zip(self.fixed, cells, strict=True):
+                if not fixed:
+                    domains.append(cell)
+                    continue
+                allowed = max(0, fixed.max_skew - cell)
+                if allowed < copies and (fixed.counts_copies or not allowed):
+                    copies, refusals = allowed, (fixed.refusal,)
+            group, least = (refusals, copies > 0, tuple(domains)), min(copies, room.at_least)
+            had = sums.pop(group, (0, 0, 0))
+            if any(now := (had[0] + nodes, had[1] + nodes * copies, had[2] + nodes * least)):
+                sums[group] = now
+
+
+def _differing(old: Mapping[str, Hashable], new: Mapping[str, Hashable]) -> set[str]:
+    return set() if old == new else {key for key, _ in old.items() ^ new.items()}
 
 
 def _is_fixed_by_node(limit: DomainLimit, rooms: Mapping[str, Room]) -> bool:
@@ -49,6 +162,6 @@ def _is_fixed_by_node(limit: DomainLimit, rooms: Mapping[str, Room]) -> bool:
     if not len(rooms) == len(domain_of) == len(set(domain_of.values())):
         return False
     # A spread constraint's allowance cannot grow while one of its nodes has no pod and no room.
-    return not limit.balanced_domains or limit.balanced_domains > sum(
-        [1 for name, room in rooms.items() if room.copies or domain_of[name] in limit.pods]
-    )
+    empty = (n for n, room in rooms.items() if not (room.copies or domain_of[n] in limit.pods))
+    not_its_nodes = len(rooms) - limit.balanced_domains
+    return not limit.balanced_domains or any(islice(empty, not_its_nodes, None))

@@ -1,0 +1,251 @@
+"""A scrape keeps much from the one before. Whatever has changed, it equals a first scrape."""
+
+import os
+from random import Random
+from unittest.mock import patch
+
+import pytest
+
+from exporter.core.model.records import Kind
+from exporter.core.simulation.autoscalers.scaler import Scaler
+from exporter.core.simulation.bounds.copies.counting import count_copies
+from exporter.core.simulation.scenarios import fit, scaled_fit
+from tests.core.model import Model, by, settings_of
+from tests.scheduling.asking import (
+    HOST,
+    RACK,
+    ZONE,
+    apart,
+    beside,
+    deployment,
+    host,
+    quota,
+    running,
+    spread,
+    term,
+)
+from tests.support.objects import GPU, container, deleted
+from tests.support.pools import (
+    NODE_GROUP,
+    POOL,
+    TYPE,
+    eks_name,
+    node_claim,
+    node_group,
+    node_pool,
+    requirement,
+    status_map,
+)
+
+TRIALS = int(os.environ.get("SCRAPE_TRIALS", "3"))
+STEPS = 40
+NODES = [f"n{number}" for number in range(7)]
+APPS = ("web", "db", "agent")
+TAINT = {"key": "team", "effect": "NoSchedule"}
+OF_TEAM = {"namespaceSelector": {"matchLabels": {"team": "a"}}}
+
+
+def rules(random, app):
+    def one(make, key, *args, **more):
+        return make(random.choice([app, app, app, *APPS]), key, *args, **more)
+
+    key, skew = random.choice([HOST, HOST, ZONE, ZONE, RACK]), random.randint(1, 2)
+    policy = random.choice([{}, {}, {"minDomains": 3}, {"nodeTaintsPolicy": "Honor"}])
+    spreads = {"topologySpreadConstraints": [one(spread, key, skew, **policy)]}
+    return random.choice(
+        [
+            {},
+            {"nodeSelector": {random.choice([POOL, NODE_GROUP]): "p"}},
+            {"affinity": apart(one(term, key))},
+            {"affinity": apart(one(term, HOST, **OF_TEAM))},
+            {"affinity": beside(one(term, key))},
+            spreads,
+            spreads,
+            spreads | {"affinity": apart(one(term, HOST))},
+            {"topologySpreadConstraints": [one(spread, HOST, 2), one(spread, ZONE)]},
+        ]
+    )
+
+
+def any_config(random):
+    def profile(number):
+        app = random.choice(APPS)
+        requests = {"cpu": random.randint(1, 2)} | random.choice([{}, {}, {}, {GPU: 1}])
+        own = {"name": f"p{number}", "namespace": "default", "labels": {"app": app}}
+        return own | {"requests": requests} | rules(random, app)
+
+    like = {"name": "like", "like": {"namespace": "default", "selector": "app=web"}}
+    at_zero = {
+        "maxNodes": 2,
+        "node": {"allocatable": {"cpu": random.randint(3, 5), "memory": "9Gi"}},
+    }
+    return {
+        "profiles": [*map(profile, range(6)), like],
+        "pools": random.choice([{}, {"zero": at_zero}]),
+        "nodeSeries": random.choice(["all", "all", "gpu"]),
+    }
+
+
+def created(item, random):
+    """No two at once, as which is the newer would be left to chance."""
+    moment = (
+        f"2026-01-{random.randint(1, 28):02}T{random.randrange(24):02}:{random.randrange(60):02}"
+    )
+    item["metadata"]["creationTimestamp"] = moment + ":00Z"
+    return item
+
+
+def named(api_version, kind, name, labels=None, **fields):
+    metadata = {"name": name, "labels": labels or {}}
+    if kind not in ("Namespace", "PriorityClass", "CSINode"):
+        metadata["namespace"] = "default"
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata} | fields
+
+
+def any_node(random, name=None):
+    cpu = random.choice([4, 4, 8])
+    labels = {TYPE: f"m{cpu}"} | random.choice([{POOL: "p"}, {POOL: "q"}, {NODE_GROUP: "p"}, {}])
+    labels |= random.choice([{}, {RACK: "1"}, {RACK: "2"}])
+    state = random.choice(
+        [*[{}] * 5, {"ready": False}, {"unschedulable": True}, {"taints": [TAINT]}]
+    )
+    zone, gpus = random.choice([*"aabbc", None]), random.choice([{}, {GPU: 2}])
+    return created(host(name or random.choice(NODES), cpu, zone, gpus, labels, **state), random)
+
+
+def any_pod(random):
+    app, on = random.choice(["web", "db", "other"]), random.choice([*NODES, None])
+    more = random.choice(
+        [
+            *[{}] * 4,
+            {"priority": -5},
+            {"namespace": "second"},
+            {"requests": {GPU: 1}},
+            {"affinity": apart(term("web", random.choice([HOST, HOST, ZONE])))},
+            {"tolerations": [{"key": "team", "operator": "Exists"}]},
+        ]
+    )
+    made = running(f"{app}-{random.randrange(4)}", on, random.choice([1, 1, 4]), **more)
+    made["metadata"]["labels"]["pod-template-hash"] = "5d9c"
+    made["spec"]["containers"] += random.choice([[], [], [], [container("proxy", {"cpu": 1})]])
+    return created(made if random.random() < 0.9 else deleted(made), random)
+
+
+def any_daemon_pod(random):
+    on, more = random.choice(NODES), random.choice([{}, {}, {"affinity": apart(term("db", HOST))}])
+    made = running(f"agent-{on}", on, random.randint(1, 2), app="agent", owner="DaemonSet", **more)
+    return created(made, random)
+
+
+def any_workload(random):
+    name, kind = random.choice([("web", "Deployment"), ("agent", "DaemonSet")])
+    made = deployment(name, cpu=random.randint(1, 2), kind=kind)
+    made["metadata"]["namespace"] = "default"
+    return made
+
+
+def any_pool(random, name=None):
+    zones = random.choice([[], [], [requirement(ZONE, "In", *random.sample("abcd", 2))]])
+    return node_pool(
+        name or random.choice("pq"),
+        requirement(TYPE, "In", "m4", "m8"),
+        *zones,
+        held={"cpu": random.choice([8, 16, 40]), "nodes": 2},
+        limits={"cpu": "40"},
+        taints=random.choice([[], [], [], [], [TAINT]]),
+    )
+
+
+def any_claim(random):
+    size = random.choice([None, *[{"cpu": 4, "memory": "32Gi", "pods": 110}] * 3])
+    labels = {TYPE: "m4", ZONE: random.choice("ad")}
+    return node_claim("claim", random.choice("pq"), size, labels, allocatable=size or {})
+
+
+def any_status(random):
+    group = node_group(eks_name("p"), 1, 4, random.choice([1, 1, 2, 4]))
+    year = random.choice([2025, 2027, 2028, 2029])
+    return status_map(group, time=f"{year}-01-01 00:00:00.0 +0000 UTC")
+
+
+def any_policy(random):
+    limit = {"type": "Container", "max": {"cpu": random.choice("19")}}
+    limit["default"] = {"memory": random.choice(["1Gi", "20Gi"])}
+    team = {"team": random.choice("ab")}
+    level = {"pod-security.kubernetes.io/enforce": random.choice(["baseline", "restricted"])}
+    return random.choice(
+        [
+            named("v1", "LimitRange", "sizes", spec={"limits": [limit]}),
+            named("v1", "Namespace", "default", team | random.choice([{}, {}, level])),
+            named("v1", "Namespace", "second", team),
+            named("scheduling.k8s.io/v1", "PriorityClass", "usual", value=3, globalDefault=True),
+            quota({"pods": "9"}, {"pods": str(random.randrange(9))}),
+        ]
+    )
+
+
+CHANGES = (*[any_pod] * 5, *[any_node, any_daemon_pod, any_pool, any_policy] * 2)
+CHANGES += (any_workload, any_claim, any_status)
+
+
+def key(item):
+    return item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]
+
+
+def also_node_by_node(fork, pod, within, like):
+    grouped, plain = count_copies(fork, pod, within, like), count_copies(fork, pod, within)
+    assert plain.at_least <= grouped.at_least <= grouped.at_most <= plain.at_most
+    return grouped
+
+
+def first_scrape(objects, config, unread):
+    """With each single node that a pool would add."""
+    model = Model(*objects, **config)
+    model.inventory.set_unread(unread)
+    with (
+        patch.object(fit, "count_copies", also_node_by_node),
+        patch.object(scaled_fit.ScaledFit, "_on_new", return_value=None),
+    ):
+        return model.metrics()
+
+
+@pytest.mark.parametrize("seed", range(TRIALS))
+def test_after_any_change_a_scrape_equals_a_first_one(seed):
+    random = Random(seed)
+    start = [any_pool(random, "p"), *(any_node(random, name) for name in NODES)]
+    objects, config, unread = {key(e): e for e in start}, any_config(random), frozenset()
+    model = Model(*start, **config)
+    for step in range(STEPS):
+        if (chance := random.random()) < 0.03:
+            model.inventory.reconfigure(settings_of(config := any_config(random)))
+        elif chance < 0.06:
+            kinds = [Kind.LIMIT_RANGES, Kind.NAMESPACES, Kind.RESOURCE_QUOTAS]
+            model.inventory.set_unread(unread := frozenset(random.sample(kinds, not unread)))
+        elif chance < 0.25:
+            model.delete(objects.pop(random.choice(list(objects))))
+        else:
+            item = random.choice(CHANGES)(random)
+            objects[key(item)] = item
+            model.put(item)
+        found = model.metrics()
+        assert found.inventory() == first_scrape(objects.values(), config, unread).inventory(), step
+        assert found.value("family_errors_total") == 0
+
+
+def test_new_nodes_are_not_looked_for_again_while_pods_come_and_go():
+    def pool(cores_held):
+        held = {"cpu": cores_held, "nodes": 1}
+        return node_pool("p", requirement(TYPE, "In", "m4"), held=held, limits={"cpu": "12"})
+
+    def after_scale_up():
+        return by(model.metrics(), "fit_replicas_after_scale_up", "profile")["web"]
+
+    member = host("a", 4, "a", labels={POOL: "p", TYPE: "m4"})
+    model = Model(pool(4), member, profiles=[{"name": "web", "requests": {"cpu": 1}}])
+    assert after_scale_up() == 12
+    with patch.object(Scaler, "_find", side_effect=AssertionError):
+        with patch.object(scaled_fit, "_new_room", side_effect=AssertionError):
+            model.put(running("db-0", "a", 3))
+            assert after_scale_up() == 9
+        model.put(pool(8))
+        assert after_scale_up() == 5
