@@ -1,14 +1,22 @@
-"""The exporter's command line, but SIGUSR1 makes it print what it holds."""
+"""The exporter's command line, but it tells what it holds.
+
+SIGUSR1 prints its tasks, objects and sockets. SIGUSR2 writes its records' numbers to $NUMBERS.
+"""
 
 import asyncio
 import gc
+import json
+import os
 import signal
+from pathlib import Path
 from weakref import WeakSet
 
 import aiohttp
 import psutil
 
 from exporter.cli import main
+from exporter.server.live import LiveInventory
+from tests.live.numbered import kept
 
 connectors: WeakSet[aiohttp.TCPConnector] = WeakSet()
 
@@ -33,7 +41,20 @@ def report(*_: object) -> None:
     print(f"census {len(asyncio.all_tasks())} {objects} {others} {pooled}", flush=True)
 
 
+async def write_numbers(live: LiveInventory) -> None:
+    path = Path(os.environ["NUMBERS"])
+    path.with_suffix(".new").write_text(json.dumps(kept((await live.report()).records)))
+    path.with_suffix(".new").replace(path)
+
+
+async def run_and_tell(live: LiveInventory, run=LiveInventory.run) -> None:
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGUSR2, lambda: loop.create_task(write_numbers(live)))
+    await run(live)
+
+
 if __name__ == "__main__":
+    LiveInventory.run = run_and_tell
     aiohttp.TCPConnector = KnownConnector
     signal.signal(signal.SIGUSR1, report)
     main()

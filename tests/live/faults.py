@@ -12,6 +12,7 @@ from random import Random
 
 from tests.live import backups
 from tests.live.churn import ANCHORS, Churn, assert_whole
+from tests.live.numbered import DEFINED, KINDS, definition_of, resource
 from tests.live.proxy import Answer, Exchange, Proxy, error_event, reply, say
 from tests.live.reading import sync
 from tests.support.control_plane import RBAC, ControlPlane
@@ -30,7 +31,15 @@ class Scene:
     churn: Churn
     token_file: Path
     random: Random
-    kind: str = "pods"  # the one that the next fault strikes
+
+    @property
+    def kind(self) -> str:
+        """The one that the next fault strikes, and that changes most meanwhile."""
+        return self.churn.favoured
+
+    @kind.setter
+    def kind(self, kind: str) -> None:
+        self.churn.favoured = kind
 
     def until(self, check: Callable[[], bool]) -> None:
         eventually(check, interval=0.03)
@@ -128,6 +137,27 @@ def gone_as_event(scene):
     scene.break_watch(error_event(410), "expired")
 
 
+@fault(weight=2)
+def every_kind_misses_events(scene):
+    """Only its next list can tell a kind that one object is gone, or is not what it was."""
+    with scene.churn.paused(), scene.proxy.answering(reply(503), verbs=("list",)):
+        for kind in KINDS:
+            scene.proxy.interrupt(kind, error_event(410))
+        scene.churn.delete_one_of_each()
+        if scene.random.random() < 0.5:
+            scene.churn.create_one_of_each()
+
+
+@fault(weight=2)
+def definition_removed(scene):
+    """An operator is uninstalled, which deletes its objects, and is installed again."""
+    scene.kind = scene.random.choice(DEFINED)
+    with scene.churn.paused():
+        with scene.restarting_for("not_found"):
+            scene.cluster.api.delete(definition_of(scene.kind))
+        scene.cluster.api.create(definition_of(scene.kind))
+
+
 @fault()
 def expired_continue_token(scene):
     scene.kind = "pods"
@@ -185,7 +215,9 @@ def forbidding(scene: Scene) -> Iterator[None]:
     role = api.get(
         {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": READER}}
     )
-    others = [rule for rule in role["rules"] if rule["resources"] != [scene.kind]]
+    plural, _, group = (resource(scene.kind) if scene.kind in KINDS else scene.kind).partition(".")
+    struck = [group], [plural]
+    others = [rule for rule in role["rules"] if (rule["apiGroups"], rule["resources"]) != struck]
     api.patch(role, {"rules": others})  # it strikes when the watch is renewed
     scene.until(lambda: scene.value("forbidden", kind=scene.kind) == 1)
     yield
@@ -211,7 +243,7 @@ def claims_stay_forbidden(scene):
 @fault(weight=2)
 def optional_kind_down(scene):
     """A command answers meanwhile, and names the kind."""
-    scene.kind = scene.random.choice(["persistentvolumes", "resourceclaims"])
+    scene.kind = scene.random.choice(list(KINDS))
     answer, reason = scene.random.choice([(reply(500), "server_error"), (Exchange.hang, "silent")])
     admin = scene.cluster.write_kubeconfig({"token": scene.cluster.admin_token}, scene.proxy.url)
     with scene.proxy.answering(answer, scene.kind), scene.restarting_for(reason):

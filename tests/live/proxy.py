@@ -15,6 +15,7 @@ from aiohttp import web
 from anyio.from_thread import start_blocking_portal
 
 from tests.support.control_plane import ControlPlane
+from tests.support.kinds import CUSTOM, GATED
 from tests.support.processes import eventually, free_port
 
 PAGE_SIZE = 10  # so that a small cluster takes several pages
@@ -28,7 +29,9 @@ class Exchange:
         self.proxy = proxy
         self.request = request
         self.at = time.monotonic()
-        self.kind = request.path.rpartition("/")[2]
+        parts = request.path.split("/")
+        grouped = ".".join([parts[-1], *parts[2:3]])
+        self.kind = grouped if grouped in GATED + CUSTOM else parts[-1]
         self.query = dict(request.query)
         self.token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         if "watch" in self.query:
@@ -122,8 +125,11 @@ class Exchange:
     def _upstream(self):
         token = "revoked" if self.token in self.proxy.revoked else self.token
         paged = {"limit": PAGE_SIZE} if self.verb in ("list", "page") else {}
+        path = self.request.path
+        for asked, served in self.proxy.stand_ins.items():
+            path = path.replace(asked, served)
         return self.proxy.session.get(
-            self.proxy.cluster.url + self.request.path,
+            self.proxy.cluster.url + path,
             params=self.query | paged,
             headers={"Authorization": f"Bearer {token}"},
         )
@@ -186,6 +192,7 @@ class Proxy:
         self.open_watches: list[str] = []  # their kinds
         self.streams: dict[str, Exchange] = {}
         self.revoked: set[str] = set()
+        self.stand_ins: dict[str, str] = {}  # for an API version, the one that is served for it
         self.lag = 0.0
         self.rewrite: Callable[[bytes], bytes] = lambda data: data
         self._rules: list[Rule] = []

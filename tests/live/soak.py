@@ -10,37 +10,29 @@ import sys
 import threading
 import time
 from bisect import bisect
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 import psutil
 
+from tests.live import numbered
 from tests.live.churn import FAILURE_DOMAINS, Churn, assert_whole, create_anchors
 from tests.live.faults import FAULTS, READER, Scene
 from tests.live.proxy import Proxy
 from tests.live.reading import read
+from tests.support.api import ApiError
 from tests.support.control_plane import ControlPlane
-from tests.support.exporter import THIS_TREE, Server, eventually, metrics
-from tests.support.kinds import BUILT_IN, CUSTOM, GATED
+from tests.support.exporter import THIS_TREE, Metrics, Server, eventually, metrics
 from tests.support.objects import GPU, pod
 from tests.support.processes import loopback
 
-READ = [
-    "csistoragecapacities.storage.k8s.io",
-    "deviceclasses.resource.k8s.io",
-    "nodes",
-    "persistentvolumes",
-    "poddisruptionbudgets.policy",
-    "pods",
-    "resourceclaims.resource.k8s.io",
-    "resourcequotas",
-    "resourceslices.resource.k8s.io",
-]
-WATCHED = [name.partition(".")[0] for name in READ]
-TARGETS = ["nodes", "pods", "pods", "persistentvolumes", "resourceclaims"]
+REQUIRED = ["nodes", "pods"]
+WATCHED = sorted([*REQUIRED, *numbered.KINDS])
 # With this --stale-after, no routine list comes in time to cover up a lost event.
 TIMING = ("--watch-timeout", 2, "--stale-after", 600)
 
@@ -100,7 +92,7 @@ def ask_each_question(server: Server) -> None:
     for path in ("fit", "check", "check?without=node-1"):
         reply = loopback.request("POST", f"{server.url}/api/v1/{path}", body=manifest)
         assert reply.status == 200 or b"no node has" in reply.data, reply.data  # it comes and goes
-    for path in ("nodes", "gpus", "namespaces", "pending", "losses"):
+    for path in ("nodes", "gpus", "namespaces", "pending", "losses", "pools", "queues", "drains"):
         reply = server.get(f"/api/v1/{path}")
         assert reply.status == 200, reply.data
 
@@ -113,20 +105,59 @@ def ask_until(over: threading.Event, server: Server) -> int:
     return rounds
 
 
-def settle(scene: Scene, config: Path) -> float:
-    """Pauses the churn; returns the seconds until the figures are right, with one watch a kind."""
+def numbers_kept(server: Server, path: Path) -> dict[str, dict[str, int]]:
+    path.unlink(missing_ok=True)
+    server.popen.send_signal(signal.SIGUSR2)
+    eventually(path.exists, interval=0.005)
+    return json.loads(path.read_text())
 
-    def converged() -> None:
-        assert sorted(scene.proxy.open_watches) == WATCHED
-        fresh = read(scene.cluster.kubeconfig, config=config)
-        assert fresh.value("loss_domains")
-        assert scene.server.metrics().inventory() == fresh.inventory()
 
-    scene.churn.let_pass(2)
+def assert_series_follow(scrape: Metrics, stored: dict[str, dict[str, int]]) -> None:
+    def by(label: str, family: str, resource: str) -> dict[str, float]:
+        return {labels[label]: n for labels, n in scrape.series(family, resource=resource)}
+
+    groups = dict(zip([numbered.NODE_GROUP], stored["configmaps"].values(), strict=False))
+    assert by("pool", "pool_limit", "nodes") == stored["nodepools"] | groups
+    assert by("queue", "queue_quota", GPU) == stored["clusterqueues"]
+    volumes = scrape.value("storage_requested_bytes", storage_class="fast")
+    assert volumes == sum(stored["persistentvolumes"].values()) * 2**30
+    assert (scrape.value("queued_workloads") or 0) == len(stored["workloads.kueue.x-k8s.io"])
+
+
+def assert_converged(scene: Scene, folder: Path) -> None:
+    """To what the API server holds, and to the figures of a fresh read, with one watch a kind."""
+    assert sorted(scene.proxy.open_watches) == WATCHED
+    try:
+        stored = numbered.stored(scene.cluster.api)
+    except ApiError as error:  # a definition is served a moment after a start
+        raise AssertionError(error) from error
+    kept = numbers_kept(scene.server, folder / "numbers.json")
+    wrong = {kind: (kept[kind], each) for kind, each in stored.items() if kept[kind] != each}
+    assert not wrong, f"kept, and stored: {wrong}"
+    fresh = read(scene.cluster.kubeconfig, config=folder / "config.json")
+    assert fresh.value("loss_domains")
+
+    def served() -> None:
+        scrape = scene.server.metrics()
+        assert_series_follow(scrape, stored)
+        assert scrape.inventory() == fresh.inventory()
+
+    eventually(served, timeout=3)  # the work of the background takes a moment
+
+
+def settle(scene: Scene, folder: Path) -> float:
+    """Pauses the churn, and returns the seconds until all is right."""
     with scene.churn.paused():
         start = time.monotonic()
-        eventually(converged)
+        eventually(lambda: assert_converged(scene, folder))
         return time.monotonic() - start
+
+
+def targets(random: Random) -> Iterator[str]:
+    """Every third fault is for nodes or pods, and the other kinds take turns."""
+    optional = cycle(random.sample(list(numbered.KINDS), len(numbered.KINDS)))
+    while True:
+        yield from (next(optional), random.choice(REQUIRED), next(optional))
 
 
 def without_leaks(server: Server, first: Footprint) -> Footprint:
@@ -135,7 +166,7 @@ def without_leaks(server: Server, first: Footprint) -> Footprint:
     assert last.tasks <= first.tasks + 2
     assert last.sockets <= first.sockets + 2
     # The pool grows when the kinds happen to ask at once, as after a restart.
-    assert last.pooled <= len(BUILT_IN + GATED + CUSTOM)
+    assert last.pooled <= len(WATCHED)
     return last
 
 
@@ -148,10 +179,12 @@ def soak(folder: Path, faults: int = 0, seed: int = 1) -> Outcome:
 
     with ExitStack() as stack:
         threads = stack.enter_context(ThreadPoolExecutor())
-        cluster = stack.enter_context(ControlPlane(folder))
+        cluster = stack.enter_context(ControlPlane(folder, numbered.API_SERVER_FLAGS))
         proxy = stack.enter_context(Proxy(cluster).running())
+        proxy.stand_ins = numbered.STAND_INS
         token_file = folder / "token"
-        token_file.write_text(cluster.reader_token(*READ, name=READER))
+        resources = *REQUIRED, *map(numbered.resource, numbered.KINDS)
+        token_file.write_text(cluster.reader_token(*resources, name=READER))
         kubeconfig = cluster.write_kubeconfig({"tokenFile": str(token_file)}, proxy.url)
         create_anchors(cluster.api)
         churn = Churn(cluster.api, seed)
@@ -160,10 +193,17 @@ def soak(folder: Path, faults: int = 0, seed: int = 1) -> Outcome:
         config = folder / "config.json"
         config.write_text(json.dumps({"failureDomains": FAILURE_DOMAINS}))
         command = [sys.executable, "-m", "tests.live.counted", "serve", "--kubeconfig", kubeconfig]
-        server = Server([*command, "--config", config, *TIMING], THIS_TREE)
+        env = THIS_TREE | {"NUMBERS": str(folder / "numbers.json")}
+        server = Server([*command, "--config", config, *TIMING], env)
         stack.callback(lambda: (folder / "exporter.log").write_text(server.logs))
         stack.callback(server.kill)
         server.wait_until(lambda: server.get("/readyz").status == 200)
+
+        scene = Scene(cluster, proxy, server, churn, token_file, random)
+        # No list follows these, so each type of event must work for each kind.
+        for step in (churn.create_one_of_each, churn.change_one_of_each, churn.delete_one_of_each):
+            step()
+            settle(scene, folder)
 
         over = threading.Event()
         stack.callback(over.set)
@@ -173,17 +213,16 @@ def soak(folder: Path, faults: int = 0, seed: int = 1) -> Outcome:
         ask_each_question(server)  # what it imports and caches belongs to the first footprint
         asking = threads.submit(ask_until, over, server)
 
-        scene = Scene(cluster, proxy, server, churn, token_file, random)
         first = footprint(server)
         start, recoveries = time.monotonic(), []
-        for number, fault in enumerate(plan, start=1):
-            scene.kind = random.choice(TARGETS)
+        for number, (fault, scene.kind) in enumerate(zip(plan, targets(random), strict=False), 1):
             print(
                 f"{time.monotonic() - start:7.1f} s  {number:3}  {fault.__name__}, {scene.kind}",
                 file=sys.stderr,
             )
             fault(scene)
-            recoveries.append(settle(scene, config))
+            churn.let_pass(2)
+            recoveries.append(settle(scene, folder))
             for thread in (churning, scraping, asking):
                 assert not thread.done(), thread.result()
 

@@ -111,10 +111,12 @@ class Api:
             "application/strategic-merge-patch+json",
         )
 
-    def delete(self, item: Object, grace: int = 0, **preconditions: str) -> None:
+    def delete(
+        self, item: Object, grace: int = 0, propagation: str | None = None, **preconditions: str
+    ) -> None:
         """With a grace period, a bound pod stays terminating until a kubelet ends it."""
         options = {"gracePeriodSeconds": grace, "preconditions": preconditions}
-        self.request("DELETE", self._path(item), options)
+        self.request("DELETE", self._path(item), options | {"propagationPolicy": propagation})
 
     def evict(self, pod: Object, *, dry_run: bool = False) -> None:
         """Raises ApiError, with status 429, if a budget forbids it."""
