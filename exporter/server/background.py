@@ -195,7 +195,7 @@ class Background:
             live,
             self.pause,
             work=drains,
-            input_of=lambda report: (report.pending_pods, _cluster(report)),
+            input_of=_cluster,
             is_needed=lambda: True,
             share=_SHARE_OF_DRAINS,
         )
@@ -219,11 +219,11 @@ class Background:
 # An input is what a result depends on, and None where there is nothing to work out. Inputs are
 # quick to compare, as whatever has not changed is the same object in both.
 def _input_of_pending(report: Report) -> object:
-    return (report.pending_pods, _cluster(report)) if report.pending_pods else None
+    return _cluster(report) if report.pending_pods else None
 
 
 def _input_of_queues(report: Report) -> object:
-    return (report.pending_pods, _cluster(report)) if has_queues(report) else None
+    return _cluster(report) if has_queues(report) else None
 
 
 def _input_of_losses(report: Report) -> object:
@@ -232,6 +232,7 @@ def _input_of_losses(report: Report) -> object:
 
 def _cluster(report: Report) -> object:
     return (
+        report.pending_pods,
         report.nodes,
         report.records,
         report.settings,

@@ -30,6 +30,10 @@ CPUS = [f"{1 + 200 * step}m" for step in range(20)]
 # They sort before and after all the rest, so any half of a list lacks one of them.
 ANCHORS = (HAS_CARDS, "z-last")
 FAILURE_DOMAINS = ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
+CONFIG = {
+    "failureDomains": FAILURE_DOMAINS,
+    "profiles": [{"name": "next", "requests": {"cpu": 1, GPU: 1}}],
+}
 POOLS = [{pools.POOL: FIRST}, {pools.NODE_GROUP: NODE_GROUP}, {}, {}]  # the nodes take turns
 
 
@@ -71,10 +75,13 @@ class Churn:
         self._over = threading.Event()
 
     def fill(self) -> None:
-        self._api.create(*map(self._node, range(NODES)), *map(self._pod, range(PODS)))
+        self._api.create(*self.nodes_and_pods())
         for kind in KINDS:
             self._api.create(self._numbered(kind, NAMES[-1]))
         self.delete_one_of_each()  # the autoscaler's status has only one name
+
+    def nodes_and_pods(self) -> list[Object]:
+        return [*map(self._node, range(NODES)), *map(self._pod, range(PODS))]
 
     def run(self) -> None:
         while not self._over.wait(0.02):

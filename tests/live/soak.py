@@ -21,7 +21,7 @@ from typing import NamedTuple
 import psutil
 
 from tests.live import numbered
-from tests.live.churn import FAILURE_DOMAINS, Churn, assert_whole, create_anchors
+from tests.live.churn import CONFIG, Churn, assert_whole, create_anchors
 from tests.live.faults import FAULTS, READER, Scene
 from tests.live.proxy import Proxy
 from tests.live.reading import read
@@ -191,7 +191,7 @@ def soak(folder: Path, faults: int = 0, seed: int = 1) -> Outcome:
         churn.fill()
 
         config = folder / "config.json"
-        config.write_text(json.dumps({"failureDomains": FAILURE_DOMAINS}))
+        config.write_text(json.dumps(CONFIG))
         command = [sys.executable, "-m", "tests.live.counted", "serve", "--kubeconfig", kubeconfig]
         env = THIS_TREE | {"NUMBERS": str(folder / "numbers.json")}
         server = Server([*command, "--config", config, *TIMING], env)

@@ -218,13 +218,22 @@ async def test_no_pass_is_spent_on_a_state_in_the_middle_of_a_burst(passes, monk
 async def test_a_pass_starts_only_after_a_change_that_bears_on_it(passes):
     async with exporter_of(CLUSTER) as exporter:
         await exporter.settled()
-        exporter.put(*CLUSTER, waiting("new", {"cpu": 1}))
-        assert (await exporter.settled()).value("pending_pods") == 1
+        exporter.put(*CLUSTER)
+        await exporter.settled()
         await exporter.ask("losses")
         assert passes.begun == 1
         exporter.put(running("new", "b1"))
-        assert (await exporter.settled()).value("pending_pods") is None
+        await exporter.settled()
         assert passes.begun == 2
+
+
+async def test_a_pending_pod_that_may_take_the_room_changes_the_losses():
+    """Each of two nodes has room for the other's pod, or for the pending one."""
+    cluster = [each for n in "ab" for each in (host(n, zone=n), running(f"on-{n}", n, 2))]
+    async with exporter_of(cluster) as exporter:
+        assert (await exporter.settled()).value("loss_domains", label=HOST, verdict="yes") == 2
+        exporter.put(waiting("new", {"cpu": 2}))
+        assert (await exporter.settled()).value("loss_domains", label=HOST, verdict="yes") == 0
 
 
 async def test_a_new_config_and_the_exit_each_end_a_pass(passes):

@@ -52,7 +52,7 @@ def neighbours(fork: Fork) -> Iterator[Neighbour]:
     records = {kind: fork.records(WATCHED_WORKLOADS[kind]) for kind in _KINDS}
     pods = _pods_by_owner(fork) if any(records.values()) else Counter()
     for kind, of_kind in records.items():
-        for key, record in of_kind.items():
+        for key, record in sorted(of_kind.items()):
             if not isinstance(record, WorkloadObject) or record.finished:
                 continue
             lacking = max(0, record.replicas - pods[kind, key])

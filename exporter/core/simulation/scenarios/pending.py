@@ -58,7 +58,7 @@ class Diagnosis(NamedTuple):
 
 def waiting_pods(report: Report) -> dict[str, Pod]:
     """By key. Without those that are being deleted, and those that count as a queued Workload."""
-    queued, pods = queued_pods(report), report.pending_pods.items()
+    queued, pods = queued_pods(report), sorted(report.pending_pods.items())
     return {key: pod for key, pod in pods if not (pod.terminating or key in queued)}
 
 
