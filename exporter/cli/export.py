@@ -10,6 +10,7 @@ from exporter.cli.source import Source
 from exporter.core.model.errors import InputError
 from exporter.core.model.printable import printable
 from exporter.logs import log_notice
+from exporter.queries.health import misspelt_prices
 from exporter.sources.files.snapshot import Snapshot
 from exporter.sources.kube.timing import Timing
 from exporter.stderr import stderr
@@ -65,6 +66,7 @@ def metrics(source: Source) -> None:
     from exporter.views.metrics.exposition import render_once
 
     synced = source.sync(log_clamps=True)
+    source.warnings += misspelt_prices(synced.report)
     body = render_once(synced.report, synced.health)
     if sys.stdout.isatty():  # the format has no escape for a terminal's control characters
         body = "\n".join(map(printable, body.decode().split("\n"))).encode()

@@ -19,7 +19,7 @@ from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.logs import log_notice
-from exporter.queries.health import unread_warnings
+from exporter.queries.health import misspelt_pools, unread_warnings
 from exporter.queries.parameters import P
 from exporter.queries.question import A, Context, Question
 from exporter.queries.shapes import SHAPE
@@ -114,6 +114,7 @@ class Source:
         if check_hardware and isinstance(report.selection, Rejected):
             raise InputError(report.selection.why)
         self.warnings += notices if log_clamps else notices[:before_clamps]
+        self.warnings += misspelt_pools(report)
         return Synced(health, report)
 
     def ask(

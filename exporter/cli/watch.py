@@ -13,7 +13,7 @@ from exporter.core.model.errors import InputError
 from exporter.core.model.notices import Notice
 from exporter.logs import log_notice
 from exporter.queries.answer import Answer
-from exporter.queries.health import health_warnings
+from exporter.queries.health import health_warnings, misspelt_pools
 from exporter.queries.parameters import P
 from exporter.queries.question import Context, Question
 from exporter.sources.kube.tasks import task_group
@@ -39,7 +39,7 @@ def watch(source: Source, question: Question[P, Any], given: P, output: Format) 
             tasks.start_soon(live.run)
             while True:
                 if report := await live.report():
-                    warnings = health_warnings(live.health())
+                    warnings = health_warnings(live.health()) + misspelt_pools(report)
                     context = Context(report.settings, lambda: report, warnings.append)
                     show(await anyio.to_thread.run_sync(question.ask, context, given), warnings)
                 await anyio.sleep(_EVERY if report else _UNTIL_SYNCED)

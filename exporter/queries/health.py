@@ -1,10 +1,13 @@
 """What should a reader know before trusting the figures?"""
 
+from exporter.core.gpu.models import SKU_VENDORS
+from exporter.core.gpu.prices import priced_skus
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import nearest
 from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice
 from exporter.core.model.records import Kind, Node
+from exporter.core.pools.config_only import UNCONFIRMED
 
 _UNREAD = "some kinds were not read: counts that they could lower are marked"
 
@@ -61,6 +64,41 @@ def misspelt_failure_domains(report: Report) -> list[Notice]:
         )
         for label in report.settings.failure_domains
         if not any(label in node.labels for node in nodes)
+    ]
+
+
+def misspelt_prices(report: Report) -> list[Notice]:
+    """The type that was meant would be in no cost."""
+    present = report.skus()
+    return [
+        Notice(
+            "warning",
+            "gpuPrices has a type that is not known, and that no node has",
+            {
+                "sku": key,
+                "nearest": nearest(key, sorted(present)) or nearest(key, SKU_VENDORS) or "",
+            },
+        )
+        for key, sku in priced_skus(report.settings, present).items()
+        if sku is None
+    ]
+
+
+def misspelt_pools(report: Report) -> list[Notice]:
+    """Either the pool that was meant lacks its limit and size, or one too many may add nodes."""
+    if not report.settings.pools:
+        return []
+    real = {each.location.pool for each in report.nodes.values()} - {""}
+    real |= {name for name, pool in report.pools.items() if pool.groups[0].cause != UNCONFIRMED}
+    return [
+        Notice(
+            "warning",
+            "the config has a pool that no node or autoscaler has: "
+            + ("it is taken to be at zero" if name in report.pools else "it adds no nodes"),
+            {"pool": name, "nearest": nearest(name, sorted(real)) or ""},
+        )
+        for name in report.settings.pools
+        if name not in real
     ]
 
 

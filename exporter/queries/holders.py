@@ -17,6 +17,7 @@ from exporter.core.model.quantity import from_fraction
 from exporter.core.model.records import Kind, PodField
 from exporter.core.simulation.scenarios import gaps
 from exporter.queries.answer import Answer, SortKey
+from exporter.queries.health import misspelt_prices
 from exporter.queries.node_selection import OfNodes, selected_nodes
 from exporter.queries.parameters import Flag, OnlyNamespace
 from exporter.queries.question import ONLY_SIMULATED, Context, Question
@@ -190,6 +191,8 @@ def _types(report: Report) -> list[HeldType]:
 
 def _ask(context: Context, given: HoldersParameters) -> Holders:
     report = selected_nodes(context, given)
+    for warning in misspelt_prices(context.report()):
+        context.warn(warning)
     found = holders(report, given.by, lambda each: given.namespace in ("", each.namespace))
     return sorted_answer(found, given)
 

@@ -72,6 +72,7 @@ class Page:
     ask: Callable[[PageContext, Any], Answers]
     parameters: type[ListParameters] = ListParameters
     simulates: bool = False
+    has_prices: bool = False
 
     def parse(self, query: Mapping[str, str]) -> ListParameters:
         if sum(map(len, query.values())) > _LONGEST_QUERY:
@@ -207,7 +208,7 @@ PAGES = (
     Page("/nodes", "nodes", _nodes, NodeFilter),
     Page("/nodes/{name}", "node", _node),
     Page("/gpus", "gpus", _gpus),
-    Page("/holders", "holders", _holders, HolderFilter),
+    Page("/holders", "holders", _holders, HolderFilter, has_prices=True),
     Page("/pools", "pools", _pools),
     Page("/namespaces", "namespaces", _namespaces, NamespaceFilter),
     Page("/namespaces/{name}", "namespace", _namespace, PodFilter),
@@ -218,7 +219,7 @@ PAGES = (
     Page("/profiles/{name}", "profile", _profile, scheduling.ReplicaFilter),
     Page("/losses", "losses", _losses, scheduling.LossFilter),
     Page("/drains", "drains", _drains, scheduling.BlockerFilter),
-    Page("/spare", "spare", _spare, simulates=True),
+    Page("/spare", "spare", _spare, simulates=True, has_prices=True),
     Page("/problems", "problems", _problems, ProblemFilter),
 )
 

@@ -18,6 +18,7 @@ from exporter.core.simulation.cluster.workloads import workload_name
 from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.spare import Kept, SpareSearch
 from exporter.queries.answer import Answer, share
+from exporter.queries.health import misspelt_prices
 from exporter.queries.node_selection import OfNodes, selected_nodes
 from exporter.queries.question import Context, Question
 from exporter.queries.sorting import sorted_answer
@@ -124,6 +125,8 @@ def _row(report: Report, name: str, pods: list[Pod]) -> SpareNode:
 
 def _ask(context: Context, given: OfNodes) -> Spare:
     among = selected_nodes(context, given).nodes
+    for warning in misspelt_prices(context.report()):
+        context.warn(warning)
     return sorted_answer(spare(context.report(), among, context.checkpoint), given)
 
 

@@ -15,7 +15,12 @@ from exporter.core.model.health import Health
 from exporter.core.model.notices import Notice, Notify
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
-from exporter.queries.health import misspelt_failure_domains, misspelt_resources
+from exporter.queries.health import (
+    misspelt_failure_domains,
+    misspelt_pools,
+    misspelt_prices,
+    misspelt_resources,
+)
 from exporter.sources.kube.tasks import run_steps
 from exporter.sources.kube.timing import Timing
 from exporter.sources.store import InventoryStore
@@ -167,5 +172,6 @@ class LiveInventory:
         return self._inventory.report()
 
     def _log_misspelt(self, report: Report) -> None:
-        for notice in (*misspelt_resources(report), *misspelt_failure_domains(report)):
-            self._notify(notice)
+        for find in (misspelt_resources, misspelt_failure_domains, misspelt_pools, misspelt_prices):
+            for notice in find(report):
+                self._notify(notice)

@@ -22,6 +22,7 @@ from exporter.core.simulation.scenarios.gaps import stale_marks
 from exporter.queries.answer import Dated
 from exporter.queries.check import CHECK
 from exporter.queries.explain_pod import explain_pod
+from exporter.queries.health import misspelt_pools, misspelt_prices
 from exporter.queries.losses import marked
 from exporter.queries.pages import PAGES, Page, PageContext, explained_pod, unexplained_pod
 from exporter.queries.parameters import parse_form
@@ -103,7 +104,8 @@ class PageRoutes:
         if request.path == "/" and not self._live.health().ready:
             return await self._source(request)
         report = await self._report()
-        frame = await self._frame(request, stale_marks(report))
+        warnings = misspelt_pools(report) + (misspelt_prices(report) if page.has_prices else [])
+        frame = await self._frame(request, stale_marks(report), warnings)
         context = PageContext(
             report,
             request.match_info.get("name", ""),
@@ -137,7 +139,8 @@ class PageRoutes:
 
     async def _pod(self, request: web.Request) -> web.StreamResponse:
         """Explaining a pending pod is a simulation. Where that is refused, the rest is shown."""
-        report, frame = await self._report(), await self._frame(request)
+        report = await self._report()
+        frame = await self._frame(request, warnings=misspelt_pools(report))
         namespace, name = request.match_info.values()
         explain = partial(explain_pod, report, namespace, name)
         pod = report.pending_pods.get(f"{namespace}/{name}")
@@ -175,7 +178,7 @@ class PageRoutes:
                 raise _not_synced()
             form.update({k: v for k, v in request.query.items() if k in ("fate", "page")})
             manifest = form.get("manifest", "").encode()
-            warnings: list[Notice] = []
+            warnings = misspelt_pools(report)
             context = Context(
                 report.settings,
                 lambda: report,
@@ -200,15 +203,18 @@ class PageRoutes:
             raise _not_synced()
         return report
 
-    async def _frame(self, request: web.Request, stale: Sequence[str] = ()) -> "Frame":
+    async def _frame(
+        self, request: web.Request, stale: Sequence[str] = (), warnings: Sequence[Notice] = ()
+    ) -> "Frame":
         await run_sync(import_module, "exporter.views.page.pages")  # never, if it is only scraped
         from exporter.views.page.pages import Frame
 
         pending, losses = self._background.pending.last(), self._background.losses.last()
         drains, queues = self._background.drains.last(), self._background.queues.last()
+        of_source = status(self._live.health())
         return Frame(
             request.rel_url.raw_path,
-            status(self._live.health()),
+            replace(of_source, warnings=[*of_source.warnings, *warnings]),
             self._simulations is not None,
             Dated(pending.value.pending, pending.at) if pending else None,
             Dated(marked(losses.value, stale), losses.at) if losses else None,

@@ -234,7 +234,8 @@ KINDS = {
         lambda r: r.pod_sets[0].charged[GPU],
     ),
     "podgroups.scheduling.k8s.io": _pod_group(
-        STAND_INS["scheduling.k8s.io/v1alpha2"], lambda n: {"schedulingPolicy": {"gang": {"minCount": n}}}
+        STAND_INS["scheduling.k8s.io/v1alpha2"],
+        lambda n: {"schedulingPolicy": {"gang": {"minCount": n}}},
     ),
     "podgroups.scheduling.volcano.sh": _pod_group(
         "scheduling.volcano.sh/v1beta1", lambda n: {"minMember": n}

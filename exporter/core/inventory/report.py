@@ -88,6 +88,11 @@ class Report:
         yield from (figures.pods for figures in self.nodes.values())
         yield from self.missing_nodes.values()
 
+    def skus(self) -> set[str]:
+        """The GPU types of nodes, of holders and of pools at zero."""
+        named = (*self.gpus, *self.holdings, *(shape.type for shape in self.shapes))
+        return {each.sku for each in named}
+
     def offered_resources(self) -> list[str]:
         """Those that some node has, the largest capacity first."""
         most_first = sorted(self.resources.items(), key=lambda each: -each[1].capacity)

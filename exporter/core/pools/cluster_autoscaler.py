@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from exporter.core.model.pools import (
 )
 from exporter.core.model.records import NodeState
 from exporter.core.model.settings import Settings
+from exporter.core.pools.config_only import UNCONFIRMED, config_only_pools
 from exporter.core.pools.groups import Arrival, Autoscaler, Group, PoolState
 from exporter.core.pools.instance_types import ZONE
 from exporter.core.pools.sizes import Member, accelerators_in, described_size, live_sizes
@@ -90,8 +92,7 @@ def autoscaler_groups(
     settings: Settings,
 ) -> Iterator[Group]:
     """`overdue` is whether the next status is late, and `taken` are pools' names."""
-    given = {name: each for name, each in settings.pools.items() if each.max_nodes is not None}
-    if not (status or given):
+    if not (status or any(each.max_nodes is not None for each in settings.pools.values())):
         return
     known, listed = _Nodes(nodes, settings), set(taken)
     halted = ""
@@ -109,11 +110,15 @@ def autoscaler_groups(
             joined = joined._replace(pool=f"{joined.pool} (cluster-autoscaler)")
         listed.add(joined.pool)
         yield _group(group, joined, halted, settings)
-    for name in sorted(given.keys() - listed):
+    for name in config_only_pools(settings, listed, status, bool(taken), nodes):
         joined = known.of_pool(name)
         size = sum(each.node.state is not NodeState.DRAINING for each in joined.members)
-        group = NodeGroup(name, 0, given[name].max_nodes or 0, size, size, 0, True, "")
-        yield _group(group, joined, "", settings)
+        group = NodeGroup(name, 0, settings.pools[name].max_nodes or 0, size, size, 0, True, "")
+        made = _group(group, joined, "", settings)
+        if not joined.members:
+            state = PoolState.UNKNOWN if made.state is PoolState.CAN_GROW else made.state
+            made = replace(made, state=state, cause=UNCONFIRMED)
+        yield made
 
 
 def _group(group: NodeGroup, joined: _Joined, halted: str, settings: Settings) -> Group:

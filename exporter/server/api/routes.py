@@ -22,7 +22,7 @@ from exporter.core.model.errors import (
 from exporter.core.model.notices import Notice, Notify
 from exporter.queries.answer import to_json
 from exporter.queries.drains import Drains
-from exporter.queries.health import health_warnings
+from exporter.queries.health import health_warnings, misspelt_pools
 from exporter.queries.losses import Losses
 from exporter.queries.parameters import P, declared, parse
 from exporter.queries.pending import Pending
@@ -84,7 +84,7 @@ class Api:
         report = await self._live.report()
         if report is None:
             raise web.HTTPServiceUnavailable(text="not synced yet", headers={hdrs.RETRY_AFTER: "3"})
-        warnings = health_warnings(self._live.health())
+        warnings = health_warnings(self._live.health()) + misspelt_pools(report)
 
         def work(body: bytes = b"", checkpoint: Checkpoint = lambda: None) -> bytes:
             manifests = body if question.takes_manifests else b""

@@ -5,6 +5,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
+from exporter.core.gpu.prices import folded
 from exporter.core.model.errors import excerpt
 from exporter.core.model.placement import Toleration
 from exporter.core.model.quantity import as_scheduled
@@ -124,10 +125,7 @@ def load_config(path: Path | None) -> Settings:
             name: as_scheduled("storage", convert(document["storageClasses"][name], checks.Size))
             for name in config.storage_classes or ()
         },
-        gpu_prices={
-            sku: Decimal(convert(document["gpuPrices"][sku], Price))
-            for sku in config.gpu_prices or ()
-        },
+        gpu_prices=_prices(config.gpu_prices or {}, document["gpuPrices"]),
         stranded_below=DEFAULT_STRANDED_BELOW
         | convert(document["strandedBelow"], checks.ResourceList).as_scheduled(),
         count_memory_empty_dirs=bool(config.count_memory_empty_dirs),
@@ -160,6 +158,14 @@ def _refuse_repeated_names(entries: Document) -> None:
         name = convert(entry["name"], str)
         if first.setdefault(name, entry) is not entry:
             raise entry["name"].error(f"{excerpt(name)} is already used on line {first[name].line}")
+
+
+def _prices(skus: dict[str, Any], place: Document) -> dict[str, Decimal]:
+    first: dict[str, str] = {}
+    for sku in skus:
+        if (other := first.setdefault(folded(sku), sku)) != sku:
+            raise place[sku].error(f"{excerpt(sku)} and {excerpt(other)} are the same type")
+    return {sku: Decimal(convert(place[sku], Price)) for sku in skus}
 
 
 def _tolerations(entry: Document) -> tuple[Toleration, ...]:

@@ -1,5 +1,6 @@
 """The families that the capacity review joins to what is held."""
 
+from exporter.core.gpu.prices import folded, priced_skus
 from exporter.core.inventory.report import Report
 from exporter.core.model.policies import Namespace
 from exporter.core.model.records import Kind
@@ -25,7 +26,10 @@ def review_families(settings: Settings) -> list[Family[Report]]:
             "gpu_hourly_price",
             "sku",
             "What one costs an hour, by gpuPrices.",
-            lambda report: [((sku,), price) for sku, price in sorted(settings.gpu_prices.items())],
+            lambda report: sorted(
+                ((sku or folded(key),), settings.gpu_prices[key])
+                for key, sku in priced_skus(settings, report.skus()).items()
+            ),
         ),
         Family(
             "sku_scalable_gpus",
