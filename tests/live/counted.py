@@ -9,12 +9,14 @@ import json
 import os
 import signal
 from pathlib import Path
+from unittest import mock
 from weakref import WeakSet
 
 import aiohttp
 import psutil
 
 from exporter.cli import main
+from exporter.server import background
 from exporter.server.live import LiveInventory
 from tests.live.numbered import kept
 
@@ -57,4 +59,6 @@ if __name__ == "__main__":
     LiveInventory.run = run_and_tell
     aiohttp.TCPConnector = KnownConnector
     signal.signal(signal.SIGUSR1, report)
-    main()
+    # At their usual share of a core, the drain blockers would add seconds to every fault.
+    with mock.patch.object(background, "_SHARE_OF_DRAINS", background.SHARE_OF_A_CORE):
+        main()
