@@ -90,8 +90,8 @@ class Report:
 
     def skus(self) -> set[str]:
         """The GPU types of nodes, of holders and of pools at zero."""
-        named = (*self.gpus, *self.holdings, *(shape.type for shape in self.shapes))
-        return {each.sku for each in named}
+        found = {key.sku for key in self.gpus} | {holder.sku for holder in self.holdings}
+        return found | {shape.type.sku for shape in self.shapes}
 
     def offered_resources(self) -> list[str]:
         """Those that some node has, the largest capacity first."""
