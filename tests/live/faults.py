@@ -140,9 +140,12 @@ def gone_as_event(scene):
 @fault(weight=2)
 def every_kind_misses_events(scene):
     """Only its next list can tell a kind that one object is gone, or is not what it was."""
-    with scene.churn.paused(), scene.proxy.answering(reply(503), verbs=("list",)):
-        for kind in KINDS:
-            scene.proxy.interrupt(kind, error_event(410))
+    with (
+        scene.churn.paused(),
+        scene.proxy.answering(reply(410), verbs=("watch",)),  # when each is renewed
+        scene.proxy.answering(reply(503), verbs=("list",)) as lists,
+    ):
+        scene.until(lambda: {hit.kind for hit in lists.hits} >= KINDS.keys())
         scene.churn.delete_one_of_each()
         if scene.random.random() < 0.5:
             scene.churn.create_one_of_each()
@@ -153,8 +156,8 @@ def definition_removed(scene):
     """An operator is uninstalled, which deletes its objects, and is installed again."""
     scene.kind = scene.random.choice(DEFINED)
     with scene.churn.paused():
-        with scene.restarting_for("not_found"):
-            scene.cluster.api.delete(definition_of(scene.kind))
+        scene.cluster.api.delete(definition_of(scene.kind))
+        scene.until(lambda: scene.value("synced", kind=scene.kind) is None)
         scene.cluster.api.create(definition_of(scene.kind))
 
 
