@@ -11,7 +11,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scheduler.scores.framework import Scorer
 from exporter.core.simulation.scheduler.templates import admitted
 from exporter.sources.objects.pods import to_template
-from tests.cluster.proofs.scored_clusters import PACKING, scored_cluster
+from tests.cluster.proofs.scored_clusters import PACKING, scored_cluster, totals_of
 from tests.core.model import Model, parsed
 from tests.scheduling.asking import ask_fit, deployment, host, release_of, report_of
 from tests.support.objects import container, deleted, pod, sidecar
@@ -30,8 +30,9 @@ def template(item):
 
 def totals(report, item, default_spread=None):
     nodes = sorted(report.nodes)
-    scorer = Scorer(Fork(report), template(item), default_spread)
-    return dict(zip(nodes, scorer.totals(nodes), strict=True))
+    fork = Fork(report)
+    scorer = Scorer(fork, template(item), default_spread)
+    return dict(zip(nodes, totals_of(scorer, fork, nodes), strict=True))
 
 
 def test_the_strategy_comes_from_the_config_or_from_the_pods_scheduler():
@@ -116,11 +117,12 @@ def test_a_scorer_that_is_told_of_lost_pods_agrees_with_a_new_one(seed):
     nodes = sorted(fork.nodes())
     templates = [template(each) for each in made.templates]
     scorers = [Scorer(fork, each, WEB) for each in templates]
-    before = [each.totals(nodes) for each in scorers]
+    before = [totals_of(each, fork, nodes) for each in scorers]
     bound = [(name, *each) for name in nodes for each in fork.node(name).pods.items()]
     for name, key, lost in Random(seed).sample(bound, len(bound) // 2):
         fork.remove(name, {key})
         for each in scorers:
             each.add_pod(name, lost, -1)
-    after = [each.totals(nodes) for each in scorers]
-    assert before != after == [Scorer(fork, each, WEB).totals(nodes) for each in templates]
+    after = [totals_of(each, fork, nodes) for each in scorers]
+    fresh = [totals_of(Scorer(fork, each, WEB), fork, nodes) for each in templates]
+    assert before != after == fresh

@@ -117,7 +117,7 @@ def test_a_run_is_the_same_if_the_scheduler_forgets_and_always_tries_again(monke
         changes = Changes(**{chance.choice(["without", "outage", "roll"]): (f"{ZONE}=x",)})
         short = check(report, Release(), changes)
         with monkeypatch.context() as patch:
-            patch.setattr(Search, "may_be_helped_by", lambda *given: True)
+            patch.setattr(Search, "needs", [()])
             patch.setattr(Search, "evictions_may_open_a_domain", lambda search: True)
             patch.setattr(scheduling, "_CHANGES_FOLLOWED", 0)
             assert short == check(report, Release(), changes), seed

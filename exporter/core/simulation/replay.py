@@ -8,6 +8,7 @@ from exporter.core.simulation.cluster.kubelets import Kubelets
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Watcher
 from exporter.core.simulation.controllers.controller import Controller
+from exporter.core.simulation.controllers.daemon_set import DaemonSet
 from exporter.core.simulation.controllers.replacing import Replacer
 from exporter.core.simulation.scheduler.scheduling import Queue
 from exporter.core.simulation.scheduler.templates import Templates
@@ -35,6 +36,7 @@ class Replay(Watcher):
         self._admission, self._templates, self._random = admission, templates, random
         self._controller_of: dict[SimulatedPod, Controller] = {}
         self._replacers: dict[tuple[str, str, str], Replacer] = {}
+        self._daemon_sets: list[DaemonSet] = []
         self._to_sync: dict[Controller, None] = {}
         self._refused: dict[str, dict[Controller, None]] = {}  # by namespace
         self.cluster.watchers.append(self)
@@ -42,6 +44,8 @@ class Replay(Watcher):
     def add(self, controller: Controller, *, old_pods_start: bool = True) -> None:
         """With its pods. The bound ones become ready: the old ones only with `old_pods_start`."""
         self.controllers.append(controller)
+        if isinstance(controller, DaemonSet):
+            self._daemon_sets.append(controller)
         self._to_sync[controller] = None
         for pod in controller.pods():
             self._controller_of[pod] = controller
@@ -88,9 +92,9 @@ class Replay(Watcher):
             self.retry_refused(pod.record.namespace)
 
     def nodes_changed(self) -> None:
-        for controller in self.controllers:
-            if controller.nodes_changed():
-                self._to_sync[controller] = None
+        for controller in self._daemon_sets:
+            controller.nodes_changed()
+            self._to_sync[controller] = None
 
     def _controllers_turn(self) -> bool:
         controllers, self._to_sync = list(self._to_sync), {}

@@ -181,3 +181,13 @@ def _template(rng: Random, number: int) -> Object:
     if number % 10 != 9:
         made["metadata"]["labels"]["hash"] = "current"
     return made
+
+
+def totals_of(scorer, fork, names):
+    """Each node's score among these. The scorer's own choice must be those with the highest."""
+    only, nodes = fork.numbering.only, fork.numbering.set_of(names)
+    parts = [each for part in scorer.scores(nodes) for each in part.items()]
+    totals = {name: sum(score for score, some in parts if some & only(name)) for name in names}
+    best = {name for name in names if totals[name] == max(totals.values())}
+    assert set(fork.numbering.names_in(scorer.best(nodes))) == best
+    return list(totals.values())

@@ -105,7 +105,7 @@ class ScaleUp(Watcher):
                         self._number += 1
                         names.append(add_node(fork, found.template, self._number))
                 elif _is_left_alone(now := fork.node(arrival.name)):
-                    fork.put_node_object(_started(now, found.template))
+                    fork.put(_started(now, found.template))
                     names.append(arrival.name)
                 self._arrived.update(names)
                 self.pool_of |= dict.fromkeys(names, scaler.group.pool)
@@ -174,4 +174,5 @@ def _is_left_alone(node: SimulatedNode) -> bool:
 def _started(now: SimulatedNode, template: NodeTemplate) -> SimulatedNode:
     """A node that has joined, once it is ready and offers its devices."""
     node = structs.replace(template.node, labels=template.node.labels | now.node.labels)
-    return replace(now, node=node, lines=template_from(now.name, node, dict(now.pods)).lines)
+    lines = template_from(now.name, node, dict(now.pods)).lines
+    return replace(now, node=node, first_lines=lines, taken={})

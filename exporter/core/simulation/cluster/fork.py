@@ -1,19 +1,26 @@
 """A private view of the cluster at one moment, on which pods are placed and removed."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from copy import copy
 from functools import partial
-from operator import attrgetter
+from operator import is_not
 from typing import Any, Generic, NamedTuple, TypeVar
-from zlib import crc32
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.devices import Allocation, ResourceClaim
 from exporter.core.model.policies import Namespace
 from exporter.core.model.records import Kind, Pod, Record
 from exporter.core.model.sums import count
+from exporter.core.simulation.cluster.node_sets import (
+    NodeSet,
+    Numbering,
+    Versions,
+    changed_between,
+    move,
+)
 from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
+from exporter.core.simulation.cluster.pod_index import Needs, PodIndex
 
 __all__ = ["Fork", "NodeValues", "SimulatedNode"]
 
@@ -23,7 +30,6 @@ Nodes = Mapping[str, SimulatedNode]
 
 _NO_RECORDS: Mapping[str, Record] = {}
 _NODES_PER_CHECKPOINT = 16  # a wide selector can make each take milliseconds
-_CHANGES_PER_NODE = 20  # to read so many takes as long as to compute one node's value
 _VALUES_KEPT = 160_000  # about 6 MB
 _KEPT_ONCE_MADE = (Kind.VOLUME_CLAIMS, Kind.PERSISTENT_VOLUMES, Kind.RESOURCE_CLAIMS)
 
@@ -41,27 +47,16 @@ def _applied(
     return {**given, **live} if kind in _KEPT_ONCE_MADE else {**live, **given}
 
 
-class _Change(NamedTuple):
-    """A fork's changes, the last first. They name nodes, so that no replaced node is kept."""
+class _Moment(NamedTuple):
+    """The state of a fork's nodes, to compare with that of another."""
 
-    number: int
-    nodes: tuple[str, ...]
-    before: "_Change | None"
-
-
-def _changed_between(one: _Change | None, other: _Change | None) -> set[str]:
-    names: set[str] = set()
-    while one is not other:
-        if one is None or (other and other.number > one.number):
-            one, other = other, one
-        assert one
-        names.update(one.nodes)
-        one = one.before
-    return names
+    origin: Nodes
+    numbering: Numbering
+    versions: Versions
 
 
-def _shuffled(name: str) -> tuple[int, str]:
-    return crc32(name.encode(errors="replace")), name
+class _Pods(PodIndex):
+    moment: _Moment | None = None  # the last that it was shown
 
 
 class _Cache(dict[Hashable, Any]):
@@ -100,7 +95,13 @@ class Fork:
         }
         self._origin = self._base  # from which the changes lead, removals of nodes among them
         self._changed: dict[str, SimulatedNode] = {}
-        self._last_change: _Change | None = None
+        if previous and previous.report.nodes.keys() == report.nodes.keys():
+            self.numbering: Numbering = previous.numbering
+        else:
+            self.numbering = Numbering(report.nodes)
+        self.all_nodes: NodeSet = (1 << len(report.nodes)) - 1
+        self.versions: Versions = ()
+        self._object_versions: Versions = ()  # which no pod changes
         self._memo: dict[Hashable, Any] = {}
         self._cache: _Cache = previous._cache if previous else _Cache()
         self._used: set[Hashable] = set()
@@ -122,11 +123,18 @@ class Fork:
         """Those that are not as the inventory has them."""
         return self._changed
 
-    def put(self, *nodes: SimulatedNode) -> None:
-        names, last = tuple([node.name for node in nodes]), self._last_change
-        self._changed.update(zip(names, nodes, strict=True))
-        before = last.before if last and last.nodes == names else last
-        self._last_change = _Change(before.number + 1 if before else 1, names, before)
+    def put(self, node: SimulatedNode) -> None:
+        name = node.name
+        old = self._changed.get(name) or self._base.get(name)
+        self._changed[name] = node
+        self.versions = self.numbering.with_change(self.versions, name)
+        if old is None or old.node is not node.node:
+            self.all_nodes |= self.numbering.only(name)
+            self._object_changed(name)
+
+    def _object_changed(self, name: str) -> None:
+        self._object_versions = self.numbering.with_change(self._object_versions, name)
+        self._memo = {}
 
     def remove(self, node: str, pods: Collection[str]) -> None:
         self.put(self.node(node).without(pods))
@@ -154,26 +162,20 @@ class Fork:
         found = self._changed.get(node) or self._base.get(node)
         return found is not None and key in found.pods
 
-    def put_node_object(self, node: SimulatedNode) -> None:
-        """As `put`, for a node that is new or has other labels, taints or another state."""
-        self.put(node)
-        self._memo = {}
-
     def remove_nodes(self, names: Collection[str]) -> None:
         self._base = base = dict(self._base)
         for name in names:
             self.remove(name, self.node(name).pods.keys())
             del self._changed[name]
             base.pop(name, None)
-        self._memo = {}
+            self.all_nodes ^= self.numbering.only(name)
+            self._object_changed(name)
 
     def shuffled_names(self) -> list[str]:
         """The inventory's nodes in a fixed order, in which every zone and pool comes early."""
-        origin, base = self._origin, self._base
-        names = self._cached("shuffled", [origin], lambda: sorted(origin, key=_shuffled))
-        if base is origin:
-            return names
-        return self._cached("shuffled rest", [base], lambda: [*filter(base.__contains__, names)])
+        base, numbering = self._base, self.numbering
+        key = "shuffled", base is self._origin
+        return self._cached(key, [base], lambda: [*filter(base.__contains__, numbering.names)])
 
     def csi_node(self, node: SimulatedNode) -> Record | None:
         if isinstance(node.origin, NodeTemplate):
@@ -210,26 +212,29 @@ class Fork:
         key: Hashable,
         compute: Callable[[SimulatedNode], H | None],
         *kinds: Kind,
-        namespace: str | None = None,
-        labels: Sequence[int] = (),
+        needs: Needs = (),
     ) -> "NodeValues[H]":
         """`compute` for each node, kept under `key`. It holds until the next call with that key.
 
-        With `namespace`, only a node with a pod of that namespace can have a value. With
-        `labels`, only one whose pods have one of the `label_bits` of each.
+        With `needs`, only a node with such a pod can have a value.
         """
-        sources = [self.records(kind) for kind in kinds]
-        values: NodeValues[H] = self._cached(key, sources, NodeValues)
-        return values.update(self, compute, namespace, labels)
+        values: NodeValues[H] = self._cached(key, [*map(self.records, kinds)], NodeValues)
+        return values.update(self, compute, needs)
 
     def per_node_object(
         self, key: Hashable, compute: Callable[[SimulatedNode], H | None]
     ) -> "NodeValues[H]":
         """As `per_node`, for what `memo` could keep: no pod that comes or goes costs anything."""
         values: NodeValues[H] = self._cached(key, [], NodeValues)
-        if values.node_objects is not (current := self.memo("node objects", object)):
-            values.update(self, compute).node_objects = current
-        return values
+        return values.update(self, compute, of_objects=True)
+
+    def nodes_with(self, needs: Needs) -> NodeSet:
+        """All that have such a pod, and perhaps a few more."""
+        index = self._cached("pods", [self.report], partial(_Pods, self.numbering))
+        if names := self._differences(index.moment, self.versions):
+            index.add(map(self.node, filter(self.has_node, names)))
+            index.moment = _Moment(self._origin, self.numbering, self.versions)
+        return index.nodes(needs) & self.all_nodes
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
         """For what depends only on the nodes' own labels, taints and states in this very fork."""
@@ -253,8 +258,10 @@ class Fork:
         return self._cached(("nodes by", label), [values.version], inverted)
 
     def derived(self, values: "NodeValues[Any]", build: Callable[[Iterable[Any]], T]) -> T:
-        """`build(the distinct values)`, made again only once a value has changed."""
-        return self._cached(build, [values.version], lambda: build(values.counts))
+        """`build(the distinct values)`, made again only once those have changed."""
+        return self._cached(
+            (build, values), [values.version_of_distinct], partial(build, values.counts)
+        )
 
     def limit_memory(self, values: "NodeValues[Any]") -> None:
         """Empties the values that were used longest ago: hundreds of pods would hold too many."""
@@ -280,7 +287,7 @@ class Fork:
 
         other = copy(self)
         other._origin = other._base = self.per_node(("evicted", priority), evict).by_node.copy()
-        other._changed, other._last_change, other._memo = {}, None, {}
+        other._changed, other._memo, other.versions, other._object_versions = {}, {}, (), ()
         other._cache = self._cached(("after preemption", priority), [], _Cache)
         return other
 
@@ -294,24 +301,28 @@ class Fork:
     def _cached(self, key: Hashable, sources: list[Any], build: Callable[[], T]) -> T:
         self._used.add(key)
         known = self._cache.get(key)
-        if known is None or any(a is not b for a, b in zip(known[0], sources, strict=True)):
+        if known is None or (sources and any(map(is_not, known[0], sources))):
             known = self._cache[key] = sources, build()
         result: T = known[1]
         return result
 
-    def _differences(self, origin: Nodes, last_change: _Change | None) -> Iterable[str]:
-        """The nodes that are not as they were in a fork with this origin and these changes."""
-        if not (origin or last_change):
+    def _differences(self, then: _Moment | None, versions: Versions) -> Collection[str]:
+        """The nodes that are not as they were."""
+        if then is None:
             return self.nodes()
-        names, own = _changed_between(last_change, self._last_change), self._origin
+        origin, own = then.origin, self._origin
         if origin is own:
-            return names
+            return self.numbering.names_in(changed_between(then.versions, versions))
 
         def in_origin() -> set[str]:
             replaced = {name for name, node in own.items() if origin.get(name) is not node}
             return replaced | (origin.keys() - own.keys())
 
-        return names | self._cached("differences", [origin, own], in_origin)
+        in_origins: set[str] = self._cached("differences", [origin, own], in_origin)
+        return in_origins.union(
+            then.numbering.names_in(changed_between((), then.versions)),
+            self.numbering.names_in(changed_between((), versions)),
+        )
 
 
 class NodeValues(Generic[H]):
@@ -322,61 +333,74 @@ class NodeValues(Generic[H]):
 
     def clear(self) -> None:
         self.version = object()  # another whenever a value has changed
-        self.node_objects: object = None  # those of the fork for which it is known to hold
+        self.version_of_distinct = object()  # another whenever the keys of `counts` have
         self.by_node: dict[str, H] = {}
         self.counts: Counter[Any] = Counter()  # nodes by value; for a frozenset, by its members
-        self._origin: Nodes = {}
-        self._last_change: _Change | None = None
+        self._moment: _Moment | None = None
+        self._nodes: NodeSet | None = None  # these two are kept only once they were asked for
+        self._by_value: dict[H, NodeSet] | None = None
+
+    @property
+    def nodes(self) -> NodeSet:
+        """Those that have a value."""
+        if self._nodes is None:
+            self._nodes = self._moment.numbering.set_of(self.by_node) if self._moment else 0
+        return self._nodes
+
+    @property
+    def by_value(self) -> Mapping[H, NodeSet]:
+        if self._by_value is None:
+            moment = self._moment
+            self._by_value = moment.numbering.by_value(self.by_node.items()) if moment else {}
+        return self._by_value
 
     def update(
         self,
         fork: Fork,
         compute: Callable[[SimulatedNode], H | None],
-        namespace: str | None = None,
-        labels: Sequence[int] = (),
+        needs: Needs = (),
+        of_objects: bool = False,
     ) -> "NodeValues[H]":
-        base, changed = fork._base, fork._changed
-        if fork._origin is self._origin and fork._last_change is self._last_change:
+        then, numbering = self._moment, fork.numbering
+        versions = fork._object_versions if of_objects else fork.versions
+        if then and then.origin is fork._origin and then.versions is versions:
             return self
-        if labels:
-            names: Iterable[str] = self._with_labels(fork, labels)
-        else:
-            names = fork._differences(self._origin, self._last_change)
-        if namespace is not None:
-            names = [
-                name
-                for name in names
-                if name in self.by_node
-                or ((node := changed.get(name) or base.get(name)) and namespace in node.namespaces)
-            ]
+        if not (then and then.numbering is numbering):
+            self._nodes = self._by_value = None
+        names: Iterable[str]
+        if needs and then is None:
+            names = numbering.names_in(fork.nodes_with(needs))
+        elif needs and then and then.origin is fork._origin:
+            may_have = fork.nodes_with(needs) | self.nodes
+            names = numbering.names_in(may_have & changed_between(then.versions, versions))
+        else:  # a new report has few changes, and is not worth an index
+            names = fork._differences(then, versions)
+        base, changed = fork._base, fork._changed
         for done, name in enumerate(names, 1):
             if done % _NODES_PER_CHECKPOINT == 0:
                 fork.checkpoint()
             node = changed.get(name) or base.get(name)
             old, new = self.by_node.get(name), compute(node) if node else None
-            if old == new:
-                continue
-            self.version = object()
-            if old is not None:
-                del self.by_node[name]
-                for member in old if isinstance(old, frozenset) else (old,):
-                    count(self.counts, member, -1)
-            if new is not None:
-                self.by_node[name] = new
-                for member in new if isinstance(new, frozenset) else (new,):
-                    self.counts[member] += 1
-        self._origin, self._last_change = fork._origin, fork._last_change
+            if old != new:
+                self._replace(name, old, new, numbering)
+        self._moment = _Moment(fork._origin, numbering, versions)
         return self
 
-    def _with_labels(self, fork: Fork, labels: Sequence[int]) -> list[str]:
-        """The nodes to look at again. After many changes, all that have or may have a value."""
-        bits = fork.per_node("pod labels", attrgetter("pod_labels")).by_node
-        then, now = (each.number if each else 0 for each in (self._last_change, fork._last_change))
-        names: Iterable[str] = bits
-        had: Iterable[str] = self.by_node
-        if self._origin and abs(now - then) < _CHANGES_PER_NODE * (len(self.by_node) + 10):
-            names = fork._differences(self._origin, self._last_change)
-            had = filter(self.by_node.__contains__, names)
-        for wanted in labels:
-            names = [name for name in names if bits.get(name, 0) & wanted]
-        return list(dict.fromkeys((*had, *names)))
+    def _replace(self, name: str, old: H | None, new: H | None, numbering: Numbering) -> None:
+        self.version, counts, distinct = object(), self.counts, len(self.counts)
+        if new is None:
+            del self.by_node[name]
+        else:
+            self.by_node[name] = new
+            for member in new if isinstance(new, frozenset) else (new,):
+                counts[member] += 1
+        most = len(counts)
+        if old is not None:
+            for member in old if isinstance(old, frozenset) else (old,):
+                count(counts, member, -1)
+        if not distinct == most == len(counts):
+            self.version_of_distinct = self.version
+        if self._nodes is not None and (old is None or new is None):
+            self._nodes ^= numbering.only(name)
+        if self._by_value is not None:
+            move(self._by_value, numbering.only(name), old, new)

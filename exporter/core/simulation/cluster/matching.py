@@ -1,7 +1,7 @@
 """Which running pods a pod's affinity terms or spread constraints select."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 
 from exporter.core.model.constraints import AffinityTerm
@@ -11,9 +11,10 @@ from exporter.core.model.records import Kind, Pod
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
-from exporter.core.simulation.cluster.nodes import label_bits
+from exporter.core.simulation.cluster.pod_index import Label, Needs, least_used, needed_labels
 
 H = TypeVar("H", bound=Hashable)
+HeldTerm = tuple[str, AffinityTerm]  # with the namespace of the bound pod that has it
 _MATCHES_KEPT = 4096
 
 
@@ -32,6 +33,26 @@ def by_domain(pods_by_node: Mapping[str, int], domain_of: Mapping[str, str]) -> 
         if (domain := domain_of.get(node)) is not None:
             sums[domain] = sums.get(domain, 0) + pods
     return sums
+
+
+def holding(terms: Collection[HeldTerm]) -> Needs:
+    """Of the pods that have one of them."""
+    return [term for _, term in terms], [namespace for namespace, _ in terms]
+
+
+class TermsByLabel:
+    """Each term is kept under one label that it needs, so a pod is matched against few."""
+
+    def __init__(self, terms: Iterable[HeldTerm]) -> None:
+        self._terms: dict[Label | None, list[HeldTerm]] = {}
+        for held in terms:
+            for label in least_used(self._terms, needed_labels(held[1].selector)):
+                self._terms.setdefault(label, []).append(held)
+
+    def matching(self, labels: Mapping[str, str]) -> list[HeldTerm]:
+        """Whatever their namespaces."""
+        near = filter(None, map(self._terms.get, (None, *labels.items())))
+        return [held for each in near for held in each if labels_match(held[1].selector, labels)]
 
 
 class PodMatcher:
@@ -88,18 +109,13 @@ class PodMatcher:
         return [pod for pod in pods if pod.namespace == own and self._matches(pod.labels)]
 
     def _per_node(self, key: Hashable, on: Callable[[SimulatedNode], H | None]) -> NodeValues[H]:
-        return self.fork.per_node(
-            (key, self.namespace, self.terms),
-            on,
-            *self._kinds(),
-            namespace=None if self._is_wide else self.namespace,
-            labels=[
-                label_bits((each.key, value) for value in each.values)
-                for term in self.terms
-                for each in term.selector or ()
-                if each.operator == "In"
-            ],
-        )
+        key = key, self.namespace, self.terms
+        return self.fork.per_node(key, on, *self._kinds(), needs=self.needs)
+
+    @cached_property
+    def needs(self) -> Needs:
+        labels = [each for term in self.terms for each in needed_labels(term.selector)]
+        return labels if self._is_wide else [*labels, [self.namespace]]
 
     def unmodelled(self) -> list[str]:
         fork = self.fork

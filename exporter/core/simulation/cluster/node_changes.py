@@ -61,7 +61,7 @@ def add_node(fork: Fork, template: NodeTemplate, number: int) -> str:
     own = [key for key in labels if labels[key] == template.name and NODE_NAME_LABEL.fullmatch(key)]
     node = structs.replace(template.node, labels=labels | dict.fromkeys((*own, HOSTNAME), name))
     pods = {f"{key} {name}": structs.replace(pod, node=name) for key, pod in template.pods.items()}
-    fork.put_node_object(SimulatedNode(name, node, pods, {}, template.lines, template))
+    fork.put(SimulatedNode(name, node, pods, {}, template.lines, template))
     return name
 
 
@@ -81,7 +81,7 @@ def fence(fork: Fork, name: str) -> None:
     """A dead Node is deleted. A closed one without pods or labels is the same, and costs less."""
     fork.remove(name, fork.node(name).pods.keys())
     node = structs.replace(fork.node(name).node, state=NodeState.DRAINING, labels={})
-    fork.put_node_object(replace(fork.node(name), node=node))
+    fork.put(replace(fork.node(name), node=node))
 
 
 def _taint(fork: Fork, name: str, node: Node, *taints: Taint) -> None:
@@ -90,4 +90,4 @@ def _taint(fork: Fork, name: str, node: Node, *taints: Taint) -> None:
         taints=tuple(dict.fromkeys((*node.taints, *taints))),
         state_taints=(*node.state_taints, taints[0].key),
     )
-    fork.put_node_object(replace(fork.node(name), node=node, nominated={}))
+    fork.put(replace(fork.node(name), node=node, nominated={}))

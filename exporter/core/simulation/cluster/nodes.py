@@ -12,7 +12,7 @@ from exporter.core.gpu.hidden_limits import HiddenLimit, causes
 from exporter.core.inventory.figures import NodeFigures
 from exporter.core.model.devices import Allocation
 from exporter.core.model.node_info import Line, Lines
-from exporter.core.model.quantity import EXACT, ZERO
+from exporter.core.model.quantity import EXACT
 from exporter.core.model.records import EVERY_RESOURCE, Amounts, Node, Pod, Record
 
 Millis = dict[str, int]  # thousandths: the scheduler's own finest unit, so these are exact
@@ -26,9 +26,30 @@ def in_millis(amounts: Amounts) -> Millis:
     return {name: millis(amount) for name, amount in amounts.items()}
 
 
-def label_bits(labels: Iterable[tuple[str, str]]) -> int:
-    """A Bloom filter: half a kilobyte, where a set of a node's pods' labels would take ten."""
-    return sum({1 << hash(label) % 4096 for label in labels})
+class CpuAndMemory(NamedTuple):
+    """What scoring reads of a node, in millicores and bytes."""
+
+    allocatable_cpu: int
+    allocatable_memory: int
+    requested_cpu: int
+    requested_memory: int
+    cpu_adjustment: int  # the sum of its pods' RequestAdjustments
+    memory_adjustment: int
+
+    def with_pods(self, requests: Millis, pods: Iterable[Pod], times: int) -> "CpuAndMemory":
+        cpu, memory = self.cpu_adjustment, self.memory_adjustment
+        for pod in pods:
+            adjustment = pod.constraints.scoring.bound_adjustment
+            cpu += times * adjustment.millicores
+            memory += times * adjustment.memory_bytes
+        return CpuAndMemory(
+            self.allocatable_cpu,
+            self.allocatable_memory,
+            self.requested_cpu + requests.get("cpu", 0),
+            self.requested_memory + requests.get("memory", 0) // 1000,
+            cpu,
+            memory,
+        )
 
 
 class ReservedVolumes(NamedTuple):
@@ -40,6 +61,7 @@ class ReservedVolumes(NamedTuple):
     attached: Mapping[str, int] = {}  # by driver, of the claims that are made for each pod
 
 
+_NO_LINE = Line()
 _NO_VOLUMES = ReservedVolumes()
 _in_use: "WeakValueDictionary[int, SimulatedNode]" = WeakValueDictionary()  # by id of its figures
 
@@ -65,10 +87,11 @@ class SimulatedNode:
     node: Node
     pods: Mapping[str, Pod]
     nominated: Mapping[str, Pod]
-    lines: Lines
+    first_lines: Lines  # before `taken`
     origin: NodeFigures | NodeTemplate  # the node before the simulation changed it
     volumes: ReservedVolumes = _NO_VOLUMES
     devices: tuple[Allocation, ...] = ()  # those of its own that pods placed here have taken
+    taken: Millis = field(default_factory=dict)  # by the pods that came, less by those that went
 
     @classmethod
     def of(cls, figures: NodeFigures) -> "SimulatedNode":
@@ -95,9 +118,38 @@ class SimulatedNode:
         limits = origin.gpu_limits if isinstance(origin, NodeTemplate) else origin.hidden_limits
         return causes(limits, requests)
 
+    @property
+    def lines(self) -> Lines:
+        return {
+            name: Line.of(
+                line.capacity,
+                line.allocatable,
+                EXACT.add(line.requested, EXACT.divide(self.taken.get(name, 0), 1000)),
+                line.unreadable,
+            )
+            for name, line in self.first_lines.items()
+        }
+
     @cached_property
     def free(self) -> Millis:
-        return {name: millis(line.available) for name, line in self.lines.items() if line.available}
+        """What its `lines` have available, without the cost of decimals at each step."""
+        taken, lefts = self.taken, self._left_at_first.items()
+        return {name: free for name, left in lefts if (free := left - taken.get(name, 0)) > 0}
+
+    @cached_property
+    def _left_at_first(self) -> Millis:
+        return {
+            name: millis(EXACT.subtract(line.allocatable, line.requested))
+            for name, line in self.first_lines.items()
+            if not line.unreadable
+        }
+
+    @cached_property
+    def cpu_and_memory(self) -> CpuAndMemory:
+        cpu, memory = (self.first_lines.get(name, _NO_LINE) for name in ("cpu", "memory"))
+        allocatable = millis(cpu.allocatable), int(memory.allocatable)
+        at_first = CpuAndMemory(*allocatable, millis(cpu.requested), int(memory.requested), 0, 0)
+        return at_first.with_pods(self.taken, self.pods.values(), 1)
 
     @cached_property
     def namespaces(self) -> tuple[str, ...]:
@@ -109,36 +161,12 @@ class SimulatedNode:
         """Those of which something is not modelled."""
         return tuple([pod for pod in self.pods.values() if pod.constraints.unmodelled])
 
-    @cached_property
-    def pod_labels(self) -> int:
-        """Has the `label_bits` of each of its pods, and perhaps of some that have gone."""
-        return label_bits({label for pod in self.pods.values() for label in pod.labels.items()})
-
     def with_copies(self, keys: Collection[str], pod: Pod) -> "SimulatedNode":
-        lines = self._lines_after([pod], len(keys))
-        return self._with({**self.pods, **dict.fromkeys(keys, pod)}, lines, pod.labels)
+        return self._with({**self.pods, **dict.fromkeys(keys, pod)}, [pod], len(keys))
 
     def with_status(self, key: str, pod: Pod) -> "SimulatedNode":
         """Of a pod that it has."""
-        return self._with({**self.pods, key: pod}, self.lines)
-
-    def _with(
-        self, pods: Mapping[str, Pod], lines: Lines, new_labels: Mapping[str, str] = {}
-    ) -> "SimulatedNode":
-        """A run does this for every step of every pod, so what is cached is carried along."""
-        other = SimulatedNode(
-            self.name,
-            self.node,
-            pods,
-            self.nominated,
-            lines,
-            self.origin,
-            self.volumes,
-            self.devices,
-        )
-        if "pod_labels" in (cached := vars(self)):
-            vars(other)["pod_labels"] = cached["pod_labels"] | label_bits(new_labels.items())
-        return other
+        return self._with({**self.pods, key: pod}, (), 0)
 
     def with_device(self, allocation: Allocation) -> "SimulatedNode":
         return replace(self, devices=(*self.devices, allocation))
@@ -146,27 +174,39 @@ class SimulatedNode:
     def without(self, keys: Collection[str]) -> "SimulatedNode":
         if not keys:
             return self
-        pods = {key: pod for key, pod in self.pods.items() if key not in keys}
-        lines = self._lines_after((self.pods[key] for key in keys), -1)
-        if any(line.unreadable for line in lines.values()):
-            unknown = {name for pod in pods.values() for name in pod.requests.unreadable}
-            every = EVERY_RESOURCE in unknown
-            lines = {
-                name: Line.of(
-                    line.capacity, line.allocatable, line.requested, every or name in unknown
-                )
-                for name, line in lines.items()
-            }
-        return self._with(pods, lines)
+        pods = dict(self.pods)
+        other = self._with(pods, [pods.pop(key) for key in keys], -1)
+        if len(self._left_at_first) == len(self.first_lines):
+            return other
+        unknown = {name for pod in pods.values() for name in pod.requests.unreadable}
+        every = EVERY_RESOURCE in unknown
+        lines = {
+            name: Line.of(line.capacity, line.allocatable, line.requested, every or name in unknown)
+            for name, line in self.first_lines.items()
+        }
+        return replace(other, first_lines=lines)
 
-    def _lines_after(self, pods: Iterable[Pod], times: int) -> Lines:
-        change: Amounts = {}
-        for pod in pods:
+    def _with(self, pods: Mapping[str, Pod], moved: Collection[Pod], times: int) -> "SimulatedNode":
+        """A run does this for every step of every pod, so what is cached is carried along."""
+        change: Millis = {}
+        for pod in moved:
             for name, amount in pod.requests.amounts.items():
-                change[name] = EXACT.add(change.get(name, ZERO), amount)
-        lines = dict(self.lines)
-        for name in change.keys() & lines.keys():
-            line = lines[name]
-            requested = max(ZERO, EXACT.fma(change[name], times, line.requested))
-            lines[name] = Line.of(line.capacity, line.allocatable, requested, line.unreadable)
-        return lines
+                change[name] = change.get(name, 0) + times * millis(amount)
+        taken = self.taken.copy()
+        for name, more in change.items():
+            taken[name] = taken.get(name, 0) + more
+        other = SimulatedNode(
+            self.name,
+            self.node,
+            pods,
+            self.nominated,
+            self.first_lines,
+            self.origin,
+            self.volumes,
+            self.devices,
+            taken,
+        )
+        vars(other)["_left_at_first"] = self._left_at_first
+        if known := vars(self).get("cpu_and_memory"):
+            vars(other)["cpu_and_memory"] = known.with_pods(change, moved, times)
+        return other

@@ -62,10 +62,6 @@ class Controller:
     def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
         (self.old if pod.outdated else self.new).move(pod, before)
 
-    def nodes_changed(self) -> bool:
-        """Whether that gives it work."""
-        return False
-
     def choose_favourably(self) -> bool:
         """From now on, where chance decides, it frees all that it can. Returns if that matters."""
         if self.workload.dips_to is None:

@@ -31,7 +31,7 @@ class DaemonSet(Controller):
         self._skips_dead_nodes = False
         self.nodes_changed()
 
-    def nodes_changed(self) -> bool:
+    def nodes_changed(self) -> None:
         # The controller goes by the template as written, whatever admission then adds to a pod.
         written = self.workload.pod_sets[0].template
         placement, nodes = written.constraints.placement, self._fork.nodes()
@@ -50,7 +50,6 @@ class DaemonSet(Controller):
         wanted = (name for name in found if found[name])
         self._wanted = dict.fromkeys(sorted(wanted, key=lambda n: (n not in self._dead, n)))
         self._changed |= self._wanted | dict.fromkeys(self._on)
-        return True
 
     def choose_favourably(self) -> bool:
         """It takes nodes in any order, and a pod that is of no use holds quota like any other."""

@@ -39,7 +39,8 @@ def _are_placed(fork: Fork, pods: Mapping[PreparedPod, QueuedPodSet]) -> bool:
         count, topology = pods[pod].count, pods[pod].topology
         nodes = [each.name for each in pod.resources.with_room(trial, trial.nodes().values())]
         if nodes and topology and topology.required:
-            nodes, _ = choose_domain(trial, topology.level, {pod: count}) or ([], None)
+            found = choose_domain(trial, topology.level, {pod: count})
+            nodes = list(found[1][pod]) if found else []
         if fill(trial, pod, count, nodes).total() < count:
             return False
     return True

@@ -1,13 +1,14 @@
 """DefaultPreemption: whom a pod that fits nowhere would evict."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
 from exporter.core.model.disruption import Budget
 from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.fork import SimulatedNode
+from exporter.core.simulation.cluster.node_sets import NodeSet
 from exporter.core.simulation.scheduler.search import Search
 
 _MIN_CANDIDATES = 100
@@ -30,14 +31,16 @@ class Preemption:
         self._search, self._budgets = search, budgets
         self._known: dict[str, tuple[SimulatedNode, Candidate | None, dict[Budget, int]]] = {}
 
-    def best(self, names: Iterable[str]) -> Candidate | None:
+    def best(self, nodes: NodeSet, start: int) -> Candidate | None:
+        """Among these eligible nodes, which are tried from that number on."""
         fork, pod = self._search.fork, self._search.pod
         if pod.refusal or pod.template.outranks <= fork.lowest_priority():
             return None
         if not self._search.evictions_may_open_a_domain():
-            names = filter(self._search.is_open, names)
-        candidates = filter(None, map(self._on, names))
-        return min(islice(candidates, max(_MIN_CANDIDATES, len(fork.nodes()) // 10)), default=None)
+            nodes &= self._search.open_nodes()
+        candidates = filter(None, map(self._on, fork.numbering.in_turn(nodes, start)))
+        most = max(_MIN_CANDIDATES, fork.all_nodes.bit_count() // 10)
+        return min(islice(candidates, most), default=None)
 
     def _on(self, name: str) -> Candidate | None:
         fork, pod = self._search.fork, self._search.pod

@@ -1,21 +1,23 @@
 """kube-scheduler's cycle: the queue, then for each pod filter, score and bind, or preempt."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import chain, filterfalse, islice
+from collections.abc import Callable
 from random import Random
 from typing import Any
 
 from msgspec import structs
 
+from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.budgets import Budgets
+from exporter.core.simulation.cluster.node_sets import EVERY_NODE, NodeSet, number_at
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod, TopologyGroup
 from exporter.core.simulation.cluster.state import Cluster, Watcher
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
+from exporter.core.simulation.scheduler.followers import Followers
 from exporter.core.simulation.scheduler.preemption import Preemption
 from exporter.core.simulation.scheduler.scores.framework import Scorer
-from exporter.core.simulation.scheduler.search import PodChange, Search
+from exporter.core.simulation.scheduler.search import Search
 from exporter.core.simulation.scheduler.templates import Templates
 from exporter.core.simulation.scheduler.topology_groups import choose_domain
 
@@ -29,7 +31,8 @@ class Queue(Watcher):
 
     def __init__(self, cluster: Cluster, order: Order = lambda pod: 0) -> None:
         self.cluster = cluster
-        self.unschedulable: list[SimulatedPod] = []
+        self.unschedulable: dict[SimulatedPod, None] = {}
+        self._to_retry: list[SimulatedPod] = []  # those of them that any change may help
         self._order = order
         self._active: list[SimulatedPod] = []
         self._room_freed = self._pods_bound = False
@@ -52,20 +55,25 @@ class Queue(Watcher):
     def take_turn(self) -> bool:
         pods, self._active = self._active, []
         if self._room_freed or self._pods_bound:
-            waiting, self.unschedulable = self.unschedulable, []
+            waiting, self._to_retry = self._to_retry, []
             for pod in waiting:
                 rules = pod.record.constraints
                 retried = self._room_freed or rules.affinity or rules.spread
-                (pods if retried else self.unschedulable).append(pod)
+                (pods if retried else self._to_retry).append(pod)
         self._room_freed = self._pods_bound = False
         pods.sort(key=lambda pod: (-pod.record.priority, self._order(pod)))
         refused: set[tuple[int, str, TopologyGroup | None]] = set()
         for pod in pods:
             alike = id(pod.template), pod.only_node, pod.group
+            self.unschedulable.pop(pod, None)
             if pod.state is PodState.PENDING and (alike in refused or not self.schedule(pod)):
                 refused.add(alike)
-                self.unschedulable.append(pod)
+                self.unschedulable[pod] = None
+                self._retried_with(pod).append(pod)
         return self._pods_bound
+
+    def _retried_with(self, pod: SimulatedPod) -> list[SimulatedPod]:
+        return self._to_retry
 
     def schedule(self, pod: SimulatedPod) -> bool:
         """Here every pod runs and takes no room, which shows what controllers do by themselves."""
@@ -76,12 +84,14 @@ class Queue(Watcher):
 class _Replicas:
     """What is kept between the pods of one template."""
 
-    def __init__(self, search: Search, budgets: Budgets, changes_seen: int) -> None:
+    def __init__(self, search: Search, budgets: Budgets) -> None:
         self.search = search
         self.preemption = Preemption(search, budgets)
         self.scorer: Scorer | None = None
-        self.changes_seen = changes_seen
-        self.is_refused = False  # by every node, and nothing has happened since that could help
+        self.changes: list[tuple[str, Pod, int]] = []  # to catch up on: a node, a pod, +1 or -1
+        self.node_changes = 0  # that it has caught up on
+        # While every node refuses them, and nothing has happened since that could help.
+        self.refused: list[SimulatedPod] | None = None
 
 
 class Scheduler(Queue):
@@ -98,130 +108,143 @@ class Scheduler(Queue):
         cluster.watchers.append(self.budgets)
         self.preempted: list[SimulatedPod] = []
         self._templates, self._random = templates, random
-        nodes = len(cluster.fork.nodes())
+        nodes = cluster.fork.all_nodes.bit_count()
         self._nodes_to_score = nodes_to_score or max(100, nodes * max(5, 50 - nodes // 125) // 100)
         self._start = random.randrange(1 << 30)
         self._replicas: dict[int, _Replicas] = {}
-        self._newest: list[str] = []  # the added nodes, the last first, once nodes have changed
-        self._changes: list[PodChange] = []
-        self._domains: dict[TopologyGroup, tuple[list[str], dict[PreparedPod, Counter[str]]]] = {}
-        self._values: dict[TopologyGroup, str] = {}  # of its domain's label
+        self._followers = Followers[_Replicas]()
+        self._refused: dict[NodeSet, dict[_Replicas, None]] = {}  # by their eligible nodes
+        self._node_changes = 0
+        # Each group's value of its label, and the nodes on which its pods were found to fit.
+        self._domains: dict[TopologyGroup, tuple[str, dict[PreparedPod, Counter[str]]]] = {}
         self._waiting_in: dict[TopologyGroup, list[SimulatedPod]] = {}
 
     def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
         super().pod_changed(pod, before)
-        if pod.group and pod.state is PodState.PENDING:
+        state, node = pod.state, pod.node
+        if pod.group and state is PodState.PENDING:
             self._waiting_in.setdefault(pod.group, []).append(pod)
-        if pod.node and pod.state in (PodState.UNREADY, PodState.GONE):
-            self._changes.append((pod.node, pod.record, 1 if pod.is_live else -1))
-        elif pod.node and pod.state is PodState.TERMINATING:  # spread stops counting it
-            live = structs.replace(pod.record, terminating=False)
-            self._changes += (pod.node, live, -1), (pod.node, pod.record, 1)
+        if not node or state is PodState.READY or state is PodState.PENDING:
+            return
+        for replicas in self._followers.of(pod.record):
+            if state is PodState.TERMINATING:  # spread stops counting it
+                replicas.changes.append((node, structs.replace(pod.record, terminating=False), -1))
+            replicas.changes.append((node, pod.record, -1 if state is PodState.GONE else 1))
+            self._retry(replicas)
+            if len(replicas.changes) > _CHANGES_FOLLOWED:
+                self._followers.remove(replicas)
+        if state is PodState.GONE and self._refused:
+            self._retry_on(self.cluster.fork.numbering.only(node))
 
     def nodes_changed(self) -> None:
         super().nodes_changed()
-        fork = self.cluster.fork
-        self._replicas.clear()
-        for group, (before, planned) in self._domains.items():  # a roll replaces a domain's nodes
-            nodes = fork.nodes_by_domain(group.label).get(self._values[group], [])
-            self._domains[group] = nodes, planned if all(map(fork.has_node, before)) else {}
-        self._newest = list(filterfalse(fork.report.nodes.__contains__, reversed(fork.changed)))
+        self._node_changes += 1
+        self._retry_on(None)
+
+    def _retry_on(self, nodes: NodeSet | None) -> None:
+        """Those that are eligible for one of these nodes, or else all."""
+        for eligible in [each for each in self._refused if nodes is None or each & nodes]:
+            for replicas in self._refused.pop(eligible):
+                self._retry(replicas)
+
+    def _retry(self, replicas: _Replicas) -> None:
+        self._to_retry += replicas.refused or ()
+        replicas.refused = None
+
+    def _retried_with(self, pod: SimulatedPod) -> list[SimulatedPod]:
+        replicas = None if pod.group else self._replicas.get(id(pod.template))
+        return replicas.refused if replicas and replicas.refused is not None else self._to_retry
 
     def schedule(self, pod: SimulatedPod) -> bool:
-        self.cluster.fork.checkpoint()
+        fork = self.cluster.fork
+        fork.checkpoint()
         if pod.group:
             return self._schedule_group(pod.group, pod)
-        names = [pod.only_node] if pod.only_node else None
-        return self._schedule(pod, names)
+        among = fork.numbering.only(pod.only_node) if pod.only_node else EVERY_NODE
+        return self._schedule(pod, among)
 
     def _schedule_group(self, group: TopologyGroup, pod: SimulatedPod) -> bool:
         """All that wait go at once, so that no other pod takes the room that was found."""
-        prepared = self._templates.prepared
+        fork, prepared = self.cluster.fork, self._templates.prepared
         if group not in self._domains:
-            pods = Counter(map(prepared, group.pods))
-            if not (found := choose_domain(self.cluster.fork, group.label, pods)):
+            if not (found := choose_domain(fork, group.label, Counter(map(prepared, group.pods)))):
                 return False
             self._domains[group] = found
-            self._values[group] = self.cluster.fork.node(found[0][0]).node.labels[group.label]
-        nodes, planned = self._domains[group]
+        domain, planned = self._domains[group]
+        nodes = fork.domains(group.label).by_value.get(domain, 0)  # a roll replaces them
         for each in self._waiting_in.pop(group, [pod]):
             if each.state is PodState.PENDING:
                 left = planned.get(prepared(_template(each)), Counter())
-                if not self._schedule(each, [name for name in left if left[name] > 0][:1]):
+                name = next((n for n in left if left[n] > 0 and fork.has_node(n)), None)
+                if not (name and self._schedule(each, fork.numbering.only(name))):
                     self._schedule(each, nodes)
                 left[each.node] -= 1
         return pod.state is not PodState.PENDING
 
-    def _schedule(self, pod: SimulatedPod, among: Sequence[str] | None) -> bool:
-        cluster, replicas = self.cluster, self._replicas_of(pod)
-        if replicas.is_refused:
+    def _schedule(self, pod: SimulatedPod, among: NodeSet) -> bool:
+        cluster, fork, replicas = self.cluster, self.cluster.fork, self._replicas_of(pod)
+        if replicas.refused is not None:
             return False
-        search = replicas.search
-
-        def in_turn() -> "chain[str]":
-            names = search.pod.eligible(cluster.fork, among)
-            start = self._start % max(1, len(names))
-            return chain(islice(names, start, None), islice(names, start))
-
-        # Unscored, a roll would move its pods again and again, to nodes whose round is to come.
-        feasible: list[str] = []
-        if self._newest and self._nodes_to_score == 1 and among is None:
-            closed = search.pod.ineligible(cluster.fork).__contains__
-            feasible += islice(search.feasible(filterfalse(closed, self._newest)), 1)
-        if feasible := feasible or list(islice(search.feasible(in_turn()), self._nodes_to_score)):
-            self._start += len(feasible)
-            node = self._best(replicas, pod, feasible)
-        elif candidate := replicas.preemption.best(in_turn()):
+        search, feasible = replicas.search, 0
+        nodes = search.eligible & among
+        if self._node_changes and self._nodes_to_score == 1:
+            # Unscored, a roll would move its pods again and again, to nodes whose round is to come.
+            inventory = len(fork.report.nodes)
+            feasible = search.last_feasible(nodes >> inventory << inventory)
+        start = number_at(nodes, self._start) if nodes and not feasible else 0
+        if feasible := feasible or search.feasible(nodes, start, self._nodes_to_score):
+            self._start += feasible.bit_count()
+            node = fork.numbering.names[self._best(replicas, pod, feasible, start)]
+        elif candidate := replicas.preemption.best(nodes, start):
             node = candidate.node
             for key in candidate.victims:
-                victim = cluster.pod(key, cluster.fork.node(node).pods[key])
+                victim = cluster.pod(key, fork.node(node).pods[key])
                 self.preempted += [victim] * victim.is_live
                 cluster.remove(victim)
             self._replicas_of(pod)
         else:
-            replicas.is_refused = among is None
+            if among == EVERY_NODE:
+                replicas.refused = []
+                self._refused.setdefault(nodes, {})[replicas] = None
             return False
         search.reserve(node)
         cluster.bind(pod, node)
-        if replicas.scorer:
-            replicas.scorer.add_pod(node, pod.record, 1)
-        replicas.changes_seen = len(self._changes)
+        self._tell_scorer(replicas)
         return True
 
-    def _best(self, replicas: _Replicas, pod: SimulatedPod, feasible: list[str]) -> str:
-        if len(feasible) == 1:
-            return feasible[0]
+    def _best(self, replicas: _Replicas, pod: SimulatedPod, feasible: NodeSet, start: int) -> int:
+        if feasible.bit_count() == 1:
+            return feasible.bit_length() - 1
         if replicas.scorer is None:
             replicas.scorer = Scorer(self.cluster.fork, _template(pod), pod.siblings)
-        totals = replicas.scorer.totals(feasible)
-        top = max(totals)
-        return self._random.choice(
-            [name for name, total in zip(feasible, totals, strict=True) if total == top]
-        )
+            self._followers.add(replicas, _template(pod), replicas.scorer.needs)
+        best = replicas.scorer.best(feasible)
+        return number_at(best, self._random.randrange(best.bit_count()), start)
 
     def _replicas_of(self, pod: SimulatedPod) -> _Replicas:
-        """Brought up to date with what other pods have done since its last one."""
+        """Brought up to date with what has happened since its last pod."""
         template = _template(pod)
         if (replicas := self._replicas.get(id(template))) is None:
             search = Search(self.cluster.fork, self._templates.prepared(template))
-            replicas = self._replicas[id(template)] = _Replicas(
-                search, self.budgets, len(self._changes)
-            )
-        seen, replicas.changes_seen = replicas.changes_seen, len(self._changes)
-        if seen == replicas.changes_seen:
-            return replicas
-        if replicas.is_refused:
-            replicas.is_refused = not replicas.search.may_be_helped_by(self._changes[seen:])
-        if replicas.changes_seen - seen > _CHANGES_FOLLOWED:
-            replicas.search.others_changed(None)
+            replicas = self._replicas[id(template)] = _Replicas(search, self.budgets)
+        search = replicas.search
+        if replicas.node_changes != self._node_changes:
+            replicas.node_changes, replicas.scorer = self._node_changes, None
+            search.nodes_changed()
+        if replicas not in self._followers:
+            self._followers.add(replicas, search.pod.template, search.needs)
             replicas.scorer = None
-        else:
-            changes = self._changes[seen:]
-            replicas.search.others_changed(node for node, _, _ in changes)
-            if replicas.scorer:
-                for change in changes:
-                    replicas.scorer.add_pod(*change)
+        elif not replicas.changes:
+            return replicas
+        search.others_changed()
+        self._tell_scorer(replicas)
         return replicas
+
+    def _tell_scorer(self, replicas: _Replicas) -> None:
+        if replicas.scorer:
+            for change in replicas.changes:
+                replicas.scorer.add_pod(*change)
+        replicas.changes.clear()
 
 
 def _template(pod: SimulatedPod) -> PodTemplate:

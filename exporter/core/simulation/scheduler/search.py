@@ -1,91 +1,94 @@
 """Finds the nodes that would take a pod now. One search serves all replicas of a template."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from itertools import compress, tee
 
-from exporter.core.model.records import Pod
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.cluster.matching import PodMatcher, labels_match
+from exporter.core.simulation.cluster.matching import PodMatcher
+from exporter.core.simulation.cluster.node_sets import EVERY_NODE, NodeSet, first
+from exporter.core.simulation.cluster.pod_index import Needs
 from exporter.core.simulation.cluster.pods import record_of
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import DomainLimit
-from exporter.core.simulation.scheduler.scores.interface import Computed
-
-PodChange = tuple[str, Pod, int]  # the node, the pod, and +1 or -1
+from exporter.core.simulation.scheduler.filters.volumes.claims import claim_keys
+from exporter.core.simulation.scheduler.judged_nodes import JudgedNodes
 
 
 class _DomainCounts:
     """A limit's counts, kept current as copies arrive."""
 
-    def __init__(self, limit: DomainLimit, counts_copies: bool) -> None:
-        self._limit, self._counts_copies = limit, counts_copies
-        self._added: Counter[str] = Counter()
+    def __init__(self, fork: Fork, limit: DomainLimit, counts_copies: bool) -> None:
+        self._fork, self._limit, self._counts_copies = fork, limit, counts_copies
+        self._pods = dict(limit.pods)
         self._lowest = limit.lowest()
         self._domains_by_pods = Counter(limit.pods.values() if limit.balanced_domains else ())
         self._domains_by_pods[0] += max(0, limit.balanced_domains - len(limit.pods))
+        self._open: NodeSet | None = None
 
     def is_open(self, node: str) -> bool:
-        return self._admits(self._limit.domain_of.get(node))
-
-    def open_among(self, names: Iterable[str]) -> Iterator[str]:
-        """Asks once for each domain."""
-        names, copy = tee(names)
-        domains = map(self._limit.domain_of.get, copy)
-        return compress(names, map(Computed(self._admits).__getitem__, domains))
-
-    def _admits(self, domain: str | None) -> bool:
-        limit = self._limit
+        domain = self._limit.domain_of.get(node)
         if domain is None:
-            return limit.without_domain is None
-        pods = limit.pods.get(domain, 0) + self._added.get(domain, 0)
-        return pods - self._lowest < limit.max_skew
+            return self._limit.without_domain is None
+        return self._admits(self._pods.get(domain, 0))
+
+    def open_nodes(self) -> NodeSet:
+        if self._open is None:
+            by_domain, with_domain = self._domains()
+            if_empty, unlike_empty = self._admits(0), 0
+            for domain, pods in self._pods.items():
+                if self._admits(pods) != if_empty:
+                    unlike_empty |= by_domain.get(domain, 0)
+            self._open = with_domain ^ unlike_empty if if_empty else unlike_empty
+            if self._limit.without_domain is None:
+                self._open |= ~with_domain
+        return self._open
+
+    def _domains(self) -> tuple[Mapping[str, NodeSet], NodeSet]:
+        """The nodes of each, and those of any."""
+        if self._limit.label is None:
+            return self._unlabelled_domains
+        domains = self._fork.domains(self._limit.label)
+        return domains.by_value, domains.nodes
+
+    @cached_property
+    def _unlabelled_domains(self) -> tuple[Mapping[str, NodeSet], NodeSet]:
+        by_domain = self._fork.numbering.by_value(self._limit.domain_of.items())
+        return by_domain, sum(by_domain.values())
+
+    def _admits(self, pods: int) -> bool:
+        return pods - self._lowest < self._limit.max_skew
 
     def add(self, node: str) -> None:
         if not self._counts_copies or (domain := self._limit.domain_of.get(node)) is None:
             return
-        before = self._limit.pods.get(domain, 0) + self._added[domain]
-        self._added[domain] += 1
+        pods = self._pods[domain] = self._pods.get(domain, 0) + 1
         if self._limit.balanced_domains:
-            self._domains_by_pods[before] -= 1
-            self._domains_by_pods[before + 1] += 1
-            self._lowest += not self._domains_by_pods[self._lowest]
+            self._domains_by_pods[pods - 1] -= 1
+            self._domains_by_pods[pods] += 1
+            if not self._domains_by_pods[self._lowest]:
+                self._lowest, self._open = self._lowest + 1, None
+        if self._open and not self._admits(pods):
+            self._open &= ~self._domains()[0][domain]
 
 
 class Search:
     def __init__(self, fork: Fork, pod: PreparedPod) -> None:
         self.fork, self.pod = fork, pod
+        self._fits = JudgedNodes(fork, lambda node: pod.fits_if_eligible(fork, node))
         self._counts: list[_DomainCounts] | None = None
-        self._fits = Computed[str, bool](lambda name: pod.fits_if_eligible(fork, fork.node(name)))
+        self._eligible: NodeSet | None = None
         # Where the first copy took a volume or device that the others must reach.
         self._followed: list[tuple[Mapping[str, str], str | None]] | None = None
 
-    def others_changed(self, nodes: Iterable[str] | None) -> None:
-        """Call it once a pod other than a copy has come or gone: on these nodes, or on any."""
+    def others_changed(self) -> None:
+        """Call it once a pod that bears on its limits has come or gone, unless that is a copy."""
         self._counts = None
-        if nodes is None:
-            self._fits.clear()
-        for name in nodes or ():
-            self._fits.pop(name, None)
 
-    def may_be_helped_by(self, changes: Iterable[PodChange]) -> bool:
-        """Whether a pod that no node took may find one after these."""
-        template, ineligible = self.pod.template, self.pod.ineligible(self.fork)
-        if self.pod.spans_nodes:
-            return True
-        has_claims = bool(template.volume_claims)  # one may be for a single pod
-        for node, pod, sign in changes:
-            if sign < 0:
-                if node not in ineligible or (has_claims and pod.namespace == template.namespace):
-                    return True
-                for term in pod.constraints.anti_affinity:
-                    if labels_match(term.selector, template.labels):
-                        return True
-            for each in self._own_rules:
-                if each.selects(pod):
-                    return True
-        return False
+    def nodes_changed(self) -> None:
+        self._counts = self._eligible = self._followed = None
+        if self.pod.reserves:
+            self._fits.forget()
 
     def evictions_may_open_a_domain(self) -> bool:
         template, rules = self.pod.template, self.pod.template.constraints
@@ -100,11 +103,25 @@ class Search:
         return [PodMatcher(self.fork, namespace, (each,)) for each in terms]
 
     @property
+    def needs(self) -> list[Needs]:
+        """Of each kind of pod that its own limits count."""
+        if self.pod.spans_nodes:
+            return [()]
+        claims = claim_keys(self.pod.template)  # one may be for a single pod
+        return [*(each.needs for each in self._own_rules), *([[claims]] if claims else ())]
+
+    @property
     def counts(self) -> list[_DomainCounts]:
         if self._counts is None:
             limits, template = self.pod.limits(self.fork), self.pod.template
-            self._counts = [_DomainCounts(each, each.counts(template)) for each in limits]
+            self._counts = [_DomainCounts(self.fork, e, e.counts(template)) for e in limits]
         return self._counts
+
+    @property
+    def eligible(self) -> NodeSet:
+        if self._eligible is None:
+            self._eligible = self.pod.eligible_set(self.fork)
+        return self._eligible
 
     def is_open(self, name: str) -> bool:
         """By the rules that span nodes."""
@@ -113,20 +130,39 @@ class Search:
                 return False
         return not self._followed or all(of.get(name) == at for of, at in self._followed)
 
-    def feasible(self, names: Iterable[str]) -> Iterator[str]:
-        """`names` are eligible."""
-        if self.pod.spans_nodes:
-            self._fits.clear()
+    def open_nodes(self) -> NodeSet:
+        nodes = EVERY_NODE
         for each in self.counts:
-            names = each.open_among(names)
+            nodes &= each.open_nodes()
         if self._followed:
-            names = filter(self.is_open, names)
-        return filter(self._fits.__getitem__, names)
+            numbering = self.fork.numbering
+            return numbering.set_of(filter(self.is_open, numbering.names_in(nodes & self.eligible)))
+        return nodes
+
+    def feasible(self, nodes: NodeSet, start: int, wanted: int) -> NodeSet:
+        """The first so many of these eligible nodes that would take a copy, from that number on."""
+        return self._fitting(nodes, wanted, lambda some, most: first(some, start, most))
+
+    def last_feasible(self, nodes: NodeSet) -> NodeSet:
+        """The one with the highest number."""
+        return self._fitting(nodes, 1, lambda some, most: some and 1 << some.bit_length() - 1)
+
+    def _fitting(
+        self, nodes: NodeSet, wanted: int, take: Callable[[NodeSet, int], NodeSet]
+    ) -> NodeSet:
+        fits, nodes, ahead = self._fits, nodes & self.open_nodes(), wanted
+        if self.pod.spans_nodes:
+            fits.forget()
+        unknown = nodes & ~fits.known()
+        while True:
+            fitting = fits.by_value(judged := take(unknown, ahead)).get(True, 0)
+            unknown, ahead = unknown ^ judged, 2 * ahead
+            if not (found := take(nodes & fitting | unknown, wanted)) & unknown:
+                return found
 
     def reserve(self, name: str, copies: int = 1) -> None:
         """Call it just before that many copies are put on the node."""
         fork, pod = self.fork, self.pod
-        self._fits.pop(name, None)
         for each in self.counts:
             for _ in range(copies):
                 each.add(name)
@@ -137,9 +173,7 @@ class Search:
             node = fork.node(name)
             for rule in pod.filters:
                 rule.reserve(fork, node, copies)
-        if (
-            pod.template.constraints.affinity
-        ):  # the first copy opens its domain, and closes the rest
+        if pod.template.constraints.affinity:  # the first opens its domain, and closes the rest
             self._counts = None
 
 

@@ -10,17 +10,17 @@ from exporter.core.simulation.scheduler.search import fill
 
 def choose_domain(
     fork: Fork, label: str, pods: Mapping[PreparedPod, int]
-) -> tuple[list[str], dict[PreparedPod, Counter[str]]] | None:
-    """The nodes of the smallest domain that holds them all, and where each pod goes."""
+) -> tuple[str, dict[PreparedPod, Counter[str]]] | None:
+    """The smallest domain that holds them all, and where each pod goes."""
     in_order = sorted(pods, key=lambda pod: scarcity(fork, pod))
-    for nodes in sorted(fork.nodes_by_domain(label).values(), key=len):
+    for domain, nodes in sorted(fork.nodes_by_domain(label).items(), key=lambda e: len(e[1])):
         trial, placed = fork.fork(), {}
         for pod in in_order:
             placed[pod] = fill(trial, pod, pods[pod], nodes)
             if placed[pod].total() < pods[pod]:
                 break
         else:
-            return nodes, placed
+            return domain, placed
     return None
 
 
@@ -33,6 +33,6 @@ def scarcity(fork: Fork, pod: PreparedPod) -> tuple[bool, int, float]:
     )
     return (
         not (template.volume_claims or template.resource_claims),
-        -len(pod.ineligible(fork)),
+        -fork.memo(("number", pod.eligibility_key), lambda: len(pod.ineligible(fork))),
         -size,
     )

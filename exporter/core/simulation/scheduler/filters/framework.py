@@ -6,6 +6,7 @@ from itertools import filterfalse, islice
 
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.simulation.cluster.node_sets import NodeSet
 from exporter.core.simulation.scheduler.filters import (
     claim_limits,
     dynamic_resources,
@@ -119,9 +120,12 @@ class PreparedPod:
 
     def ineligible(self, fork: Fork) -> Mapping[str, tuple[Refusal, ...]]:
         """The nodes whose state, taints or labels rule the pod out, whatever room they have."""
+        return self._ineligible(fork).by_node
+
+    def _ineligible(self, fork: Fork) -> NodeValues[tuple[Refusal, ...]]:
         return fork.per_node_object(
             self.eligibility_key, lambda node: self._ineligibility(fork, node) or None
-        ).by_node
+        )
 
     def _ineligibility(self, fork: Fork, node: SimulatedNode) -> tuple[Refusal, ...]:
         refusals: tuple[Refusal, ...] = ()
@@ -158,21 +162,16 @@ class PreparedPod:
             tuple(cause for room in rooms for cause in room.unmodelled) if copies else (),
         )
 
-    def eligible(self, fork: Fork, among: Sequence[str] | None = None) -> Sequence[str]:
-        """The nodes to try, in an order that mixes zones and pools."""
+    def eligible_set(self, fork: Fork) -> NodeSet:
+        """The nodes to try."""
         if (few := self._few_nodes(fork)) is not None:
-            return [name for name in few if among is None or name in among]
-        if among is not None:
-            nodes = (fork.node(name) for name in among if fork.has_node(name))
-            return [node.name for node in nodes if not self._ineligibility(fork, node)]
+            return fork.all_nodes & fork.numbering.set_of(few)
+        return fork.all_nodes & ~self._ineligible(fork).nodes
 
-        def in_order() -> list[str]:
-            ineligible = self.ineligible(fork)
-            added = (name for name, node in fork.changed.items() if node.added)
-            names = dict.fromkeys((*fork.shuffled_names(), *added))
-            return list(filterfalse(ineligible.__contains__, names))
-
-        return fork.memo(("eligible", self.eligibility_key), in_order)
+    def eligible(self, fork: Fork) -> Sequence[str]:
+        """Their names, in an order that mixes zones and pools."""
+        nodes = self.eligible_set(fork)
+        return fork.memo(("names", nodes), lambda: fork.numbering.names_in(nodes))
 
     def fits_if_eligible(self, fork: Fork, node: SimulatedNode) -> bool:
         free = node.free

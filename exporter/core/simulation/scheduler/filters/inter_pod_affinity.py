@@ -1,13 +1,19 @@
 """InterPodAffinity: the pod's own required terms, and the anti-affinity of pods that run."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
-from exporter.core.model.constraints import UNKNOWN_TOPOLOGY, AffinityTerm
+from exporter.core.model.constraints import UNKNOWN_TOPOLOGY
 from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
-from exporter.core.simulation.cluster.matching import PodMatcher, by_domain, labels_match
+from exporter.core.simulation.cluster.matching import (
+    HeldTerm,
+    PodMatcher,
+    TermsByLabel,
+    by_domain,
+    holding,
+)
 from exporter.core.simulation.scheduler.filters.interface import (
     DomainLimit,
     Filter,
@@ -18,8 +24,6 @@ from exporter.core.simulation.scheduler.filters.interface import (
 _AFFINITY = Refusal("pod_affinity", "node(s) didn't match pod affinity rules")
 _ANTI_AFFINITY = Refusal("pod_anti_affinity", "node(s) didn't match pod anti-affinity rules")
 _EXISTING = Refusal("pod_anti_affinity", "node(s) didn't satisfy existing pods anti-affinity rules")
-
-HeldTerm = tuple[str, AffinityTerm]  # with the namespace of the running pod that has it
 
 
 def _never(pod: PodTemplate) -> bool:
@@ -50,7 +54,7 @@ class InterPodAffinity(Filter):
         if not self._affinity or not self._is_first(fork):
             return None
         keys = self._keys
-        return SameDomain(_AFFINITY, fork.per_node(("all of", keys), _joined(keys)).by_node)
+        return SameDomain(_AFFINITY, fork.per_node_object(("all of", keys), _joined(keys)).by_node)
 
     def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:
         pod = self._pod
@@ -98,14 +102,16 @@ class InterPodAffinity(Filter):
                 counts=_never,
                 without_domain=_AFFINITY,
                 opened_by=partners.selects,
+                label=key,
             )
 
     def _own_anti_affinity(self, fork: Fork) -> Iterator[DomainLimit]:
         for term in self._anti_affinity:
             matcher = PodMatcher(fork, self._pod.namespace, (term,))
-            domain_of = fork.domains(term.topology_key).by_node
+            domain_of = fork.domains(key := term.topology_key).by_node
             pods = by_domain(matcher.pods_by_node(), domain_of)
-            yield DomainLimit(_ANTI_AFFINITY, domain_of, pods, 1, matcher.selects, mutual=True)
+            counts = matcher.selects
+            yield DomainLimit(_ANTI_AFFINITY, domain_of, pods, 1, counts, mutual=True, label=key)
 
     def _existing(self, fork: Fork) -> Iterator[DomainLimit]:
         """One limit for each node label, however many terms the running pods have."""
@@ -118,28 +124,10 @@ class InterPodAffinity(Filter):
         for (key, domain), nodes in _closed_by(fork, against).items() if against else ():
             closed.setdefault(key, {})[domain] = nodes
         for key, pods in sorted(closed.items()):
-            yield DomainLimit(_EXISTING, fork.domains(key).by_node, pods, 1, _never)
+            yield DomainLimit(_EXISTING, fork.domains(key).by_node, pods, 1, _never, label=key)
 
     def _held_against_labels(self, fork: Fork) -> list[HeldTerm]:
-        labels = self._pod.labels
-        by_label, others = fork.derived(held_terms(fork), _by_label)
-        found = others + [held for label in labels.items() for held in by_label.get(label, ())]
-        return [held for held in found if labels_match(held[1].selector, labels)]
-
-
-def _by_label(
-    terms: Iterable[HeldTerm],
-) -> tuple[dict[tuple[str, str], list[HeldTerm]], list[HeldTerm]]:
-    """The terms by a label that a pod needs to match them, and those that need none."""
-    by_label: dict[tuple[str, str], list[HeldTerm]] = {}
-    others = []
-    for held in terms:
-        if needed := next((each for each in held[1].selector or () if each.operator == "In"), None):
-            for value in set(needed.values):
-                by_label.setdefault((needed.key, value), []).append(held)
-        else:
-            others.append(held)
-    return by_label, others
+        return fork.derived(held_terms(fork), TermsByLabel).matching(self._pod.labels)
 
 
 def _closed_by(fork: Fork, held: frozenset[HeldTerm]) -> Mapping[tuple[str, str], int]:
@@ -151,8 +139,7 @@ def _closed_by(fork: Fork, held: frozenset[HeldTerm]) -> Mapping[tuple[str, str]
         keys = {term.topology_key for _, term in held.intersection(terms.get(node.name, ()))}
         return frozenset((key, labels[key]) for key in keys if key in labels) or None
 
-    first, *others = {namespace for namespace, _ in held}
-    return fork.per_node(("closed by", held), on, namespace=None if others else first).counts
+    return fork.per_node(("closed by", held), on, needs=holding(held)).counts
 
 
 def _joined(keys: tuple[str, ...]) -> Callable[[SimulatedNode], str | None]:

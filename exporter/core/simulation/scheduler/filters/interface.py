@@ -57,6 +57,7 @@ class DomainLimit:
     without_domain: Refusal | None = None  # for a node that is in none; by default it is open
     mutual: bool = False  # this pod also closes its domain to the pods that it counts
     opened_by: Callable[[PodTemplate], bool] | None = None  # whether such a pod opens its domain
+    label: str | None = None  # of the nodes, if its values are the domains
 
     def lowest(self, added: Mapping[str, int] | None = None) -> int:
         pods, added = self.pods, added or {}

@@ -52,6 +52,7 @@ class PodTopologySpread(Filter):
             counts=matcher.selects,
             balanced_domains=domains if domains >= constraint.min_domains else 0,
             without_domain=_NO_LABEL,
+            label=constraint.topology_key,
         )
 
     def _eligible(self, fork: Fork, constraint: SpreadConstraint) -> NodeValues[str]:

@@ -51,7 +51,7 @@ class VolumeRestrictions(Contended):
         if not self._claims:
             return ()
         users = claim_users(fork)
-        everywhere = fork.per_node("whole cluster", lambda _: _CLUSTER).by_node
+        everywhere = fork.per_node_object("whole cluster", lambda _: _CLUSTER).by_node
         return [
             DomainLimit(
                 _IN_USE, everywhere, {_CLUSTER: users[key]}, 1, partial(_mounts, key), mutual=True

@@ -1,12 +1,12 @@
 """NodeResourcesBalancedAllocation: prefers nodes whose cpu and memory would be equally full."""
 
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE
-from exporter.core.simulation.scheduler.scores.resource_allocation import Allocation, ResourceScore
+from exporter.core.simulation.cluster.nodes import CpuAndMemory
+from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, ResourceScore
 
 _SCORES_THE_CHANGE_FROM = (1, 36)
 
 
-def _balance(node: Allocation, more_cpu: int, more_memory: int) -> int:
+def _balance(node: CpuAndMemory, more_cpu: int, more_memory: int) -> int:
     if not (node.allocatable_cpu and node.allocatable_memory):
         return MAX_SCORE
     cpu = min(1.0, (node.requested_cpu + more_cpu) / node.allocatable_cpu)
@@ -15,7 +15,7 @@ def _balance(node: Allocation, more_cpu: int, more_memory: int) -> int:
 
 
 class NodeResourcesBalancedAllocation(ResourceScore):
-    def score(self, node: Allocation) -> int:
+    def score(self, node: CpuAndMemory) -> int:
         if not (self._cpu or self._memory):
             return 0
         with_pod = _balance(node, self._cpu, self._memory)

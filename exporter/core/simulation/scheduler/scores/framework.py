@@ -1,18 +1,18 @@
 """Runs the score plugins of kube-scheduler's default profile, and adds up their weighted scores."""
 
-from collections.abc import Sequence
-from itertools import repeat
-from operator import mul
+from collections.abc import Mapping
 
 from exporter.core.model.placement import PodSelector
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.node_sets import NodeSet
+from exporter.core.simulation.scheduler.judged_nodes import JudgedNodes
 from exporter.core.simulation.scheduler.scores.balanced_allocation import (
     NodeResourcesBalancedAllocation,
 )
 from exporter.core.simulation.scheduler.scores.inter_pod_affinity import InterPodAffinity
-from exporter.core.simulation.scheduler.scores.interface import added
+from exporter.core.simulation.scheduler.scores.interface import Scores, added
 from exporter.core.simulation.scheduler.scores.node_affinity import NodeAffinity
 from exporter.core.simulation.scheduler.scores.node_resources_fit import NodeResourcesFit
 from exporter.core.simulation.scheduler.scores.pod_topology_spread import PodTopologySpread
@@ -20,9 +20,10 @@ from exporter.core.simulation.scheduler.scores.taint_toleration import TaintTole
 
 
 class Scorer:
-    """Serves every replica of a template, for as long as it is told of each pod that comes or goes.
+    """Serves every replica of a template, until a node is added, removed or changed.
 
-    Nodes may be added meanwhile. One that is removed must first lose its pods.
+    It must be told of each pod that comes or goes, if that has one of its `needs` or a term that
+    selects the template.
     """
 
     def __init__(self, fork: Fork, pod: PodTemplate, default_spread: PodSelector | None) -> None:
@@ -32,25 +33,42 @@ class Scorer:
             NodeAffinity(fork, pod),
             PodTopologySpread(fork, pod, default_spread),
             InterPodAffinity(fork, pod),
-            NodeResourcesFit(fork, pod),
-            NodeResourcesBalancedAllocation(fork, pod),
         )
+        self.needs = [needs for plugin in self._plugins for needs in plugin.needs]
+        fit, balance = NodeResourcesFit(fork, pod), NodeResourcesBalancedAllocation(fork, pod)
 
-    def totals(self, nodes: Sequence[str]) -> list[int]:
-        """For each of these feasible nodes. Most scores are relative to the others among them."""
-        if not nodes:
-            return []
-        on_every_node = 0
-        columns = []
+        def by_resources(node: SimulatedNode) -> int:
+            return fit.score(node.cpu_and_memory) + balance.score(node.cpu_and_memory)
+
+        self._by_resources = JudgedNodes(fork, by_resources)
+
+    def scores(self, nodes: NodeSet) -> tuple[Scores, Mapping[int, NodeSet]]:
+        """The two parts of these feasible nodes' totals: that which is relative to the others
+        among them, and that of their resources, which has other nodes too."""
+        relative, on_every_node = {0: nodes}, 0
         for plugin in self._plugins:
             scores, weight = plugin.scores(nodes), plugin.weight
-            if isinstance(scores, int):
-                on_every_node += weight * scores
+            if len(scores) == 1:
+                on_every_node += weight * next(iter(scores))
             else:
-                columns.append(scores if weight == 1 else map(mul, scores, repeat(weight)))
-        return added([*columns, repeat(on_every_node)])
+                relative = added(relative, [(weight * n, some) for n, some in scores.items()])
+        relative = {score + on_every_node: some for score, some in relative.items()}
+        return relative, self._by_resources.by_value(nodes)
+
+    def best(self, nodes: NodeSet) -> NodeSet:
+        """Those of them with the highest total."""
+        relative, by_resources = self.scores(nodes)
+        top, best, ranked = -1, 0, sorted(by_resources, reverse=True)
+        for score in sorted(relative, reverse=True):
+            for more in ranked:
+                if (total := score + more) < top:
+                    break
+                if both := relative[score] & by_resources[more]:
+                    top, best = total, both | best if total == top else both
+                    break
+        return best
 
     def add_pod(self, node: str, pod: Pod, sign: int) -> None:
-        """Call it once the fork has gained (+1) or lost (-1) any pod on this node."""
+        """Call it once the fork has gained (+1) or lost (-1) the pod on this node."""
         for plugin in self._plugins:
             plugin.add_pod(node, pod, sign)

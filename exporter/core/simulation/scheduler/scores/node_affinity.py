@@ -1,10 +1,16 @@
 """NodeAffinity: prefers nodes that match the pod's preferred terms."""
 
-from collections.abc import Sequence
-
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, Computed, ScorePlugin
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.node_sets import NodeSet
+from exporter.core.simulation.scheduler.judged_nodes import JudgedNodes
+from exporter.core.simulation.scheduler.scores.interface import (
+    MAX_SCORE,
+    ScorePlugin,
+    Scores,
+    among,
+    rescored,
+)
 
 
 class NodeAffinity(ScorePlugin):
@@ -13,16 +19,16 @@ class NodeAffinity(ScorePlugin):
     def __init__(self, fork: Fork, pod: PodTemplate) -> None:
         self._fork = fork
         self._terms = pod.constraints.scoring.node_affinity
-        self._weights = Computed(self._matching_weight)
+        self._weights = JudgedNodes(fork, self._matching_weight)
 
-    def scores(self, nodes: Sequence[str]) -> list[int] | int:
+    def scores(self, nodes: NodeSet) -> Scores:
         if not self._terms:
-            return 0
-        weights = self._weights.of(nodes)
-        highest = max(weights)
-        return [MAX_SCORE * each // highest for each in weights] if highest else 0
+            return {0: nodes}
+        weights = among(nodes, self._weights.by_value(nodes).items())
+        highest = max(weights) or 1
+        return rescored(weights, lambda weight: MAX_SCORE * weight // highest)
 
-    def _matching_weight(self, name: str) -> int:
+    def _matching_weight(self, node: SimulatedNode) -> int:
         self._fork.checkpoint()  # a pod may have any number of terms
-        labels = self._fork.node(name).node.labels
-        return sum(weight for weight, term in self._terms if term.matches(name, labels))
+        labels = node.node.labels
+        return sum(weight for weight, term in self._terms if term.matches(node.name, labels))

@@ -2,8 +2,8 @@
 
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE
-from exporter.core.simulation.scheduler.scores.resource_allocation import Allocation, ResourceScore
+from exporter.core.simulation.cluster.nodes import CpuAndMemory
+from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, ResourceScore
 
 
 def _least_allocated(requested: int, allocatable: int) -> int:
@@ -23,7 +23,7 @@ class NodeResourcesFit(ResourceScore):
         packs = scoring.packs or fork.settings.scoring == "MostAllocated"
         self._strategy = _most_allocated if packs else _least_allocated
 
-    def score(self, node: Allocation) -> int:
+    def score(self, node: CpuAndMemory) -> int:
         total = resources = 0
         for requested, allocatable in (
             (node.requested_cpu + node.cpu_adjustment + self._cpu, node.allocatable_cpu),

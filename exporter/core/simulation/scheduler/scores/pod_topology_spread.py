@@ -1,9 +1,6 @@
 """PodTopologySpread: the constraints that say ScheduleAnyway, or else the default ones."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
-from itertools import repeat
 
 from exporter.core.model.constraints import AffinityTerm, SpreadConstraint
 from exporter.core.model.placement import PodSelector, tolerated
@@ -11,14 +8,18 @@ from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, Computed, ScorePlugin
+from exporter.core.simulation.cluster.node_sets import EVERY_NODE, NodeSet
+from exporter.core.simulation.scheduler.scores.interface import (
+    MAX_SCORE,
+    DomainSums,
+    ScorePlugin,
+    Scores,
+    added,
+    rescored,
+)
 
 _HOSTNAME = "kubernetes.io/hostname"
 _DEFAULT_MAX_SKEWS = {_HOSTNAME: 3, "topology.kubernetes.io/zone": 5}
-
-# What decides a node's score, for each constraint: its domain, or for the hostname the number of
-# pods on it. None where it lacks the label. Most nodes share theirs with many others.
-_Position = tuple[str | int | None, ...]
 
 
 class PodTopologySpread(ScorePlugin):
@@ -34,13 +35,17 @@ class PodTopologySpread(ScorePlugin):
                 SpreadConstraint(default_selector, key, max_skew)
                 for key, max_skew in _DEFAULT_MAX_SKEWS.items()
             )
-        self._pods: list[Counter[str]] = [Counter() for _ in self._constraints]  # by domain or node
-        self._by_key = [
-            (each.topology_key, pods)
-            for each, pods in zip(self._constraints, self._pods, strict=True)
-        ]
-        self._positions: dict[_Position, int] = {}  # numbered, which makes them quick to count
-        self._numbers = Computed(self._number_of_position)
+        self._pods = [DomainSums() for _ in self._constraints]
+        self._labelled: list[NodeSet] = []
+        self._domains: list[dict[str, NodeSet]] = []  # none for the hostname: each node is its own
+        # A node that lacks a label of the pod's own constraints scores 0, and counts for nothing.
+        self._scored = EVERY_NODE
+        for each in self._constraints:
+            values = fork.domains(each.topology_key)
+            self._labelled.append(values.nodes)
+            self._domains.append({} if each.topology_key == _HOSTNAME else dict(values.by_value))
+            if self._required_keys:
+                self._scored &= values.nodes
         by_selector: dict[PodSelector, list[int]] = {}
         for index, each in enumerate(self._constraints):
             if each.selector:  # an empty one counts no pod
@@ -49,6 +54,7 @@ class PodTopologySpread(ScorePlugin):
             (PodMatcher(fork, pod.namespace, (AffinityTerm(selector, ""),)), indexes)
             for selector, indexes in by_selector.items()
         ]
+        self.needs = [matcher.needs for matcher, _ in self._matchers]
         for matcher, indexes in self._matchers:
             for node, pods in matcher.live_pods_by_node().items():
                 self._count(indexes, node, pods)
@@ -58,53 +64,42 @@ class PodTopologySpread(ScorePlugin):
             if matcher.selects(pod) and not pod.terminating:
                 self._count(indexes, node, sign)
 
-    def scores(self, nodes: Sequence[str]) -> list[int] | int:
-        if not self._constraints:
-            return 0
-        numbers, known = self._numbers.of(nodes), list(self._positions)
-        nodes_at = {known[number]: count for number, count in Counter(numbers).items()}
-        # A node that lacks a label of the pod's own constraints scores 0, and counts for nothing.
-        sums = {each: 0.0 for each in nodes_at if not (self._required_keys and None in each)}
-        for index, constraint in enumerate(self._constraints):
-            if constraint.topology_key == _HOSTNAME:
-                domains = sum(nodes_at[each] for each in sums)
-            else:
-                domains = len({each[index] or "" for each in sums})
-            weight, pods_in = math.log(domains + 2), self._pods[index]
-            for position in sums:
-                if (found := position[index]) is not None:
-                    pods = found if isinstance(found, int) else pods_in[found]
-                    sums[position] += pods * weight + (constraint.max_skew - 1)
-        raw = {position: int(each + 0.5) for position, each in sums.items()}
-        lowest, highest = min(raw.values(), default=0), max(raw.values(), default=0)
-        scores = {
-            self._positions[position]: (
-                MAX_SCORE * (highest + lowest - each) // highest if highest else MAX_SCORE
+    def scores(self, nodes: NodeSet) -> Scores:
+        if not (self._constraints and (scored := nodes & self._scored)):
+            return {0: nodes}
+        sums = {0.0: scored}
+        for each, pods, labelled, domains in zip(
+            self._constraints, self._pods, self._labelled, self._domains, strict=True
+        ):
+            if each.topology_key == _HOSTNAME:
+                number = scored.bit_count()
+            else:  # to lack the label is to have an empty value
+                number = sum([bool(scored & some) for name, some in domains.items() if name])
+                number += bool(scored & (~labelled | domains.get("", 0)))
+            weight, skew = math.log(number + 2), each.max_skew - 1
+            terms = [(n * weight + skew, some & labelled) for n, some in pods.by_sum.items()]
+            sums = added(sums, [*terms, (0.0, ~labelled)])
+        lowest, highest = int(min(sums) + 0.5), int(max(sums) + 0.5)
+        if not highest:
+            scores = {MAX_SCORE: scored}
+        else:
+            scores = rescored(
+                sums, lambda n: MAX_SCORE * (highest + lowest - int(n + 0.5)) // highest
             )
-            for position, each in raw.items()
-        }
-        return list(map(scores.get, numbers, repeat(0)))
-
-    def _number_of_position(self, name: str) -> int:
-        labels = self._fork.node(name).node.labels
-        position = tuple(
-            [
-                pods.get(name, 0) if key == _HOSTNAME and key in labels else labels.get(key)
-                for key, pods in self._by_key
-            ]
-        )
-        return self._positions.setdefault(position, len(self._positions))
+        if scored != nodes:
+            scores[0] = scores.get(0, 0) | nodes ^ scored
+        return scores
 
     def _count(self, indexes: list[int], name: str, pods: int) -> None:
         node, placement = self._fork.node(name).node, self._placement
         for index in indexes:
             constraint = self._constraints[index]
             if constraint.topology_key == _HOSTNAME:
-                self._pods[index][name] += pods
-                self._numbers.pop(name, None)
+                self._pods[index].add(name, self._fork.numbering.only(name), pods)
             elif (
                 self._required_keys <= node.labels.keys()
                 and (not constraint.honors_affinity or placement.selects(name, node.labels))
                 and (not constraint.honors_taints or tolerated(node.taints, placement.tolerations))
             ):
-                self._pods[index][node.labels.get(constraint.topology_key, "")] += pods
+                domain = node.labels.get(constraint.topology_key, "")
+                self._pods[index].add(domain, self._domains[index].get(domain, 0), pods)

@@ -1,11 +1,16 @@
 """TaintToleration: prefers nodes with few untolerated PreferNoSchedule taints."""
 
-from collections.abc import Sequence
-
 from exporter.core.model.placement import Taint
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
-from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, Computed, ScorePlugin
+from exporter.core.simulation.cluster.node_sets import NodeSet
+from exporter.core.simulation.scheduler.scores.interface import (
+    MAX_SCORE,
+    ScorePlugin,
+    Scores,
+    among,
+    rescored,
+)
 
 
 def _soft_taints(node: SimulatedNode) -> tuple[Taint, ...] | None:
@@ -16,19 +21,15 @@ class TaintToleration(ScorePlugin):
     weight = 3
 
     def __init__(self, fork: Fork, pod: PodTemplate) -> None:
-        self._fork = fork
         self._tolerations = pod.constraints.placement.tolerations
-        self._untolerated = Computed(self._count_untolerated)
+        taints = fork.per_node_object("PreferNoSchedule", _soft_taints)
+        tainted = [(self._count_untolerated(t), nodes) for t, nodes in taints.by_value.items()]
+        self._untolerated = among(fork.all_nodes, [(0, ~taints.nodes), *tainted])
 
-    def scores(self, nodes: Sequence[str]) -> list[int] | int:
-        taints = self._fork.per_node_object("PreferNoSchedule", _soft_taints).by_node
-        if not taints:
-            return MAX_SCORE
-        counts = [self._untolerated[taints[name]] if name in taints else 0 for name in nodes]
-        highest = max(counts)
-        return (
-            [MAX_SCORE - MAX_SCORE * each // highest for each in counts] if highest else MAX_SCORE
-        )
+    def scores(self, nodes: NodeSet) -> Scores:
+        counts = among(nodes, self._untolerated.items())
+        highest = max(counts) or 1
+        return rescored(counts, lambda count: MAX_SCORE - MAX_SCORE * count // highest)
 
     def _count_untolerated(self, taints: tuple[Taint, ...]) -> int:
         return sum(not any(each.tolerates(taint) for each in self._tolerations) for taint in taints)
