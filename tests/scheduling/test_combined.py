@@ -14,6 +14,7 @@ from tests.scheduling.asking import (
 )
 from tests.scheduling.test_disruptions import budget, pool
 from tests.scheduling.test_releases import annotated, horizontal, replica, with_spec
+from tests.scheduling.test_scale_up import karpenter
 from tests.support.exporter import run
 from tests.support.volume_objects import claim_spec, storage_class
 
@@ -79,6 +80,14 @@ def test_a_group_keeps_its_domain_while_a_roll_replaces_the_nodes():
 def test_the_daemon_pods_of_an_added_node_use_quota(hard, verdict):
     objects = [host("a", 4), *AGENT, cores(hard, 1)]
     assert ask_check(objects, deployment("web", 5), add_like=(("a", 1),)).verdict == verdict
+
+
+@pytest.mark.parametrize(("hard", "placed"), [(6, 0), (7, 20)])
+def test_the_daemon_pods_of_an_autoscalers_node_use_quota(hard, placed):
+    """4 cores are in use. The first pod and its node's agent take 2 before the second is made."""
+    found = ask_check([*karpenter(), cores(hard, 4)], deployment("db", 2, kind="StatefulSet"))
+    assert (found.verdict, found.replays.placed) == ("maybe", placed)
+    assert any("exceeded quota" in each for each in found.workloads[0].reasons) == (not placed)
 
 
 @pytest.mark.parametrize(("hard", "verdict"), [(2, "maybe"), (3, "yes")])

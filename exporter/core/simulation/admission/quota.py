@@ -16,7 +16,7 @@ from exporter.core.model.quantity import EXACT, ONE, ZERO, is_extended, plain
 from exporter.core.model.records import Amounts, Kind, Pod, Record
 from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodTemplate
-from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Watcher
 from exporter.core.simulation.cluster.storage_classes import default_class
@@ -102,6 +102,10 @@ class Quotas(Watcher):
         self._gone: dict[str, list[Pod]] = {}
         for pod in gone if fork.records(Kind.RESOURCE_QUOTAS) else ():
             self._gone.setdefault(pod.namespace, []).append(pod)
+        if source is None and fork.records(Kind.RESOURCE_QUOTAS):
+            for node in fork.changed.values():
+                if node.added:
+                    self.node_added(node)
 
     def at_rest(self) -> "Quotas":
         """A copy that counts the terminating pods which will end, and none of those that will not.
@@ -123,10 +127,6 @@ class Quotas(Watcher):
         else:
             quotas = fork.index(_quotas_by_namespace, Kind.RESOURCE_QUOTAS).get(namespace, {})
             uses = [QuotaUse(fork, name, each, _used(fork, each)) for name, each in quotas.items()]
-            for use in uses:  # no status counts the pods that come with an added node
-                for pod in (p for n in fork.changed.values() if n.added for p in n.pods.values()):
-                    if pod.namespace == namespace:
-                        use.add(_usage(fork, use.quota, as_it_is(pod)), 1)
         self._uses[namespace] = uses
         if uses:
             self._adjust(namespace)
@@ -163,6 +163,12 @@ class Quotas(Watcher):
             for use in self.of(pod.record.namespace):
                 usage = _usage(self._fork, use.quota, existing(pod.record))
                 use.add({"count/pods": usage.get("count/pods", ZERO)}, -1)
+
+    def node_added(self, node: SimulatedNode) -> None:
+        """No status counts the pods that come with it."""
+        for pod in node.pods.values():
+            for use in self.of(pod.namespace):
+                use.add(_usage(self._fork, use.quota, as_it_is(pod)), 1)
 
     def _release(self, pod: Pod) -> None:
         for use in self.of(pod.namespace):

@@ -53,7 +53,7 @@ class ScaleUp(Watcher):
             if not (planned := self._plan(waiting)):
                 return False
             for template, number in planned:
-                add_node(self._cluster.fork, template, number)
+                self._cluster.add_node(template, number)
         self._cluster.nodes_changed()
         self._helped = arrived
         return True
@@ -103,7 +103,7 @@ class ScaleUp(Watcher):
                 if not fork.has_node(arrival.name):
                     for _ in range(min(arrival.nodes, MAX_ADDED_NODES - self._number)):
                         self._number += 1
-                        names.append(add_node(fork, found.template, self._number))
+                        names.append(self._cluster.add_node(found.template, self._number))
                 elif _is_left_alone(now := fork.node(arrival.name)):
                     fork.put(_started(now, found.template))
                     names.append(arrival.name)

@@ -7,6 +7,8 @@ from msgspec import structs
 from exporter.core.model.nodes import is_dead
 from exporter.core.model.records import Pod
 from exporter.core.simulation.cluster.fork import Fork
+from exporter.core.simulation.cluster.node_changes import add_node
+from exporter.core.simulation.cluster.nodes import NodeTemplate, SimulatedNode
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 
 
@@ -15,6 +17,9 @@ class Watcher:
 
     def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
         pass
+
+    def node_added(self, node: SimulatedNode) -> None:
+        """One more than there were, with the pods that come with it. `nodes_changed` follows."""
 
     def nodes_changed(self) -> None:
         pass
@@ -74,8 +79,14 @@ class Cluster:
             self.fork.remove(pod.node, [pod.key])
         self._change(pod, PodState.GONE)
 
+    def add_node(self, template: NodeTemplate, number: int) -> str:
+        name = add_node(self.fork, template, number)
+        for watcher in self.watchers:
+            watcher.node_added(self.fork.node(name))
+        return name
+
     def nodes_changed(self) -> None:
-        """Call it after a function of node_changes.py."""
+        """Call it after `add_node` or a function of node_changes.py."""
         for watcher in self.watchers:
             watcher.nodes_changed()
 
