@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cached_property
 
 from exporter.core.model.errors import InputError
 from exporter.core.model.owners import AUTOSCALERS, WATCHED_WORKLOADS, Autoscaler, WorkloadObject
@@ -37,47 +37,60 @@ def check_steps(
         raise InputError(f"the input makes {pods:,} pods, past the limit of {MAX_PODS:,}")
     rest = [each for each in workloads if not each.hooks]
     stated = [each for each in workloads[: len(release.workloads)] if not each.hooks]
-    operation, baseline = operation_of(fork, stated), Baseline(fork)
-    early = cache(lambda: Baseline(fork.with_only(release.early_records)))
+    steps = _Steps(fork, release, disruption, within, operation_of(fork, stated))
+    after = [steps.with_hook(each, "post", rest) for each in _hooks(workloads, "post")]
+    before = [steps.with_hook(each, "pre", []) for each in _hooks(workloads, "pre")]
+    return [*(after or [steps.check(steps.baseline, rest)]), *before]
 
-    @cache
-    def fails_without_release() -> bool:
-        alone = check_of(early(), [], disruption, "") if disruption.nodes else None
-        return alone is not None and alone.verdict is Verdict.NO
 
-    def ahead(start: Baseline, together: list[Workload]) -> Check:
-        """The release may mend a drain, so only the first step can make that a `no`."""
-        if fails_without_release():
-            return check_before_pods_leave(start, together, disruption, within)
-        return step(start, together)
+def _hooks(workloads: Sequence[Workload], when: str) -> list[Workload]:
+    return [each for each in workloads if any(event.startswith(when) for event in each.hooks)]
 
-    def step(start: Baseline, together: list[Workload]) -> Check:
+
+class _Steps:
+    def __init__(
+        self, fork: Fork, release: Release, disruption: Disruption, within: str, operation: str
+    ) -> None:
+        self.baseline = Baseline(fork)
+        self._fork, self._release, self._operation = fork, release, operation
+        self._disruption, self._within = disruption, within
+
+    def check(self, start: Baseline, together: list[Workload]) -> Check:
         """No `no` rests on a manifest not being a rollback."""
-        found = check_of(start, together, disruption, within)
-        other = [rolled_back(fork, each) or each for each in together]
+        found = check_of(start, together, self._disruption, self._within)
+        other = [rolled_back(self._fork, each) or each for each in together]
         if other != together and found.verdict is Verdict.NO:
-            undone = check_of(start, other, disruption, within)
+            undone = check_of(start, other, self._disruption, self._within)
             return found if undone.verdict is Verdict.NO else undone
         return found
 
-    def with_hook(hook: Workload, when: str, beside: list[Workload]) -> Check:
-        checked = step if when == "post" else ahead
-        if not runs(hook, when, operation):  # unless Argo CD applies it, which runs it every time
-            found = checked(baseline, [*beside, hook])
-            if found.is_yes or found.verdict is checked(baseline, beside).verdict:
+    def with_hook(self, hook: Workload, when: str, beside: list[Workload]) -> Check:
+        checked = self.check if when == "post" else self._check_ahead
+        if not runs(hook, when, self._operation):  # unless Argo CD applies it, which always runs it
+            found = checked(self.baseline, [*beside, hook])
+            if found.is_yes or found.verdict is checked(self.baseline, beside).verdict:
                 return found
             doubt = replace(hook, replicas=0).marked(Unmodelled.HOOK.of(hook.title))
-            return checked(baseline, [*beside, doubt])
+            return checked(self.baseline, [*beside, doubt])
         if when == "post":
-            return step(baseline, [*beside, hook])
-        return ahead(early(), [before_the_rest(early().fork, hook, operation)])
+            return checked(self.baseline, [*beside, hook])
+        return checked(self._early, [before_the_rest(self._early.fork, hook, self._operation)])
 
-    def hooks(when: str) -> list[Workload]:
-        return [each for each in workloads if any(e.startswith(when) for e in each.hooks)]
+    def _check_ahead(self, start: Baseline, together: list[Workload]) -> Check:
+        """The release may mend a drain, so only the first step can make that a `no`."""
+        if self._fails_without_release:
+            return check_before_pods_leave(start, together, self._disruption, self._within)
+        return self.check(start, together)
 
-    after = [with_hook(each, "post", rest) for each in hooks("post")]
-    before = [with_hook(each, "pre", []) for each in hooks("pre")]
-    return [*(after or [step(baseline, rest)]), *before]
+    @cached_property
+    def _early(self) -> Baseline:
+        return Baseline(self._fork.with_only(self._release.early_records))
+
+    @cached_property
+    def _fails_without_release(self) -> bool:
+        if not self._disruption.nodes:
+            return False
+        return check_of(self._early, [], self._disruption, "").verdict is Verdict.NO
 
 
 def _only_autoscaled(fork: Fork, release: Release) -> Iterator[Workload]:
