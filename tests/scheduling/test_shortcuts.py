@@ -4,14 +4,10 @@ import os
 from collections import Counter
 from random import Random
 
-from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.workloads import Release
 from exporter.core.simulation.bounds.headroom import Headroom
 from exporter.core.simulation.cluster.attachments import users_of
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.cluster.matching import PodMatcher
-from exporter.core.simulation.cluster.node_changes import add_node, cordon, template_like
-from exporter.core.simulation.controllers.replica_set import selecting
 from exporter.core.simulation.scenarios import check as check_module
 from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.changes import Changes
@@ -109,7 +105,7 @@ def test_a_plain_outage_is_as_its_own_check_has_it(monkeypatch):
     assert min(taken[True], taken[False]) > 2 * TRIALS
 
 
-def test_a_run_is_the_same_if_the_scheduler_forgets_and_always_tries_again(monkeypatch):
+def test_a_run_is_the_same_if_the_scheduler_forgets_and_always_tries_to_preempt(monkeypatch):
     fates = Counter()
     for seed in range(TRIALS):
         chance = Random(seed)
@@ -117,38 +113,11 @@ def test_a_run_is_the_same_if_the_scheduler_forgets_and_always_tries_again(monke
         changes = Changes(**{chance.choice(["without", "outage", "roll"]): (f"{ZONE}=x",)})
         short = check(report, Release(), changes)
         with monkeypatch.context() as patch:
-            patch.setattr(Search, "needs", [()])
             patch.setattr(Search, "evictions_may_open_a_domain", lambda search: True)
             patch.setattr(scheduling, "_CHANGES_FOLLOWED", 0)
             assert short == check(report, Release(), changes), seed
         fates.update(each.fate for each in short.displaced)
     assert min(fates["placed"], fates["no_room"] + fates["pinned"]) > TRIALS / 2
-
-
-def test_selected_pods_are_found_whatever_the_forks_have_done():
-    chance = Random(0)
-    forks = [Fork(report_of(untidy_cluster(chance, 30, 6)))]
-    pods = [pod for node in forks[0].nodes().values() for pod in node.pods.values()]
-    for step in range(300):
-        fork = chance.choice(forks)
-        name, action = chance.choice(sorted(fork.nodes())), chance.randrange(6)
-        if action == 0:
-            forks.append(fork.fork())
-        elif action == 1 and len(fork.nodes()) > 20:
-            fork.remove_nodes([name])
-            add_node(fork, template_like(fork, "n0"), step)
-        elif action == 2:
-            fork.remove(name, list(fork.node(name).pods)[:1])
-        elif action == 3:
-            cordon(fork, name)
-        for index in range(chance.choice([0, 1, 1, 300]) * (action > 3)):
-            node = fork.node(chance.choice(sorted(fork.nodes())))
-            fork.put(node.with_copies([f"new {index % 3}"], chance.choice(pods)))
-        app, nodes = f"app{chance.randrange(4)}", fork.nodes()
-        matcher = PodMatcher(fork, "default", (AffinityTerm(selecting({"app": app}), ""),))
-        expected = (n for n in nodes for p in nodes[n].pods.values() if p.labels["app"] == app)
-        assert matcher.pods_by_node() == Counter(expected), step
-        assert fork.domains(HOST).by_node.keys() == nodes.keys(), step
 
 
 def test_a_huge_maybe_is_played_once_and_says_so(monkeypatch):

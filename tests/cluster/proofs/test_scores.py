@@ -10,7 +10,13 @@ from exporter.core.model.settings import Settings
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scheduler.scores.framework import Scorer
 from exporter.sources.objects.pods import to_pod, to_template
-from tests.cluster.proofs.scored_clusters import PACKING, REPLICAS, SANDBOX, scored_cluster, totals_of
+from tests.cluster.proofs.scored_clusters import (
+    PACKING,
+    REPLICAS,
+    SANDBOX,
+    scored_cluster,
+    totals_of,
+)
 from tests.cluster.proofs.trials import name_of, seeds
 from tests.core.model import Model, parsed
 from tests.support.processes import eventually
@@ -108,7 +114,10 @@ def test_totals_equal_the_schedulers(cluster, seed):
         workload, spec = name.rpartition("-")[0], pods[name]["spec"]
         nodes, totals = list(scores["total"]), list(scores["total"].values())
         fresh = Fork(model.inventory.report())
-        assert totals_of(scorer(fresh, templates[workload]), fresh, nodes) == totals, (name, dict(scores))
+        assert totals_of(scorer(fresh, templates[workload]), fresh, nodes) == totals, (
+            name,
+            dict(scores),
+        )
         assert totals_of(scorers[workload], fork, nodes) == totals, (name, dict(scores))
         pairs[spec["schedulerName"]] += len(nodes)
         varied[spec["schedulerName"]] |= {

@@ -121,4 +121,4 @@ def _order(start: Start, seed: int, random: Random) -> Order:
         assert pod.template
         return (bool(seed or not pod.only_node), *rank(start.templates.prepared(pod.template)))
 
-    return of_template if seed < 2 or seed % 2 else lambda pod: random.random()
+    return of_template if seed < 2 or seed % 2 else rank

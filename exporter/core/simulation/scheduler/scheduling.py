@@ -215,7 +215,7 @@ class Scheduler(Queue):
     def _best(self, replicas: _Replicas, pod: SimulatedPod, feasible: NodeSet, start: int) -> int:
         if feasible.bit_count() == 1:
             return feasible.bit_length() - 1
-        if replicas.scorer is None:
+        if replicas.scorer is None or replicas.scorer.default_spread != pod.siblings:
             replicas.scorer = Scorer(self.cluster.fork, _template(pod), pod.siblings)
             self._followers.add(replicas, _template(pod), replicas.scorer.needs)
         best = replicas.scorer.best(feasible)

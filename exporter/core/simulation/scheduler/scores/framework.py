@@ -28,6 +28,7 @@ class Scorer:
 
     def __init__(self, fork: Fork, pod: PodTemplate, default_spread: PodSelector | None) -> None:
         """`default_spread` is the selector of the ReplicaSet or StatefulSet that owns the pod."""
+        self.default_spread = default_spread
         self._plugins = (
             TaintToleration(fork, pod),
             NodeAffinity(fork, pod),
