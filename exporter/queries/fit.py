@@ -23,6 +23,7 @@ from exporter.core.simulation.scenarios.changes import (
     require_label,
 )
 from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
+from exporter.core.simulation.scenarios.disruptions.departures import Departures
 from exporter.core.simulation.scenarios.disruptions.disruption import disruption_of
 from exporter.core.simulation.scenarios.fit import (
     FitLine,
@@ -153,7 +154,7 @@ def fit(
     rivals: list[Batch] = []
     assumes = assumed_nodes(changes)
     if disruption.nodes:
-        drained = DisruptionCheck(Baseline(fork), disruption)
+        drained = DisruptionCheck(Departures(Baseline(fork), disruption))
         assumes += drained.assumes_that_it_ends()
         fork, rivals = drained.ended.start.fork.fork(), drained.ended.batches
         fork.only_ready_nodes = True

@@ -12,6 +12,9 @@ from exporter.core.simulation.scenarios import check as check_module
 from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.changes import Changes
 from exporter.core.simulation.scenarios.check import Check
+from exporter.core.simulation.scenarios.disruptions.check import check_of
+from exporter.core.simulation.scenarios.disruptions.disruption import disruption_of
+from exporter.core.simulation.scenarios.disruptions.fates import Fates
 from exporter.core.simulation.scenarios.disruptions.plain_outages import PlainOutages
 from exporter.core.simulation.scheduler import scheduling
 from exporter.core.simulation.scheduler.filters.volume_restrictions import claim_users
@@ -88,21 +91,29 @@ def test_headroom_holds_in_every_order():
     assert proven > TRIALS
 
 
-def test_a_plain_outage_is_as_its_own_check_has_it(monkeypatch):
-    shortcut, taken = PlainOutages.all_find_room, Counter()
+def test_a_loss_is_as_its_own_check_has_it(monkeypatch):
+    shortcut, unplayed, seen = PlainOutages.placed_anyway, {}, Counter()
 
-    def counted(*given):
-        taken[found := shortcut(*given)] += bool(given[1].replaced)
+    def noted(plain, departures):
+        found = shortcut(plain, departures)
+        unplayed[departures.disruption.outages[0].expressions[0].values[0]] = found
         return found
 
+    monkeypatch.setattr(PlainOutages, "placed_anyway", noted)
     for seed in range(TRIALS):
         chance = Random(seed)
-        report = report_of(untidy_cluster(chance, 24, chance.choice([6, 16])))
-        monkeypatch.setattr(PlainOutages, "all_find_room", counted)
-        short = losses(report, [HOST])
-        monkeypatch.setattr(PlainOutages, "all_find_room", lambda *given: False)
-        assert short == losses(report, [HOST]), seed
-    assert min(taken[True], taken[False]) > 2 * TRIALS
+        report = report_of(untidy_cluster(chance, 24, chance.choice([6, 16, 64])))
+        for row in losses(report, [HOST, ZONE]).losses:
+            changes = Changes(outage=(f"{row.label}={row.value}",))
+            whole = check_of(Baseline(fork := Fork(report)), (), disruption_of(fork, changes), "")
+            run, left_out = whole.first_run, unplayed[row.value]
+            fates = Fates(whole.departures, run, is_short=whole._is_short).of(whole.departures.pods)
+            troubled = Counter(each.fate for each in fates if each.fate != "placed")
+            assert (row.verdict, row.fates) == (whole.verdict, troubled), seed
+            assert not any(key in run.without_node or key in run.scaled for key in left_out), seed
+            if left_out:
+                seen["all" if len(left_out) == row.pods else "some"] += 1
+    assert min(seen["all"], seen["some"]) > 2 * TRIALS
 
 
 def test_a_run_is_the_same_if_the_scheduler_forgets_and_always_tries_to_preempt(monkeypatch):

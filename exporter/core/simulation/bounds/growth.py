@@ -37,24 +37,26 @@ class Growth:
         self._batches = {each: best_case(at_best, each) for each in batches if scalers}
         pods = [*(each.pod for each in self._batches.values()), *others]
         self._is_asked = cache(lambda scaler: any(_would_grow(scaler, pod) for pod in pods))
-        self.most = {
-            given: 0 if batch.nodes else sum(self._most_pods(each, batch) for each in scalers)
-            for given, batch in self._batches.items()
-        }
+        self._on_new_nodes = cache(self._most_on_new_nodes)
+
+    def _most_on_new_nodes(self, given: Batch) -> float:
+        if not (batch := self._batches.get(given)) or batch.nodes:
+            return 0
+        return sum(self._most_pods(each, batch) for each in self._scalers)
 
     def helps(self, batches: Sequence[Batch]) -> bool:
-        return any(self.most.get(each) for each in batches)
+        return any(map(self._on_new_nodes, batches))
 
     def is_short(self, ahead: Sequence[Batch]) -> bool:
         """`ahead` is as for Shortage."""
-        growing = [each.template for each, most in self.most.items() if most]
+        growing = [each.template for each in filter(self._on_new_nodes, self._batches)]
         rest = []
         for given, batch in self._batches.items():
-            if (count := batch.count - self.most[given]) <= 0:
+            if (count := batch.count - self._on_new_nodes(given)) <= 0:
                 continue
             rules, pod = batch.template.constraints, batch.pod
             # A pod on a new node may even out a spread, or be the partner of another.
-            opened = self.most[given] or any(
+            opened = self._on_new_nodes(given) or any(
                 PodMatcher(self._fork, batch.template.namespace, (term,)).selects(each)
                 for term in rules.terms()
                 for each in growing
@@ -94,13 +96,17 @@ class Growth:
         ):
             asking = [each for each in batches if name in each.pod.resources.never_from_dra]
             pods = [each.pod for each in asking]
-            eligible = {node for each in asking for node in each.pod.open_rooms(fork)}
-            supply: float = sum(fork.node(node).free.get(name, 0) for node in eligible)
+            lacking: float = sum(each.count * each.pod.resources.requests[name] for each in asking)
             for scaler in self._scalers:
                 left = scaler.surely_left()
                 unseen = millis(left[name]) if name in left else inf
-                supply += self._most(scaler, pods, _free(name), unseen)
-            yield supply < sum(each.count * each.pod.resources.requests[name] for each in asking)
+                lacking -= self._most(scaler, pods, _free(name), unseen)
+            counted: set[str] = set()
+            for pod in pods:
+                if lacking > 0:
+                    counted |= (nodes := pod.open_rooms(fork).keys() - counted)
+                    lacking -= sum(fork.node(node).free.get(name, 0) for node in nodes)
+            yield lacking > 0
 
     def _most(
         self,

@@ -6,7 +6,7 @@ close a node to a pod, others must then be worth more than the node less that po
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from exporter.core.simulation.bounds.batches import Batch
@@ -31,7 +31,7 @@ class _Supply:
         fork.checkpoint()
         self.names = names
         free = [fork.node(name).free for name in names]
-        amounts = {each: [left.get(each, 0) for left in free] for each in resources}
+        self._free = amounts = {each: [left.get(each, 0) for left in free] for each in resources}
         self._totals = {each: sum(column) or 1 for each, column in amounts.items()}
         shares = ([n / total for n in amounts[each]] for each, total in self._totals.items())
         self._worths = sorted(map(min, zip(*shares, strict=True)))
@@ -44,8 +44,8 @@ class _Supply:
     def _worth(self, requests: Millis) -> float:
         return max([requests.get(each, 0) / total for each, total in self._totals.items()])
 
-    def open_nodes(self, requests: Millis) -> int:
-        """Once the arriving pods have closed as many as they can: the cheapest."""
+    def open_nodes(self, requests: Millis, wanted: int) -> int:
+        """At least, once the arriving pods have closed as many as they can: the cheapest."""
         own, sums = self._worth(requests) * (1 + MARGIN), self._sums
         small = bisect_left(self._worths, own)
         others = len(self._worths) - small
@@ -54,12 +54,16 @@ class _Supply:
             self._spent + MARGIN,
             key=lambda number: sums[small + number] - sums[small] - number * own,
         )
-        return others - closed
+        if not others - closed < wanted <= len(self.names) - self._pods:
+            return others - closed
+        # These prices slight a node that is rich only in what is scarce, such as GPUs.
+        fits = (map(amount.__le__, self._free[each]) for each, amount in requests.items())
+        return sum(map(all, zip(*fits, strict=True))) - self._pods
 
 
 class Headroom:
-    def __init__(self, fork: Fork, arriving: Sequence[Batch]) -> None:
-        self._fork, self._arriving = fork, arriving
+    def __init__(self, fork: Fork, arriving: Sequence[Batch], closed: Collection[str] = ()) -> None:
+        self._fork, self._arriving, self._closed = fork, arriving, closed
         self._supplies: dict[Hashable, list[_Supply]] = {}
         self._are_hosts: dict[int, tuple[bool, object]] = {}
         self._repelling = [
@@ -90,6 +94,8 @@ class Headroom:
             return False
         limits = pod.limits(fork)
         spread = next((each for each in limits if each.balanced_domains), None)
+        if not (supplies := self._supplies_of(pod, spread)):
+            return False
         others = [each for each in limits if each is not spread]
         repelling = [(b, key) for b, key, each in self._repelling if each.selects(pod.template)]
         domains = [each.domain_of for each in others]
@@ -106,17 +112,16 @@ class Headroom:
                 if each.pod is pod or taken_by(fork, pod, each.template)
             )
         nodes += sum(each.count + each.spare for each in closing)
-        supplies = self._supplies_of(pod, spread)
-        return bool(supplies) and all(self._has(each, pod, others, nodes) for each in supplies)
+        return all(self._has(each, pod, others, nodes) for each in supplies)
 
     def _has(
         self, supply: _Supply, pod: PreparedPod, limits: list[DomainLimit], nodes: int
     ) -> bool:
         fork, names = self._fork, supply.names
-        closed = len(names) - supply.open_nodes(pod.resources.requests)
-        closed += sum(len(each.refusals(names)) for each in limits)
+        nodes += sum(len(each.refusals(names)) for each in limits)
+        wanted = nodes + len(names) - supply.open_nodes(pod.resources.requests, nodes)
         filters = [each for each in pod.node_filters if not isinstance(each, NodeResourcesFit)]
-        if (wanted := closed + nodes) > len(names) or not filters:
+        if wanted > len(names) or not filters:
             return wanted <= len(names)
         for node in map(fork.node, names):
             rooms = [room for each in filters if (room := each.room(fork, node))]
@@ -138,8 +143,10 @@ class Headroom:
             ineligible, by_domain = pod.ineligible(fork), dict[str, list[str]]()
             for name in fork.nodes() if only is None else only:
                 domain = spread.domain_of.get(name) if spread else ""
+                if domain is None or name in ineligible or name in self._closed:
+                    continue
                 # What a nominated pod leaves free depends on who asks.
-                if not (domain is None or name in ineligible or fork.node(name).nominated):
+                if not (node := fork.node(name)).nominated and node.free.keys() >= requests.keys():
                     by_domain.setdefault(domain, []).append(name)
             self._supplies[same] = [
                 _Supply(fork, names, requests, self._arriving) for names in by_domain.values()

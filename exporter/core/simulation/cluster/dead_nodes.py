@@ -1,7 +1,9 @@
 """What becomes of the pods on a node whose kubelet has stopped, and of those sent there."""
 
+from functools import lru_cache
+
 from exporter.core.model.nodes import CORDON, UNREACHABLE, is_dead
-from exporter.core.model.placement import Taint, tolerated
+from exporter.core.model.placement import Taint, Toleration, tolerated
 from exporter.core.model.records import Pod, PodField
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
@@ -16,9 +18,13 @@ def dead_nodes(fork: Fork) -> list[SimulatedNode]:
     return list(map(fork.node, dead.by_node))
 
 
+@lru_cache(maxsize=256)
+def _first_to_tolerate(tolerations: tuple[Toleration, ...]) -> Toleration | None:
+    return next((each for each in tolerations if each.tolerates(_EVICTING)), None)
+
+
 def tolerates_for_ever(fork: Fork, pod: Pod) -> bool:
-    tolerations = pod.constraints.placement.tolerations
-    first = next((each for each in tolerations if each.tolerates(_EVICTING)), None)
+    first = _first_to_tolerate(pod.constraints.placement.tolerations)
     if first is None or pod.terminating:
         return False
     if PodField.PROTECTION in fork.report.unread_fields:  # nor were the seconds kept

@@ -1,5 +1,6 @@
 """What can happen to a node in a simulation: it is added, cordoned, or stops dead."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from msgspec import structs
@@ -75,6 +76,15 @@ def kill(fork: Fork, name: str) -> None:
     """Its kubelet stops, so no pod starts or ends there any more."""
     node = structs.replace(fork.node(name).node, state=NodeState.NOT_READY)
     _taint(fork, name, node, *(Taint(UNREACHABLE, effect=e) for e in ("NoSchedule", "NoExecute")))
+
+
+def terminate(fork: Fork, pods: Mapping[str, Pod]) -> None:
+    """They are deleted, and keep their room."""
+    by_node: dict[str, dict[str, Pod]] = {}
+    for key, pod in pods.items():
+        by_node.setdefault(pod.node, {})[key] = structs.replace(pod, terminating=True, ready=False)
+    for name, deleted in by_node.items():
+        fork.put(replace(fork.node(name), pods={**fork.node(name).pods, **deleted}))
 
 
 def fence(fork: Fork, name: str) -> None:

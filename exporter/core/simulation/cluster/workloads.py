@@ -46,7 +46,7 @@ class PodsByWorkload:
 
     def __init__(self, fork: Fork) -> None:
         self.pods: dict[WorkloadName, dict[str, Pod]] = {}
-        self.not_running: dict[WorkloadName, list[str]] = {}
+        self.not_running: dict[WorkloadName, set[str]] = {}
         self.running = Counter[WorkloadName]()
         self.groups: dict[tuple[str, str, str], dict[str, Pod]] = {}
         places = [(node.pods, is_dead(node.node)) for node in fork.nodes().values()]
@@ -61,7 +61,7 @@ class PodsByWorkload:
         if runs:
             self.running[name] += 1
         else:
-            self.not_running.setdefault(name, []).append(key)
+            self.not_running.setdefault(name, set()).add(key)
         if group := restart_group(pod):
             self.groups.setdefault(group, {})[key] = pod
 

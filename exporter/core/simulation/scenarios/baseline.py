@@ -89,14 +89,14 @@ class Baseline:
 
     @cached_property
     def waiting_with_room(self) -> list[Waiting]:
-        return [each for each in self.waiting if has_room(self._at_rest, each.pod)]
+        return [each for each in self.waiting if has_room(self.at_rest, each.pod)]
 
     @cached_property
     def neighbours_with_room(self) -> list[Neighbour]:
-        return [each for each in self.neighbours if has_room(self._at_rest, each.pod)]
+        return [each for each in self.neighbours if has_room(self.at_rest, each.pod)]
 
     @cached_property
-    def _at_rest(self) -> Fork:
+    def at_rest(self) -> Fork:
         fork = self.fork.fork()
         fork.remove_pods(self.terminating)
         return fork

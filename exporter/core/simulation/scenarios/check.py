@@ -56,10 +56,7 @@ class Check:
             Rollout.of(start.fork, each, start.templates, partial(start.may_find_room, each))
             for each in start.applied
         ]
-        self.rollouts += (
-            Rollout(each.workload, list(each.missing()), start.templates)
-            for each in start.replacers()
-        )
+        self.rollouts += start.replacements()
         self.batches = [each for rollout in self.rollouts for each in rollout.batches]
 
     @cached_property

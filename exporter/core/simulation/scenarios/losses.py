@@ -48,12 +48,15 @@ def _loss(
     baseline.fork.checkpoint()
     place = Term((Requirement(label, "In", (value,)),))
     departures = Departures(baseline, Disruption(stopped=tuple(nodes), outages=(place,)))
-    if plain.all_find_room(departures):
-        displaced = Fates(departures, None, is_short=lambda: False).of_all()
-        verdict = displaced[0].fate.verdict() if displaced else Verdict.YES
+    placed = plain.placed_anyway(departures)
+    # Those may still have to wait until their owner makes them.
+    keys = (departures.pods.keys() - placed).union(departures.stuck, departures.out_of_turn)
+    if len(placed) < len(departures.replaced) or departures.are_in_doubt:
+        check = DisruptionCheck(departures, unplayed=placed)
+        displaced, verdict = check.fates_at_little_cost().of(keys), check.verdict
     else:
-        check = DisruptionCheck(baseline, departures.disruption)
-        displaced, verdict = check.fates_at_little_cost(), check.verdict
+        displaced = Fates(departures, None, is_short=lambda: False).of(keys)
+        verdict = displaced[0].fate.verdict() if displaced else Verdict.YES
     troubled = [each for each in displaced if each.fate not in (Fate.PLACED, Fate.EXPENDABLE)]
     counted = [each for each in troubled if not _is_exempt(baseline.fork.settings, each.pod)]
     return Loss(
@@ -76,12 +79,12 @@ def _is_exempt(settings: Settings, pod: Pod) -> bool:
 
 def _down(departures: Departures, displaced: Sequence[Displaced], counted: list[Displaced]) -> int:
     """Workloads of two or more replicas with none running, and none placed again."""
-    names = {workload_name(each.pod) for each in counted}
-    names -= {workload_name(each.pod) for each in displaced if names and each.fate is Fate.PLACED}
-    workloads = departures.baseline.workloads
+    workloads, names = departures.baseline.workloads, {workload_name(each.pod) for each in counted}
+    unplaced = {each.key for each in displaced if each.fate is not Fate.PLACED}
     return sum(
-        0 < workloads.running[name] <= departures.stop_running[name]
+        departures.stop_all_of(name)
         and workloads.replicas(name) > 1
+        and all(k in unplaced for k, p in departures.pods.items() if workload_name(p) == name)
         for name in names
         if name
     )

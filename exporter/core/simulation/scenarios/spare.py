@@ -139,11 +139,11 @@ class SpareSearch:
         return all(map(movable.may_evict, pods.values())) and movable.all_come_back(pods)
 
     def _to_place(self, name: str) -> Counter[PreparedPod]:
-        departures, templates = self._departures[name], self._baseline.templates
-        return Counter(templates.prepared(departures.template(key)) for key in departures.replaced)
+        return Counter(self._departures[name].prepared.values())
 
     def _check(self, more: Sequence[str]) -> DisruptionCheck:
-        return DisruptionCheck(self._baseline, Disruption(tuple(sorted((*self.nodes, *more)))))
+        drain = Disruption(tuple(sorted((*self.nodes, *more))))
+        return DisruptionCheck(Departures(self._baseline, drain))
 
     def _take(self, more: Sequence[str], check: DisruptionCheck) -> bool:
         if not check.is_yes:  # before it gives up, the proof searches for better prices

@@ -1,26 +1,26 @@
 """The moment at which a release is applied or nodes go out. Every proof and run begins here."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from exporter.core.model.constraints import Owner
 from exporter.core.model.placement import Term
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import Change, PodTemplate, Workload
 from exporter.core.simulation.admission.quota import Quotas
 from exporter.core.simulation.autoscalers.prospects import Autoscalers, Outlook
+from exporter.core.simulation.bounds.rollouts import Rollout
 from exporter.core.simulation.cluster.dead_nodes import yet_to_be_evicted
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
+from exporter.core.simulation.cluster.pods import SimulatedPod
 from exporter.core.simulation.cluster.state import Cluster
 from exporter.core.simulation.controllers.applied import Applied
-from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.replay import Replay
 from exporter.core.simulation.scenarios.baseline import Baseline, bind_nominated, has_room
 from exporter.core.simulation.scenarios.neighbours import Neighbour
 from exporter.core.simulation.scenarios.queued import admit_release
-from exporter.core.simulation.scheduler.scheduling import Queue
 
 
 class Evicted(NamedTuple):
@@ -119,12 +119,18 @@ class Start:
             return has_room(fork, pod)
         return pod.fits_on_any(fork, fork.nodes()) or bool(pod.unmodelled(fork))
 
-    def replacers(self) -> list[Controller]:
-        """The owners of the evicted pods, before they have made any."""
-        replay = Replay(Queue(Cluster(self.fork)), self.quotas, self.templates)
+    def replacements(self) -> Iterator[Rollout]:
+        """Of the evicted pods, by their owner."""
+        by_owner: dict[tuple[str, Owner | None], list[SimulatedPod]] = {}
+        alike: dict[int, SimulatedPod] = {}
         for key, record in self._to_replace.items():
-            replay.replace(SimulatedPod(key, record, PodState.GONE))
-        return replay.controllers
+            template = self.templates.replacement(key, record)
+            if id(template) not in alike:
+                alike[id(template)] = SimulatedPod(key, record, template=template)
+            by_owner.setdefault((record.namespace, record.owner), []).append(alike[id(template)])
+        for (namespace, owner), pods in by_owner.items():
+            assert owner
+            yield Rollout(Workload(owner.kind, namespace, owner.name, ()), pods, self.templates)
 
     def set_up(self, replay: Replay) -> None:
         """Adds the release's controllers in its order."""

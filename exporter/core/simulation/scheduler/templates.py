@@ -33,7 +33,6 @@ from exporter.core.simulation.scheduler.optional_plugins import (
 )
 from exporter.core.simulation.scheduler.owners import in_place_of, present_template
 
-_MOST_PREPARED = 4096
 _QUEUED_BY_ITSELF = "kueue.x-k8s.io/managed"  # not so a Job's pod, whose Job keeps the quota
 
 
@@ -189,6 +188,15 @@ class Likeness:
         return known[1]
 
 
+class _Known:
+    """Each entry holds the objects whose ids are in its key."""
+
+    def __init__(self) -> None:
+        self.prepared: dict[int, tuple[PodTemplate, PreparedPod]] = {}
+        self.replacements: dict[Hashable, tuple[PodTemplate, Pod]] = {}
+        self.alike: dict[Hashable, PreparedPod] = {}
+
+
 class Templates:
     """Prepares each template once for all the runs of a check, and like replacements together."""
 
@@ -199,37 +207,33 @@ class Templates:
         )
         everywhere = (*(node.pods for node in nodes), fork.report.pending_pods)
         self._newest = cache(lambda: newest_pods(fork, (p for e in everywhere for p in e.values())))
-        self._for_any_check: dict[Hashable, PreparedPod] = {}
+        self._for_any_check = _Known()
         self._admitted: dict[tuple[str, str], PodTemplate] = {}  # by owner
         self._begin(fork)
 
     def on(self, fork: Fork) -> "Templates":
         """For a check that starts from this fork."""
-        if len(self._for_any_check) > _MOST_PREPARED:
-            self._for_any_check.clear()
         other = copy(self)
         other._begin(fork)
         return other
 
     def _begin(self, fork: Fork) -> None:
         self._fork = fork
-        self._prepared: dict[int, tuple[PodTemplate, PreparedPod]] = {}
-        self._replacements: dict[Hashable, PodTemplate] = {}
-        self._with_shared_claims: dict[Hashable, PreparedPod] = {}  # they depend on who has gone
+        self._own = _Known()  # with the pods that share claims: they depend on who has gone
 
     def prepared(self, template: PodTemplate) -> PreparedPod:
-        if (known := self._prepared.get(id(template))) is None:
+        same = id(template)
+        if not (known := self._for_any_check.prepared.get(same) or self._own.prepared.get(same)):
             self._fork.checkpoint()
-            known = self._prepared[id(template)] = template, PreparedPod(self._fork, template)
+            known = self._own.prepared[same] = template, PreparedPod(self._fork, template)
         return known[1]
 
     def replacement(self, key: str, pod: Pod) -> PodTemplate:
         """One object for the pods that share their records, as replicas do."""
         shared = id(pod.requests), id(pod.constraints), id(pod.labels), pod.namespace, pod.priority
-        if (
-            template := self._replacements.get(same := (shared, pod.owner, pod.volume_claims))
-        ) is not None:
-            return template
+        same = shared, pod.owner, pod.volume_claims
+        if found := self._for_any_check.replacements.get(same) or self._own.replacements.get(same):
+            return found[0]
         template, volumes = self._from_owner(key, pod) or replacement(key, pod), None
         if restart_group(pod):
             template = _free_of_its_leader(pod, template)
@@ -238,12 +242,12 @@ class Templates:
         if template.volume_claims:
             template, volumes = with_own_claims(self._fork, key, template)
         shares = template.resource_claims or template.volume_claims != template.own_claims
-        known = self._with_shared_claims if shares else self._for_any_check
+        known = self._own if shares else self._for_any_check
         alike = self._likeness().key(template), volumes, template.rejection
-        if (prepared := known.get(alike)) is None:
-            prepared = known[alike] = self.prepared(template)
-        self._prepared[id(template)] = template, prepared
-        self._replacements[same] = template
+        if alike not in known.alike:
+            known.alike[alike] = self.prepared(template)
+        known.prepared[id(template)] = template, known.alike[alike]
+        known.replacements[same] = template, pod
         return template
 
     def _from_owner(self, key: str, pod: Pod) -> PodTemplate | None:

@@ -168,7 +168,7 @@ class BudgetProof:
         """The other proofs take all old pods to be gone, but these wait for the first new ones."""
         departures, fork = self._departures, self._fork
         paced = {
-            (budget, workload_name(pod)): (departures.template(key), pod)
+            (budget, workload_name(pod)): (departures.templates[key], pod)
             for budget, pods in self.paced.items()
             for key, pod in pods.items()
             if key in departures.replaced

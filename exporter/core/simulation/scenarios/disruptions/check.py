@@ -4,19 +4,16 @@ The proofs of `Check` begin where every pod has left. The runs begin before any 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import cast
 
 from exporter.core.model.printable import NAMES_SHOWN, some_of
-from exporter.core.model.records import Kind, PodField
-from exporter.core.model.volumes import VolumeClaim
-from exporter.core.model.workloads import PodTemplate, Workload
-from exporter.core.simulation.admission.quota import existing
+from exporter.core.model.records import PodField
+from exporter.core.model.workloads import Workload
 from exporter.core.simulation.bounds.batches import Batch, largest
-from exporter.core.simulation.cluster.node_changes import template_like
 from exporter.core.simulation.cluster.state import Cluster
 from exporter.core.simulation.cluster.workloads import WorkloadName, workload_name
 from exporter.core.simulation.controllers.controller import Controller
@@ -36,7 +33,7 @@ def check_of(
     baseline: Baseline, workloads: Sequence[Workload], disruption: Disruption, within: str
 ) -> Check:
     if disruption.nodes:
-        return DisruptionCheck(baseline, disruption, workloads, within)
+        return DisruptionCheck(Departures(baseline, disruption), workloads, within)
     return Check(baseline, workloads, within=within)
 
 
@@ -54,15 +51,15 @@ def check_before_pods_leave(
 class DisruptionCheck(Check):
     def __init__(
         self,
-        baseline: Baseline,
-        disruption: Disruption,
+        departures: Departures,
         workloads: Sequence[Workload] = (),
         within: str = "",
+        unplayed: Collection[str] = (),  # pods of dead nodes that its runs leave out
     ) -> None:
-        self.disruption, self._within = disruption, within
-        self.departures = Departures(baseline, disruption)
-        self._nodes = Nodes(self.departures, workloads)
-        super().__init__(baseline, workloads, self._nodes.at_end, within)
+        self.departures, self.disruption = departures, departures.disruption
+        self._within, self._unplayed = within, unplayed
+        self._nodes = Nodes(departures, workloads)
+        super().__init__(departures.baseline, workloads, self._nodes.at_end, within)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -76,10 +73,12 @@ class DisruptionCheck(Check):
         return Verdict.NO if self._is_short() or self._roll_exhausts_a_budget() else Verdict.MAYBE
 
     def _is_short(self) -> bool:
-        short = self._is_refused or bool(self._first_doubtful and self._lacks_room())
-        if self.departures.dead and (short or self.departures.stuck):
-            return self._fenced.verdict is Verdict.NO
-        return short
+        may_be = bool(
+            self.departures.stuck
+            or self._is_refused
+            or (self._first_doubtful and self._lacks_room())
+        )
+        return may_be and (not self.departures.dead or self._fenced.verdict is Verdict.NO)
 
     @property
     def is_yes(self) -> bool:
@@ -131,10 +130,8 @@ class DisruptionCheck(Check):
         return super()._can_be_replayed and not (jobs or self._doubts_beyond_order)
 
     def _run(self, seed: int, nodes_to_score: int | None = None) -> DisruptionRun:
-        start, rivals = self._beginning, self._in_runs
-        return DisruptionRun(
-            self.departures, self._nodes, start, rivals, seed, nodes_to_score, self._scales_up
-        )
+        given = self._beginning, self._in_runs, seed, nodes_to_score, self._scales_up
+        return DisruptionRun(self.departures, self._nodes, self._unplayed, *given)
 
     @cached_property
     def _beginning(self) -> Start:
@@ -149,27 +146,26 @@ class DisruptionCheck(Check):
         run = cast(DisruptionRun, self.shown)
         return Fates(
             self.departures, run, all_find_room=self.verdict is Verdict.YES, is_short=self._is_short
-        ).of_all()
+        ).of(self.departures.pods)
 
-    def fates_at_little_cost(self) -> list[Displaced]:
+    def fates_at_little_cost(self) -> Fates:
         """With one run at most, and without the scheduler's words."""
         departures, run = self.departures, None
         proven = not (departures.evicted or self._is_refused or self._quotas.doubtful)
         if not (proven and super().is_yes and (not departures.stuck or self._fenced.is_yes)):
             run = cast(DisruptionRun, self.first_run)
-        return Fates(departures, run, explain=False, is_short=self._is_short).of_all()
+        return Fates(departures, run, explain=False, is_short=self._is_short)
 
     @cached_property
     def down(self) -> list[WorkloadName]:
         """Those that are left with no running pod, if only for a moment."""
         run = cast(DisruptionRun, self.shown)
-        running, stopping = self.start.baseline.workloads.running, self.departures.stop_running
         names = {workload_name(each.pod) for each in self.displaced}
         names -= {workload_name(each.pod) for each in self.displaced if each.fate is Fate.BLOCKED}
         return sorted(
             name
             for name in names
-            if name and (name in run.down or 0 < running[name] <= stopping[name])
+            if name and (name in run.down or self.departures.stop_all_of(name))
         )
 
     def outcomes(self) -> Iterator[tuple[Controller, int, int]]:
@@ -224,42 +220,9 @@ class DisruptionCheck(Check):
             ("StatefulSet pods that are not Ready, for which these wait", departures.out_of_turn),
             ("scoring, as these tolerate the cordon", departures.returning),
             ("whether these may be evicted", {} if self.disruption.force else departures.protected),
-            ("whether the roll reaches these once they run", self._hurt_by_a_roll()),
-            ("quota, of which the surge nodes' DaemonSets take some, in", self._short_of_quota()),
+            *(self._roll.doubts() if self.disruption.rolled else ()),
         ):
             found += [f"{what}: {some_of(list(keys))}"] if keys else []
-        return found
-
-    def _short_of_quota(self) -> dict[str, None]:
-        """The namespaces that may refuse a pod while the surge nodes have theirs."""
-        baseline, extra = self.start.baseline, dict[str, list[tuple[PodTemplate, int]]]()
-        for name, nodes in Counter(self._nodes.surge_like).items():
-            for pod in template_like(baseline.fork, name).pods.values():
-                extra.setdefault(pod.namespace, []).append((existing(pod), nodes))
-        found: dict[str, None] = {}
-        for namespace, pods in extra.items():
-            batches = [each for each in self.batches if each.workload.namespace == namespace]
-            new = [(each.template, each.count) for each in batches if each.workload.pod_sets]
-            admitted = baseline.quotas.admits(namespace, [*pods, *new]) if batches else None
-            if admitted and not admitted.times:
-                found[namespace] = None
-        return found
-
-    def _hurt_by_a_roll(self) -> dict[str, None]:
-        """The proofs take the release's new pods to move freely, as often as they must."""
-        found: dict[str, None] = {}
-        for batch in self.batches if self.disruption.rolled else ():
-            workload, limit = batch.workload, batch.workload.backoff_limit
-            if workload.hooks or not (batch.count and workload.pod_sets):
-                continue
-            fails = limit is not None and batch.count * self.disruption.rounds > limit
-            lost = (workload.kind == "Pod" or fails) and not self.disruption.force
-            keeps_claims = any(each.claim_names for each in workload.pod_sets)
-            mounted = (f"{workload.namespace}/{name}" for name in batch.template.volume_claims)
-            found_claims = map(self.start.fork.records(Kind.VOLUME_CLAIMS).get, mounted)
-            unbound = any(isinstance(c, VolumeClaim) and not c.volume for c in found_claims)
-            if lost or unbound or batch.groups or (keeps_claims and batch.template.new_volumes):
-                found[workload.title] = None
         return found
 
     def _variant(self, *, fenced: bool = False, cordoned: Sequence[str] = ()) -> Check:
@@ -310,8 +273,8 @@ class DisruptionCheck(Check):
             other = replace(self.disruption, max_surge=surge)
             if other == self.disruption:
                 return bool(self._first_doubtful)
-            check = DisruptionCheck(self.start.baseline, other, self.workloads, self._within)
-            return bool(check._first_doubtful)
+            departures = Departures(self.start.baseline, other)
+            return bool(DisruptionCheck(departures, self.workloads, self._within)._first_doubtful)
 
         if self.is_huge:  # each try is a proof of the whole roll
             return None

@@ -1,6 +1,5 @@
 """The pods that must leave, and what is known of each before any is placed again."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -17,6 +16,7 @@ from exporter.core.simulation.cluster.workloads import WorkloadName, restart_gro
 from exporter.core.simulation.controllers.job_failures import job_failure
 from exporter.core.simulation.scenarios.baseline import Baseline
 from exporter.core.simulation.scenarios.disruptions.disruption import Disruption
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.owners import ordinal, owner_of, workload_of
 
 UNTIL_FENCED = "until that Node is deleted, or tainted out-of-service"
@@ -48,7 +48,7 @@ class Departures:
         self.pods = dict(sorted(self.pods.items()))
 
     def _add(self, key: str, pod: Pod) -> None:
-        if not is_evicted(pod) or (stays_with_node(pod) and pod.node in self.dead):
+        if stays_with_node(pod) and (pod.node in self.dead or not is_evicted(pod)):
             return
         unknown = not pod.owner and (
             pod.invalid or PodField.DETAILS in self._fork.report.unread_fields
@@ -135,13 +135,13 @@ class Departures:
         """A StatefulSet makes a pod only once those of lower ordinals are Ready."""
         found = {}
         for key, pod in self.replaced.items():
-            name = workload_name(pod)
+            name = workload_name(pod) if _is_of(pod, "StatefulSet") else None
             if not name or name.kind != "StatefulSet":
                 continue
             others = self.baseline.workloads.not_running.get(name, ())
             # In a roll, such a pod's own node may come later.
             staying = (each for each in others if self.disruption.rolled or each not in self.pods)
-            first = min(staying, key=ordinal, default=key)
+            first = min(sorted(staying), key=ordinal, default=key)
             if ordinal(first) < ordinal(key) and not self._is_parallel(pod):
                 found[key] = f"its StatefulSet makes it only once {first} is Ready"
         return found
@@ -153,12 +153,15 @@ class Departures:
 
     @cached_property
     def returning(self) -> dict[str, str]:
-        found = {}
+        found, may_return = {}, dict[PreparedPod, bool]()
         for key, pod in self.evicted.items():
             if stays_with_node(pod):
                 found[key] = "kubectl evicts it, and its controller makes another on the same node"
-            elif key in self.replaced and self.may_return(self.template(key)):
-                found[key] = "it tolerates the cordon, and may land on a drained node"
+            elif new := self.prepared.get(key):
+                if new not in may_return:
+                    may_return[new] = self.may_return(new.template)
+                if may_return[new]:
+                    found[key] = "it tolerates the cordon, and may land on a drained node"
         return found
 
     def may_return(self, template: PodTemplate) -> bool:
@@ -172,33 +175,44 @@ class Departures:
             for each in nodes
         )
 
-    def template(self, key: str) -> PodTemplate:
-        return self.baseline.templates.replacement(key, self.pods[key])
+    @cached_property
+    def templates(self) -> dict[str, PodTemplate]:
+        """Of the replacements."""
+        replacement = self.baseline.templates.replacement
+        return {key: replacement(key, pod) for key, pod in self.replaced.items()}
+
+    @cached_property
+    def prepared(self) -> dict[str, PreparedPod]:
+        prepared = self.baseline.templates.prepared
+        return {key: prepared(template) for key, template in self.templates.items()}
 
     @cached_property
     def protected(self) -> dict[str, str]:
         live = {key: pod for key, pod in self.evicted.items() if not pod.terminating}
         return {k: f"it is marked {p.protected_by}" for k, p in live.items() if p.protected_by}
 
-    @cached_property
-    def stop_running(self) -> Counter[WorkloadName | None]:
-        """By workload: the pods that run now, and stop with their node or along with another."""
-        pods = (
-            pod
-            for key, pod in self.pods.items()
-            if pod.node in self.dead or key in self.stuck or key in self.with_others
+    def stop_all_of(self, name: WorkloadName) -> bool:
+        """Whether it has pods that run, and each stops with its node or along with another."""
+        workloads = self.baseline.workloads
+        not_running = workloads.not_running.get(name, ())
+        return workloads.running[name] > 0 and all(
+            pod.node in self.dead or key in self.stuck or key in self.with_others
+            for key, pod in workloads.pods[name].items()
+            if key not in not_running
         )
-        fork = self._fork
-        return Counter(
-            workload_name(pod)
-            for pod in pods
-            if pod.ready and not is_dead(fork.node(pod.node).node)
-        )
+
+    @property
+    def are_in_doubt(self) -> bool:
+        """Whether more than room and quota bears on the verdict."""
+        doubts = self.unmodelled or self.jobs_in_doubt or self.with_others
+        return bool(doubts) or any(self.unread_owners())
 
     def unread_owners(self) -> Iterator[str]:
         """Their templates may have changed, and a Job may fail."""
         fork = self._fork
-        for name, pod in {workload_name(pod): pod for pod in self.replaced.values()}.items():
+        damaged = fork.report.invalid.keys() | fork.unread
+        pods = self.replaced.values() if damaged.intersection(WATCHED_WORKLOADS.values()) else ()
+        for name, pod in {workload_name(pod): pod for pod in pods}.items():
             kind: Kind | None = WATCHED_WORKLOADS.get(name.kind) if name else None
             if kind and kind in fork.unread:
                 yield Unmodelled.UNREAD_KIND.of(kind)

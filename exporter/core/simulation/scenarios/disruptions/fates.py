@@ -1,6 +1,6 @@
 """Each displaced pod's fate and its cause, from what is known beforehand and from one run."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -39,13 +39,15 @@ class Fates:
         self._out = set(departures.disruption.nodes)
         self._known: dict[Hashable, tuple[Fate, str]] = {}
 
-    def of_all(self) -> list[Displaced]:
+    def of(self, keys: Iterable[str]) -> list[Displaced]:
         """The worst first."""
-        found = [
-            Displaced(k, p, *next(self._apply(k, p))) for k, p in self._departures.pods.items()
-        ]
+        pods = self._departures.pods
+        found = [Displaced(key, pods[key], *next(self._apply(key, pods[key]))) for key in keys]
         force = self._departures.disruption.force
-        return sorted(found, key=lambda each: (-each.fate.verdict(force).severity, each.fate.rank))
+        order = {
+            fate: (-fate.verdict(force).severity, fate.rank) for fate in {e.fate for e in found}
+        }
+        return sorted(found, key=lambda each: order[each.fate])
 
     def _apply(self, key: str, pod: Pod) -> Iterator[tuple[Fate, str]]:
         departures, run = self._departures, self._run

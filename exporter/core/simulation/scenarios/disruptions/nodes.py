@@ -16,6 +16,7 @@ from exporter.core.simulation.cluster.node_changes import (
     fence,
     kill,
     template_like,
+    terminate,
 )
 from exporter.core.simulation.cluster.state import Cluster
 from exporter.core.simulation.scenarios.disruptions.departures import Departures
@@ -55,8 +56,7 @@ class Nodes:
         ended = {k: p for k, p in (departures.pods | departures.unlisted).items() if k not in stuck}
         on_dead = {} if fenced else {k: p for k, p in ended.items() if p.node in departures.dead}
         fork.remove_pods({key: pod for key, pod in ended.items() if key not in on_dead})
-        for key, pod in on_dead.items():
-            cluster.delete(cluster.pod(key, pod))
+        terminate(fork, on_dead)
         for name in departures.dead if fenced else ():
             fence(fork, name)
         for name in self._disruption.rolled:
@@ -80,7 +80,7 @@ class Nodes:
         departures = self._departures
         for key, pod in departures.pods.items():
             if (name := self.replacements.get(pod.node)) and key in departures.replaced:
-                hold_excess(fork, name, key, pod, departures.template(key))
+                hold_excess(fork, name, key, pod, departures.templates[key])
             elif name and key in departures.lost:
                 fork.put(
                     fork.node(name).with_copies([f"old {key}"], structs.replace(pod, node=name))

@@ -11,12 +11,15 @@ from itertools import combinations
 from math import comb, gcd
 
 from exporter.core.model.disruption import Budget
-from exporter.core.model.records import Pod
+from exporter.core.model.records import Kind, Pod
+from exporter.core.model.volumes import VolumeClaim
+from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.admission.quota import existing
 from exporter.core.simulation.bounds.batches import Batch
 from exporter.core.simulation.bounds.headroom import Headroom
 from exporter.core.simulation.bounds.room import Shortage
 from exporter.core.simulation.cluster.fork import Fork
-from exporter.core.simulation.cluster.node_changes import HOSTNAME, cordon
+from exporter.core.simulation.cluster.node_changes import HOSTNAME, cordon, template_like
 from exporter.core.simulation.cluster.nodes import in_millis
 from exporter.core.simulation.scenarios.disruptions.departures import Departures
 from exporter.core.simulation.scenarios.disruptions.nodes import Nodes
@@ -39,6 +42,41 @@ class RollProof:
         self._start, self._fork = start, start.fork
         self.tries_each_round = True  # `worst_rounds` may take many rounds as one
         self._batches, self._nodes, self._replacements = batches, nodes, nodes.replacements
+
+    def doubts(self) -> Iterator[tuple[str, list[str]]]:
+        """What the proofs of room leave open, and for which workloads or namespaces."""
+        new = [each for each in self._batches if each.workload.pod_sets]  # the release's
+        held = dict.fromkeys(each.workload.title for each in new if self._cannot_move_again(each))
+        yield "whether the roll reaches these once they run", list(held)
+        yield "quota, of which the surge nodes' DaemonSets take some, in", self._short_of_quota(new)
+
+    def _cannot_move_again(self, batch: Batch) -> bool:
+        """The proofs take a new pod to move freely, as often as it must."""
+        workload, limit = batch.workload, batch.workload.backoff_limit
+        if workload.hooks or not batch.count:
+            return False
+        fails = limit is not None and batch.count * self._disruption.rounds > limit
+        lost = (workload.kind == "Pod" or fails) and not self._disruption.force
+        keeps_claims = any(each.claim_names for each in workload.pod_sets)
+        mounted = (f"{workload.namespace}/{name}" for name in batch.template.volume_claims)
+        claims = map(self._fork.records(Kind.VOLUME_CLAIMS).get, mounted)
+        unbound = any(isinstance(each, VolumeClaim) and not each.volume for each in claims)
+        return (
+            lost or unbound or bool(batch.groups or (keeps_claims and batch.template.new_volumes))
+        )
+
+    def _short_of_quota(self, new: Sequence[Batch]) -> list[str]:
+        """The namespaces that may refuse a pod while the surge nodes have theirs."""
+        baseline, wanted = self._start.baseline, dict[str, list[tuple[PodTemplate, int]]]()
+        moving = {each.workload.namespace for each in self._batches}
+        for name, nodes in Counter(self._nodes.surge_like).items():
+            for pod in template_like(baseline.fork, name).pods.values():
+                if pod.namespace in moving:
+                    wanted.setdefault(pod.namespace, []).append((existing(pod), nodes))
+        for each in new:
+            wanted.get(each.workload.namespace, []).append((each.template, each.count))
+        admitted = {name: baseline.quotas.admits(name, pods) for name, pods in wanted.items()}
+        return [name for name, found in admitted.items() if found and not found.times]
 
     def worst_rounds(self) -> Iterator[Sequence[str]]:
         """Sets of nodes. If all pods find room without each, in any order, then no pod waits.
@@ -81,7 +119,7 @@ class RollProof:
             if not self._moves_freely(key, pod):
                 return False
             held.setdefault(pod.node, Counter()).update(
-                in_millis(departures.template(key).requests)
+                in_millis(departures.templates[key].requests)
             )
         for name, amounts in held.items():
             free = self._fork.node(self._replacements[name]).free
@@ -96,7 +134,7 @@ class RollProof:
 
     def _moves_freely(self, key: str, pod: Pod) -> bool:
         """Whether its replacement fits beside any pods that it has been beside."""
-        new, had = self._departures.template(key), pod.constraints
+        new, had = self._departures.templates[key], pod.constraints
         rules = new.constraints
         return (
             not (rules.affinity or rules.spread or new.new_volumes)

@@ -1,7 +1,7 @@
 """One run of a drain, an outage or a roll, and where it leaves each displaced pod."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from random import Random
 
@@ -29,6 +29,7 @@ class DisruptionRun(Run):
         self,
         departures: Departures,
         nodes: Nodes,
+        unplayed: Collection[str],
         start: Start,
         waiting: Sequence[Waiting],
         seed: int,
@@ -36,6 +37,8 @@ class DisruptionRun(Run):
         scales_up: bool,
     ) -> None:
         self._departures, self._nodes, self._start = departures, nodes, start
+        self._unplayed = unplayed
+        self._pods = {key: pod for key, pod in departures.pods.items() if key not in unplayed}
         self.blocked: dict[str, str] = {}
         self.waited: dict[str, None] = {}  # for a replaced node
         self.awaited_fencing: dict[str, None] = {}
@@ -56,8 +59,7 @@ class DisruptionRun(Run):
         self._drain = Drain(cluster, budgets, random)
         self._drain.add(name for name in disruption.drained if name not in departures.dead)
         self._owners = Owners(replay, workloads)
-        pods = departures.pods.values()
-        on_dead = (pod for pod in pods if pod.ready and pod.node in departures.dead)
+        on_dead = (pod for pod in self._pods.values() if pod.ready and pod.node in departures.dead)
         self._downtime = Downtime(workloads, Counter(map(workload_name, on_dead)))
         cluster.watchers += self._downtime, self._owners
         self._delete_from_dead_nodes()
@@ -79,7 +81,7 @@ class DisruptionRun(Run):
     def _stop_nodes(self) -> None:
         departures, cluster = self._departures, self._replay.cluster
         before = departures.baseline.fork
-        for key, record in departures.pods.items():
+        for key, record in self._pods.items():
             if record.ready and record.node in departures.dead:
                 if not is_dead(before.node(record.node).node):
                     for budget in self._scheduler.budgets.of(record):
@@ -90,7 +92,7 @@ class DisruptionRun(Run):
     def _delete_from_dead_nodes(self) -> None:
         """As the taint's eviction does."""
         departures, cluster = self._departures, self._replay.cluster
-        for key, record in (departures.pods | departures.unlisted).items():
+        for key, record in (self._pods | departures.unlisted).items():
             if record.node in departures.dead and key not in departures.stuck:
                 cluster.delete(cluster.pod(key, record))
 
@@ -118,9 +120,10 @@ class DisruptionRun(Run):
             return True
         for name in self._departures.dead:
             for key, record in cluster.fork.node(name).pods.items():
-                pod = cluster.pod(key, record)
-                if not stays_with_node(record) or self._replay.controller_of(pod):
-                    cluster.remove(pod)
+                if key not in self._unplayed:
+                    pod = cluster.pod(key, record)
+                    if not stays_with_node(record) or self._replay.controller_of(pod):
+                        cluster.remove(pod)
             fence(cluster.fork, name)
         cluster.nodes_changed()
         return True
@@ -173,7 +176,8 @@ class DisruptionRun(Run):
         return {key: pool_of[pod.node] for key, (_, pod) in found} if pool_of else {}
 
     def job_failure(self, key: str) -> str:
-        return self._owners.failed_jobs.get(workload_name(self._departures.pods[key]), "")
+        failed = self._owners.failed_jobs
+        return failed.get(workload_name(self._departures.pods[key]), "") if failed else ""
 
     @property
     def down(self) -> set[WorkloadName]:
