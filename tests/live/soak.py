@@ -124,9 +124,21 @@ def assert_series_follow(scrape: Metrics, stored: dict[str, dict[str, int]]) -> 
     assert (scrape.value("queued_workloads") or 0) == len(stored["workloads.kueue.x-k8s.io"])
 
 
+def await_one_watch_each(proxy: Proxy) -> None:
+    """Each is renewed every two seconds, so on a busy machine they are never all open at once."""
+    unseen = set(WATCHED)
+
+    def look() -> None:
+        kinds = proxy.open_watches.copy()
+        assert len(kinds) == len(set(kinds)), sorted(kinds)
+        unseen.difference_update(kinds)
+        assert not unseen, unseen
+
+    eventually(look, interval=0.02)
+
+
 def assert_converged(scene: Scene, folder: Path) -> None:
-    """To what the API server holds, and to the figures of a fresh read, with one watch a kind."""
-    assert sorted(scene.proxy.open_watches) == WATCHED
+    """To what the API server holds, and to the figures of a fresh read."""
     try:
         stored = numbered.stored(scene.cluster.api)
     except ApiError as error:  # a definition is served a moment after a start
@@ -149,6 +161,7 @@ def settle(scene: Scene, folder: Path) -> float:
     """Pauses the churn, and returns the seconds until all is right."""
     with scene.churn.paused():
         start = time.monotonic()
+        await_one_watch_each(scene.proxy)
         eventually(lambda: assert_converged(scene, folder))
         return time.monotonic() - start
 
