@@ -1,7 +1,7 @@
 """What running pods have beyond their own template, which admission will give new pods too."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from heapq import nlargest
 
@@ -243,13 +243,8 @@ def _exceeds(quota_request: Mapping[str, Decimal], template: PodTemplate) -> boo
 
 def newest_pods(fork: Fork, pods: Iterable[Pod]) -> dict[tuple[str, str], Pod]:
     """Of each watched workload, by its kind and key. One of the present template if it has any."""
-    alike: dict[Hashable, Pod] = {}  # replicas share their records, which spares most the rest
-    for pod in pods:
-        same = id(pod.owner), id(pod.labels), id(pod.requests), pod.namespace, pod.terminating
-        if same not in alike or (pod.created or 0) > (alike[same].created or 0):
-            alike[same] = pod
     ranked: dict[tuple[str, str], tuple[tuple[object, ...], Pod]] = {}
-    for pod in alike.values():
+    for pod in _newest_of_alike(pods):
         fork.checkpoint()
         if owner := owner_of(fork, pod):
             size = pod.requests.containers, sorted(pod.requests.amounts.items())
@@ -259,20 +254,38 @@ def newest_pods(fork: Fork, pods: Iterable[Pod]) -> dict[tuple[str, str], Pod]:
     return {key: pod for key, (_, pod) in ranked.items()}
 
 
+def _newest_of_alike(pods: Iterable[Pod]) -> Iterable[Pod]:
+    """Replicas share their records, which spares most of them a closer look."""
+    alike: dict[Hashable, Pod] = {}
+    for pod in pods:
+        same = id(pod.owner), id(pod.labels), id(pod.requests), pod.namespace, pod.terminating
+        if same not in alike or (pod.created or 0) > (alike[same].created or 0):
+            alike[same] = pod
+    return alike.values()
+
+
+@dataclass(frozen=True, slots=True)
+class _PodsOnNode:
+    node: str
+    pods: list[Pod] = field(hash=False)
+
+
+def _newest_on(nodes: Iterable[_PodsOnNode]) -> Iterable[Pod]:
+    return _newest_of_alike(pod for each in nodes for pod in each.pods)
+
+
 def _in_namespace(
     fork: Fork, namespace: str
 ) -> tuple[dict[tuple[str, str], Pod], list[tuple[str, Evidence]]]:
     """Each workload's newest pod, as `newest_pods` gives it; and what the newest of those show."""
 
-    def keys_on(node: SimulatedNode) -> tuple[str, ...] | None:
-        if node.added or not (namespace in node.namespaces or node.name in fork.changed):
-            return None
-        return tuple(k for k, pod in node.origin.pods.items() if pod.namespace == namespace) or None
+    def on(node: SimulatedNode) -> _PodsOnNode | None:
+        pods = () if node.added else node.origin.pods.values()
+        own = [pod for pod in pods if pod.namespace == namespace]
+        return _PodsOnNode(node.name, own) if own else None
 
-    report = fork.report
-    bound = fork.per_node(("pods of", namespace), keys_on).by_node
-    pods = [report.nodes[name].pods[key] for name, keys in bound.items() for key in keys]
-    pods += (pod for pod in report.pending_pods.values() if pod.namespace == namespace)
+    pods = [*fork.derived(fork.per_node(("pods of", namespace), on), _newest_on)]
+    pods += (pod for pod in fork.report.pending_pods.values() if pod.namespace == namespace)
     newest = newest_pods(fork, pods)
     latest = nlargest(MOST_EXAMINED, newest, key=lambda key: (newest[key].created or 0, key))
     shown = (
