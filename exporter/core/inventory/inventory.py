@@ -29,7 +29,6 @@ from exporter.core.model.quantity import EXACT
 from exporter.core.model.records import GpuClass, Kind, PodField, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.version import parse_version
-from exporter.core.pools.ledger import Pool
 from exporter.core.queues.clamps import overdrawn
 
 NODES_PER_BATCH = 40
@@ -84,7 +83,8 @@ class Inventory:
             if kind in _WITH_LIMITS and self._started and overshoots(old) != overshoots(record):
                 while self.refresh_batch():  # a group's pool is told by its nodes
                     pass
-                self._current_pools()
+                index = self._index
+                self._pools.current(index.copies(), index.unbound_pods.values(), self.settings)
 
     def set_server_version(self, git_version: str) -> None:
         """Without it, the version is that of the newest kubelet."""
@@ -139,8 +139,10 @@ class Inventory:
         while self.refresh_batch():
             pass
         index, totals = self._index, self._totals
-        self._check_queues()
-        resources, shapes, pools = totals.resources(), totals.shapes(), self._current_pools()
+        records = index.copies()
+        self._check_queues(records)
+        resources, shapes = totals.resources(), totals.shapes()
+        pools = self._pools.current(records, index.unbound_pods.values(), self.settings)
         if at_zero := {each for pool in pools.values() for each in pool.scalable_gpus} - {*shapes}:
             shapes |= dict.fromkeys(ranked(dict.fromkeys(at_zero, ShapeLine())), ShapeLine())
         return Report(
@@ -158,7 +160,7 @@ class Inventory:
                 if index.nodes[name].pods
             },
             pending_pods=index.unbound_pods.copy(),
-            records=index.copies(),
+            records=records,
             resources=resources,
             namespaces={name: amounts.copy() for name, amounts in index.namespaces.items()},
             pending=index.pending.copy(),
@@ -182,17 +184,12 @@ class Inventory:
             invalid=index.invalid.copy(),
         )
 
-    def _check_queues(self) -> None:
+    def _check_queues(self, records: Mapping[Kind, Mapping[str, Record]]) -> None:
         """Not at each event, as one queue's change can reach every other in its cohort."""
-        records = self._index.copies()
         given = records[Kind.CLUSTER_QUEUES], records[Kind.COHORTS]
         if given != self._queues_checked and Kind.COHORTS not in self._index.unread:
             self._queues_checked = given
             self._clamps.update(("queues", ""), overdrawn(*given))
-
-    def _current_pools(self) -> dict[str, Pool]:
-        index = self._index
-        return self._pools.current(index.copies(), index.unbound_pods.values(), self.settings)
 
     def _finish_list_batch(self, kind: Kind, listed: bool) -> bool:
         """Clamps are checked only now: half a list is a state that the cluster was never in."""

@@ -69,11 +69,16 @@ class Maxima(Generic[K]):
 
     def __init__(self) -> None:
         self._values: dict[K, Counter[Decimal]] = {}
+        self._largest: dict[K, Decimal] = {}  # once asked for, and until it is reached or passed
 
     def add(self, key: K, value: Decimal, sign: Sign) -> None:
         count(self._values.setdefault(key, Counter()), value, sign)
         if not self._values[key]:
             del self._values[key]
+        if key in self._largest and value >= self._largest[key]:
+            del self._largest[key]
 
     def largest(self, key: K) -> Decimal:
-        return max(self._values.get(key, ()), default=ZERO)
+        if key in self._values and key not in self._largest:
+            self._largest[key] = max(self._values[key])
+        return self._largest.get(key, ZERO)

@@ -46,9 +46,13 @@ class PodTemplate:
         return replace(self, constraints=structs.replace(self.constraints, **changes))
 
     def marked(self, causes: Iterable[str]) -> "PodTemplate":
+        if not (causes := tuple(causes)):
+            return self
         return self.constrained(unmodelled=(*self.constraints.unmodelled, *causes))
 
     def tolerating(self, tolerations: Iterable[Toleration]) -> "PodTemplate":
+        if not (tolerations := tuple(tolerations)):
+            return self
         return self.constrained(placement=self.constraints.placement.tolerating(tolerations))
 
 

@@ -66,6 +66,7 @@ class Exposition:
 
     def __init__(self) -> None:
         self._nodes: _NodeText | None = None
+        self._review_families: list[Family[Report]] = []
         self._texts: dict[str, _FamilyText] = {}
         self._process = ProcessCollector(registry=None)
         self.profiles = ProfileCounter()
@@ -86,12 +87,13 @@ class Exposition:
         if report:
             if self._nodes is None or self._nodes.settings is not report.settings:
                 self._nodes = _NodeText(report.settings)
+                self._review_families = review_families(report.settings)
             parts = self._nodes.parts(report.nodes, self._failed)
             fits = cache(partial(self.profiles.count, report))
             groups += [
                 (families.CLUSTER_FAMILIES, lambda: report),
                 (POOL_FAMILIES, lambda: report),
-                (review_families(report.settings), lambda: report),
+                (self._review_families, lambda: report),
                 (families.FIT_FAMILIES, fits),
                 ([families.LIKE_MATCHED], lambda: (report.settings, fits())),
                 (PENDING_FAMILIES, cache(pending)),

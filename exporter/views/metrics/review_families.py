@@ -18,8 +18,10 @@ def review_families(settings: Settings) -> list[Family[Report]]:
             "Always 1, with a label_<name> for each of namespaceLabels. Absent without those.",
             lambda report: [
                 ((name, *(record.labels.get(key, "") for key in keys)), 1)
-                for name, record in sorted(report.records.get(Kind.NAMESPACES, {}).items())
-                if keys and isinstance(record, Namespace)
+                for name, record in sorted(
+                    report.records.get(Kind.NAMESPACES, {}).items() if keys else ()
+                )
+                if isinstance(record, Namespace)
             ],
         ),
         Family(

@@ -326,8 +326,7 @@ class ProfileCounter:
             return
         self._fork = Fork(report, previous=self._fork)
         for profile in report.settings.profiles:
-            fork = self._fork.fork()
-            fork.add_records(profile.records)
+            fork = self._fork.with_only(profile.records) if profile.records else self._fork
             if resolved := resolve(fork, profile):
                 fit = self._fits.get(profile.name)
                 if fit is None or not fit.serves(fork, resolved):

@@ -41,6 +41,15 @@ class _Limit(NamedTuple):
 
     domain_of: Mapping[str, str]
     pods: Mapping[str, int]
+    domains: int
+
+    def following(self, new: DomainLimit) -> "_Limit":
+        if self.domain_of == new.domain_of:
+            return _Limit(self.domain_of, dict(new.pods), self.domains)
+        return _Limit(dict(new.domain_of), dict(new.pods), len(set(new.domain_of.values())))
+
+
+_NO_LIMIT = _Limit({}, {}, 0)
 
 
 class LikeNodes:
@@ -51,27 +60,30 @@ class LikeNodes:
 
     def _begin(self, fixed: list[_Fixed | None]) -> None:
         self.fixed = fixed
-        self._rooms: Mapping[str, Room] = {}
-        self._limits = [_Limit({}, {})] * len(fixed)
+        self._rooms: dict[str, Room] = {}
+        self._limits = [_NO_LIMIT] * len(fixed)
         self._sums: _Sums = {}
 
     def update(
         self, rooms: Mapping[str, Room], limits: Sequence[DomainLimit], pod: PodTemplate
     ) -> None:
+        known = self._limits if len(limits) == len(self._limits) else [_NO_LIMIT] * len(limits)
+        copies = list(map(_Limit.following, known, limits))
         fixed = [
             _Fixed(each.max_skew, each.counts(pod), each.refusal)
-            if _is_fixed_by_node(each, rooms)
+            if copy.domains == len(rooms) and _cannot_grow(each, rooms)
             else None
-            for each in limits
+            for each, copy in zip(limits, copies, strict=True)
         ]
         if fixed != self.fixed:
             self._begin(fixed)
-        names, copies = _differing(self._rooms, rooms), []
-        for is_fixed, old, new in zip(fixed, self._limits, limits, strict=True):
-            names |= (moved := _differing(old.domain_of, new.domain_of))
-            if is_fixed and (domains := _differing(old.pods, new.pods)):
+        names = _differing(self._rooms, rooms)
+        for is_fixed, old, new in zip(fixed, self._limits, copies, strict=True):
+            if old.domain_of is not new.domain_of:
+                names |= _differing(old.domain_of, new.domain_of)
+            if is_fixed and old.pods != new.pods:
+                domains = _differing(old.pods, new.pods)
                 names.update(name for name, each in new.domain_of.items() if each in domains)
-            copies.append(_Limit(dict(new.domain_of) if moved else old.domain_of, dict(new.pods)))
         rows = self._rows(names, rooms, copies)
         rows.subtract(self._rows(names, self._rooms, self._limits))
         self._add(rows, self._sums)
@@ -154,14 +166,11 @@ class LikeNodes:
 
 
 def _differing(old: Mapping[str, Hashable], new: Mapping[str, Hashable]) -> set[str]:
-    return set() if old == new else {key for key, _ in old.items() ^ new.items()}
+    return {key for key, _ in old.items() ^ new.items()} if old else set(new)
 
 
-def _is_fixed_by_node(limit: DomainLimit, rooms: Mapping[str, Room]) -> bool:
-    domain_of = limit.domain_of
-    if not len(rooms) == len(domain_of) == len(set(domain_of.values())):
-        return False
-    # A spread constraint's allowance cannot grow while one of its nodes has no pod and no room.
+def _cannot_grow(limit: DomainLimit, rooms: Mapping[str, Room]) -> bool:
+    """A spread constraint's allowance cannot, while one of its nodes has no pod and no room."""
+    domain_of, not_its_nodes = limit.domain_of, len(rooms) - limit.balanced_domains
     empty = (n for n, room in rooms.items() if not (room.copies or domain_of[n] in limit.pods))
-    not_its_nodes = len(rooms) - limit.balanced_domains
     return not limit.balanced_domains or any(islice(empty, not_its_nodes, None))
