@@ -244,7 +244,7 @@ def test_new_nodes_are_not_looked_for_again_while_pods_come_and_go():
     model = Model(pool(4), member, profiles=[{"name": "web", "requests": {"cpu": 1}}])
     assert after_scale_up() == 12
     with patch.object(Scaler, "_find", side_effect=AssertionError):
-        with patch.object(scaled_fit, "_new_room", side_effect=AssertionError):
+        with patch.object(scaled_fit, "_of_pool", side_effect=AssertionError):
             model.put(running("db-0", "a", 3))
             assert after_scale_up() == 9
         model.put(pool(8))

@@ -75,7 +75,7 @@ class Report:
     selection: Selected | Rejected | None
     classes: dict[str, ClassLine]
     storage: dict[str, StorageLine]
-    pools: Mapping[str, Pool]  # a new mapping once their objects or any node's have changed
+    pools: Mapping[str, Pool]
     invalid: Counter[Kind]
     stale: frozenset[Kind] = frozenset()  # a running exporter sets it
 

@@ -1,7 +1,8 @@
 """The size of a pool's next node, from those that it has, has launched, or is said to make."""
 
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from exporter.core.gpu.plugins import plugin_offers
 from exporter.core.gpu.problems import Problem
@@ -15,7 +16,8 @@ from exporter.core.model.settings import Settings
 from exporter.core.pools.groups import NodeSize
 
 
-class Member(NamedTuple):
+@dataclass(frozen=True)
+class Member:
     """A node of the inventory."""
 
     name: str
@@ -24,25 +26,31 @@ class Member(NamedTuple):
     shapes: tuple[Shape, ...]
     problems: tuple[Problem, ...]
 
+    @cached_property
+    def as_example(self) -> tuple[Hashable, tuple[object, ...]] | None:
+        """Its kind and its flaws. None if it does not show all that the next will have."""
+        node, (_, zone, instance_type) = self.node, self.location
+        if Problem.NOT_ADVERTISED in self.problems or node.invalid or not node.allocatable:
+            return None
+        flaws = (
+            -len(self.shapes),
+            len(self.problems),
+            node.state is NodeState.NOT_READY,
+            len(node.taints) - sum(each.key in node.state_taints for each in node.taints),
+            -(node.created or 0),
+            self.name,
+        )
+        return (instance_type or (node.capacity.get("cpu"), self.shapes), zone), flaws
+
 
 def live_sizes(members: Iterable[Member]) -> list[NodeSize]:
     """One for each instance type and zone, after its soundest node."""
     best: dict[Hashable, tuple[tuple[object, ...], Member]] = {}
     for member in members:
-        node, (_, zone, instance_type) = member.node, member.location
-        if Problem.NOT_ADVERTISED in member.problems or node.invalid or not node.allocatable:
-            continue  # it does not show all that the next will have
-        flaws = (
-            -len(member.shapes),
-            len(member.problems),
-            node.state is NodeState.NOT_READY,
-            len(node.taints) - sum(each.key in node.state_taints for each in node.taints),
-            -(node.created or 0),
-            member.name,
-        )
-        key = instance_type or (node.capacity.get("cpu"), member.shapes), zone
-        if key not in best or flaws < best[key][0]:
-            best[key] = flaws, member
+        if example := member.as_example:
+            kind, flaws = example
+            if kind not in best or flaws < best[kind][0]:
+                best[kind] = flaws, member
     chosen = sorted((member for _, member in best.values()), key=lambda each: each.name)
     return [NodeSize(each.node, each.shapes, each.name) for each in chosen]
 

@@ -123,12 +123,11 @@ class Karpenter(Scaler):
         return False
 
     def _may_offer(self, resource: str) -> bool:
-        report = self.fork.report
         return bool(
-            accelerator_of(resource, report.settings)
+            accelerator_of(resource, self.fork.settings)
             or resource.startswith("vpc.amazonaws.com/")
             or resource in self._pool.limits
-            or (resource in report.resources and report.resources[resource].capacity)
+            or resource in self._new_nodes.offered
         )
 
     def surely_left(self) -> Amounts:

@@ -47,6 +47,11 @@ class NewNodes:
             found[zone] = found.get(zone, {}) | own
         return dict(sorted(found.items()))
 
+    @cached_property
+    def offered(self) -> set[str]:
+        """The resources that some node has."""
+        return set(self._fork.report.offered_resources())
+
     def inputs(self, sizes: Sequence[NodeSize], arrivals: Sequence[Arrival]) -> object:
         """All that the templates of these are made from. It is far cheaper than they are."""
         examples = {each.example for each in (*sizes, *(a.size for a in arrivals)) if each}

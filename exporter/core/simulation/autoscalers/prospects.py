@@ -62,43 +62,43 @@ class Autoscalers:
     ) -> None:
         """No node that matches a term of `lost` can be had. `replaced` is as for NewNodes."""
         new_nodes = NewNodes(fork, replaced)
-        self._pools = pools_of(fork) if fork.scales_up else {}
-        self._report = fork.report
-        self.scalers = [
-            scaler_of(group, fork, new_nodes, lost)
-            for pool in self._pools.values()
-            for group in pool.groups
-        ]
-        self.version = object()
+        self.by_pool = {
+            name: [scaler_of(group, fork, new_nodes, lost) for group in pool.groups]
+            for name, pool in (pools_of(fork).items() if fork.scales_up else ())
+        }
+        self.scalers = [each for scalers in self.by_pool.values() for each in scalers]
 
     def follow(self, earlier: "Autoscalers | None") -> None:
-        """Takes over what still holds from those of an earlier report with the same settings.
-
-        `version` stays the same unless a pool, a node's object or a pool's next node has changed.
-        """
         known = {each.name: each for each in earlier.scalers} if earlier else {}
-        same = [each.follow(known.get(each.name)) for each in self.scalers]
-        if earlier and all(same) and earlier._pools is self._pools:
-            then, now = (set(each._report.offered_resources()) for each in (earlier, self))
-            self.version = earlier.version if then == now else self.version
+        for each in self.scalers:
+            each.follow(known.get(each.name))
 
     def prospects(
         self, fork: Fork, pod: PreparedPod, left: Mapping[Group, Amounts] | None = None
     ) -> list[Prospect]:
-        """By pool that it may use, the best first. With `left`, sized arrivals are in the fork."""
-        found = []
-        for scaler in self.scalers:
-            arriving = _arriving(scaler, fork, pod, sized_too=left is None)
-            room = scaler.group.left if left is None else left[scaler.group]
-            found.append(arriving or _prospect(scaler, fork, pod, room))
-        best: dict[str, Prospect] = {}
-        for each in sorted(found, key=lambda e: (list(Outlook).index(e.outlook), not e.sized)):
-            if each.cause != OTHER_POOL:
-                best.setdefault(each.pool, each)
-        return list(best.values())
+        return prospects(self.scalers, fork, pod, left)
 
     def may_serve(self, fork: Fork, pod: PreparedPod) -> bool:
         return any(each.is_hopeful for each in self.prospects(fork, pod))
+
+
+def prospects(
+    scalers: Sequence[Scaler],
+    fork: Fork,
+    pod: PreparedPod,
+    left: Mapping[Group, Amounts] | None = None,
+) -> list[Prospect]:
+    """By pool that it may use, the best first. With `left`, sized arrivals are in the fork."""
+    found = []
+    for scaler in scalers:
+        arriving = _arriving(scaler, fork, pod, sized_too=left is None)
+        room = scaler.group.left if left is None else left[scaler.group]
+        found.append(arriving or _prospect(scaler, fork, pod, room))
+    best: dict[str, Prospect] = {}
+    for each in sorted(found, key=lambda e: (list(Outlook).index(e.outlook), not e.sized)):
+        if each.cause != OTHER_POOL:
+            best.setdefault(each.pool, each)
+    return list(best.values())
 
 
 def lasting(lost: Sequence[Term]) -> tuple[Term, ...]:

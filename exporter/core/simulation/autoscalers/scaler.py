@@ -68,18 +68,26 @@ class Scaler:
         self._options: dict[object, Options] = {}
         self._by_pod: dict[tuple[PreparedPod, bool], Options] = {}
         self.name = group.autoscaler, group.pool, group.name
-        self._inputs: object = None  # of the options; known once it has followed
+        self.version = object()
+        self._inputs: tuple[object, object] | None = None  # of its options, and of the rest
 
-    def follow(self, earlier: "Scaler | None") -> bool:
-        """Takes over the options if it makes the same nodes, whatever its size and state now."""
-        group = self.group
+    def follow(self, earlier: "Scaler | None") -> None:
+        """Takes over what still holds from the scaler of an earlier report with the same settings.
+
+        Its options hold while it makes the same nodes, whatever its size and its state. Its
+        `version` holds while those are the same too.
+        """
+        group, new_nodes = self.group, self._new_nodes
         spec = group.node_pool and structs.replace(group.node_pool, resources=None)
-        self._inputs = group.labels, spec, self._new_nodes.inputs(group.sizes, group.arrivals)
-        if not earlier or earlier._inputs != self._inputs:
-            return False
-        if len(earlier._options) < _MOST_OPTIONS:
-            self._options = earlier._options
-        return True
+        self._inputs = (
+            (group.labels, spec, new_nodes.inputs(group.sizes, group.arrivals)),
+            (vars(group), self.halt(self.fork), new_nodes.offered),
+        )
+        if earlier and earlier._inputs and earlier._inputs[0] == self._inputs[0]:
+            if len(earlier._options) < _MOST_OPTIONS:
+                self._options = earlier._options
+            if earlier._inputs[1] == self._inputs[1]:
+                self.version = earlier.version
 
     def values(self, label: str, size: NodeSize | None, later: bool) -> Values:
         """Without a size, on any of its nodes. `later` is once its agents have labelled it."""

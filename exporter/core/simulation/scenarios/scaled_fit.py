@@ -1,13 +1,13 @@
 """The nodes that pools would add for more and more replicas, until each is at its limit."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 from exporter.core.model.nodes import NODE_NAME_LABEL
 from exporter.core.model.quantity import EXACT
 from exporter.core.pools.groups import left_of, nodes_within
-from exporter.core.simulation.autoscalers.prospects import Autoscalers, takes
+from exporter.core.simulation.autoscalers.prospects import Autoscalers, prospects, takes
 from exporter.core.simulation.autoscalers.scaler import Candidate, Scaler
 from exporter.core.simulation.bounds.copies.domains import at_most
 from exporter.core.simulation.bounds.copies.like_nodes import LikeNodes, MoreNodes
@@ -17,19 +17,22 @@ from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import DomainLimit
 
 
-class NewRoom(NamedTuple):
-    pools: tuple[str, ...]  # that could add a node for one of the pods
-    nodes: list[tuple[Candidate, int]] | None  # None if unbounded or unknown
+_Nodes = list[tuple[Candidate, int]]  # with the number of each
 
 
 class Scaled(NamedTuple):
-    pools: tuple[str, ...]
-    nodes: list[tuple[Candidate, int]] | None
+    pools: tuple[str, ...]  # that could add a node for one of the pods
+    nodes: _Nodes | None  # None if unbounded or unknown
     replicas: int | None  # None if they must be counted with each of the nodes added
 
 
+class _OfPool(NamedTuple):
+    could_add: bool
+    nodes: _Nodes | None
+
+
 class ScaledFit:
-    """For one profile. The new nodes are found again only if the pools or its limits change."""
+    """For one profile. A pool's new nodes are found again once it, or the pods' limits, change."""
 
     def __init__(self, pods: Sequence[PreparedPod], like: LikeNodes | None) -> None:
         """`like` is given where a replica is one pod, and has been counted with it."""
@@ -41,28 +44,37 @@ class ScaledFit:
             for pod in pods
         )
         self._inputs: object = None
-        self._room = NewRoom((), None)
+        self._by_pool: dict[tuple[object, ...], _OfPool] = {}  # by the versions of its scalers
+        self._nodes: _Nodes | None = None
         self._more: int | MoreNodes | None = None
 
     def count(self, fork: Fork, autoscalers: Autoscalers, now: int) -> Scaled:
         if not autoscalers.scalers:
             return Scaled((), None, None)
         limits = [pod.limits(fork) for pod in self._pods]
-        states = [[*map(_state, each)] for each in limits]
-        inputs = autoscalers.version, states, self._like and self._like.fixed
-        if inputs != self._inputs or self._is_never_kept:
-            room = _new_room(fork, autoscalers, self._pods)
-            self._more = None if room.nodes is None else self._on_new(fork, room.nodes, limits[0])
-            self._inputs, self._room = inputs, room
+        inputs = [[*map(_state, each)] for each in limits], self._like and self._like.fixed
+        known = self._by_pool if inputs == self._inputs and not self._is_never_kept else {}
+        by_pool = {}
+        for scalers in autoscalers.by_pool.values():
+            versions = tuple([each.version for each in scalers])
+            by_pool[versions] = known.get(versions) or _of_pool(fork, scalers, self._pods)
+        if by_pool.keys() != known.keys():
+            parts = [each.nodes for each in by_pool.values()]
+            nodes = None if None in parts else [each for part in parts for each in part or ()]
+            self._more = None if nodes is None else self._on_new(fork, nodes, limits[0])
+            self._inputs, self._by_pool, self._nodes = inputs, by_pool, nodes
+        pools = tuple(compress(autoscalers.by_pool, [each.could_add for each in by_pool.values()]))
         if not (self._like and isinstance(self._more, MoreNodes)):
-            return Scaled(*self._room, now + self._more if isinstance(self._more, int) else None)
+            return Scaled(
+                pools, self._nodes, now + self._more if isinstance(self._more, int) else None
+            )
         rooms, _, on_groups = self._like.groups(limits[0], self._more)
         open_rooms = {name: room.copies for name, room in rooms.items() if room.copies}
         most = at_most(open_rooms, on_groups, self._pods[0].template)
-        return Scaled(*self._room, max(now, most.copies))
+        return Scaled(pools, self._nodes, max(now, most.copies))
 
     def _on_new(
-        self, fork: Fork, nodes: Sequence[tuple[Candidate, int]], limits: Sequence[DomainLimit]
+        self, fork: Fork, nodes: _Nodes, limits: Sequence[DomainLimit]
     ) -> int | MoreNodes | None:
         """The copies that they add, or under limits their rooms, from one node of each kind."""
         if not nodes:
@@ -88,27 +100,28 @@ class ScaledFit:
 
 
 def _state(limit: DomainLimit) -> object:
-    return limit.refusal, dict(limit.pods), limit.max_skew, limit.balanced_domains
+    """All by which it could let a pod onto a new node or not."""
+    balanced = limit.balanced_domains, set(limit.eligible_domains)
+    return limit.refusal, dict(limit.pods), limit.max_skew, balanced
 
 
-def _new_room(fork: Fork, autoscalers: Autoscalers, pods: Sequence[PreparedPod]) -> NewRoom:
-    hopes = [each for pod in pods for each in autoscalers.prospects(fork, pod) if each.is_hopeful]
-    pools = tuple(sorted({each.pool for each in hopes}))
+def _of_pool(fork: Fork, scalers: Sequence[Scaler], pods: Sequence[PreparedPod]) -> _OfPool:
+    hopes = [each for pod in pods for each in prospects(scalers, fork, pod) if each.is_hopeful]
+    if not hopes:
+        return _OfPool(False, [])
     if not all(each.sized for each in hopes):
-        return NewRoom(pools, None)
-    nodes: list[tuple[Candidate, int]] = []
-    for scaler in (each for each in autoscalers.scalers if each.group.pool in pools):
+        return _OfPool(True, None)
+    nodes: _Nodes = []
+    for scaler in scalers:
         arrivals = ((scaler.arriving(each), each.nodes) for each in scaler.group.arrivals)
         nodes += ((each, number) for each, number in arrivals if each)
         if (more := _at_limit(fork, scaler, pods)) is None:
-            return NewRoom(pools, None)
+            return _OfPool(True, None)
         nodes += more
-    return NewRoom(pools, nodes)
+    return _OfPool(True, nodes)
 
 
-def _at_limit(
-    fork: Fork, scaler: Scaler, pods: Sequence[PreparedPod]
-) -> list[tuple[Candidate, int]] | None:
+def _at_limit(fork: Fork, scaler: Scaler, pods: Sequence[PreparedPod]) -> _Nodes | None:
     """Of the size that holds the most pods, shared out among its zones, and then of the next."""
     choices = [
         (each, pod)
@@ -117,7 +130,7 @@ def _at_limit(
         for each in scaler.options(pod).candidates
         if not each.guessed and scaler.would_add(each, pod)
     ]
-    left, found = scaler.group.left, list[tuple[Candidate, int]]()
+    left, found = scaler.group.left, _Nodes()
     if any(nodes_within(left, each.size.counted) is None for each, _ in choices):
         return None
     in_turn = any(pod.template.constraints.terms() for pod in pods)
@@ -141,7 +154,7 @@ def _at_limit(
     return found
 
 
-def grown(fork: Fork, nodes: Sequence[tuple[Candidate, int]]) -> Fork | None:
+def grown(fork: Fork, nodes: _Nodes) -> Fork | None:
     """None if they are too many to add."""
     earlier = sum(node.added for node in fork.changed.values())
     if earlier + sum(number for _, number in nodes) > MAX_ADDED_NODES:
