@@ -30,6 +30,7 @@ Nodes = Mapping[str, SimulatedNode]
 
 _NO_RECORDS: Mapping[str, Record] = {}
 _NODES_PER_CHECKPOINT = 16  # a wide selector can make each take milliseconds
+_PASSES_PER_INDEX = 8  # over all pods for one selector: they take as long as to index them
 _VALUES_KEPT = 160_000  # about 6 MB
 _KEPT_ONCE_MADE = (Kind.VOLUME_CLAIMS, Kind.PERSISTENT_VOLUMES, Kind.RESOURCE_CLAIMS)
 
@@ -57,6 +58,7 @@ class _Moment(NamedTuple):
 
 class _Pods(PodIndex):
     moment: _Moment | None = None  # the last that it was shown
+    nodes_gone_through = 0  # for want of it
 
 
 class _Cache(dict[Hashable, Any]):
@@ -230,11 +232,19 @@ class Fork:
 
     def nodes_with(self, needs: Needs) -> NodeSet:
         """All that have such a pod, and perhaps a few more."""
-        index = self._cached("pods", [self.report], partial(_Pods, self.numbering))
+        index = self._pod_index()
         if names := self._differences(index.moment, self.versions):
             index.add(map(self.node, filter(self.has_node, names)))
             index.moment = _Moment(self._origin, self.numbering, self.versions)
         return index.nodes(needs) & self.all_nodes
+
+    def _pod_index(self) -> _Pods:
+        return self._cached("pods", [self.report], partial(_Pods, self.numbering))
+
+    def _has_index(self) -> bool:
+        """It is made once going without it has cost as much, which a scrape never comes to."""
+        index = self._pod_index()
+        return bool(index.moment) or index.nodes_gone_through > _PASSES_PER_INDEX * len(self._base)
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
         """For what depends only on the nodes' own labels, taints and states in this very fork."""
@@ -306,7 +316,9 @@ class Fork:
         result: T = known[1]
         return result
 
-    def _differences(self, then: _Moment | None, versions: Versions) -> Collection[str]:
+    def _differences(
+        self, then: _Moment | None, versions: Versions, of_objects: bool = False
+    ) -> Collection[str]:
         """The nodes that are not as they were."""
         if then is None:
             return self.nodes()
@@ -314,11 +326,13 @@ class Fork:
         if origin is own:
             return self.numbering.names_in(changed_between(then.versions, versions))
 
-        def in_origin() -> set[str]:
-            replaced = {name for name, node in own.items() if origin.get(name) is not node}
-            return replaced | (origin.keys() - own.keys())
+        def in_origin() -> tuple[set[str], set[str]]:
+            names = {name for name, node in own.items() if origin.get(name) is not node}
+            names |= origin.keys() - own.keys()
+            in_both = (name for name in names if name in origin and name in own)
+            return names, names - {name for name in in_both if origin[name].node is own[name].node}
 
-        in_origins: set[str] = self._cached("differences", [origin, own], in_origin)
+        in_origins = self._cached("differences", [origin, own], in_origin)[of_objects]
         return in_origins.union(
             then.numbering.names_in(changed_between((), then.versions)),
             self.numbering.names_in(changed_between((), versions)),
@@ -368,13 +382,15 @@ class NodeValues(Generic[H]):
         if not (then and then.numbering is numbering):
             self._nodes = self._by_value = None
         names: Iterable[str]
-        if needs and then is None:
+        if not needs or (then and then.origin is not fork._origin) or not fork._has_index():
+            names = fork._differences(then, versions, of_objects)
+            if needs:
+                fork._pod_index().nodes_gone_through += len(names)
+        elif then is None:
             names = numbering.names_in(fork.nodes_with(needs))
-        elif needs and then and then.origin is fork._origin:
+        else:
             may_have = fork.nodes_with(needs) | self.nodes
             names = numbering.names_in(may_have & changed_between(then.versions, versions))
-        else:  # a new report has few changes, and is not worth an index
-            names = fork._differences(then, versions)
         base, changed = fork._base, fork._changed
         for done, name in enumerate(names, 1):
             if done % _NODES_PER_CHECKPOINT == 0:

@@ -16,7 +16,6 @@ from exporter.core.simulation.cluster.node_changes import MAX_ADDED_NODES, add_n
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.interface import DomainLimit
 
-
 _Nodes = list[tuple[Candidate, int]]  # with the number of each
 
 

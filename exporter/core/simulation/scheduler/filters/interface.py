@@ -58,6 +58,7 @@ class DomainLimit:
     mutual: bool = False  # this pod also closes its domain to the pods that it counts
     opened_by: Callable[[PodTemplate], bool] | None = None  # whether such a pod opens its domain
     label: str | None = None  # of the nodes, if its values are the domains
+    eligible_domains: Collection[str] = ()  # the lowest is taken over these, if they are enough
 
     def lowest(self, added: Mapping[str, int] | None = None) -> int:
         pods, added = self.pods, added or {}

@@ -53,6 +53,7 @@ class PodTopologySpread(Filter):
             balanced_domains=domains if domains >= constraint.min_domains else 0,
             without_domain=_NO_LABEL,
             label=constraint.topology_key,
+            eligible_domains=eligible.counts,
         )
 
     def _eligible(self, fork: Fork, constraint: SpreadConstraint) -> NodeValues[str]:
