@@ -13,7 +13,8 @@ from exporter.core.simulation.cluster.matching import PodMatcher
 from exporter.core.simulation.cluster.node_changes import add_node, cordon, template_like
 from exporter.core.simulation.cluster.node_sets import Numbering, first, number_at
 from exporter.core.simulation.cluster.nodes import SimulatedNode, millis
-from exporter.core.simulation.cluster.pods import PodState
+from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
+from exporter.core.simulation.cluster.state import Cluster
 from exporter.core.simulation.controllers.replica_set import selecting
 from exporter.core.simulation.scenarios import check as check_module
 from exporter.core.simulation.scenarios.changes import Changes
@@ -23,10 +24,11 @@ from exporter.core.simulation.scheduler.preemption import Preemption
 from exporter.core.simulation.scheduler.scheduling import Scheduler
 from exporter.core.simulation.scheduler.scores.framework import Scorer
 from exporter.core.simulation.scheduler.search import Search
+from exporter.core.simulation.scheduler.templates import Templates, as_it_is
 from exporter.queries.check import check
 from tests.cluster.proofs.scored_clusters import totals_of
 from tests.core.model import Model
-from tests.scheduling.asking import HOST, ZONE, host, report_of, running, spread, term
+from tests.scheduling.asking import HOST, ZONE, apart, host, report_of, running, spread, term
 from tests.scheduling.test_shortcuts import TRIALS, untidy_cluster
 from tests.support.volume_objects import mounts, storage_class, volume_at, volume_claim
 
@@ -106,6 +108,7 @@ def test_a_nodes_figures_are_those_of_its_pods():
         assert node.free == {n: millis(e.available) for n, e in lines.items() if e.available}
         fresh = SimulatedNode(node.name, node.node, node.pods, {}, lines, node.origin)
         assert node.cpu_and_memory == fresh.cpu_and_memory
+        assert node.ruled_pods == fresh.ruled_pods
 
 
 def with_preferences(chance, names):
@@ -122,6 +125,7 @@ def with_preferences(chance, names):
         )
         for index in range(4):
             yield running(f"{app}-{index}", chance.choice(names), "100m", **rules)
+    yield running("agent-0", names[0], 0, owner="DaemonSet", affinity=apart(term("app2", HOST)))
     yield storage_class("disk")
     yield volume_at("one", "disk", "1Gi", ZONE, *"xyz", phase="Bound")
     yield volume_claim("one", "disk", bound_to="one", mode="ReadWriteOncePod")
@@ -183,3 +187,19 @@ def test_each_step_of_a_run_is_that_of_a_scheduler_that_keeps_nothing(
         changes = Changes(**{["without", "outage", "roll"][seed % 3]: (f"{ZONE}=x",)})
         check(report_of(objects), Release(), changes)
     assert min(steps[each] for each in ("found", "refused", "resting")) > 2 * TRIALS
+
+
+@pytest.mark.parametrize(("repelled", "placed"), [("web", 1), ("other", 2)])
+def test_a_new_node_may_bring_the_first_pod_that_repels_a_template(repelled, placed):
+    agent = running("agent-b", "b", 0, owner="DaemonSet", affinity=apart(term(repelled, HOST)))
+    elsewhere = Fork(report_of([host("b", 1), agent]))
+    cluster = Cluster(Fork(report := report_of([host("a", 1), running("web-0", None)])))
+    scheduler = Scheduler(cluster, Templates(cluster.fork), Random(0), lambda pod: 0)
+    template = as_it_is(record := report.pending_pods["default/web-0"])
+    for _ in range(2):
+        cluster.create(SimulatedPod("default/web", record, template=template))
+    scheduler.take_turn()
+    cluster.add_node(template_like(elsewhere, "b"), 1)
+    cluster.nodes_changed()
+    scheduler.take_turn()
+    assert len(scheduler.unschedulable) == 2 - placed

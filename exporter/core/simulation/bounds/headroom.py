@@ -136,12 +136,11 @@ class Headroom:
         fork, requests = self._fork, pod.resources.requests
         if spread and spread.balanced_domains > _FEW_DOMAINS:
             return []
-        confined = (each.only_nodes(fork) for each in pod.node_filters)
-        only = next((frozenset(each) for each in confined if each is not None), None)
+        only = pod.only_nodes(fork)
         label = pod.template.constraints.spread[0].topology_key if spread else None
         if (same := (pod.eligibility_key, tuple(requests), only, label)) not in self._supplies:
             ineligible, by_domain = pod.ineligible(fork), dict[str, list[str]]()
-            for name in fork.nodes() if only is None else only:
+            for name in fork.nodes() if only is None else fork.numbering.names_in(only):
                 domain = spread.domain_of.get(name) if spread else ""
                 if domain is None or name in ineligible or name in self._closed:
                     continue

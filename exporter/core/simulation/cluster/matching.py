@@ -80,6 +80,15 @@ class PodMatcher:
             pods = self.fork.node(name).pods.items()
             yield from ((key, pod) for key, pod in pods if self.selects(pod))
 
+    def has_priority_below(self, priority: int) -> bool:
+        """Whether it selects such a bound pod."""
+        covers = cache(self._covers) if self._is_wide else None
+
+        def lowest(node: SimulatedNode) -> int | None:
+            return min([pod.priority for pod in self._on(node, covers)], default=None)
+
+        return any(each < priority for each in self._per_node("priority", lowest).counts)
+
     def live_pods_by_node(self) -> Mapping[str, int]:
         """Without the terminating ones."""
         covers = cache(self._covers) if self._is_wide else None

@@ -1,15 +1,17 @@
 """A node as a simulation sees it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from exporter.core.dra.devices import PoolDevices
 from exporter.core.gpu.hidden_limits import HiddenLimit, causes
 from exporter.core.inventory.figures import NodeFigures
+from exporter.core.model.constraints import Constraints
 from exporter.core.model.devices import Allocation
 from exporter.core.model.node_info import Line, Lines
 from exporter.core.model.quantity import EXACT
@@ -20,6 +22,9 @@ Millis = dict[str, int]  # thousandths: the scheduler's own finest unit, so thes
 
 def millis(amount: Decimal) -> int:
     return int(EXACT.multiply(amount, 1000))
+
+
+_request_in_millis = lru_cache(maxsize=4096)(millis)  # pods ask for the same few amounts
 
 
 def in_millis(amounts: Amounts) -> Millis:
@@ -50,6 +55,25 @@ class CpuAndMemory(NamedTuple):
             cpu,
             memory,
         )
+
+
+class RuledPod(NamedTuple):
+    namespace: str
+    constraints: Constraints
+
+
+def _ruled(pods: Iterable[Pod]) -> tuple[RuledPod, ...]:
+    return tuple(
+        [
+            RuledPod(pod.namespace, rules)
+            for pod in pods
+            if (rules := pod.constraints).host_ports
+            or rules.anti_affinity
+            or rules.affinity
+            or rules.scoring.pod_affinity
+            or rules.unmodelled
+        ]
+    )
 
 
 class ReservedVolumes(NamedTuple):
@@ -157,16 +181,16 @@ class SimulatedNode:
         return tuple({pod.namespace for pod in self.pods.values()})
 
     @cached_property
-    def marked_pods(self) -> tuple[Pod, ...]:
-        """Those of which something is not modelled."""
-        return tuple([pod for pod in self.pods.values() if pod.constraints.unmodelled])
+    def ruled_pods(self) -> tuple[RuledPod, ...]:
+        """The few that bear on other pods by more than their requests and labels."""
+        return _ruled(self.pods.values())
 
     def with_copies(self, keys: Collection[str], pod: Pod) -> "SimulatedNode":
         return self._with({**self.pods, **dict.fromkeys(keys, pod)}, [pod], len(keys))
 
     def with_status(self, key: str, pod: Pod) -> "SimulatedNode":
         """Of a pod that it has."""
-        return self._with({**self.pods, key: pod}, (), 0)
+        return self._with({**self.pods, key: pod})
 
     def with_device(self, allocation: Allocation) -> "SimulatedNode":
         return replace(self, devices=(*self.devices, allocation))
@@ -186,27 +210,25 @@ class SimulatedNode:
         }
         return replace(other, first_lines=lines)
 
-    def _with(self, pods: Mapping[str, Pod], moved: Collection[Pod], times: int) -> "SimulatedNode":
+    def _with(
+        self, pods: Mapping[str, Pod], moved: Collection[Pod] = (), times: int = 0
+    ) -> "SimulatedNode":
         """A run does this for every step of every pod, so what is cached is carried along."""
         change: Millis = {}
+        taken = self.taken.copy()
         for pod in moved:
             for name, amount in pod.requests.amounts.items():
-                change[name] = change.get(name, 0) + times * millis(amount)
-        taken = self.taken.copy()
-        for name, more in change.items():
-            taken[name] = taken.get(name, 0) + more
-        other = SimulatedNode(
-            self.name,
-            self.node,
-            pods,
-            self.nominated,
-            self.first_lines,
-            self.origin,
-            self.volumes,
-            self.devices,
-            taken,
-        )
-        vars(other)["_left_at_first"] = self._left_at_first
-        if known := vars(self).get("cpu_and_memory"):
-            vars(other)["cpu_and_memory"] = known.with_pods(change, moved, times)
+                more = times * _request_in_millis(amount)
+                change[name], taken[name] = change.get(name, 0) + more, taken.get(name, 0) + more
+        other, cached = object.__new__(SimulatedNode), self.__dict__  # a frozen __init__ is slow
+        state = other.__dict__
+        state.update(zip(_CARRIED, _carried(self), strict=True), pods=pods, taken=taken)
+        if known := cached.get("cpu_and_memory"):
+            state["cpu_and_memory"] = known.with_pods(change, moved, times)
+        if "ruled_pods" in cached and not _ruled(moved):
+            state["ruled_pods"] = self.ruled_pods
         return other
+
+
+_CARRIED = *(each.name for each in fields(SimulatedNode)), "_left_at_first"
+_carried = attrgetter(*_CARRIED)

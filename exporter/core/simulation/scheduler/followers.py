@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
+from exporter.core.model.constraints import AffinityTerm
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.pod_index import (
@@ -47,7 +48,14 @@ class Followers(Generic[F]):
         keys = None, pod.namespace, *pod.labels.items(), *claim_keys(pod)
         for each in filter(None, map(self._by_need.get, keys)):
             found |= each
-        for term in affinity_terms(pod.constraints):
+        if terms := affinity_terms(pod.constraints):
+            found |= self.selected_by(terms)
+        return found
+
+    def selected_by(self, terms: Iterable[AffinityTerm]) -> dict[F, None]:
+        """And perhaps a few more."""
+        found: dict[F, None] = {}
+        for term in terms:
             for label in least_used(self._by_own_label, needed_labels(term.selector)):
                 found |= self._by_own_label.get(label, {})
         return found

@@ -10,7 +10,12 @@ from msgspec import structs
 from exporter.core.model.records import Pod
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.budgets import Budgets
-from exporter.core.simulation.cluster.node_sets import EVERY_NODE, NodeSet, number_at
+from exporter.core.simulation.cluster.node_sets import (
+    EVERY_NODE,
+    NodeSet,
+    changed_between,
+    number_at,
+)
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod, TopologyGroup
 from exporter.core.simulation.cluster.state import Cluster, Watcher
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
@@ -115,6 +120,7 @@ class Scheduler(Queue):
         self._followers = Followers[_Replicas]()
         self._refused: dict[NodeSet, dict[_Replicas, None]] = {}  # by their eligible nodes
         self._node_changes = 0
+        self._versions = cluster.fork.versions  # at the last of them
         # Each group's value of its label, and the nodes on which its pods were found to fit.
         self._domains: dict[TopologyGroup, tuple[str, dict[PreparedPod, Counter[str]]]] = {}
         self._waiting_in: dict[TopologyGroup, list[SimulatedPod]] = {}
@@ -138,7 +144,12 @@ class Scheduler(Queue):
 
     def nodes_changed(self) -> None:
         super().nodes_changed()
-        self._node_changes += 1
+        fork, self._node_changes = self.cluster.fork, self._node_changes + 1
+        changed, self._versions = changed_between(self._versions, fork.versions), fork.versions
+        for name in fork.numbering.names_in(changed & fork.all_nodes):  # a new node brings pods
+            for _, rules in fork.node(name).ruled_pods:
+                for replicas in self._followers.selected_by(rules.anti_affinity):
+                    replicas.search.others_changed()
         self._retry_on(None)
 
     def _retry_on(self, nodes: NodeSet | None) -> None:

@@ -86,7 +86,10 @@ class Search:
         self._counts = None
 
     def nodes_changed(self) -> None:
-        self._counts = self._eligible = self._followed = None
+        """Call `others_changed` too, if such a pod is on one of them."""
+        self._eligible = self._followed = None
+        if self._counts or self.pod.spans_nodes:
+            self._counts = None
         if self.pod.reserves:
             self._fits.forget()
 
@@ -94,8 +97,7 @@ class Search:
         template, rules = self.pod.template, self.pod.template.constraints
         if rules.affinity or len(self.counts) > len(self._own_rules):
             return True
-        counted = (pod for each in self._own_rules for _, pod in each.pods())
-        return any(pod.priority < template.outranks for pod in counted)
+        return any(each.has_priority_below(template.outranks) for each in self._own_rules)
 
     @cached_property
     def _own_rules(self) -> list[PodMatcher]:

@@ -17,9 +17,8 @@ def tie(fork: Fork, pod: PreparedPod, template: PodTemplate, out: Collection[str
     """What keeps it off every other node, and off new ones like them. Empty if only room does."""
     if pod.refusal:
         return pod.refusal.explanation
-    few = (each.only_nodes(fork) for each in pod.filters)
     placement = template.constraints.placement
-    only = next((each for each in few if each is not None), None)
+    only = None if (nodes := pod.only_nodes(fork)) is None else fork.numbering.names_in(nodes)
     volumes = _volumes(fork, template)
     if only is not None and all(name in out for name in only):
         return _volume_tie(volumes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import filterfalse, islice
+from itertools import islice
 
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
@@ -63,6 +63,11 @@ _ONE_FOR_EACH_NODE = Room(1, (Refusal("one_per_node", ""),))
 @lru_cache(maxsize=4096)
 def _shared(room: Room) -> Room:
     return room
+
+
+@lru_cache(maxsize=4096)
+def _messages(refusals: tuple[Refusal, ...]) -> tuple[str, ...]:
+    return tuple(each.message for each in refusals if each.message)
 
 
 class PreparedPod:
@@ -164,9 +169,15 @@ class PreparedPod:
 
     def eligible_set(self, fork: Fork) -> NodeSet:
         """The nodes to try."""
-        if (few := self._few_nodes(fork)) is not None:
-            return fork.all_nodes & fork.numbering.set_of(few)
-        return fork.all_nodes & ~self._ineligible(fork).nodes
+        nodes, only = 0 if self.refusal else fork.all_nodes, self.only_nodes(fork)
+        return (nodes if only is None else nodes & only) & ~self._ineligible(fork).nodes
+
+    def only_nodes(self, fork: Fork) -> NodeSet | None:
+        """Where it is held in place, as by a volume."""
+        for each in self.node_filters:
+            if (only := each.only_nodes(fork)) is not None:
+                return only
+        return None
 
     def eligible(self, fork: Fork) -> Sequence[str]:
         """Their names, in an order that mixes zones and pools."""
@@ -204,13 +215,9 @@ class PreparedPod:
         """All that may have room, where those are few, or all ineligible."""
         if self.refusal:
             return ()
-        for each in self.node_filters:
-            if (only := each.only_nodes(fork)) is not None:
-                ineligible = self.ineligible(fork)
-                eligible = list(islice(filterfalse(ineligible.__contains__, only), _FEW + 1))
-                if len(eligible) <= _FEW:
-                    return sorted(eligible)
-        return None
+        if self.only_nodes(fork) is None or (nodes := self.eligible_set(fork)).bit_count() > _FEW:
+            return None
+        return sorted(fork.numbering.names_in(nodes))
 
     def some_open_rooms(self, fork: Fork, wanted: int) -> dict[str, Room]:
         """Of about that many nodes, found without a look at the rest."""
@@ -263,22 +270,27 @@ class PreparedPod:
 
     def messages(self, fork: Fork) -> dict[str, tuple[str, ...]]:
         """For each node that refuses the pod, what the first filter to do so says."""
-        nodes = fork.nodes()
+        left = dict(fork.nodes())
         named = node_affinity.named_nodes(self.template.constraints.placement)
         found: dict[str, tuple[str, ...]] = {}
-        if named is not None:
-            found = dict.fromkeys(nodes.keys() - named, (node_affinity.NOT_NAMED,))
-        ours = set()
-        for each in (*self._eligibility, *self.filters):
-            left = [name for name in nodes if name not in found]
-            for name in left:
+
+        def refuse(name: str, said: tuple[str, ...]) -> None:
+            """A rule that is only ours says nothing, and the scheduler's own go on."""
+            if name in left:
+                found[name] = said or (_CLOSED,)
+                if said:
+                    del left[name]
+
+        for name in () if named is None else left.keys() - named:
+            refuse(name, (node_affinity.NOT_NAMED,))
+        for name, refusals in self.ineligible(fork).items():
+            refuse(name, _messages(refusals)[:1])
+        for each in self.filters:
+            for name, node in list(left.items()) if each.looks_at_nodes else ():
                 fork.checkpoint()
-                if (room := each.room(fork, nodes[name])) and not room.copies:
-                    if said := tuple(filter(None, (refusal.message for refusal in room.refusals))):
-                        found[name] = said
-                    else:
-                        ours.add(name)
+                if (room := each.room(fork, node)) and not room.copies:
+                    refuse(name, _messages(room.refusals))
             for limit in each.limits(fork):
                 for name, refusal in limit.refusals(left).items():
-                    found.setdefault(name, (refusal.message,))
-        return dict.fromkeys(ours, (_CLOSED,)) | found
+                    refuse(name, (refusal.message,))
+        return found

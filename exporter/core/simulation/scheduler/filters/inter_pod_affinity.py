@@ -32,8 +32,7 @@ def _never(pod: PodTemplate) -> bool:
 
 def held_terms(fork: Fork) -> NodeValues[frozenset[HeldTerm]]:
     def on(node: SimulatedNode) -> frozenset[HeldTerm] | None:
-        pods = node.pods.values()
-        terms = [(pod.namespace, term) for pod in pods for term in pod.constraints.anti_affinity]
+        terms = [(ns, term) for ns, rules in node.ruled_pods for term in rules.anti_affinity]
         return frozenset(terms) if terms else None
 
     return fork.per_node("anti-affinity", on)

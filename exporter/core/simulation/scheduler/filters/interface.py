@@ -9,6 +9,7 @@ from exporter.core.model.records import Kind, PodField
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
+from exporter.core.simulation.cluster.node_sets import NodeSet
 
 UNLIMITED = sys.maxsize
 
@@ -120,7 +121,7 @@ class Filter:
         """None sets no limit. It is cached by node, so it must not look at other nodes' pods."""
         return None
 
-    def only_nodes(self, fork: Fork) -> Collection[str] | None:
+    def only_nodes(self, fork: Fork) -> NodeSet | None:
         """No other node has room. It spares a look at each, for a pod that is held in place."""
         return None
 

@@ -21,7 +21,7 @@ class NodePorts(Contended):
             self._addresses.setdefault((each.port, each.protocol), set()).add(each.ip)
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room:
-        held = (port for pod in node.pods.values() for port in pod.constraints.host_ports)
+        held = (port for pod in node.ruled_pods for port in pod.constraints.host_ports)
         return _TAKEN if any(map(self._clashes, held)) else _FREE
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:

@@ -13,7 +13,7 @@ def _lost_on(node: SimulatedNode) -> frozenset[tuple[str, str]] | None:
     """Each path with its pod's namespace."""
     lost = [
         (_CAUSES[cause], pod.namespace)
-        for pod in node.marked_pods
+        for pod in node.ruled_pods
         for cause in pod.constraints.unmodelled
         if cause in _CAUSES
     ]
@@ -37,11 +37,9 @@ class TruncatedPods(Filter):
         return bool(self.on_its_node)
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:
-        if not (self.on_its_node and node.marked_pods):
+        if not (self.on_its_node and (lost := _lost_on(node))):
             return None
-        causes = sorted(
-            _cause(*each) for each in _lost_on(node) or () if each[0] in self.on_its_node
-        )
+        causes = sorted(_cause(*each) for each in lost if each[0] in self.on_its_node)
         return Room(UNLIMITED, (), 0, tuple(causes)) if causes else None
 
     def unmodelled_in(self, fork: Fork) -> tuple[str, ...]:

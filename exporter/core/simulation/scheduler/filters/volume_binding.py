@@ -9,6 +9,7 @@ from exporter.core.model.records import Kind, Volume
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, NodeValues, SimulatedNode
+from exporter.core.simulation.cluster.node_sets import NodeSet
 from exporter.core.simulation.scheduler.filters.contention import Contended, Need
 from exporter.core.simulation.scheduler.filters.interface import (
     UNLIMITED,
@@ -56,18 +57,17 @@ class BoundVolumes(Contended):
         self.unmodelled = tuple(claims.unmodelled)
         self._volumes = claims.volumes
 
-    def only_nodes(self, fork: Fork) -> Collection[str] | None:
+    def only_nodes(self, fork: Fork) -> NodeSet | None:
         for volume in filter(None, self._volumes):
             selectors = selectors_of(volume.node_affinity)
             narrowing = [[each for each in one if each.operator == "In"] for one in selectors]
             if all(narrowing):
-                domains = [fork.nodes_by_domain(first.key) for first, *_ in narrowing]
-                return {
-                    node
-                    for (first, *_), nodes in zip(narrowing, domains, strict=True)
-                    for value in first.values
-                    for node in nodes.get(value, ())
-                }
+                nodes = 0
+                for first, *_ in narrowing:
+                    by_value = fork.domains(first.key).by_value
+                    for value in first.values:
+                        nodes |= by_value.get(value, 0)
+                return nodes
         return None
 
     def room(self, fork: Fork, node: SimulatedNode) -> Room | None:

@@ -8,6 +8,7 @@ from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork, SimulatedNode
 from exporter.core.simulation.cluster.matching import HeldTerm, PodMatcher, TermsByLabel, holding
 from exporter.core.simulation.cluster.node_sets import NodeSet
+from exporter.core.simulation.cluster.nodes import RuledPod
 from exporter.core.simulation.scheduler.scores.interface import (
     MAX_SCORE,
     DomainSums,
@@ -20,7 +21,7 @@ from exporter.core.simulation.scheduler.scores.interface import (
 _HARD_POD_AFFINITY_WEIGHT = 1
 
 
-def _weighted_terms(pod: Pod) -> tuple[tuple[int, AffinityTerm], ...]:
+def _weighted_terms(pod: Pod | RuledPod) -> tuple[tuple[int, AffinityTerm], ...]:
     required, preferred = pod.constraints.affinity, pod.constraints.scoring.pod_affinity
     if not required:
         return preferred
@@ -28,8 +29,7 @@ def _weighted_terms(pod: Pod) -> tuple[tuple[int, AffinityTerm], ...]:
 
 
 def _held_terms(node: SimulatedNode) -> frozenset[HeldTerm] | None:
-    pods = node.pods.values()
-    held = [(pod.namespace, term) for pod in pods for _, term in _weighted_terms(pod)]
+    held = [(pod.namespace, term) for pod in node.ruled_pods for _, term in _weighted_terms(pod)]
     return frozenset(held) if held else None
 
 
@@ -51,7 +51,7 @@ class InterPodAffinity(ScorePlugin):
         held = fork.derived(fork.per_node("weighted affinity terms", _held_terms), TermsByLabel)
         if selecting := list(filter(self._selects_pod, held.matching(pod.labels))):
             for node in fork.numbering.names_in(fork.nodes_with(holding(selecting))):
-                for bound in fork.node(node).pods.values():
+                for bound in fork.node(node).ruled_pods:
                     self._add_terms_of(node, bound, 1)
 
     def add_pod(self, node: str, pod: Pod, sign: int) -> None:
@@ -69,7 +69,7 @@ class InterPodAffinity(ScorePlugin):
             return {0: nodes}
         return rescored(sums, lambda each: int(MAX_SCORE * ((each - lowest) / (highest - lowest))))
 
-    def _add_terms_of(self, node: str, bound: Pod, sign: int) -> None:
+    def _add_terms_of(self, node: str, bound: Pod | RuledPod, sign: int) -> None:
         for weight, term in _weighted_terms(bound):
             if self._selects_pod((bound.namespace, term)):
                 self._add(node, term.topology_key, sign * weight)
