@@ -11,7 +11,7 @@ from exporter.server.connections import BodiesInTransit
 
 _GZIP_ACCEPTED = re.compile(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))", re.IGNORECASE)
 _LONGEST_REPLY = 60  # seconds
-_CHUNK = 64 * 2**10
+_CHUNK = 128 * 2**10
 
 _unsent = BodiesInTransit(32 * 2**20)
 
@@ -30,9 +30,10 @@ class _Reply(web.StreamResponse):
         client, body, self._content = self._client, self._content, b""
         if client is None:  # it has hung up
             return
+        view = memoryview(body)
         with _unsent.holding(client, body), anyio.move_on_after(_LONGEST_REPLY) as limit:
             for start in range(0, len(body), _CHUNK):
-                await self.write(body[start : start + _CHUNK])
+                await self.write(view[start : start + _CHUNK])
                 _unsent.progressed(client)
             await super().write_eof(data)
         if limit.cancelled_caught:

@@ -1,11 +1,12 @@
 """A pool's next node, as it would be once it has joined and its DaemonSets' pods run."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from msgspec import structs
 
+from exporter.core.inventory.figures import NodeFigures
 from exporter.core.model.constraints import Owner
 from exporter.core.model.nodes import NODE_NAME_LABEL
 from exporter.core.model.owners import WorkloadObject
@@ -28,6 +29,23 @@ from exporter.core.simulation.scheduler.owners import PodOwner, workload_of
 from exporter.core.simulation.scheduler.templates import admitted
 
 POOL_PREFIX = "pool/"
+
+
+@dataclass(eq=False)
+class _Example:
+    """Equal while `template_like` takes the same from it, the node's object aside."""
+
+    figures: NodeFigures
+    csi_node: Record | None
+
+    def __eq__(self, other: object) -> bool:
+        if not (isinstance(other, _Example) and other.csi_node == self.csi_node):
+            return False
+        return other.figures is self.figures or other._taken() == self._taken()
+
+    def _taken(self) -> object:
+        pods = {key: pod for key, pod in self.figures.pods.items() if stays_with_node(pod)}
+        return pods, self.figures.devices, self.figures.hidden_limits
 
 
 class NewNodes:
@@ -54,19 +72,15 @@ class NewNodes:
 
     def inputs(self, sizes: Sequence[NodeSize], arrivals: Sequence[Arrival]) -> object:
         """All that the templates of these are made from. It is far cheaper than they are."""
+        fork = self._fork
         examples = {each.example for each in (*sizes, *(a.size for a in arrivals)) if each}
-        return (
-            sizes,
-            self.zones,
-            {name: self._example(name) if name else self._daemons for name in examples},
-        )
-
-    def _example(self, name: str) -> object:
-        """What `template_like` takes from the node, beside its object."""
-        figures = self._fork.report.nodes[name]
-        pods = {key: pod for key, pod in figures.pods.items() if stays_with_node(pod)}
-        csi_node = self._fork.records(Kind.CSI_NODES).get(name)
-        return pods, figures.devices, figures.hidden_limits, csi_node
+        made_from = {
+            name: _Example(fork.report.nodes[name], fork.records(Kind.CSI_NODES).get(name))
+            if name
+            else self._daemons
+            for name in examples
+        }
+        return sizes, self.zones, made_from
 
     def template(
         self, pool: str, size: NodeSize, labels: Mapping[str, str], taints: tuple[Taint, ...]

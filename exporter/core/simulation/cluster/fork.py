@@ -48,6 +48,12 @@ def _applied(
     return {**given, **live} if kind in _KEPT_ONCE_MADE else {**live, **given}
 
 
+def _differing(old: Nodes, new: Nodes, names: set[str]) -> tuple[set[str], set[str]]:
+    """These nodes, and those of them in which more differs than the pods."""
+    in_both = (name for name in names if name in old and name in new)
+    return names, names - {name for name in in_both if old[name].node is new[name].node}
+
+
 class _Moment(NamedTuple):
     """The state of a fork's nodes, to compare with that of another."""
 
@@ -88,16 +94,26 @@ class Fork:
         self.claims: Mapping[str, ResourceClaim] = {}  # that pods placed here have come to use
         self.shared_devices: tuple[Allocation, ...] = ()  # taken here, and not of one node
         self._records = report.records
-        known = previous._base if previous else {}
-        self._base: Nodes = {
-            name: node
-            if (node := known.get(name)) and node.origin is figures
-            else SimulatedNode.of(figures)
+        self._cache: _Cache = previous._cache if previous else _Cache()
+        self._used: set[Hashable] = set()
+        known, before = (previous._origin, previous.report.nodes) if previous else ({}, {})
+        new = {
+            name: SimulatedNode.of(figures)
             for name, figures in report.nodes.items()
+            if before.get(name) is not figures
         }
-        self._origin = self._base  # from which the changes lead, removals of nodes among them
+        base = {**known, **new}
+        gone = before.keys() - report.nodes.keys() if len(base) > len(report.nodes) else set()
+        for name in gone:
+            del base[name]
+        self._base: Nodes = base
+        self._origin: Nodes = base  # from which the changes lead, removals of nodes among them
         self._changed: dict[str, SimulatedNode] = {}
-        if previous and previous.report.nodes.keys() == report.nodes.keys():
+        if previous:
+            self._cached(
+                "differences", [known, base], lambda: _differing(known, base, {*new, *gone})
+            )
+        if previous and not gone and len(base) == len(known):
             self.numbering: Numbering = previous.numbering
         else:
             self.numbering = Numbering(report.nodes)
@@ -105,8 +121,6 @@ class Fork:
         self.versions: Versions = ()
         self._object_versions: Versions = ()  # which no pod changes
         self._memo: dict[Hashable, Any] = {}
-        self._cache: _Cache = previous._cache if previous else _Cache()
-        self._used: set[Hashable] = set()
 
     def fork(self) -> "Fork":
         other = copy(self)
@@ -165,7 +179,7 @@ class Fork:
         return found is not None and key in found.pods
 
     def remove_nodes(self, names: Collection[str]) -> None:
-        self._base = base = dict(self._base)
+        self._base = base = {**self._base}
         for name in names:
             self.remove(name, self.node(name).pods.keys())
             del self._changed[name]
@@ -328,9 +342,7 @@ class Fork:
 
         def in_origin() -> tuple[set[str], set[str]]:
             names = {name for name, node in own.items() if origin.get(name) is not node}
-            names |= origin.keys() - own.keys()
-            in_both = (name for name in names if name in origin and name in own)
-            return names, names - {name for name in in_both if origin[name].node is own[name].node}
+            return _differing(origin, own, names | (origin.keys() - own.keys()))
 
         in_origins = self._cached("differences", [origin, own], in_origin)[of_objects]
         return in_origins.union(

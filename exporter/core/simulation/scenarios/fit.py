@@ -132,14 +132,15 @@ class PreparedProfile:
             _most_first(tightest[0].limited_nodes),
             tuple(dict.fromkeys(map(str, causes))),
             self._resolved.missing_classes,
-            *self._after_scale_up(fork, autoscalers or Autoscalers(fork), most),
+            *self._after_scale_up(fork, autoscalers or Autoscalers(fork), tightest, most),
             self._resolved.assumes,
         )
 
     def _after_scale_up(
-        self, fork: Fork, autoscalers: Autoscalers, now: int
+        self, fork: Fork, autoscalers: Autoscalers, counts: Iterable[Count], now: int
     ) -> tuple[int | None, tuple[str, ...]]:
-        pools, nodes, replicas = self._scaled.count(fork, autoscalers, now)
+        limits = {each.pod: each.limits for each in counts}
+        pools, nodes, replicas = self._scaled.count(fork, autoscalers, limits, now)
         if replicas is not None or nodes is None:
             return replicas, pools
         if not (larger := grown(fork, nodes)):
@@ -152,7 +153,7 @@ class PreparedProfile:
 
     def by_node(self, fork: Fork, replicas: int) -> dict[str, NodeFit]:
         """One way to place that many replicas, and what then stops the next on each node."""
-        _, pod = self._counts_alone(fork, self.pods)
+        pod = self._counts_alone(fork, self.pods)[0].pod
         tightest = count_copies(fork, pod, self._within)
         placed = _one_placement(fork.fork(), self.batches(replicas), self._rivals, tightest.stopped)
         return {
@@ -202,22 +203,17 @@ class PreparedProfile:
     def _is_grouped(self) -> bool:
         return any(each.groups and each.groups.number > 1 for each in self.batches(2))
 
-    def _counts_alone(
-        self, fork: Fork, pods: Sequence[PreparedPod]
-    ) -> tuple[list[Count], PreparedPod]:
-        """Of each pod set alone, that which allows the fewest replicas first; and its pod."""
-        found = [
-            (count_copies(fork, pod, self._within, self._like[pod]), pod, pod_set.count)
-            for pod, pod_set in zip(pods, self._workload.pod_sets, strict=True)
-        ]
-        found.sort(key=lambda each: each[0].at_most // each[2])
-        return [each for each, _, _ in found], found[0][1]
+    def _counts_alone(self, fork: Fork, pods: Sequence[PreparedPod]) -> list[Count]:
+        """Of each pod set alone, that which allows the fewest replicas first."""
+        sizes = {pod: each.count for pod, each in zip(pods, self._workload.pod_sets, strict=True)}
+        found = (count_copies(fork, pod, self._within, self._like[pod]) for pod in pods)
+        return sorted(found, key=lambda each: each.at_most // sizes[each.pod])
 
     def _count(
         self, fork: Fork, pods: Sequence[PreparedPod], *, certain: bool = True
     ) -> tuple[int, int, list[Count]]:
-        alone, tightest = self._counts_alone(fork, pods)
-        size = self._workload.pod_sets[pods.index(tightest)].count
+        alone = self._counts_alone(fork, pods)
+        size = self._workload.pod_sets[pods.index(alone[0].pod)].count
         most = alone[0].at_most // size
         if len(pods) == 1 and not (self._is_grouped or self._rivals):
             return most, alone[0].at_least // size, alone

@@ -1,7 +1,7 @@
 """From a profile to the pods that the scheduler would see."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -68,8 +68,9 @@ def resolve(fork: Fork, profile: Profile) -> Resolved | None:
         pod_sets.append(replace(pod_set, template=template, admit=None))
     missing = tuple(name for name in profile.class_counts if name not in classes)
     workload, quota, assumes = admit_profile(fork, replace(workload, pod_sets=tuple(pod_sets)))
-    joined = _joined(fork, list(workload.pod_sets))
-    return Resolved(replace(workload, pod_sets=joined), missing, quota, assumes)
+    if len(workload.pod_sets) > 1:
+        workload = replace(workload, pod_sets=_joined(fork, workload.pod_sets))
+    return Resolved(workload, missing, quota, assumes)
 
 
 def _asking(fork: Fork, template: PodTemplate, resource: str, count: int) -> PodTemplate:
@@ -122,10 +123,8 @@ def _has_leftover_claims(fork: Fork, workload: Workload, pod_set: PodSet) -> boo
     return bool(own - {f"{pod.namespace}/{name}" for pod in running for name in pod.volume_claims})
 
 
-def _joined(fork: Fork, pod_sets: list[PodSet]) -> tuple[PodSet, ...]:
+def _joined(fork: Fork, pod_sets: Sequence[PodSet]) -> tuple[PodSet, ...]:
     """A leader that schedules like its workers is one more of them, which makes the count exact."""
-    if len(pod_sets) == 1:
-        return tuple(pod_sets)
     likeness = Likeness(fork, (each.template.constraints for each in pod_sets))
     alike: dict[Hashable, PodSet] = {}
     for each in filter(lambda pod_set: pod_set.count, pod_sets):

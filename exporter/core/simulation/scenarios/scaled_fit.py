@@ -1,6 +1,6 @@
 """The nodes that pools would add for more and more replicas, until each is at its limit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -47,10 +47,16 @@ class ScaledFit:
         self._nodes: _Nodes | None = None
         self._more: int | MoreNodes | None = None
 
-    def count(self, fork: Fork, autoscalers: Autoscalers, now: int) -> Scaled:
+    def count(
+        self,
+        fork: Fork,
+        autoscalers: Autoscalers,
+        limits_of: Mapping[PreparedPod, Sequence[DomainLimit]],
+        now: int,
+    ) -> Scaled:
         if not autoscalers.scalers:
             return Scaled((), None, None)
-        limits = [pod.limits(fork) for pod in self._pods]
+        limits = [limits_of[pod] for pod in self._pods]
         inputs = [[*map(_state, each)] for each in limits], self._like and self._like.fixed
         known = self._by_pool if inputs == self._inputs and not self._is_never_kept else {}
         by_pool = {}

@@ -28,6 +28,8 @@ class Count:
     stopped: Mapping[str, Refusal]  # the nodes that have room left, and what keeps it empty
     limited_nodes: Counter[str]  # by what stops the next copy
     unmodelled: tuple[str, ...]
+    pod: PreparedPod
+    limits: Sequence[DomainLimit]  # the pod's
 
 
 def count_copies(
@@ -46,15 +48,15 @@ def count_copies(
         most = sum(room.copies * nodes for room, nodes in counts)
         least = sum(room.at_least * nodes for room, nodes in counts)
         limited = _by_reason((room.refusals, nodes) for room, nodes in counts)
-        return Count(most, least, {}, limited, unmodelled)
+        return Count(most, least, {}, limited, unmodelled, pod, limits)
 
-    rooms, sizes = found.by_node, None
+    rooms, sizes, shared = found.by_node, None, limits
     if like and not (same_domains or within):
-        like.update(rooms, limits, pod.template)
-        rooms, sizes, limits = like.groups(limits)
+        like.update(fork, rooms, limits, pod.template)
+        rooms, sizes, shared = like.groups(limits)
     open_rooms = {name: room for name, room in rooms.items() if room.copies}
     choices = split(open_rooms, fork.domains(within).by_node) or [{}] if within else [open_rooms]
-    bounds = [_bounds(choice, pod, limits, same_domains) for choice in choices]
+    bounds = [_bounds(choice, pod, shared, same_domains) for choice in choices]
     best = max(range(len(bounds)), key=lambda index: bounds[index][0].copies)
     (most, stopped), least = bounds[best][0], max(certain for _, certain in bounds)
     stopped = dict.fromkeys(open_rooms.keys() - choices[best].keys(), OUTSIDE_DOMAIN) | stopped
@@ -62,7 +64,7 @@ def count_copies(
         ((stopped[name],) if name in stopped else room.refusals, sizes[name] if sizes else 1)
         for name, room in rooms.items()
     )
-    return Count(most, least, {} if sizes else stopped, limited, unmodelled)
+    return Count(most, least, {} if sizes else stopped, limited, unmodelled, pod, limits)
 
 
 def _by_reason(stops: Iterable[tuple[tuple[Refusal, ...], int]]) -> Counter[str]:

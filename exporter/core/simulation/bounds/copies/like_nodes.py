@@ -7,6 +7,7 @@ from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 from exporter.core.model.workloads import PodTemplate
+from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.scheduler.filters.interface import DomainLimit, Refusal, Room
 
 # Nodes by their room and, for each limit, their pods if it is fixed by node, else their domain.
@@ -42,14 +43,17 @@ class _Limit(NamedTuple):
     domain_of: Mapping[str, str]
     pods: Mapping[str, int]
     domains: int
+    version: object  # of the domains, if they are a label's values
 
-    def following(self, new: DomainLimit) -> "_Limit":
-        if self.domain_of == new.domain_of:
-            return _Limit(self.domain_of, dict(new.pods), self.domains)
-        return _Limit(dict(new.domain_of), dict(new.pods), len(set(new.domain_of.values())))
+    def following(self, new: DomainLimit, fork: Fork) -> "_Limit":
+        version = new.label and fork.domains(new.label).version
+        if (version and version is self.version) or self.domain_of == new.domain_of:
+            return _Limit(self.domain_of, dict(new.pods), self.domains, version)
+        domains = len(set(new.domain_of.values()))
+        return _Limit(dict(new.domain_of), dict(new.pods), domains, version)
 
 
-_NO_LIMIT = _Limit({}, {}, 0)
+_NO_LIMIT = _Limit({}, {}, 0, None)
 
 
 class LikeNodes:
@@ -65,10 +69,10 @@ class LikeNodes:
         self._sums: _Sums = {}
 
     def update(
-        self, rooms: Mapping[str, Room], limits: Sequence[DomainLimit], pod: PodTemplate
+        self, fork: Fork, rooms: Mapping[str, Room], limits: Sequence[DomainLimit], pod: PodTemplate
     ) -> None:
         known = self._limits if len(limits) == len(self._limits) else [_NO_LIMIT] * len(limits)
-        copies = list(map(_Limit.following, known, limits))
+        copies = list(map(_Limit.following, known, limits, repeat(fork)))
         fixed = [
             _Fixed(each.max_skew, each.counts(pod), each.refusal)
             if copy.domains == len(rooms) and _cannot_grow(each, rooms)
