@@ -27,6 +27,7 @@ from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
 from exporter.core.simulation.scenarios.disruptions.disruption import disruption_of
 from exporter.core.simulation.scenarios.release import assumed_changes, check_steps, nodes_to_add
 from exporter.core.simulation.scenarios.runs import Run
+from exporter.garbage import collecting_seldom
 from exporter.queries.admission import (
     Admission,
     admission_of,
@@ -172,6 +173,7 @@ class ReleaseCheck(Answer, frozen=True):
     given: list[str] = []  # the what-ifs that the verdict holds under, in words
 
 
+@collecting_seldom()
 def check(
     report: Report,
     release: Release,

@@ -11,6 +11,7 @@ from exporter.core.model.printable import NAMES_SHOWN, printable, some_of
 from exporter.core.model.records import Kind, Record
 from exporter.core.model.settings import Settings
 from exporter.core.model.workloads import AppliedObject, Release, Workload
+from exporter.garbage import collecting_seldom
 from exporter.sources.files.misspelt_kinds import refuse_misspelt_kind
 from exporter.sources.formats.folders import files_of
 from exporter.sources.formats.reading import Text, read_text
@@ -29,6 +30,7 @@ from exporter.sources.workloads.manifest import Manifest, text
 MAX_POD_SETS = 10_000
 
 
+@collecting_seldom()
 def read_release(
     paths: Sequence[str] | bytes,
     namespace: str,
