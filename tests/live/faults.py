@@ -13,7 +13,7 @@ from random import Random
 from tests.live import backups
 from tests.live.churn import ANCHORS, Churn, assert_whole
 from tests.live.numbered import DEFINED, KINDS, definition_of, resource
-from tests.live.proxy import Answer, Exchange, Proxy, error_event, reply, say
+from tests.live.proxy import Answer, Exchange, Proxy, error_event, reply, say, unchanged
 from tests.live.reading import sync
 from tests.support.control_plane import RBAC, ControlPlane
 from tests.support.exporter import Server, eventually
@@ -315,6 +315,7 @@ def undecodable_object(scene):
     scene.until(lambda: scene.value("invalid_objects", kind="pods") == 1)
     scene.cluster.api.delete(odd)
     scene.until(lambda: scene.value("invalid_objects", kind="pods") == 0)
+    scene.proxy.rewrite = unchanged
 
 
 def _while_a_pod_is_invalid(scene: Scene, item: Object, cores: int) -> None:

@@ -108,6 +108,7 @@ class Exchange:
     async def _write_half_a_page(self) -> None:
         async with self._upstream() as reply:
             body = await reply.read()
+        self.response.content_type = reply.content_type
         await self.write(body[: len(body) // 2])
 
     async def _relay(self, reply: aiohttp.ClientResponse) -> None:
@@ -128,10 +129,12 @@ class Exchange:
         path = self.request.path
         for asked, served in self.proxy.stand_ins.items():
             path = path.replace(asked, served)
+        rewrites = self.proxy.rewrite is not unchanged  # only JSON can be rewritten as text
+        accept = "application/json" if rewrites else self.request.headers["Accept"]
         return self.proxy.session.get(
             self.proxy.cluster.url + path,
             params=self.query | paged,
-            headers={"Authorization": f"Bearer {token}"},
+            headers={"Authorization": f"Bearer {token}", "Accept": accept},
         )
 
 
@@ -183,6 +186,10 @@ class Rule:
         return matches and len(self.hits) < self.times
 
 
+def unchanged(data: bytes) -> bytes:
+    return data
+
+
 class Proxy:
     def __init__(self, cluster: ControlPlane) -> None:
         self.cluster = cluster
@@ -194,7 +201,7 @@ class Proxy:
         self.revoked: set[str] = set()
         self.stand_ins: dict[str, str] = {}  # for an API version, the one that is served for it
         self.lag = 0.0
-        self.rewrite: Callable[[bytes], bytes] = lambda data: data
+        self.rewrite: Callable[[bytes], bytes] = unchanged
         self._rules: list[Rule] = []
 
     @contextmanager

@@ -6,6 +6,7 @@ from exporter.core.model.quantity import ONE
 from exporter.core.model.records import EVERY_RESOURCE, EffectiveRequests, Kind, Pod
 from exporter.sources.kinds.source_kind import SourceKind
 from exporter.sources.objects import wire
+from exporter.sources.objects.constraints import without_pin
 from exporter.sources.objects.pods import (
     NEVER_PREEMPTED,
     reads_annotation,
@@ -19,6 +20,11 @@ _EVERYTHING = EffectiveRequests({"pods": ONE}, unreadable=frozenset({EVERY_RESOU
 def _filling_its_node(item: wire.Pod) -> Pod:
     namespace, labels = item.metadata.namespace or "default", item.metadata.labels
     return Pod(namespace, item.spec.node_name, _EVERYTHING, NEVER_PREEMPTED, labels=labels)
+
+
+def _for_snapshot(item: wire.Pod) -> wire.Pod:
+    item = without_pin(item) if item.spec.node_name else item
+    return replace(item, spec=spec_for_snapshot(item.spec))
 
 
 KINDS = (
@@ -35,6 +41,6 @@ KINDS = (
         owners=True,
         annotations=reads_annotation,
         fallback=_filling_its_node,
-        for_snapshot=lambda item: replace(item, spec=spec_for_snapshot(item.spec)),
+        for_snapshot=_for_snapshot,
     ),
 )

@@ -183,7 +183,7 @@ def _read_pod_sets(
             count,
             requests.amounts,
             {name: as_charged(name, n) for name, n in charged.items() if n and name != "pods"},
-            stored_constraints(pod, settings, daemon=False, shares_gpu=False).placement,
+            stored_constraints(pod, settings, shares_gpu=False).placement,
             _topology(each.topology_request),
             each.min_count,
             stated.flavors,

@@ -4,8 +4,8 @@ import asyncio
 import os
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -23,7 +23,7 @@ from exporter.sources.kube.tasks import DaemonThreads
 from exporter.sources.objects.parsing import Status
 
 _MAX_LINE = 64 * 2**20  # etcd stores at most 1.5 MiB an object by default
-_SHRINK_EVERY = 8 * 2**20  # more than an ordinary page, while one of the largest pods has 750 MiB
+_JSON = "application/json"
 _MAX_RETRY_AFTER = 120
 _REJECTED = "the API server rejected the credentials (401 Unauthorized)"
 _NO_CONNECTION = (
@@ -45,7 +45,6 @@ _REASONS = {
 
 T = TypeVar("T")
 Query = Mapping[str, str | int]
-Shrink = Callable[[bytearray, int], int]  # as Parser.shrink
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ class Client:
         path, dry_run = request
         try:
             async with self._request(path, {}, self.timeout, dry_run) as response:
-                if response.status in (401, 429) or response.content_type != "application/json":
+                if response.status in (401, 429) or response.content_type != _JSON:
                     raise await self._reply_error(response, "ask the API server")
                 body = await response.read()
         except _BROKEN as error:
@@ -107,31 +106,24 @@ class Client:
         except ValueError:
             raise ApiError(Reason.MALFORMED, f"the reply to {path} is not the API's") from None
 
-    async def read_into(
-        self,
-        body: bytearray,
-        collection: Collection,
-        query: Query,
-        begun: Callable[[bytes], None] | None,
-        shrink: Shrink | None = None,
-    ) -> None:
-        """Overwrites `body` with a list's reply. `begun` gets the first bytes as they come."""
-        size = shrunk = 0
-        shrink_at = _SHRINK_EVERY
-        async with self._open(
-            collection.path, f"list {collection}", query, self.timeout
-        ) as response:
+    @asynccontextmanager
+    async def open_list(
+        self, collection: Collection, query: Query, accept: str = _JSON
+    ) -> AsyncIterator[tuple[str, AsyncIterator[bytes]]]:
+        """The content type of the reply, and its bytes as they come."""
+
+        async def chunks() -> AsyncGenerator[bytes]:
             while chunk := await response.content.readany():
-                if begun and not size:
-                    begun(chunk)
-                body[size : size + len(chunk)] = chunk
-                size += len(chunk)
-                if shrink and size > shrink_at:
-                    del body[size:]
-                    shrunk = shrink(body, shrunk)
-                    size, shrink_at = len(body), len(body) + _SHRINK_EVERY
+                yield chunk
                 self.last_progress = time.monotonic()
-        del body[size:]
+
+        async with (
+            self._open(
+                collection.path, f"list {collection}", query, self.timeout, accept
+            ) as response,
+            aclosing(chunks()) as body,
+        ):
+            yield response.content_type, body
 
     @asynccontextmanager
     async def watch(
@@ -144,11 +136,11 @@ class Client:
 
     @asynccontextmanager
     async def _open(
-        self, path: str, action: str, query: Query, silence: float
+        self, path: str, action: str, query: Query, silence: float, accept: str = _JSON
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
             for last_try in (False, True):
-                async with self._request(path, query, silence) as response:
+                async with self._request(path, query, silence, accept=accept) as response:
                     if response.status == 200 and response.content_type != "text/html":
                         yield response
                         return
@@ -160,7 +152,7 @@ class Client:
 
     @asynccontextmanager
     async def _request(
-        self, path: str, query: Query, silence: float, dry_run: Any = None
+        self, path: str, query: Query, silence: float, dry_run: Any = None, accept: str = _JSON
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         if dry_run:
             query = {"dryRun": "All", "fieldValidation": "Ignore"}
@@ -171,7 +163,7 @@ class Client:
                     "POST" if dry_run else "GET",
                     body=dry_run,
                     query_params=list(query.items()),
-                    header_params={"Accept": "application/json"},
+                    header_params={"Accept": accept},
                     auth_settings=["BearerToken"],
                     _preload_content=False,  # the library's model objects are too slow
                     _request_timeout=aiohttp.ClientTimeout(sock_read=silence),

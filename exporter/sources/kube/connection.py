@@ -11,11 +11,14 @@ from urllib.parse import quote
 
 import aiohttp
 from aiohttp_socks import ProxyConnector
+from isal import isal_zlib
 
 from exporter.sources.kube.failures import ApiError, Reason
 from exporter.sources.kube.kubeconfig import Server, User
 from exporter.sources.kube.library import ApiClient, Configuration, load_kube_config_from_dict
 from exporter.sources.kube.route import Route
+
+aiohttp.set_zlib_backend(isal_zlib)
 
 
 class Certificates(NamedTuple):

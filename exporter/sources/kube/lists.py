@@ -1,20 +1,21 @@
 """Paged lists, and the probes that ask for one object to learn a revision."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import anyio
-import msgspec
 
 from exporter.sources.kinds import SourceKind
-from exporter.sources.kube.client import Client, Collection, Query, Shrink
+from exporter.sources.kube.client import Client, Collection, Query
 from exporter.sources.kube.consistency import is_before
 from exporter.sources.kube.discovery import is_served
 from exporter.sources.kube.failures import DENIED, TRANSIENT, ApiError, Reason, retrying
+from exporter.sources.kube.pages import accepted, head_of, reader_of
 from exporter.sources.kube.tasks import task_group
-from exporter.sources.objects.parsing import ListMetadata, MalformedError
+from exporter.sources.objects import wire
+from exporter.sources.objects.parsing import ListMetadata, MalformedError, Page
 from exporter.sources.store import Listing
 
 PAGE_SIZE = 500
@@ -33,10 +34,6 @@ class Listed:
     etcd_version: str  # where etcd was by the end of a list from the cache, else empty
 
 
-class _Head(msgspec.Struct):
-    metadata: ListMetadata
-
-
 async def read_list(
     client: Client,
     source: SourceKind,
@@ -50,27 +47,19 @@ async def read_list(
     It is current, or with `from_cache`, from the API server's watch cache at that version or later.
     """
     query: Query = {"limit": PAGE_SIZE} | selector(source)
-    # Fresh memory for each page would cost a page fault for every 4 KiB.
-    first, *others = (bytearray() for _ in range(_PAGES_IN_FLIGHT))
-    collection, head = await _first_page(
-        client, source, {**query, **_not_older_than(from_cache)}, first
-    )
     count = 0
     # Giving up now would cost all the pages read so far.
     retry = partial(retrying, TRANSIENT, max_backoff=1, attempts=4)
-    release, buffers = anyio.create_memory_object_stream[bytearray](_PAGES_IN_FLIGHT)
+    in_flight = anyio.Semaphore(_PAGES_IN_FLIGHT)
 
-    async def decode(body: bytearray) -> None:
+    async def add(page: Page[wire.Object]) -> None:
         nonlocal count
-        try:
-            items = source.parser.page(body).items or []
-        except MalformedError:
-            raise _malformed(collection) from None
-        release.send_nowait(body)
-        for start in range(0, len(items), _ITEMS_PER_TURN):
-            await anyio.lowlevel.checkpoint()
-            listing.add(items[start : start + _ITEMS_PER_TURN])
+        items = page.items or []
         count += len(items)
+        while items:
+            await anyio.lowlevel.checkpoint()
+            listing.add(items[:_ITEMS_PER_TURN])
+            del items[:_ITEMS_PER_TURN]
         if progress:
             progress(count)
 
@@ -84,25 +73,21 @@ async def read_list(
                 if followed:
                     tasks.start_soon(fetch, followed)
 
-        body = await buffers.receive()
-        page: Query = {**query, "continue": token}
-        head: ListMetadata = await retry()(
-            _page, client, collection, page, body, _shrink(source), lambda b: follow(_early_head(b))
-        )
-        follow(head)
-        if followed != head.next_page:  # a second try ended elsewhere, which would leave a gap
-            raise _malformed(collection)
-        await decode(body)
+        async with in_flight:
+            page: Page[wire.Object] = await retry()(
+                _page, client, source, collection, {**query, "continue": token}, follow
+            )
+            follow(page.metadata)
+            if followed != page.metadata.next_page:  # a second try ended elsewhere: a gap
+                raise _malformed(collection)
+            await add(page)
 
-    with release, buffers, ExitStack() as afterwards:
-        for body in (first, *others):  # the closures above would hold them until a full collection
-            afterwards.callback(body.clear)
-        for body in others:
-            release.send_nowait(body)
-        async with task_group() as tasks:
-            if head.next_page:
-                tasks.start_soon(fetch, head.next_page)
-            tasks.start_soon(decode, first)
+    collection, first = await _first_page(client, source, {**query, **_not_older_than(from_cache)})
+    head = first.metadata
+    async with task_group() as tasks:
+        if head.next_page:
+            tasks.start_soon(fetch, head.next_page)
+        tasks.start_soon(add, first)
     in_etcd: str = await retry()(etcd_version, client, collection) if from_cache else ""
     if is_before(in_etcd, head.resource_version):
         raise ApiError(Reason.REWOUND, _CACHE_AHEAD)
@@ -155,11 +140,11 @@ def _selecting(fields: str) -> dict[str, str]:
 
 async def probe(client: Client, collection: Collection, from_cache: str = "") -> ListMetadata:
     query = _selecting(collection.required_selector) | _not_older_than(from_cache)
-    return await _page(client, collection, {"limit": 1, **query}, bytearray())
-
-
-def _shrink(source: SourceKind) -> Shrink | None:
-    return source.parser.shrink if source.is_bounded else None
+    async with client.open_list(collection, {"limit": 1, **query}) as (_, body):
+        head = head_of(b"".join([chunk async for chunk in body]))
+    if head and head.resource_version:
+        return head
+    raise _malformed(collection)
 
 
 def _not_older_than(version: str) -> dict[str, str]:
@@ -167,12 +152,12 @@ def _not_older_than(version: str) -> dict[str, str]:
 
 
 async def _first_page(
-    client: Client, source: SourceKind, query: Query, body: bytearray
-) -> tuple[Collection, ListMetadata]:
+    client: Client, source: SourceKind, query: Query
+) -> tuple[Collection, Page[wire.Object]]:
     for version in source.api_versions:
         collection = collection_of(source, version)
         try:
-            return collection, await _page(client, collection, query, body, _shrink(source))
+            return collection, await _page(client, source, collection, query)
         except ApiError as error:
             if error.reason not in DENIED or source.kind.required:
                 raise
@@ -183,31 +168,21 @@ async def _first_page(
 
 async def _page(
     client: Client,
+    source: SourceKind,
     collection: Collection,
     query: Query,
-    body: bytearray,
-    shrink: Shrink | None = None,
-    begun: Callable[[bytes], None] | None = None,
-) -> ListMetadata:
-    await client.read_into(body, collection, query, begun, shrink)
-    whole = body[-16:].rstrip().endswith(b"]}")
-    if head := (whole and _early_head(body)) or _head(body):
-        return head
+    begun: Callable[[ListMetadata | None], None] = lambda head: None,
+) -> Page[wire.Object]:
+    with suppress(MalformedError):
+        async with client.open_list(collection, query, accepted(source)) as (content_type, body):
+            reader = reader_of(source, content_type)
+            async for chunk in body:
+                reader.feed(chunk)
+                begun(reader.head)
+                await anyio.lowlevel.checkpoint()
+        if (page := reader.end()).metadata.resource_version:
+            return page
     raise _malformed(collection)
-
-
-def _early_head(start: bytes | bytearray) -> ListMetadata | None:
-    """Built-in kinds send their metadata ahead of the items."""
-    end = start.find(b',"items":[', 0, 4096)
-    return _head(start[:end] + b"}") if end > 0 else None
-
-
-def _head(text: bytes | bytearray) -> ListMetadata | None:
-    try:
-        head = msgspec.json.decode(text, type=_Head).metadata
-    except (ValueError, RecursionError):
-        return None
-    return head if head.resource_version else None
 
 
 def _malformed(collection: Collection) -> ApiError:

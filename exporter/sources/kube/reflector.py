@@ -73,7 +73,7 @@ class Reflector:
         self.answered = anyio.Event()  # listed, or found to be absent
         self._source = source
         self._shared = shared
-        self._state = State.START if source.kind.required else State.LIST
+        self._state = State.START
         self._collection = collection_of(source)
         self._last_sync = LastSync("", 0, 0)
         self._suspends_at_list = 0
@@ -123,7 +123,7 @@ class Reflector:
         starting, self._state = self._state is State.START, State.LIST
         if source.kind.required and not starting:
             shared.relisting.set()
-        cached = starting and is_long(await probe(shared.client, self._collection))
+        cached = starting and await self._is_long()
         listed = await read_list(
             shared.client, source, listing, from_cache=ANY_VERSION if cached else ""
         )
@@ -139,6 +139,14 @@ class Reflector:
         self._collection, self._state = listed.collection, State.CHECK_CACHE
         max_lag = shared.timing.max_lag
         self._last_sync = LastSync(listed.version, monotonic(), max_lag, listed.etcd_version)
+
+    async def _is_long(self) -> bool:
+        try:
+            return is_long(await probe(self._shared.client, self._collection))
+        except ApiError as error:
+            if error.reason in DENIED:  # the list finds out why, or an older version
+                return False
+            raise
 
     async def _watch(self) -> None:
         shared, timing = self._shared, self._shared.timing

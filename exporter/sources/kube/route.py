@@ -15,8 +15,7 @@ class Route:
         self.url = _parse(server.url, "the kubeconfig's server", "https", "http").with_user(None)
         host = self.url.host or ""
         local = host == "localhost" or _within(host, "127.0.0.0/8") or _within(host, "::1")
-        # On a fast link, gzip costs the API server more time than it saves.
-        self.compress = not (local or server.disable_compression)
+        self.compress = not server.disable_compression
         self.private = local or self.url.scheme == "https"
         # The library's own reading of the environment knows no CIDR, and takes up ~/.netrc too.
         proxy = server.proxy_url or ("" if local else _proxy_from_environment(self.url))

@@ -52,14 +52,23 @@ def to_constraints(item: wire.Pod, settings: Settings) -> Constraints:
     return _convert(item, settings, stored=False)
 
 
-def stored_constraints(
-    item: wire.Pod, settings: Settings, *, daemon: bool, shares_gpu: bool
-) -> Constraints:
+def without_pin(item: wire.Pod) -> wire.Pod:
+    """For a bound pod. That a DaemonSet has pinned it to its node then says nothing new."""
+    affinity = item.spec.affinity or _NO_AFFINITY
+    required = affinity.node_affinity.required
+    terms = required.node_selector_terms if required else ()
+    if len(terms) != 1 or terms[0].match_expressions:
+        return item
+    if [each.kind for each in item.metadata.owner_references if each.controller] != ["DaemonSet"]:
+        return item
+    affinity = replace(affinity, node_affinity=replace(affinity.node_affinity, required=None))
+    return replace(item, spec=replace(item.spec, affinity=affinity))
+
+
+def stored_constraints(item: wire.Pod, settings: Settings, *, shares_gpu: bool) -> Constraints:
     """For a pod of the cluster. The key holds all that `_convert` reads, and no more."""
     spec = item.spec
     affinity = spec.affinity or _NO_AFFINITY
-    # Each pod of a DaemonSet is pinned to its node, which says nothing new once it is bound.
-    unpinned = daemon and spec.node_name and _is_only_a_pin(affinity.node_affinity.required)
     spread = spec.topology_spread_constraints
     key = cache_key(
         (
@@ -69,10 +78,7 @@ def stored_constraints(
             spec.overhead,
             spec.node_selector,
             spec.tolerations,
-            None if unpinned else affinity.node_affinity.required,
-            affinity.node_affinity.preferred,
-            affinity.pod_affinity,
-            affinity.pod_anti_affinity,
+            affinity,
             spread,
             spread and [item.metadata.labels.get(k) for c in spread for k in c.match_label_keys],
             [each for each in spec.volumes if each.ephemeral or names_a_disk(each)],
@@ -92,9 +98,6 @@ def stored_constraints(
     )
     if (known := _constraints.get(hash(key))) is not None:
         return known
-    if unpinned:
-        affinity = replace(affinity, node_affinity=replace(affinity.node_affinity, required=None))
-        item = replace(item, spec=replace(spec, affinity=affinity))
     return _constraints.add(key, _convert(item, settings, stored=True))
 
 
@@ -108,11 +111,6 @@ def names_a_disk(volume: wire.PodVolume) -> object:
         or volume.iscsi
         or volume.rbd
     )
-
-
-def _is_only_a_pin(required: wire.NodeSelector | None) -> bool:
-    terms = required.node_selector_terms if required else ()
-    return len(terms) == 1 and not terms[0].match_expressions
 
 
 def _convert(item: wire.Pod, settings: Settings, *, stored: bool) -> Constraints:

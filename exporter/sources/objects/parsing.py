@@ -61,7 +61,7 @@ class Parser(Generic[ObjectT]):
     ) -> None:
         """Every object that it returns has been through `truncate`."""
         self._shape = shape
-        self._truncate = truncate
+        self.truncate = truncate
         generic_page: Any = Page
         generic_event: Any = Event
         self._object = msgspec.json.Decoder(shape)
@@ -76,12 +76,12 @@ class Parser(Generic[ObjectT]):
             item = _decode(self._object, raw)
         except MalformedError:
             item = decode_leniently(raw, self._shape)
-        return self._truncate(item)
+        return self.truncate(item)
 
     def page(self, body: Bytes) -> Page[ObjectT]:
         try:
             typed = _decode(self._page, body)
-            return Page(typed.metadata, list(map(self._truncate, typed.items or ())))
+            return Page(typed.metadata, list(map(self.truncate, typed.items or ())))
         except MalformedError:
             page = _decode(_raw_page, body)
         return Page(page.metadata, [self.object(item) for item in page.items or ()])
@@ -108,7 +108,7 @@ class Parser(Generic[ObjectT]):
         try:
             typed = _decode(self._event, line)
             if typed.type != "ERROR":
-                return Event(typed.type, self._truncate(typed.object))
+                return Event(typed.type, self.truncate(typed.object))
         except MalformedError:
             pass
         event = _decode(_raw_event, line)

@@ -11,7 +11,12 @@ from exporter.core.model.settings import Settings, without_hami_parameters
 from exporter.core.model.workloads import PodTemplate
 from exporter.sources.objects import sharing, wire
 from exporter.sources.objects.caches import Cache, cache_key
-from exporter.sources.objects.constraints import names_a_disk, stored_constraints, to_constraints
+from exporter.sources.objects.constraints import (
+    names_a_disk,
+    stored_constraints,
+    to_constraints,
+    without_pin,
+)
 from exporter.sources.objects.groups import GROUP_ANNOTATIONS, to_membership
 from exporter.sources.objects.hami import read_hami_shares
 from exporter.sources.objects.injectors import INJECTORS
@@ -63,7 +68,6 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
     labels, owner = _labels_and_owner(metadata)
     if MIRROR_ANNOTATION in metadata.annotations:
         owner = _owners.shared(Owner("Node", node))
-    daemon = owner is not None and owner.kind == "DaemonSet"
     return Pod(
         intern(metadata.namespace or "default"),
         intern(node),
@@ -73,7 +77,7 @@ def to_pod(item: wire.Pod, settings: Settings) -> Pod | None:
         "" if node else status.nominated_node_name,
         kai,
         hami,
-        stored_constraints(item, settings, daemon=daemon, shares_gpu=shares_gpu),
+        stored_constraints(without_pin(item) if node else item, settings, shares_gpu=shares_gpu),
         labels,
         owner,
         reader.timestamp(metadata.creation_timestamp, "metadata.creationTimestamp"),

@@ -160,7 +160,7 @@ class NodeAllocatableClaim(Wire, frozen=True):
 class PodCondition(Wire, frozen=True):
     type: str = ""
     status: str = ""
-    reason: str | None = None
+    reason: str = ""
 
 
 class PodStatus(Wire, frozen=True):
