@@ -1,11 +1,12 @@
 """Full-size objects, as a cluster with kubelets and controllers holds them.
 
-Pods are about 7.5 KB of JSON and nodes about 11 KB.
+Pods are about 8 KB of JSON and nodes about 11 KB.
 """
 
 import hashlib
 import uuid
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import cache
 
 from tests.benchmark import workloads
@@ -134,7 +135,7 @@ def pod(workload: Workload, ordinal: int, machine: Machine | None = None) -> Obj
     metadata, spec = template["metadata"], template["spec"]
     suffix = _digest(f"{workload.name} {ordinal}")
     name = metadata["generateName"] + suffix[:8]
-    labels = {}
+    labels, spec = {}, _with_token(spec, f"kube-api-access-{suffix[8:13]}")
     if workload.kind == "StatefulSet":
         name = f"{workload.name}-{ordinal}"
         labels["statefulset.kubernetes.io/pod-name"] = name
@@ -149,6 +150,8 @@ def pod(workload: Workload, ordinal: int, machine: Machine | None = None) -> Obj
         pinned = {"requiredDuringSchedulingIgnoredDuringExecution": terms}
         spec = spec | {"affinity": {"nodeAffinity": pinned}}
     metadata = metadata | identity(name) | {"labels": metadata["labels"] | labels}
+    created = datetime.fromisoformat(CREATED) + timedelta(seconds=int(suffix[13:18], 16))
+    metadata["creationTimestamp"] = created.strftime("%Y-%m-%dT%H:%M:%SZ")
     if machine is None:
         return template | {"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}
 
@@ -159,9 +162,22 @@ def pod(workload: Workload, ordinal: int, machine: Machine | None = None) -> Obj
     ]
     running = {"podIP": address, "podIPs": [{"ip": address}], "containerStatuses": statuses}
     return template | {
-        "metadata": metadata,
+        "metadata": metadata
+        | {"annotations": metadata["annotations"] | {"cni.projectcalico.org/podIP": address}},
         "spec": spec | {"nodeName": machine.name},
         "status": template["status"] | running,
+    }
+
+
+def _with_token(spec: Object, name: str) -> Object:
+    """What admission adds for the service account, under a name that differs in each replica."""
+    token = {"serviceAccountToken": {"expirationSeconds": 3607, "path": "token"}}
+    mount = {"name": name, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount"}
+    return spec | {
+        "volumes": [*spec["volumes"], {"name": name, "projected": {"sources": [token]}}],
+        "containers": [
+            each | {"volumeMounts": [*each["volumeMounts"], mount]} for each in spec["containers"]
+        ],
     }
 
 
