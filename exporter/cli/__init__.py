@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import typer
@@ -65,6 +66,7 @@ def main(name: str = PROGRAM) -> None:
 def _app() -> typer.Typer:
     """Modules hold no garbage, and searching them for it would take a sixth of a short command."""
     gc.disable()
+    _import_structlog()
     from exporter.cli.commands import app
 
     gc.freeze()
@@ -72,6 +74,14 @@ def _app() -> typer.Typer:
     gc.enable()
     atexit.register(gc.freeze)
     return app
+
+
+def _import_structlog() -> None:
+    """Without rich, which it would load for tracebacks that we never print."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        import_module("structlog")
+        del sys.modules["rich"]
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -134,7 +134,9 @@ class Source:
             raise InputError("-f and --from cannot both read standard input")
         # The flags of `shape` may put right what the config's `hardware` has wrong.
         checked = question.path != SHAPE.path
-        report = cache(lambda: self.sync(check_hardware=checked, skips=question.skips).report)
+        report = cache(
+            lambda: self.sync(check_hardware=checked, skips=question.skips(given)).report
+        )
         context = Context(
             self.settings,
             report,

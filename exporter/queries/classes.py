@@ -5,7 +5,7 @@ from msgspec import field
 from exporter.core.inventory.report import Report
 from exporter.queries.answer import Answer, used_share
 from exporter.queries.node_selection import OfNodes, of_nodes
-from exporter.queries.question import ONLY_SIMULATED, Question
+from exporter.queries.question import Question, only_simulated
 
 
 class ClassRow(Answer, frozen=True):
@@ -42,4 +42,4 @@ def classes(report: Report) -> Classes:
     return Classes(rows)
 
 
-CLASSES = Question("classes", OfNodes, Classes, of_nodes(classes), skips=ONLY_SIMULATED)
+CLASSES = Question("classes", OfNodes, Classes, of_nodes(classes), skips=only_simulated)

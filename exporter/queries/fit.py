@@ -10,6 +10,8 @@ from msgspec.structs import asdict
 
 from exporter.core.inventory.report import Report
 from exporter.core.model.errors import InputError, NotFoundError, excerpt, nearest
+from exporter.core.model.owners import AUTOSCALERS
+from exporter.core.model.records import Kind
 from exporter.core.model.settings import Profile
 from exporter.core.model.workloads import Like
 from exporter.core.simulation.bounds.batches import Batch
@@ -282,5 +284,12 @@ def _chosen_profile(context: Context, given: FitParameters) -> Profile:
     return context.settings.profile(name or "")
 
 
-FIT = Question("fit", FitParameters, Fit, _ask, simulates=True, takes_manifests=True)
+def _skips(given: FitParameters) -> frozenset[Kind]:
+    """Workloads say what replaces a pod, and what admission adds in a namespace."""
+    if not given.request or given.namespace or given.without or given.make_room:
+        return frozenset()
+    return frozenset({Kind.DEPLOYMENTS, Kind.STATEFUL_SETS, Kind.JOBS, *AUTOSCALERS})
+
+
+FIT = Question("fit", FitParameters, Fit, _ask, simulates=True, takes_manifests=True, skips=_skips)
 FIT_PROFILE = Question("fit/{profile}", FitParameters, Fit, _ask, simulates=True)

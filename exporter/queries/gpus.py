@@ -10,7 +10,7 @@ from exporter.core.inventory.report import Report
 from exporter.queries.answer import Answer
 from exporter.queries.node_selection import OfNodes, selected_nodes
 from exporter.queries.parameters import OnlyNamespace
-from exporter.queries.question import ONLY_SIMULATED, Context, Question
+from exporter.queries.question import Context, Question, only_simulated
 from exporter.queries.sorting import sorted_answer
 
 
@@ -132,4 +132,4 @@ def _ask(context: Context, given: GpusParameters) -> Gpus:
     return sorted_answer(gpus(selected_nodes(context, given), given.namespace), given)
 
 
-GPUS = Question("gpus", GpusParameters, Gpus, _ask, skips=ONLY_SIMULATED)
+GPUS = Question("gpus", GpusParameters, Gpus, _ask, skips=only_simulated)

@@ -20,7 +20,7 @@ from exporter.queries.answer import Answer, SortKey
 from exporter.queries.health import misspelt_prices
 from exporter.queries.node_selection import OfNodes, selected_nodes
 from exporter.queries.parameters import Flag, OnlyNamespace
-from exporter.queries.question import ONLY_SIMULATED, Context, Question
+from exporter.queries.question import Context, Question, only_simulated
 from exporter.queries.sorting import sorted_answer
 
 _LABEL = "label:"
@@ -197,4 +197,4 @@ def _ask(context: Context, given: HoldersParameters) -> Holders:
     return sorted_answer(found, given)
 
 
-HOLDERS = Question("holders", HoldersParameters, Holders, _ask, skips=ONLY_SIMULATED)
+HOLDERS = Question("holders", HoldersParameters, Holders, _ask, skips=only_simulated)

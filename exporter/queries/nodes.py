@@ -19,7 +19,7 @@ from exporter.queries.clamps import ClampRow, clamp_rows
 from exporter.queries.gpus import GpuRow, gpu_row
 from exporter.queries.node_selection import OfNodes, selected_nodes
 from exporter.queries.parameters import Flag
-from exporter.queries.question import ONLY_SIMULATED, Context, Question
+from exporter.queries.question import Context, Question, only_simulated
 from exporter.queries.sorting import sorted_rows
 
 
@@ -148,4 +148,4 @@ def node_row(figures: NodeFigures, labels: Sequence[str] = ()) -> NodeRow:
     )
 
 
-NODES = Question("nodes", NodesParameters, Nodes, _ask, skips=ONLY_SIMULATED)
+NODES = Question("nodes", NodesParameters, Nodes, _ask, skips=only_simulated)

@@ -10,7 +10,7 @@ from exporter.core.pools.groups import Autoscaler, Group, NodeSize, PoolState
 from exporter.core.pools.instance_types import INSTANCE_TYPE
 from exporter.core.pools.ledger import Pool, joining_config
 from exporter.queries.answer import Answer, SortKey, by_resource, share
-from exporter.queries.question import ONLY_SIMULATED, Context, Question
+from exporter.queries.question import Context, Question, only_simulated
 from exporter.queries.sorting import Sorted, sorted_answer
 
 
@@ -128,4 +128,4 @@ def _ask(context: Context, given: Sorted) -> Pools:
     return sorted_answer(pools(context.report()), given)
 
 
-POOLS = Question("pools", Sorted, Pools, _ask, skips=ONLY_SIMULATED)
+POOLS = Question("pools", Sorted, Pools, _ask, skips=only_simulated)

@@ -16,7 +16,10 @@ from exporter.sources.api_server import ApiServer
 A = TypeVar("A", bound=Answer)
 
 API_ROOT = "/api/v1/"
-ONLY_SIMULATED = frozenset({*WATCHED_WORKLOADS.values(), *AUTOSCALERS, Kind.DISRUPTION_BUDGETS})
+
+
+def only_simulated(_: object) -> frozenset[Kind]:
+    return frozenset({*WATCHED_WORKLOADS.values(), *AUTOSCALERS, Kind.DISRUPTION_BUDGETS})
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Question(Generic[P, A]):
     ask: Callable[[Context, P], A]
     simulates: bool = False  # then the exporter limits its time, and how many run at once
     takes_manifests: bool = False
-    skips: frozenset[Kind] = frozenset()  # a command does not list them: they are then unread
+    # The kinds that a command does not list for these parameters. They are then unread.
+    skips: Callable[[P], frozenset[Kind]] = lambda given: frozenset()
 
     @property
     def method(self) -> str:

@@ -21,7 +21,7 @@ from exporter.core.pools.groups import PoolState
 from exporter.core.simulation.scheduler.filters.taint_toleration import taints_in_the_way
 from exporter.queries.answer import Answer
 from exporter.queries.parameters import Flag, Parameters, Positive
-from exporter.queries.question import ONLY_SIMULATED, Context, Question
+from exporter.queries.question import Context, Question, only_simulated
 
 
 class RequestParameters(Parameters, frozen=True):
@@ -199,4 +199,4 @@ def _ask(context: Context, given: RequestParameters) -> ResourcesBlock:
     return resources_block(context.report(), *choices, given.count, context.warn)
 
 
-REQUEST = Question("request", RequestParameters, ResourcesBlock, _ask, skips=ONLY_SIMULATED)
+REQUEST = Question("request", RequestParameters, ResourcesBlock, _ask, skips=only_simulated)

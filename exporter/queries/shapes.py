@@ -13,7 +13,7 @@ from exporter.core.pools.ledger import scalable_gpus
 from exporter.queries.answer import Answer, used_share
 from exporter.queries.node_selection import OfNodes, of_nodes
 from exporter.queries.parameters import Flag, Parameters, Positive
-from exporter.queries.question import ONLY_SIMULATED, Context, Question
+from exporter.queries.question import Context, Question, only_simulated
 
 
 class ShapeParameters(Parameters, frozen=True):
@@ -104,5 +104,5 @@ def _ask(context: Context, given: ShapeParameters) -> SelectedShape:
     return answer
 
 
-SHAPES = Question("shapes", OfNodes, Shapes, of_nodes(shapes), skips=ONLY_SIMULATED)
-SHAPE = Question("shape", ShapeParameters, SelectedShape, _ask, skips=ONLY_SIMULATED)
+SHAPES = Question("shapes", OfNodes, Shapes, of_nodes(shapes), skips=only_simulated)
+SHAPE = Question("shape", ShapeParameters, SelectedShape, _ask, skips=only_simulated)

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from exporter.core.inventory.report import Report
 from exporter.queries.answer import Answer, used_share
-from exporter.queries.question import ONLY_SIMULATED, Context, Question
+from exporter.queries.question import Context, Question, only_simulated
 from exporter.queries.sorting import Sorted, sorted_answer
 
 
@@ -36,4 +36,4 @@ def _ask(context: Context, given: Sorted) -> Storage:
     return sorted_answer(storage(context.report()), given)
 
 
-STORAGE = Question("storage", Sorted, Storage, _ask, skips=ONLY_SIMULATED)
+STORAGE = Question("storage", Sorted, Storage, _ask, skips=only_simulated)

@@ -10,20 +10,24 @@ from exporter.core.inventory.inventory import Inventory
 from exporter.core.model.records import Kind
 from exporter.core.model.settings import Settings
 from exporter.queries.parameters import parse
-from exporter.queries.question import Context
+from exporter.queries.question import Context, only_simulated
 from exporter.queries.registry import QUESTIONS
 from exporter.sources.kube.cluster import Cluster
 from exporter.sources.store import InventoryStore
 from tests.support.exporter import run
 from tests.support.objects import node
 
+ZONE = "topology.kubernetes.io/zone"
 
-def test_show_nodes_lists_no_jobs_and_fit_does(cluster, proxy, proxied):
+
+def test_jobs_are_listed_only_where_a_pod_may_be_replaced(cluster, proxy, proxied):
     cluster.api.create(node("a"))
-    shown = run("show", "nodes", "-o", "json", *proxied)
+    shown = run("show", "nodes", "-o", "json", "--log-level", "warning", *proxied)
     assert (shown.returncode, shown.stderr, proxy.count("jobs", "list")) == (0, "", 0)
     assert '"a"' in shown.stdout
     assert run("fit", "--request", "cpu=1", *proxied).returncode == 0
+    assert proxy.count("jobs", "list") == 0
+    assert run("fit", "--request", "cpu=1", "--without", "a", *proxied).returncode == 0
     assert proxy.count("jobs", "list") == 1
 
 
@@ -35,12 +39,27 @@ def test_a_skipped_kind_is_unread_and_not_empty(cluster):
     assert Kind.JOBS not in report.listed and Kind.DEPLOYMENTS in report.listed
 
 
-@pytest.mark.parametrize("question", [q for q in QUESTIONS if q.skips], ids=lambda q: q.path)
-def test_no_question_looks_at_what_it_skips(question):
-    whole = Source(None, None, [], True, None).sync().report
-    unusable = {**whole.records, **dict.fromkeys(question.skips)}
-    cut = replace(whole, records=unusable, unread=question.skips)
-    given = parse(question.parameters, {"vendor": "amd"} if question.path == "request" else {})
+def skipping():
+    for question in QUESTIONS:
+        if question.path == "fit":
+            for more in ({}, {"priority": 10**6}, {"add-like": ["general-1=2"]}, {"within": ZONE}):
+                for request in (["cpu=1"], ["nvidia.com/gpu=8"]):
+                    yield question, {"request": request, **more}
+        elif question.skips is only_simulated:
+            yield question, {"vendor": "amd"} if question.path == "request" else {}
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return Source(None, None, [], True, None).sync().report
+
+
+@pytest.mark.parametrize(("question", "flags"), list(skipping()))
+def test_no_question_looks_at_what_it_skips(whole, question, flags):
+    given = parse(question.parameters, flags)
+    skips = question.skips(given)
+    assert Kind.JOBS in skips
+    cut = replace(whole, records={**whole.records, **dict.fromkeys(skips)}, unread=skips)
     with_all, without = (
         question.ask(Context(whole.settings, lambda each=each: each, print), given)
         for each in (whole, cut)
