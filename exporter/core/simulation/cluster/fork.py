@@ -248,7 +248,7 @@ class Fork:
         """All that have such a pod, and perhaps a few more."""
         index = self._pod_index()
         if names := self._differences(index.moment, self.versions):
-            index.add(map(self.node, filter(self.has_node, names)))
+            index.add(map(self.node, filter(self.has_node, names)), self.checkpoint)
             index.moment = _Moment(self._origin, self.numbering, self.versions)
         return index.nodes(needs) & self.all_nodes
 

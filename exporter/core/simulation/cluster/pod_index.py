@@ -1,6 +1,6 @@
 """Finds the few nodes that may have a certain pod, without a look at the others."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from typing import TypeVar
 
 from exporter.core.model.constraints import AffinityTerm, Constraints
@@ -43,17 +43,20 @@ class PodIndex:
         self._nodes: dict[Hashable, NodeSet] = {}
         self._shown: dict[str, Mapping[str, Pod]] = {}
 
-    def add(self, nodes: Iterable[SimulatedNode]) -> None:
+    def add(self, nodes: Iterable[SimulatedNode], checkpoint: Callable[[], None]) -> None:
         alike: dict[Hashable, tuple[Pod, list[str]]] = {}  # replicas share their records
         for node in nodes:
+            checkpoint()
             shown, self._shown[node.name] = self._shown.get(node.name, {}), node.pods
             for pod in [pod for key, pod in node.pods.items() if shown.get(key) is not pod]:
                 same = pod.namespace, id(pod.labels), id(pod.constraints)
                 alike.setdefault(same, (pod, []))[1].append(node.name)
         for pod, names in alike.values():
+            checkpoint()
             found = self._numbering.set_of(names)
             for key in (pod.namespace, *pod.labels.items(), *affinity_terms(pod.constraints)):
-                self._nodes[key] = self._nodes.get(key, 0) | found
+                had = self._nodes.get(key)  # a pod's own labels share one set, which may be large
+                self._nodes[key] = had | found if had else found
 
     def nodes(self, needs: Needs) -> NodeSet:
         found = EVERY_NODE

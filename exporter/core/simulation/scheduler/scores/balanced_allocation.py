@@ -7,10 +7,12 @@ _SCORES_THE_CHANGE_FROM = (1, 36)
 
 
 def _balance(node: CpuAndMemory, more_cpu: int, more_memory: int) -> int:
-    if not (node.allocatable_cpu and node.allocatable_memory):
+    all_cpu, all_memory, used_cpu, used_memory, _, _ = node
+    if not (all_cpu and all_memory):
         return MAX_SCORE
-    cpu = min(1.0, (node.requested_cpu + more_cpu) / node.allocatable_cpu)
-    memory = min(1.0, (node.requested_memory + more_memory) / node.allocatable_memory)
+    cpu, memory = (used_cpu + more_cpu) / all_cpu, (used_memory + more_memory) / all_memory
+    if cpu > 1 or memory > 1:
+        cpu, memory = min(1.0, cpu), min(1.0, memory)
     return int((1 - abs(cpu - memory) / 2) * MAX_SCORE)
 
 

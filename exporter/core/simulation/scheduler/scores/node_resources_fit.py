@@ -7,11 +7,11 @@ from exporter.core.simulation.scheduler.scores.interface import MAX_SCORE, Resou
 
 
 def _least_allocated(requested: int, allocatable: int) -> int:
-    return max(0, allocatable - requested) * MAX_SCORE // allocatable
+    return (allocatable - requested) * MAX_SCORE // allocatable if requested < allocatable else 0
 
 
 def _most_allocated(requested: int, allocatable: int) -> int:
-    return min(requested, allocatable) * MAX_SCORE // allocatable
+    return requested * MAX_SCORE // allocatable if requested < allocatable else MAX_SCORE
 
 
 class NodeResourcesFit(ResourceScore):
@@ -24,15 +24,9 @@ class NodeResourcesFit(ResourceScore):
         self._strategy = _most_allocated if packs else _least_allocated
 
     def score(self, node: CpuAndMemory) -> int:
-        total = resources = 0
-        for requested, allocatable in (
-            (node.requested_cpu + node.cpu_adjustment + self._cpu, node.allocatable_cpu),
-            (
-                node.requested_memory + node.memory_adjustment + self._memory,
-                node.allocatable_memory,
-            ),
-        ):
-            if allocatable:
-                total += self._strategy(requested, allocatable)
-                resources += 1
-        return total // resources if resources else 0
+        """The mean over those of the two resources that the node has."""
+        cpu, memory, used_cpu, used_memory, cpu_adjustment, memory_adjustment = node
+        total = self._strategy(used_cpu + cpu_adjustment + self._cpu, cpu) if cpu else 0
+        if memory:
+            total += self._strategy(used_memory + memory_adjustment + self._memory, memory)
+        return total // 2 if cpu and memory else total
