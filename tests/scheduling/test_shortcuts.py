@@ -38,7 +38,7 @@ from tests.scheduling.asking import (
 )
 from tests.scheduling.test_disruptions import budget
 from tests.scheduling.test_every_order import World, random_shape
-from tests.support.objects import container, deleted
+from tests.support.objects import GPU, container, deleted
 
 TRIALS = int(os.environ.get("SHORTCUT_TRIALS", "6"))
 
@@ -75,6 +75,16 @@ def untidy_cluster(chance, nodes, cores):
     return objects
 
 
+def gpu_nodes(chance, nodes):
+    """More pods wait for them than they have room for."""
+    for index in range(nodes):
+        yield host(name := f"g{index}", 32, "xyz"[index % 3], {GPU: 4})
+        if gpus := chance.randint(0, 3):
+            yield running(f"serve{gpus}-{index}", name, requests={GPU: gpus})
+    gpus = chance.randint(1, 4)
+    yield from (running(f"train-{n}", None, requests={GPU: gpus}) for n in range(4 * nodes))
+
+
 def test_headroom_holds_in_every_order():
     proven = 0
     for seed in range(3 * TRIALS):
@@ -102,7 +112,9 @@ def test_a_loss_is_as_its_own_check_has_it(monkeypatch):
     monkeypatch.setattr(PlainOutages, "placed_anyway", noted)
     for seed in range(TRIALS):
         chance = Random(seed)
-        report = report_of(untidy_cluster(chance, 24, chance.choice([6, 16, 64])))
+        report = report_of(
+            [*untidy_cluster(chance, 18, chance.choice([6, 16, 64])), *gpu_nodes(chance, 9)]
+        )
         for row in losses(report, [HOST, ZONE]).losses:
             changes = Changes(outage=(f"{row.label}={row.value}",))
             whole = check_of(Baseline(fork := Fork(report)), (), disruption_of(fork, changes), "")
@@ -110,7 +122,8 @@ def test_a_loss_is_as_its_own_check_has_it(monkeypatch):
             fates = Fates(whole.departures, run, is_short=whole._is_short).of(whole.departures.pods)
             troubled = Counter(each.fate for each in fates if each.fate != "placed")
             assert (row.verdict, row.fates) == (whole.verdict, troubled), seed
-            assert not any(key in run.without_node or key in run.scaled for key in left_out), seed
+            for each in (run, whole._run(seed + 1)) if left_out else ():
+                assert each.without_node.keys().isdisjoint(left_out), seed
             if left_out:
                 seen["all" if len(left_out) == row.pods else "some"] += 1
     assert min(seen["all"], seen["some"]) > 2 * TRIALS

@@ -40,9 +40,12 @@ class Growth:
         self._on_new_nodes = cache(self._most_on_new_nodes)
 
     def _most_on_new_nodes(self, given: Batch) -> float:
-        if not (batch := self._batches.get(given)) or batch.nodes:
-            return 0
-        return sum(self._most_pods(each, batch) for each in self._scalers)
+        most: float = 0
+        batch = self._batches.get(given)
+        for each in self._scalers:
+            if batch and not batch.nodes and most < batch.count:
+                most += self._most_pods(each, batch)
+        return most
 
     def helps(self, batches: Sequence[Batch]) -> bool:
         return any(map(self._on_new_nodes, batches))

@@ -1,6 +1,7 @@
 """The workload that a running pod is of, as a user would name it."""
 
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from exporter.core.model.nodes import is_dead
@@ -22,15 +23,19 @@ class WorkloadName(NamedTuple):
         return f"{self.kind}/{self.name}"
 
 
+_name = lru_cache(maxsize=2048)(WorkloadName)  # to find one is faster than to make it
+
+
 def workload_name(pod: Pod) -> WorkloadName | None:
     if (owner := pod.owner) is None:
         return None
-    if restart_group(pod):
-        return WorkloadName(pod.namespace, "LeaderWorkerSet", pod.labels[LWS_NAME])
-    for label, kind in _BY_HASH_LABEL.items() if owner.kind == "ReplicaSet" else ():
-        if label in pod.labels and "-" in owner.name:
-            return WorkloadName(pod.namespace, kind, owner.name.rpartition("-")[0])
-    return WorkloadName(pod.namespace, owner.kind, owner.name)
+    namespace, labels = pod.namespace, pod.labels
+    if LWS_GROUP in labels and LWS_NAME in labels:
+        return _name(namespace, "LeaderWorkerSet", labels[LWS_NAME])
+    for label in _BY_HASH_LABEL if owner.kind == "ReplicaSet" else ():
+        if label in labels and "-" in owner.name:
+            return _name(namespace, _BY_HASH_LABEL[label], owner.name.rpartition("-")[0])
+    return _name(namespace, owner.kind, owner.name)
 
 
 def restart_group(pod: Pod) -> tuple[str, str, str] | None:

@@ -116,12 +116,11 @@ class Owners(Watcher):
         self._made: dict[Hashable, list[SimulatedPod]] = {}  # by group, since it last restarted
 
     def pod_changed(self, pod: SimulatedPod, before: PodState) -> None:
-        group = restart_group(pod.record)
-        if group and before is PodState.NEW:
+        if before is PodState.NEW and (group := restart_group(pod.record)):
             self._made.setdefault(group, []).append(pod)
         elif pod.state is not PodState.TERMINATING:
             return
-        elif group:
+        elif group := restart_group(pod.record):
             first = {} if group in self._restarted else self._workloads.groups.get(group, {})
             self._restarted.add(group)
             self._delete(first, self._made.pop(group, []))

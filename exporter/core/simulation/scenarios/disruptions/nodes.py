@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cache, partial
 from itertools import count, cycle, islice
 
 from msgspec import structs
@@ -30,6 +31,7 @@ class Nodes:
         self.surge_like = _spread_over_kinds(
             departures.baseline.fork, self._disruption.rolled, self._disruption.max_surge
         )
+        self._templates = cache(partial(template_like, departures.baseline.fork))
         self.replacements: dict[str, str] = {}  # by the rolled node, once `at_end` has made them
 
     def with_surge(self, cluster: Cluster) -> Evicted:
@@ -54,11 +56,13 @@ class Nodes:
         self.at_beginning(cluster)
         stuck = {} if fenced else departures.stuck
         ended = {k: p for k, p in (departures.pods | departures.unlisted).items() if k not in stuck}
-        on_dead = {} if fenced else {k: p for k, p in ended.items() if p.node in departures.dead}
-        fork.remove_pods({key: pod for key, pod in ended.items() if key not in on_dead})
-        terminate(fork, on_dead)
-        for name in departures.dead if fenced else ():
-            fence(fork, name)
+        going = {*departures.dead, *self._disruption.rolled}
+        fork.remove_pods({key: pod for key, pod in ended.items() if pod.node not in going})
+        if fenced:
+            for name in departures.dead:
+                fence(fork, name)
+        else:
+            terminate(fork, {key: pod for key, pod in ended.items() if pod.node in departures.dead})
         for name in self._disruption.rolled:
             self.replacements[name] = self.add_like(fork, name)
             if name in cordoned:
@@ -80,7 +84,8 @@ class Nodes:
         departures = self._departures
         for key, pod in departures.pods.items():
             if (name := self.replacements.get(pod.node)) and key in departures.replaced:
-                hold_excess(fork, name, key, pod, departures.templates[key])
+                if pod.requests.amounts != departures.templates[key].requests:
+                    hold_excess(fork, name, key, pod, departures.templates[key])
             elif name and key in departures.lost:
                 fork.put(
                     fork.node(name).with_copies([f"old {key}"], structs.replace(pod, node=name))
@@ -89,7 +94,7 @@ class Nodes:
     def add_like(self, fork: Fork, name: str) -> str:
         """Without the pods of the release's DaemonSets, which their controllers make."""
         number = next(n for n in count(1) if not fork.has_node(f"{name} (new {n})"))
-        added = add_node(fork, template_like(fork, name), number)
+        added = add_node(fork, self._templates(name), number)
         if self._daemon_sets:
             pods = fork.node(added).pods.items()
             ours = self._daemon_sets

@@ -188,7 +188,8 @@ class RollProof:
         labels.update(each.groups.label for each in self._batches if each.groups)
         by_eligibility = {pod.eligibility_key: pod for pod in pods}.values()
         ineligible = [set(pod.ineligible(fork)) for pod in by_eligibility]
-        with_claims = [pod for pod in pods if pod.reserves or pod.template.volume_claims]
+        with_claims = (pod for pod in pods if pod.reserves or pod.template.volume_claims)
+        rooms = [pod.open_among(fork, pod.eligible(fork)) for pod in with_claims]
         lost: dict[str, set[tuple[int, int]]] = {}  # each may have a part in a rule, until it goes
         for old in map(self._departures.pods.__getitem__, self._departures.lost):
             lost.setdefault(old.node, set()).add((id(old.labels), id(old.constraints)))
@@ -198,8 +199,8 @@ class RollProof:
             kind = (
                 tuple(map(node.node.labels.get, labels)),
                 frozenset(lost.get(name, ())),
-                tuple(new in each for each in ineligible),
-                tuple(pod.room(fork, node).copies for pod in with_claims),
+                tuple([new in each for each in ineligible]),
+                tuple([new in each and each[new].copies for each in rooms]),
                 frozenset(
                     port for pod in node.pods.values() for port in pod.constraints.host_ports
                 ),
