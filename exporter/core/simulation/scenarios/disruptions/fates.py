@@ -1,11 +1,12 @@
 """Each displaced pod's fate and its cause, from what is known beforehand and from one run."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from exporter.core.model.records import Kind, Pod
 from exporter.core.simulation.bounds.expendable import is_expendable
+from exporter.core.simulation.cluster.node_sets import NodeSet
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.controllers.controller import Controller
 from exporter.core.simulation.scenarios.disruptions.departures import UNTIL_FENCED, Departures
@@ -36,7 +37,6 @@ class Fates:
         self._departures, self._run = departures, run
         self._all_find_room, self._explain = all_find_room, explain
         self._is_short = cache(is_short)
-        self._out = set(departures.disruption.nodes)
         self._known: dict[Hashable, tuple[Fate, str]] = {}
 
     def of(self, keys: Iterable[str]) -> list[Displaced]:
@@ -87,6 +87,12 @@ class Fates:
         )
         yield Fate.PLACED, "; ".join(filter(None, notes))
 
+    @cached_property
+    def _other_nodes(self) -> NodeSet:
+        assert self._run
+        fork = self._run.fork
+        return fork.all_nodes & ~fork.numbering.set_of(self._departures.disruption.nodes)
+
     def _without_node(
         self, run: DisruptionRun, controller: Controller, pod: SimulatedPod
     ) -> tuple[Fate, str]:
@@ -100,7 +106,7 @@ class Fates:
         # Like pods share their filters, but each has claims of its own to name.
         prepared = run.templates.prepared(pod.template)
         if (alike := (prepared, pod.template.own_claims)) not in self._known:
-            if cause := tie(run.fork, prepared, pod.template, self._out):
+            if cause := tie(run.fork, prepared, pod.template, self._other_nodes):
                 self._known[alike] = Fate.PINNED, cause
             else:
                 explains = self._explain and len(self._known) < _EXPLAINED

@@ -7,27 +7,28 @@ from exporter.core.model.volumes import VolumeClaim
 from exporter.core.model.workloads import PodTemplate
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.node_changes import HOSTNAME
+from exporter.core.simulation.cluster.node_sets import NodeSet
 from exporter.core.simulation.scheduler.filters.dynamic_resources import DynamicResources
 from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.volume_zone import VolumeZone
 from exporter.core.simulation.scheduler.filters.volumes.topology import reaches
 
 
-def tie(fork: Fork, pod: PreparedPod, template: PodTemplate, out: Collection[str]) -> str:
+def tie(fork: Fork, pod: PreparedPod, template: PodTemplate, others: NodeSet) -> str:
     """What keeps it off every other node, and off new ones like them. Empty if only room does."""
     if pod.refusal:
         return pod.refusal.explanation
     placement = template.constraints.placement
-    only = None if (nodes := pod.only_nodes(fork)) is None else fork.numbering.names_in(nodes)
-    volumes = _volumes(fork, template)
-    if only is not None and all(name in out for name in only):
+    only, volumes = pod.only_nodes(fork), _volumes(fork, template)
+    if only is not None and not (others := others & only):
         return _volume_tie(volumes)
     zones = [each for each in pod.filters if isinstance(each, VolumeZone)]
     devices = [each for each in pod.filters if isinstance(each, DynamicResources)]
     # A new node has no pod yet, so it opens a limit on each host, but for pod affinity.
     hosts = fork.domains(HOSTNAME).by_node
     limits = [each for each in pod.limits(fork) if each.opened_by or each.domain_of is not hosts]
-    closed = [each.refusals(fork.nodes()) for each in limits]
+    names = fork.memo(("names", others), lambda: fork.numbering.names_in(others))
+    closed = [each.refusals(names) for each in limits]
 
     reached = " that its volume reaches" * (only is not None)
 
@@ -48,11 +49,12 @@ def tie(fork: Fork, pod: PreparedPod, template: PodTemplate, out: Collection[str
             yield f"the other {each[name].message}" if name in each else ""
 
     furthest = -1, ""
-    for name in fork.nodes() if only is None else only:
-        if name not in out:
-            if not (first := next(((i, why) for i, why in enumerate(ties(name)) if why), None)):
-                return ""
-            furthest = max(furthest, first)
+    for name in (*set(names).difference(*closed), *names):  # first those that may pass them all
+        if not (first := next(((i, why) for i, why in enumerate(ties(name)) if why), None)):
+            return ""
+        furthest = max(furthest, first)
+        if closed and first[0] == 2 + len(closed):  # the last rule
+            break
     return furthest[1]
 
 

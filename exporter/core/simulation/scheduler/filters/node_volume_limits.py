@@ -91,7 +91,8 @@ class NodeVolumeLimits(Contended):
         return None if copies == UNLIMITED else Room(copies, _REFUSALS)
 
     def taken_by(self, fork: Fork, other: PodTemplate) -> int:
-        if not (other.volume_claims or other.new_volumes or other.constraints.disks):
+        has_volumes = other.volume_claims or other.new_volumes or other.constraints.disks
+        if not (has_volumes and self.drivers):
             return 0
         other_volumes = _new_volumes(fork, other)
         other_volumes.update(driver for driver, _ in _shared_volumes(fork, other) - self._shared)
