@@ -17,6 +17,7 @@ from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.workloads import workload_name
 from exporter.core.simulation.scenarios import gaps
 from exporter.core.simulation.scenarios.spare import Kept, SpareSearch
+from exporter.garbage import collecting_seldom
 from exporter.queries.answer import Answer, share
 from exporter.queries.health import misspelt_prices
 from exporter.queries.node_selection import OfNodes, selected_nodes
@@ -64,6 +65,7 @@ class Spare(Answer, frozen=True):
     expendable: int = 0  # of the pods: those below expendableBelowPriority need not find a node
 
 
+@collecting_seldom()
 def spare(
     report: Report, among: Collection[str], checkpoint: Callable[[], None] = lambda: None
 ) -> Spare:

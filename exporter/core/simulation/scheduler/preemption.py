@@ -34,7 +34,7 @@ class Preemption:
     def best(self, nodes: NodeSet, start: int) -> Candidate | None:
         """Among these eligible nodes, which are tried from that number on."""
         fork, pod = self._search.fork, self._search.pod
-        if pod.refusal or pod.template.outranks <= fork.lowest_priority():
+        if not nodes or pod.refusal or pod.template.outranks <= fork.lowest_priority():
             return None
         if not self._search.evictions_may_open_a_domain():
             nodes &= self._search.open_nodes()

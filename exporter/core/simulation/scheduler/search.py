@@ -152,7 +152,9 @@ class Search:
     def _fitting(
         self, nodes: NodeSet, wanted: int, take: Callable[[NodeSet, int], NodeSet]
     ) -> NodeSet:
-        fits, nodes, ahead = self._fits, nodes & self.open_nodes(), wanted
+        if not (nodes := nodes and nodes & self.open_nodes()):
+            return 0
+        fits, ahead = self._fits, wanted
         if self.pod.spans_nodes:
             fits.forget()
         unknown = nodes & ~fits.known()

@@ -191,7 +191,10 @@ class PreparedPod:
                 return False
         if self._only_resources and not node.nominated:
             return True
-        return not self.refusal and self.room_if_eligible(fork, node).copies > 0
+        for each in self.node_filters:
+            if (room := each.room(fork, node)) and not room.copies:
+                return False
+        return not self.refusal
 
     def rooms(self, fork: Fork) -> NodeValues[Room]:
         ineligible = self.ineligible(fork)
