@@ -40,12 +40,12 @@ LIVE: list[Section] = [
     serving.relist,
     simulating.fit,
     simulating.check,
+    jobs.jobs,
 ]
 OFFLINE: list[Section] = [
     dumps.launch,
     dumps.pool,
     dumps.dumps,
-    jobs.jobs,
     jobs.jobs_from_a_dump,
     queues.queues,
 ]

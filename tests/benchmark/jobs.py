@@ -1,4 +1,4 @@
-"""The CPU time of the large questions, in this process, on 100 nodes and on ten times as many."""
+"""The CPU time of the large questions, in this process, at a size and at a tenth of it."""
 
 import json
 import time
@@ -15,14 +15,16 @@ from exporter.queries.check import check
 from exporter.queries.losses import losses
 from exporter.queries.spare import spare
 from exporter.sources.files.manifests import read_release
-from tests.benchmark import objects, workloads
+from tests.benchmark import batch_objects, objects, workloads
+from tests.benchmark.checkouts import Checkout
+from tests.benchmark.dumps import SMALLEST
 from tests.benchmark.report import Figure
 from tests.benchmark.run import Run
 from tests.benchmark.workloads import HOSTNAME, NAME, SCRATCH, ZONE, ZONES, Workload
 from tests.core.model import Model
 from tests.support.objects import Object, listing
 
-SIZES = (100, 1000)
+DUMPED_NODES = 1000
 Job = Callable[[], object]
 
 
@@ -35,7 +37,7 @@ def _upgraded(nodes: int) -> list[Workload]:
 
 
 def _objects(nodes: int) -> Iterator[Object]:
-    yield from (*objects.cluster(nodes), objects.namespace(SCRATCH))
+    yield from (*objects.cluster(nodes), *batch_objects.cluster(nodes), objects.namespace(SCRATCH))
     machines, chance = [*map(workloads.machine, range(nodes))], Random(0)
     general = [each for each in machines if not each.gpu_model]
     for workload in _upgraded(nodes):
@@ -62,8 +64,12 @@ def cluster(nodes: int, items: Callable[[int], Iterator[Object]] = _objects) -> 
     return Model(*items(nodes))
 
 
+def _rendered(manifests: list[Object]) -> str:
+    return "\n---\n".join(json.dumps(objects.slim(each)) for each in manifests)
+
+
 def _checking(report: Report, manifests: list[Object], **changes) -> Job:
-    body = json.dumps(listing([*map(objects.slim, manifests)])).encode()
+    body = _rendered(manifests).encode()
 
     def job():
         release = read_release(body, SCRATCH, report.settings) if manifests else Release()
@@ -86,8 +92,13 @@ def upgrade_under_a_quota(nodes: int) -> Job:
     return upgrade(nodes, roomy)
 
 
+def _once(job: Job) -> Job:
+    """Played once at either size. Else only the smaller one would have its 20 replays."""
+    return patch("exporter.core.simulation.scenarios.check.MOST_REPLAYED_PODS", 0)(job)
+
+
 def drain_a_zone(nodes: int) -> Job:
-    return _checking(cluster(nodes).inventory.report(), [], without=(f"{ZONE}={ZONES[0]}",))
+    return _once(_checking(cluster(nodes).inventory.report(), [], without=(f"{ZONE}={ZONES[0]}",)))
 
 
 def lose_a_zone(nodes: int) -> Job:
@@ -100,9 +111,7 @@ def lose_a_zone_with_spread(nodes: int) -> Job:
 
 
 def roll(nodes: int) -> Job:
-    """Played once at either size. Else only the smaller one would have its 20 replays."""
-    once = patch("exporter.core.simulation.scenarios.check.MOST_REPLAYED_PODS", 0)
-    return once(_checking(cluster(nodes).inventory.report(), [], roll=(HOSTNAME,)))
+    return _once(_checking(cluster(nodes).inventory.report(), [], roll=(HOSTNAME,)))
 
 
 def replays(nodes: int) -> Job:
@@ -139,7 +148,7 @@ def show_spare(nodes: int) -> Job:
 JOBS = {
     "upgrade a Deployment for every two nodes": upgrade,
     "the same under a roomy quota": upgrade_under_a_quota,
-    "drain a zone": drain_a_zone,
+    "drain a zone, without replays": drain_a_zone,
     "lose a zone": lose_a_zone,
     "the same, where a third have a zone spread": lose_a_zone_with_spread,
     "roll every node, without replays": roll,
@@ -156,17 +165,30 @@ def cpu_seconds(job: Job) -> float:
 
 
 def jobs(run: Run) -> Iterator[Figure]:
+    def start_cpu(checkout: Checkout) -> float:
+        with checkout.watch(run.cluster.kubeconfig) as exporter:
+            return exporter.cpu()
+
+    if run.nodes < 10 * SMALLEST:
+        return
+    start = min(start_cpu(run.this) for _ in range(run.rounds))
+    yield Figure("CPU of a start, the least", "s", start)
     for label, make in JOBS.items():
-        small, large = (min(cpu_seconds(make(n)) for _ in range(run.rounds)) for n in SIZES)
-        yield Figure(f"{label}: CPU on {SIZES[1]:,} nodes", "s", large)
-        yield Figure(f"{label}: against {SIZES[0]} nodes", "x", large / small)
+        turns = run.by_turns(
+            lambda size, make=make: cpu_seconds(make(size)), (run.nodes // 10, run.nodes)
+        )
+        small, large = map(min, turns)
+        yield Figure(f"{label}: CPU", "s", large)
+        yield Figure(f"{label}: against a start", "x", large / start)
+        yield Figure(f"{label}: against a tenth of the size", "x", large / small)
+    cluster.cache_clear()
 
 
 def jobs_from_a_dump(run: Run) -> Iterator[Figure]:
     """Whole commands, against `show` on the same dump."""
-    dump, release, nodes = run.scratch / "jobs.json", run.scratch / "release.json", SIZES[1]
+    dump, release, nodes = run.scratch / "jobs.json", run.scratch / "release.yaml", DUMPED_NODES
     dump.write_text(json.dumps(listing([*map(objects.slim, _objects(nodes))])))
-    release.write_text(json.dumps(listing([*map(objects.slim, _grown(nodes))])))
+    release.write_text(_rendered(_grown(nodes)))
 
     def cpu(*arguments: object, code: int = 0) -> float:
         done = (run.this.run(*arguments, "--from", dump, code=code) for _ in range(run.rounds))

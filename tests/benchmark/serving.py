@@ -122,7 +122,7 @@ def losses(run: Run) -> Iterator[Figure]:
     yield Figure("peak memory with both, against neither", "x", peak / plain_peak, goal="1.15 x")
     yield Figure("longest stall of `/healthz` with both", "ms", max(probes), goal="250 ms")
     yield Figure("a pass over all zones and nodes", "s", seconds)
-    yield Figure("its CPU, against a start's", "x", cpu / start_cpu, goal="3 x")
+    yield Figure("its CPU, against a start's", "x", cpu / start_cpu, goal="1 x")
 
 
 def change_nodes(run: Run) -> str:
