@@ -30,7 +30,7 @@ from exporter.queries.question import API_ROOT, Context
 from exporter.queries.status import status
 from exporter.server.background import Background
 from exporter.server.live import LiveInventory
-from exporter.server.replies import reply
+from exporter.server.replies import Parts, reply
 from exporter.server.simulations import Checkpoint, Simulations
 
 if TYPE_CHECKING:
@@ -253,7 +253,7 @@ async def _reply(
 
     kept = dict(error.headers) if error is not None else {}
     headers = kept | HEADERS | (_KEPT_FOR_BACK if request.method == hdrs.METH_POST else {})
-    response = await reply(request, html.encode(errors="replace"), headers)
+    response = await reply(request, Parts([html.encode(errors="replace")]), headers)
     if error is not None:
         response.set_status(error.status)
     return response

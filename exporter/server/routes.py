@@ -21,7 +21,7 @@ from exporter.server.background import Background
 from exporter.server.connections import Listener
 from exporter.server.live import LiveInventory
 from exporter.server.page import PageRoutes
-from exporter.server.replies import reply
+from exporter.server.replies import Parts, reply
 from exporter.server.simulations import Simulations
 from exporter.views.metrics.exposition import CONTENT_TYPE, Exposition
 
@@ -41,7 +41,7 @@ class Routes:
         self._api = Api(live, self.background, simulations) if simulations else None
         self._exposition = Exposition()
         self._one_scrape = anyio.Lock(fast_acquire=True)
-        self._next_scrape: list[bytes] = []
+        self._next_scrape: list[Parts] = []
         profiles = self._exposition.profiles
         self.page = PageRoutes(live, self.background, simulations, profiles, self._one_scrape)
 
@@ -74,10 +74,10 @@ class Routes:
         async with self._one_scrape:
             if not scrape:
                 self._next_scrape = []
-                scrape.append(await self._scrape())
+                scrape.append(Parts(await self._scrape()))
         return await reply(request, scrape[0], {"Content-Type": CONTENT_TYPE})
 
-    async def _scrape(self) -> bytes:
+    async def _scrape(self) -> list[bytes]:
         background = self.background
         with background.pause.held():
             return await run_sync(

@@ -56,7 +56,7 @@ class Model:
 
     def text(self):
         report = self.inventory.report() if self.health.ready else None
-        return self.exposition.render(report, self.health).decode()
+        return b"".join(self.exposition.render(report, self.health)).decode()
 
     def metrics(self):
         return Metrics(self.text())

@@ -38,7 +38,7 @@ OBJECTS = [
 @pytest.mark.parametrize("key", CHANGES)
 async def test_a_change_and_its_undoing_give_what_a_fresh_start_gives(key):
     async def figures(live, exposition):
-        text = exposition.render(await live.report(), live.health()).decode()
+        text = b"".join(exposition.render(await live.report(), live.health())).decode()
         return sorted(
             line
             for line in text.splitlines()

@@ -32,7 +32,7 @@ from exporter.queries.registry import QUESTIONS
 from exporter.server.api.openapi import openapi
 from exporter.server.background import Background, BackgroundQuery, NotYetError
 from exporter.server.live import LiveInventory
-from exporter.server.replies import reply
+from exporter.server.replies import Parts, reply
 from exporter.server.simulations import Checkpoint, Simulations
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class Api:
             yield web.route(question.method, path, partial(self._handle, question))
 
     async def _openapi(self, request: web.Request) -> web.StreamResponse:
-        return await reply(request, json.dumps(openapi()).encode(), _HEADERS)
+        return await reply(request, Parts([json.dumps(openapi()).encode()]), _HEADERS)
 
     async def _handle(
         self, question: Question[Any, Any], request: web.Request
@@ -108,7 +108,7 @@ class Api:
             answer = await self._simulations.run(request, work)
         else:
             answer = await run_sync(work, limiter=self._one_at_a_time)
-        response = await reply(request, answer, _HEADERS)
+        response = await reply(request, Parts([answer]), _HEADERS)
         response.headers.extend((hdrs.WARNING, _header(each)) for each in warnings[:_MOST_WARNINGS])
         return response
 

@@ -80,8 +80,11 @@ class Exposition:
         losses: Callable[[], Dated[Losses] | None] = lambda: None,
         drains: Callable[[], Dated[Drains] | None] = lambda: None,
         queues: Callable[[], Dated[QueueSeries | None] | None] = lambda: None,
-    ) -> bytes:
-        """Without a report, as before the first sync, only the exporter's own health is served."""
+    ) -> list[bytes]:
+        """In parts, most of which the next scrape shares.
+
+        Without a report, as before the first sync, only the exporter's own health is served.
+        """
         parts: list[bytes] = []
         groups: list[tuple[list[Family[Any]], Callable[[], Any]]] = []
         if report:
@@ -106,7 +109,7 @@ class Exposition:
             ([families.FAMILY_ERRORS], lambda: self._failures),
         ]
         collected = [self._text(each, source) for members, source in groups for each in members]
-        return b"".join([*parts, *collected, generate_latest(self._process)])
+        return [*parts, b"".join([*collected, generate_latest(self._process)])]
 
     def _text(self, family: Family[Any], source: Callable[[], Any]) -> bytes:
         known = self._texts.get(family.name)
@@ -133,7 +136,7 @@ class Exposition:
 def render_once(report: Report, health: Health) -> bytes:
     """With all that `serve` works out in the background, however long that takes."""
     now = time.time()
-    return Exposition().render(
+    parts = Exposition().render(
         report,
         health,
         lambda: Dated(pending_totals(report), now),
@@ -141,6 +144,7 @@ def render_once(report: Report, health: Health) -> bytes:
         lambda: Dated(drains(report), now),
         lambda: Dated(queue_series(report), now),
     )
+    return b"".join(parts)
 
 
 class _FamilyText:
@@ -228,9 +232,7 @@ class _Writer:
         self.family = family
         name = PREFIX + family.name
         self._header = f"# HELP {name} {family.help}\n# TYPE {name} {family.type}\n".encode()
-        places = sorted((label, place) for place, label in enumerate(family.labels.split(), 1))
-        pairs = ",".join(f'{label}="{{{place}}}"' for label, place in places)
-        self._line = (name + "{{" + pairs + "}} {0}\n").format
+        self._around = lru_cache(maxsize=512)(partial(_around_node, name, family.labels.split()))
         self._by_node: dict[str, bytes] = {}
         self._in_order = True
         self._text: bytes | None = None
@@ -252,11 +254,19 @@ class _Writer:
     def lines(self, figures: NodeFigures) -> bytes:
         return "".join(
             [
-                self._line(_number(value), *map(_escape, labels))
+                f"{_escape(labels[0]).join(self._around(labels[1:]))}{_number(value)}\n"
                 for labels, value in self.family.samples(figures)
                 if value is not None
             ]
         ).encode()
+
+
+def _around_node(name: str, labels: list[str], others: tuple[str, ...]) -> tuple[str, str]:
+    """A line before and after the value of its first label, which is the node's name."""
+    pairs = sorted(zip(labels[1:], map(_escape, others), strict=True))
+    before = "".join(f'{label}="{value}",' for label, value in pairs if label < labels[0])
+    after = "".join(f',{label}="{value}"' for label, value in pairs if label > labels[0])
+    return f'{name}{{{before}{labels[0]}="', f'"{after}}} '
 
 
 _number: Callable[[Decimal | float], str] = lru_cache(maxsize=8192)(floatToGoString)

@@ -115,6 +115,8 @@ class PodMatcher:
         own, pods = self.namespace, node.pods.values()
         if covers:
             return [pod for pod in pods if covers(pod.namespace) and self._matches(pod.labels)]
+        if node.name not in self.fork.changed and own not in node.namespaces:
+            return []  # which is known from the first selector on
         return [pod for pod in pods if pod.namespace == own and self._matches(pod.labels)]
 
     def _per_node(self, key: Hashable, on: Callable[[SimulatedNode], H | None]) -> NodeValues[H]:

@@ -280,8 +280,9 @@ def _in_namespace(
     """Each workload's newest pod, as `newest_pods` gives it; and what the newest of those show."""
 
     def on(node: SimulatedNode) -> _PodsOnNode | None:
-        pods = () if node.added else node.origin.pods.values()
-        own = [pod for pod in pods if pod.namespace == namespace]
+        if node.added or not (namespace in node.namespaces or node.name in fork.changed):
+            return None
+        own = [pod for pod in node.origin.pods.values() if pod.namespace == namespace]
         return _PodsOnNode(node.name, own) if own else None
 
     pods = [*fork.derived(fork.per_node(("pods of", namespace), on), _newest_on)]
