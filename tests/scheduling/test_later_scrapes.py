@@ -240,8 +240,7 @@ def test_new_nodes_are_not_looked_for_again_while_pods_come_and_go():
     def after_scale_up():
         return by(model.metrics(), "fit_replicas_after_scale_up", "profile")["web"]
 
-    member = host("a", 4, "a", labels={POOL: "p", TYPE: "m4"})
-    model = Model(pool(4), member, profiles=[{"name": "web", "requests": {"cpu": 1}}])
+    model = Model(pool(4), member("a"), profiles=[{"name": "web", "requests": {"cpu": 1}}])
     assert after_scale_up() == 12
     with patch.object(Scaler, "_find", side_effect=AssertionError):
         with patch.object(scaled_fit, "_of_pool", side_effect=AssertionError):
@@ -249,3 +248,133 @@ def test_new_nodes_are_not_looked_for_again_while_pods_come_and_go():
             assert after_scale_up() == 9
         model.put(pool(8))
         assert after_scale_up() == 5
+
+
+def member(name, zone="a", cpu=4, **more):
+    return host(name, cpu, zone, labels={POOL: "p", TYPE: "m4"}, **more)
+
+
+def agent(cpu):
+    return running("agent-a", "a", cpu, owner="DaemonSet")
+
+
+def daemon_set(cpu):
+    return deployment("agent", cpu=cpu, kind="DaemonSet") | named("apps/v1", "DaemonSet", "agent")
+
+
+def spreading(app, key, **more):
+    return {"topologySpreadConstraints": [spread(app, key, **more)]}
+
+
+def written(year):
+    return status_map(node_group(eks_name("p"), 1, 3), time=f"{year}-01-01 00:00:00.0 +0000 UTC")
+
+
+def limit_range(memory):
+    limit = {"type": "Container", "default": {"memory": memory}}
+    return named("v1", "LimitRange", "sizes", spec={"limits": [limit]})
+
+
+ONE_TYPE = requirement(TYPE, "In", "m4")
+TWO_MORE = {"held": {"cpu": 4, "nodes": 1}, "limits": {"cpu": "12"}}
+ANYWHERE = node_pool("p", ONE_TYPE, **TWO_MORE)
+IN_A, IN_B = (node_pool("p", ONE_TYPE, requirement(ZONE, "In", z), **TWO_MORE) for z in "ab")
+SIZE = {"cpu": 4, "memory": "32Gi", "pods": 110}
+ARRIVING = node_claim("new", "p", SIZE, {TYPE: "m4"}, allocatable=SIZE)
+OF_A_GROUP = created(host("a", 4, "a", labels={NODE_GROUP: "p"}), Random(0))
+
+
+@pytest.mark.parametrize(
+    ("cluster", "own", "changes", "before", "after"),
+    [
+        pytest.param([ANYWHERE, member("a"), agent(1)], {}, [agent(3)], 9, 3, id="a daemon grows"),
+        pytest.param(
+            [ANYWHERE, ARRIVING, daemon_set(1)], {}, [daemon_set(3)], 9, 3, id="its template does"
+        ),
+        pytest.param(
+            [ANYWHERE, member("a"), limit_range("1Gi")],
+            {},
+            [limit_range("16Gi")],
+            12,
+            6,
+            id="a default grows",
+        ),
+        pytest.param(
+            [ANYWHERE, member("a")],
+            {"affinity": apart(term("web", ZONE))},
+            [host("b", 0, "b")],
+            1,
+            2,
+            id="a zone appears",
+        ),
+        pytest.param(
+            [ANYWHERE, member("a"), host("b", 0, "b"), host("c", 0, "b")],
+            {"affinity": apart(term("db", ZONE))},
+            [running("db-0", "b", 0)],
+            12,
+            8,
+            id="a pod closes a zone",
+        ),
+        pytest.param(
+            [
+                IN_B,
+                member("a"),
+                host("a2", 0, "a"),
+                host("b", 0, "b"),
+                host("c", 0, "c", taints=[TAINT]),
+            ],
+            spreading("web", ZONE, nodeTaintsPolicy="Honor"),
+            [host("b", 0, "b", taints=[TAINT]), host("c", 0, "c")],
+            9,
+            2,
+            id="another zone counts instead",
+        ),
+        pytest.param(
+            [IN_A, member("a"), host("b", 2, "a")],
+            spreading("web", HOST),
+            [running("db-0", "b", 2)],
+            11,
+            3,
+            id="a node fills",
+        ),
+        pytest.param(
+            [IN_A, member("a"), host("b", 2, "a"), running("db-0", "b", 2)],
+            spreading("web", HOST),
+            [running("db-0", "b", 1)],
+            3,
+            7,
+            id="it has room again",
+        ),
+        pytest.param(
+            [IN_B, member("a"), host("b", 0, "b"), host("c", 0, "c"), running("db-0", "b", 0)],
+            {"affinity": apart(term("db", ZONE))},
+            [running("db-0", "c", 0)],
+            4,
+            12,
+            id="it opens the pool's only zone",
+        ),
+        pytest.param(
+            [IN_A, member("a"), running("db-0", "a", 0)],
+            {"affinity": apart(term("db", HOST, **OF_TEAM))},
+            [named("v1", "Namespace", "default", {"team": "a"})],
+            12,
+            8,
+            id="a namespace's label closes a node",
+        ),
+        pytest.param([written(2027), OF_A_GROUP], {}, [written(2025)], 12, 4, id="a late status"),
+    ],
+)
+def test_the_count_after_a_scale_up_follows(cluster, own, changes, before, after):
+    profile = {"name": "web", "namespace": "default", "labels": {"app": "web"}}
+    model = Model(*cluster, profiles=[profile | {"requests": {"cpu": 1}} | own])
+    assert model.metrics().value("fit_replicas_after_scale_up") == before
+    model.put(*changes)
+    assert model.metrics().value("fit_replicas_after_scale_up") == after
+
+
+def test_each_new_node_brings_a_pod_that_a_spread_counts():
+    labels, rule = {"app": "agent"}, spreading("agent", ZONE, skew=3)
+    profile = {"name": "p", "namespace": "default", "labels": labels, "requests": {"cpu": 1}} | rule
+    cluster = [IN_B, member("a", "b"), agent(1), host("x", 4, "a"), host("y", 0, "a")]
+    # Zone a takes 4, so b may have 7, and its three nodes' agents are 3 of those.
+    assert Model(*cluster, profiles=[profile]).metrics().value("fit_replicas_after_scale_up") == 8

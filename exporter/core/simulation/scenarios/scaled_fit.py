@@ -70,9 +70,8 @@ class ScaledFit:
             self._inputs, self._by_pool, self._nodes = inputs, by_pool, nodes
         pools = tuple(compress(autoscalers.by_pool, [each.could_add for each in by_pool.values()]))
         if not (self._like and isinstance(self._more, MoreNodes)):
-            return Scaled(
-                pools, self._nodes, now + self._more if isinstance(self._more, int) else None
-            )
+            replicas = now + self._more if isinstance(self._more, int) else None
+            return Scaled(pools, self._nodes, replicas)
         rooms, _, on_groups = self._like.groups(limits[0], self._more)
         open_rooms = {name: room.copies for name, room in rooms.items() if room.copies}
         most = at_most(open_rooms, on_groups, self._pods[0].template)
