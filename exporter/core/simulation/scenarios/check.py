@@ -175,7 +175,8 @@ class Check:
 
     def _placement_doubts(self) -> Iterator[str]:
         yield from (doubts := list(scale_up_doubts(self.shown.scale_up)))
-        if not (self._growth.helps(self.batches) and self._lacks_room(today=True)):
+        all_fit = not (self.shown.unplaced or self.shown.scale_up.pool_of)  # as that run shows
+        if all_fit or not (self._growth.helps(self.batches) and self._lacks_room(today=True)):
             yield from self._room_doubts()
         elif not (doubts or self.unsized_pools):
             yield "a scale-up: none was found that places every pod, but it is not ruled out"

@@ -12,6 +12,7 @@ from exporter.core.simulation.cluster.node_sets import NodeSet
 from exporter.core.simulation.scheduler.search import Search
 
 _MIN_CANDIDATES = 100
+_Fits = Callable[[set[str], SimulatedNode], bool]  # given the victims, and the node without them
 
 
 class Candidate(NamedTuple):
@@ -47,10 +48,10 @@ class Preemption:
         fork.checkpoint()
         node = fork.node(name)
 
-        def fits_on_node(victims: set[str]) -> bool:
-            return pod.fits_if_eligible(fork, node.without(victims))
+        def fits_on_node(victims: set[str], rest: SimulatedNode) -> bool:
+            return pod.fits_if_eligible(fork, rest)
 
-        def fits_in_domain(victims: set[str]) -> bool:
+        def fits_in_domain(victims: set[str], rest: SimulatedNode) -> bool:
             trial = fork.fork()
             trial.remove(name, victims)
             return pod.fits_on_any(trial, [name])
@@ -65,17 +66,21 @@ class Preemption:
             known = self._known[name] = node, self._candidate(node, fits_on_node), allowed
         return known[1]
 
-    def _candidate(self, node: SimulatedNode, fits: Callable[[set[str]], bool]) -> Candidate | None:
+    def _candidate(self, node: SimulatedNode, fits: _Fits) -> Candidate | None:
         pods, outranks = node.pods, self._search.pod.template.outranks
         victims = {key for key, pod in pods.items() if pod.priority < outranks}
-        if not (victims and fits(victims)):
+        if not (victims and fits(victims, rest := node.without(victims))):
             return None
         # Every pod that can stay does. Those that a budget holds are asked first, by importance.
         ranked = sorted(victims, key=lambda key: (-pods[key].priority, pods[key].created or 0, key))
         violating = self._violating(node, ranked)
         for key in sorted(ranked, key=lambda key: key not in violating):
-            if fits(victims - {key}):
-                victims.remove(key)
+            others, pod = victims - {key}, pods[key]
+            trial = (
+                node.without(others) if pod.requests.unreadable else rest.with_copies([key], pod)
+            )
+            if fits(others, trial):
+                victims, rest = others, trial
         if not (chosen := tuple(key for key in ranked if key in victims)):
             return None
         first = pods[chosen[0]]
