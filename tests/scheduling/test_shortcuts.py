@@ -15,6 +15,7 @@ from exporter.core.simulation.scenarios.check import Check
 from exporter.core.simulation.scenarios.disruptions.check import check_of
 from exporter.core.simulation.scenarios.disruptions.disruption import disruption_of
 from exporter.core.simulation.scenarios.disruptions.fates import Fates
+from exporter.core.simulation.scenarios.disruptions.plain_fates import PlainFates
 from exporter.core.simulation.scenarios.disruptions.plain_outages import PlainOutages
 from exporter.core.simulation.scheduler import scheduling
 from exporter.core.simulation.scheduler.filters.volume_restrictions import claim_users
@@ -39,6 +40,7 @@ from tests.scheduling.asking import (
 from tests.scheduling.test_disruptions import budget
 from tests.scheduling.test_every_order import World, random_shape
 from tests.support.objects import GPU, container, deleted
+from tests.support.volume_objects import volume_at, volume_claim
 
 TRIALS = int(os.environ.get("SHORTCUT_TRIALS", "6"))
 
@@ -75,14 +77,14 @@ def untidy_cluster(chance, nodes, cores):
     return objects
 
 
-def gpu_nodes(chance, nodes):
-    """More pods wait for them than they have room for."""
+def gpu_nodes(chance, nodes, waiting=4):
+    """With so many pods that wait for each."""
     for index in range(nodes):
         yield host(name := f"g{index}", 32, "xyz"[index % 3], {GPU: 4})
         if gpus := chance.randint(0, 3):
             yield running(f"serve{gpus}-{index}", name, requests={GPU: gpus})
     gpus = chance.randint(1, 4)
-    yield from (running(f"train-{n}", None, requests={GPU: gpus}) for n in range(4 * nodes))
+    yield from (running(f"train-{n}", None, requests={GPU: gpus}) for n in range(waiting * nodes))
 
 
 def test_headroom_holds_in_every_order():
@@ -127,6 +129,46 @@ def test_a_loss_is_as_its_own_check_has_it(monkeypatch):
             if left_out:
                 seen["all" if len(left_out) == row.pods else "some"] += 1
     assert min(seen["all"], seen["some"]) > 2 * TRIALS
+
+
+def zonal_cluster(chance):
+    """Roomy, with pods that are spread over the zones or tied to one."""
+    zones = chance.choice(["xy", "xyz", "wxyz"])
+    zone_of = {f"n{index}": zones[index % len(zones)] for index in range(16)}
+    objects = [host(name, chance.choice([16, 64]), zone) for name, zone in zone_of.items()]
+    for app in (f"app{index}" for index in range(6)):
+        more = chance.choice([*[{}] * 8, {"minDomains": 3}, {"nodeTaintsPolicy": "Honor"}])
+        rule = spread(chance.choice([*[app] * 9, "app0"]), ZONE, chance.randint(1, 3), **more)
+        rules = {"topologySpreadConstraints": [rule]} if chance.random() < 0.6 else {}
+        rules |= {"owner": chance.choice([*["ReplicaSet"] * 3, "StatefulSet"])}
+        for index, on in enumerate(chance.sample(list(zone_of), chance.randint(1, 10))):
+            objects.append(
+                running(f"{app}-{index}", on, priority=chance.choice([0] * 19 + [5]), **rules)
+            )
+    for index, on in enumerate(chance.sample(list(zone_of), chance.randint(0, 3))):
+        claim = f"data-db-{index}"
+        objects.append(volume_at(claim, "", "1Gi", ZONE, zone_of[chance.choice([on, on, "n0"])]))
+        objects.append(volume_claim(claim, "", bound_to=claim))
+        volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]
+        objects.append(running(f"db-{index}", on, owner="StatefulSet", volumes=volumes))
+    return [*objects, *gpu_nodes(chance, chance.choice([0, 3]), waiting=0)]
+
+
+def test_the_fates_of_whole_batches_are_those_of_a_run(monkeypatch):
+    shortcut, seen = PlainFates.beside, Counter()
+
+    def noted(*given):
+        found = shortcut(*given)
+        seen.update(set(found.values()) if found else ())
+        return found
+
+    for seed in range(2 * TRIALS):
+        report = report_of(zonal_cluster(Random(seed)))
+        monkeypatch.setattr(PlainFates, "beside", noted)
+        short = losses(report, [ZONE])
+        monkeypatch.setattr(PlainFates, "beside", lambda *given: None)
+        assert short == losses(report, [ZONE]), seed
+    assert min(seen["pinned"], seen["awaits_fencing"]) > TRIALS / 3
 
 
 def test_a_run_is_the_same_if_the_scheduler_forgets_and_always_tries_to_preempt(monkeypatch):

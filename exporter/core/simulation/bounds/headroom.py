@@ -82,7 +82,7 @@ class Headroom:
         """Whether it is placed in any order. It must be one of those that arrive."""
         return not (batch.groups or batch.nodes) and self.keeps_open(batch.pod, 1)
 
-    def keeps_open(self, pod: PreparedPod, nodes: int) -> bool:
+    def keeps_open(self, pod: PreparedPod, nodes: int, lost_domains: int = 0) -> bool:
         """Whether so many stay open to it, in any domain to which its spread may hold it.
 
         Then no rule of it but that spread reaches beyond one node. So one more such pod closes no
@@ -94,7 +94,8 @@ class Headroom:
             return False
         limits = pod.limits(fork)
         spread = next((each for each in limits if each.balanced_domains), None)
-        if not (supplies := self._supplies_of(pod, spread)):
+        supplies = self._supplies_of(pod, spread)
+        if not supplies or (spread and len(supplies) < spread.balanced_domains - lost_domains):
             return False
         others = [each for each in limits if each is not spread]
         repelling = [(b, key) for b, key, each in self._repelling if each.selects(pod.template)]
@@ -150,8 +151,7 @@ class Headroom:
             self._supplies[same] = [
                 _Supply(fork, names, requests, self._arriving) for names in by_domain.values()
             ]
-        found = self._supplies[same]
-        return [] if spread and len(found) < spread.balanced_domains else found
+        return self._supplies[same]
 
     def _has_one_node_each(self, domain_of: Mapping[str, str]) -> bool:
         if (known := self._are_hosts.get(id(domain_of))) is None:

@@ -16,6 +16,7 @@ from exporter.core.simulation.scenarios.disruptions.check import DisruptionCheck
 from exporter.core.simulation.scenarios.disruptions.departures import Departures
 from exporter.core.simulation.scenarios.disruptions.disruption import Disruption, Fate
 from exporter.core.simulation.scenarios.disruptions.fates import Displaced, Fates
+from exporter.core.simulation.scenarios.disruptions.plain_fates import PlainFates
 from exporter.core.simulation.scenarios.disruptions.plain_outages import PlainOutages
 
 
@@ -51,11 +52,11 @@ def _loss(
     placed = plain.placed_anyway(departures)
     # Those may still have to wait until their owner makes them.
     keys = (departures.pods.keys() - placed).union(departures.stuck, departures.out_of_turn)
-    if len(placed) < len(departures.replaced) or departures.are_in_doubt:
+    if (known := PlainFates(plain, departures, label, value).beside(placed)) is None:
         check = DisruptionCheck(departures, unplayed=placed)
         displaced, verdict = check.fates_at_little_cost().of(keys), check.verdict
     else:
-        displaced = Fates(departures, None, is_short=lambda: False).of(keys)
+        displaced = Fates(departures, None, is_short=lambda: False, known=known).of(keys)
         verdict = displaced[0].fate.verdict() if displaced else Verdict.YES
     troubled = [each for each in displaced if each.fate not in (Fate.PLACED, Fate.EXPENDABLE)]
     counted = [each for each in troubled if not _is_exempt(baseline.fork.settings, each.pod)]

@@ -1,6 +1,6 @@
 """Each displaced pod's fate and its cause, from what is known beforehand and from one run."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -28,13 +28,14 @@ class Fates:
     def __init__(
         self,
         departures: Departures,
-        run: DisruptionRun | None,  # None where it is proven that all find a node
+        run: DisruptionRun | None,  # None where all find a node, but for those that are `known`
         *,
         all_find_room: bool = False,  # so that a run which fails to find it does not count
         explain: bool = True,
         is_short: Callable[[], bool],  # for certain, whatever the pools add
+        known: Mapping[str, Fate] = {},  # to be pinned or to await fencing, without a cause
     ) -> None:
-        self._departures, self._run = departures, run
+        self._departures, self._run, self._given = departures, run, known
         self._all_find_room, self._explain = all_find_room, explain
         self._is_short = cache(is_short)
         self._known: dict[Hashable, tuple[Fate, str]] = {}
@@ -58,6 +59,8 @@ class Fates:
             yield Fate.BLOCKED, run.blocked[key]
         if cause := departures.lost.get(key) or (run and run.job_failure(key)):
             yield Fate.LOST, cause
+        if self._given.get(key) is Fate.PINNED:
+            yield Fate.PINNED, ""
         scaled = f"only if pool {run.scaled[key]} adds a node" if run and key in run.scaled else ""
         if run and key in run.without_node:
             if (pools := _unsized_pools(run, run.without_node[key][1])) and not self._is_short():
@@ -72,6 +75,8 @@ class Fates:
             yield Fate.WAITS, cause
         if cause := departures.stuck.get(key):
             yield Fate.AWAITS_FENCING, cause
+        if key in self._given:
+            yield Fate.AWAITS_FENCING, ""
         if run and key in run.awaited_fencing and not (expendable or key in run.without_node):
             why = "the dead node and its pods still count for spread, anti-affinity and claims"
             yield Fate.AWAITS_FENCING, f"{why}, {UNTIL_FENCED}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from exporter.core.model.records import Kind
 from exporter.core.model.workloads import Workload
@@ -25,10 +25,11 @@ _ANY_OWNER = Workload("Pod", "", "", ())
 
 class PlainOutages:
     def __init__(self, baseline: Baseline) -> None:
-        self._baseline, self._fork = baseline, baseline.fork.fork()
-        bind_nominated(self._fork, -(2**31), ())
+        self._baseline, self.fork = baseline, baseline.fork.fork()
+        bind_nominated(self.fork, -(2**31), ())
         self._open_nodes = Pods()  # at least so many
         self._modelled: dict[PreparedPod, bool] = {}
+        self.headroom_of = lru_cache(maxsize=1)(self._headroom_of)
 
     def placed_anyway(self, departures: Departures) -> Collection[str]:
         """The keys of the pods whose replacement is admitted and placed in any order.
@@ -50,61 +51,64 @@ class PlainOutages:
         while to_follow:
             template = to_follow.pop().template
             for term in template.constraints.terms():
-                selects = PodMatcher(self._fork, template.namespace, (term,)).selects
+                selects = PodMatcher(self.fork, template.namespace, (term,)).selects
                 to_follow += (selected := [each for each in sure if selects(each.template)])
                 sure.difference_update(selected)
         return {key for key, pod in prepared.items() if pod in sure}
 
     def _doubtful(self, departures: Departures, pods: Pods) -> set[PreparedPod]:
         # The lost nodes are closed, and each replacement closes no more than one other.
-        lost = {*departures.dead, *(departures.pods[key].node for key in departures.with_others)}
-        closed = len(lost) + len(departures.replaced)
+        closed = len(departures.dead) + len(departures.with_others) + len(departures.replaced)
         found = {pod for pod in pods if not self._outlasts(pod, closed)}
         if found:
-            rivals, taken = self._rivals
-            own = [Batch(pod, count, _ANY_OWNER) for pod, count in pods.items()]
-            headroom = Headroom(self._fork, [*own, *rivals], taken | lost)
-            found = {p for p in found if not (headroom.keeps_open(p, 1) and self._is_modelled(p))}
-        refusing = self._may_refuse(pods)
+            _, headroom = self.headroom_of(departures)
+            found = {p for p in found if not (headroom.keeps_open(p, 1) and self.is_modelled(p))}
+        refusing = self.may_refuse(pods)
         return found.union(pod for pod in pods if refusing and pod.template.namespace in refusing)
+
+    def _headroom_of(self, departures: Departures) -> tuple[Pods, Headroom]:
+        pods, (rivals, taken) = Counter(departures.prepared.values()), self.rivals
+        own = [Batch(pod, count, _ANY_OWNER) for pod, count in pods.items()]
+        freed = (departures.pods[key].node for key in departures.with_others)
+        return pods, Headroom(self.fork, [*own, *rivals], taken.union(departures.dead, freed))
 
     def _outlasts(self, pod: PreparedPod, closed: int) -> bool:
         """Whether a node stays open to it, though so many more are closed."""
-        if self._open_nodes[pod] <= closed < len(self._fork.report.nodes):
+        if self._open_nodes[pod] <= closed < len(self.fork.report.nodes):
             # Twice as many are asked for first, which then serves the next outages too.
             keeps_open = partial(self._headroom.keeps_open, pod)
             found = next(filter(keeps_open, (2 * closed, closed + 1)), 0)
-            if found and self._is_modelled(pod):
+            if found and self.is_modelled(pod):
                 self._open_nodes[pod] = found
         return self._open_nodes[pod] > closed
 
-    def _is_modelled(self, pod: PreparedPod) -> bool:
+    def is_modelled(self, pod: PreparedPod) -> bool:
         if pod not in self._modelled:
-            fork = self._fork
+            fork = self.fork
             marks = unmodelled_of(fork, pod, dead_nodes(fork))
             self._modelled[pod] = not (marks or single_node_claims(fork, record_of(pod.template)))
         return self._modelled[pod]
 
-    def _may_refuse(self, pods: Pods) -> set[str]:
+    def may_refuse(self, pods: Pods) -> set[str]:
         """Namespaces: while the old pods count, and after all that workloads have yet to make."""
         quotas, namespaces = self._baseline.quotas, {pod.template.namespace for pod in pods}
-        if Kind.RESOURCE_QUOTAS in self._fork.unread:
+        if Kind.RESOURCE_QUOTAS in self.fork.unread:
             return namespaces
 
-        def may_refuse(namespace: str) -> bool:
+        def refuses(namespace: str) -> bool:
             wanted = [(pod.template, count) for pod, count in pods.items()]
             wanted += ((e.pod.template, e.batch().count) for e in self._baseline.neighbours)
             found = quotas.admits(namespace, [w for w in wanted if w[0].namespace == namespace])
             return bool(found and not found.times)
 
-        return set(filter(may_refuse, filter(quotas.of, namespaces)))
+        return set(filter(refuses, filter(quotas.of, namespaces)))
 
     @cached_property
     def _headroom(self) -> Headroom:
-        return Headroom(self._fork, *self._rivals)
+        return Headroom(self.fork, *self.rivals)
 
     @cached_property
-    def _rivals(self) -> tuple[list[Batch], set[str]]:
+    def rivals(self) -> tuple[list[Batch], set[str]]:
         """Those that wait already. Where they would fill all their nodes, those stand for them."""
         baseline, fork = self._baseline, self._baseline.at_rest
         by_nodes: dict[tuple[SimulatedNode, ...], list[Batch]] = {}
