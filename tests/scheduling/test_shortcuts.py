@@ -39,7 +39,9 @@ from tests.scheduling.asking import (
 )
 from tests.scheduling.test_disruptions import budget
 from tests.scheduling.test_every_order import World, random_shape
+from tests.scheduling.test_scale_up import ONE_TYPE, member
 from tests.support.objects import GPU, container, deleted
+from tests.support.pools import node_pool, requirement
 from tests.support.volume_objects import volume_at, volume_claim
 
 TRIALS = int(os.environ.get("SHORTCUT_TRIALS", "6"))
@@ -135,15 +137,15 @@ def zonal_cluster(chance):
     """Roomy, with pods that are spread over the zones or tied to one."""
     zones = chance.choice(["xy", "xyz", "wxyz"])
     zone_of = {f"n{index}": zones[index % len(zones)] for index in range(16)}
-    objects = [host(name, chance.choice([16, 64]), zone) for name, zone in zone_of.items()]
-    for app in (f"app{index}" for index in range(6)):
+    objects = [host(name, chance.choice([32, 64]), zone) for name, zone in zone_of.items()]
+    for app in (f"app{index}" for index in range(3)):
         more = chance.choice([*[{}] * 8, {"minDomains": 3}, {"nodeTaintsPolicy": "Honor"}])
         rule = spread(chance.choice([*[app] * 9, "app0"]), ZONE, chance.randint(1, 3), **more)
         rules = {"topologySpreadConstraints": [rule]} if chance.random() < 0.6 else {}
         rules |= {"owner": chance.choice([*["ReplicaSet"] * 3, "StatefulSet"])}
         for index, on in enumerate(chance.sample(list(zone_of), chance.randint(1, 10))):
             objects.append(
-                running(f"{app}-{index}", on, priority=chance.choice([0] * 19 + [5]), **rules)
+                running(f"{app}-{index}", on, priority=chance.choice([0] * 39 + [5]), **rules)
             )
     for index, on in enumerate(chance.sample(list(zone_of), chance.randint(0, 3))):
         claim = f"data-db-{index}"
@@ -151,7 +153,10 @@ def zonal_cluster(chance):
         objects.append(volume_claim(claim, "", bound_to=claim))
         volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]
         objects.append(running(f"db-{index}", on, owner="StatefulSet", volumes=volumes))
-    return [*objects, *gpu_nodes(chance, chance.choice([0, 3]), waiting=0)]
+    if chance.random() < 0.4:  # it may add a node in a zone that has none
+        pool = node_pool("p", ONE_TYPE, requirement(ZONE, "In", *chance.sample("vxyz", 2)))
+        objects += pool, *member("m", "x")
+    return [*objects, *gpu_nodes(chance, chance.choice([0, 3]), chance.choice([0, 0, 4]))]
 
 
 def test_the_fates_of_whole_batches_are_those_of_a_run(monkeypatch):
@@ -162,7 +167,7 @@ def test_the_fates_of_whole_batches_are_those_of_a_run(monkeypatch):
         seen.update(set(found.values()) if found else ())
         return found
 
-    for seed in range(2 * TRIALS):
+    for seed in range(4 * TRIALS):
         report = report_of(zonal_cluster(Random(seed)))
         monkeypatch.setattr(PlainFates, "beside", noted)
         short = losses(report, [ZONE])

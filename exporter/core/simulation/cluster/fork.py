@@ -107,6 +107,7 @@ class Fork:
         for name in gone:
             del base[name]
         self._base: Nodes = base
+        self._own_base: dict[str, SimulatedNode] | None = None  # while no other fork has it
         self._origin: Nodes = base  # from which the changes lead, removals of nodes among them
         self._changed: dict[str, SimulatedNode] = {}
         if previous:
@@ -123,6 +124,7 @@ class Fork:
         self._memo: dict[Hashable, Any] = {}
 
     def fork(self) -> "Fork":
+        self._own_base = None
         other = copy(self)
         other._changed, other._memo = self._changed.copy(), {}
         other.removed = self.removed.copy()
@@ -179,7 +181,7 @@ class Fork:
         return found is not None and key in found.pods
 
     def remove_nodes(self, names: Collection[str]) -> None:
-        self._base = base = {**self._base}
+        self._base = self._own_base = base = self._own_base or {**self._base}
         for name in names:
             self.remove(name, self.node(name).pods.keys())
             del self._changed[name]
@@ -190,7 +192,7 @@ class Fork:
     def shuffled_names(self) -> list[str]:
         """The inventory's nodes in a fixed order, in which every zone and pool comes early."""
         base, numbering = self._base, self.numbering
-        key = "shuffled", base is self._origin
+        key = "shuffled", len(base)
         return self._cached(key, [base], lambda: [*filter(base.__contains__, numbering.names)])
 
     def csi_node(self, node: SimulatedNode) -> Record | None:
@@ -310,6 +312,7 @@ class Fork:
             return node.without({key for key, pod in node.pods.items() if pod.priority < priority})
 
         other = copy(self)
+        other._own_base = None
         other._origin = other._base = self.per_node(("evicted", priority), evict).by_node.copy()
         other._changed, other._memo, other.versions, other._object_versions = {}, {}, (), ()
         other._cache = self._cached(("after preemption", priority), [], _Cache)
