@@ -189,17 +189,31 @@ def test_each_step_of_a_run_is_that_of_a_scheduler_that_keeps_nothing(
     assert min(steps[each] for each in ("found", "refused", "resting")) > 2 * TRIALS
 
 
-@pytest.mark.parametrize(("repelled", "placed"), [("web", 1), ("other", 2)])
-def test_a_new_node_may_bring_the_first_pod_that_repels_a_template(repelled, placed):
-    agent = running("agent-b", "b", 0, owner="DaemonSet", affinity=apart(term(repelled, HOST)))
-    elsewhere = Fork(report_of([host("b", 1), agent]))
-    cluster = Cluster(Fork(report := report_of([host("a", 1), running("web-0", None)])))
+def with_one_pod_refused(*objects):
+    """Of two like pods, only one has room on node a."""
+    report = report_of([*objects, running("web-0", None)])
+    cluster = Cluster(Fork(report))
     scheduler = Scheduler(cluster, Templates(cluster.fork), Random(0), lambda pod: 0)
     template = as_it_is(record := report.pending_pods["default/web-0"])
     for _ in range(2):
         cluster.create(SimulatedPod("default/web", record, template=template))
     scheduler.take_turn()
-    cluster.add_node(template_like(elsewhere, "b"), 1)
+    assert len(scheduler.unschedulable) == 1
+    return cluster, scheduler
+
+
+def test_a_refused_pod_takes_the_room_that_any_other_leaves():
+    cluster, scheduler = with_one_pod_refused(host("a", 2), running("other-0", "a"))
+    cluster.remove(cluster.pod("default/other-0", cluster.fork.node("a").pods["default/other-0"]))
+    scheduler.take_turn()
+    assert not scheduler.unschedulable
+
+
+@pytest.mark.parametrize(("repelled", "refused"), [("web", 1), ("other", 0)])
+def test_a_new_node_may_bring_the_first_pod_that_repels_a_template(repelled, refused):
+    agent = running("agent-b", "b", 0, owner="DaemonSet", affinity=apart(term(repelled, HOST)))
+    cluster, scheduler = with_one_pod_refused(host("a", 1))
+    cluster.add_node(template_like(Fork(report_of([host("b", 1), agent])), "b"), 1)
     cluster.nodes_changed()
     scheduler.take_turn()
-    assert len(scheduler.unschedulable) == 2 - placed
+    assert len(scheduler.unschedulable) == refused

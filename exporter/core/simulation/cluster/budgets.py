@@ -13,27 +13,25 @@ from exporter.core.model.records import Kind, Pod, Record
 from exporter.core.model.unmodelled import Unmodelled
 from exporter.core.simulation.cluster.fork import Fork
 from exporter.core.simulation.cluster.matching import PodMatcher, labels_match
+from exporter.core.simulation.cluster.pod_index import Label, least_used, needed_labels
 from exporter.core.simulation.cluster.pods import PodState, SimulatedPod
 from exporter.core.simulation.cluster.state import Watcher
 
 _WITHOUT_SCALE = ("Job", "DaemonSet", "Node")
-Label = tuple[str, str] | None
 
 
 class _Index:
     """Each budget is kept under one label that it needs, so a pod is matched against few."""
 
     def __init__(self, records: Mapping[str, Record]) -> None:
-        self.by_namespace: dict[str, dict[Label, dict[str, DisruptionBudget]]] = {}
+        self.by_namespace: dict[str, dict[Label | None, dict[str, DisruptionBudget]]] = {}
         self.unreadable: dict[str, str] = {}  # by namespace, the key of one
         for key, budget in records.items():
             if budget.invalid or not isinstance(budget, DisruptionBudget):
                 self.unreadable[key.partition("/")[0]] = key
             elif budget.selector is not None:
-                needed = next((each for each in budget.selector if each.operator == "In"), None)
-                labels: list[Label] = [(needed.key, v) for v in needed.values] if needed else [None]
-                for label in labels:
-                    by_label = self.by_namespace.setdefault(budget.namespace, {})
+                by_label = self.by_namespace.setdefault(budget.namespace, {})
+                for label in least_used(by_label, needed_labels(budget.selector)):
                     by_label.setdefault(label, {})[key] = budget
 
 
