@@ -12,6 +12,7 @@ from exporter.core.simulation.cluster.node_sets import NodeSet
 from exporter.core.simulation.scheduler.search import Search
 
 _MIN_CANDIDATES = 100
+_FEW_CANDIDATES = 10  # in a run too large to score
 _Fits = Callable[[set[str], SimulatedNode], bool]  # given the victims, and the node without them
 
 
@@ -32,7 +33,7 @@ class Preemption:
         self._search, self._budgets = search, budgets
         self._known: dict[str, tuple[SimulatedNode, Candidate | None, dict[Budget, int]]] = {}
 
-    def best(self, nodes: NodeSet, start: int) -> Candidate | None:
+    def best(self, nodes: NodeSet, start: int, *, scored: bool) -> Candidate | None:
         """Among these eligible nodes, which are tried from that number on."""
         fork, pod = self._search.fork, self._search.pod
         if not nodes or pod.refusal or pod.template.outranks <= fork.lowest_priority():
@@ -40,7 +41,7 @@ class Preemption:
         if not self._search.evictions_may_open_a_domain():
             nodes &= self._search.open_nodes()
         candidates = filter(None, map(self._on, fork.numbering.in_turn(nodes, start)))
-        most = max(_MIN_CANDIDATES, fork.all_nodes.bit_count() // 10)
+        most = max(_MIN_CANDIDATES, fork.all_nodes.bit_count() // 10) if scored else _FEW_CANDIDATES
         return min(islice(candidates, most), default=None)
 
     def _on(self, name: str) -> Candidate | None:

@@ -206,7 +206,7 @@ class Scheduler(Queue):
         if feasible := feasible or search.feasible(nodes, start, self._nodes_to_score):
             self._start += feasible.bit_count()
             node = fork.numbering.names[self._best(replicas, pod, feasible, start)]
-        elif candidate := replicas.preemption.best(nodes, start):
+        elif candidate := replicas.preemption.best(nodes, start, scored=self._nodes_to_score > 1):
             node = candidate.node
             for key in candidate.victims:
                 victim = cluster.pod(key, fork.node(node).pods[key])

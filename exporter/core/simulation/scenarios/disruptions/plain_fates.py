@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import islice
 
 from exporter.core.simulation.autoscalers.scaler import Candidate, Scaler
 from exporter.core.simulation.bounds.expendable import is_expendable
@@ -100,8 +101,9 @@ class PlainFates:
         def place(pod: PreparedPod, count: int) -> bool:
             nodes = pod.eligible_set(fork) & usable & Search(fork, pod).open_nodes()
             names = fork.memo(("names", nodes), lambda: fork.numbering.names_in(nodes))
-            with_room = pod.resources.with_room(fork, map(fork.node, names))
-            return fill(fork, pod, count, [each.name for each in with_room]).total() == count
+            with_room = (name for name in names if pod.fits_if_eligible(fork, fork.node(name)))
+            enough = None if pod.template.constraints.terms() else count
+            return fill(fork, pod, count, islice(with_room, enough)).total() == count
 
         for each in rivals:
             place(each.pod, each.count)
