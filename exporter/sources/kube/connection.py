@@ -18,6 +18,8 @@ from exporter.sources.kube.kubeconfig import Server, User
 from exporter.sources.kube.library import ApiClient, Configuration, load_kube_config_from_dict
 from exporter.sources.kube.route import Route
 
+_READ_BUFFER = 2**20  # a smaller one pauses the socket many times in each page
+
 aiohttp.set_zlib_backend(isal_zlib)
 
 
@@ -79,7 +81,9 @@ async def adapt(api: ApiClient, route: Route, user: User) -> None:
     headers = [("Accept-Encoding", "gzip" if route.compress else "identity")]
     headers += impersonation(user) if route.private else []
     jar = aiohttp.DummyCookieJar()
-    rest.pool_manager = aiohttp.ClientSession(connector=connector, headers=headers, cookie_jar=jar)
+    rest.pool_manager = aiohttp.ClientSession(
+        connector=connector, headers=headers, cookie_jar=jar, read_bufsize=_READ_BUFFER
+    )
     rest.pool_manager.request = partial(rest.pool_manager.request, allow_redirects=False)
     api.user_agent = "kube-inventory"
 

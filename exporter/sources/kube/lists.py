@@ -13,14 +13,14 @@ from exporter.sources.kube.consistency import is_before
 from exporter.sources.kube.discovery import is_served
 from exporter.sources.kube.failures import DENIED, TRANSIENT, ApiError, Reason, retrying
 from exporter.sources.kube.pages import accepted, head_of, reader_of
-from exporter.sources.kube.tasks import task_group
+from exporter.sources.kube.tasks import run_steps, task_group
 from exporter.sources.objects import wire
 from exporter.sources.objects.parsing import ListMetadata, MalformedError, Page
 from exporter.sources.store import Listing
 
 PAGE_SIZE = 500
 _PAGES_IN_FLIGHT = 2
-_ITEMS_PER_TURN = 50  # a whole page of nodes would keep /healthz waiting
+_ITEMS_PER_STEP = 50  # a whole page of nodes would keep /healthz waiting
 # Unlike version 0, this lets the cache answer in pages. A server that cannot asks etcd.
 ANY_VERSION = "1"
 _CACHE_WAIT = 0.5
@@ -56,10 +56,13 @@ async def read_list(
         nonlocal count
         items = page.items or []
         count += len(items)
-        while items:
-            await anyio.lowlevel.checkpoint()
-            listing.add(items[:_ITEMS_PER_TURN])
-            del items[:_ITEMS_PER_TURN]
+
+        def add_some() -> bool:
+            listing.add(items[:_ITEMS_PER_STEP])
+            del items[:_ITEMS_PER_STEP]
+            return bool(items)
+
+        await run_steps(add_some)
         if progress:
             progress(count)
 
