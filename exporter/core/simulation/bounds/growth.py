@@ -103,7 +103,7 @@ class Growth:
             for scaler in self._scalers:
                 left = scaler.surely_left()
                 unseen = millis(left[name]) if name in left else inf
-                lacking -= self._most(scaler, pods, _free(name), unseen)
+                lacking -= self._most(scaler, pods, _free(name), unseen) if lacking > 0 else 0
             counted: set[str] = set()
             for pod in pods:
                 if lacking > 0:

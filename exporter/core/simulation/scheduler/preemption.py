@@ -33,7 +33,7 @@ class Preemption:
         self._search, self._budgets = search, budgets
         self._known: dict[str, tuple[SimulatedNode, Candidate | None, dict[Budget, int]]] = {}
 
-    def best(self, nodes: NodeSet, start: int, *, scored: bool) -> Candidate | None:
+    def best(self, nodes: NodeSet, start: int, *, scored: bool = True) -> Candidate | None:
         """Among these eligible nodes, which are tried from that number on."""
         fork, pod = self._search.fork, self._search.pod
         if not nodes or pod.refusal or pod.template.outranks <= fork.lowest_priority():
