@@ -81,6 +81,9 @@ def test_kept_values_hold_whatever_the_forks_and_the_inventory_have_done():
         matcher = PodMatcher(fork, "default", (AffinityTerm(selecting({"app": app}), ""),))
         bound = [(name, pod) for name in nodes for pod in nodes[name].pods.values()]
         assert matcher.pods_by_node() == Counter(n for n, p in bound if p.labels["app"] == app)
+        assert Counter(pod.labels["app"] for _, pod in matcher.pods()) == +Counter(
+            {app: sum(matcher.pods_by_node().values())}
+        )
         terms = {("default", each) for _, pod in bound for each in pod.constraints.anti_affinity}
         assert fork.derived(held_terms(fork), set) == terms
         assert sorted(names_in(fork.all_nodes)) == sorted(nodes)

@@ -76,9 +76,13 @@ class PodMatcher:
 
     def pods(self) -> Iterator[tuple[str, Pod]]:
         """The bound ones, with their keys."""
-        for name in list(self.pods_by_node()):
-            pods = self.fork.node(name).pods.items()
-            yield from ((key, pod) for key, pod in pods if self.selects(pod))
+
+        def keys(node: SimulatedNode) -> tuple[str, ...] | None:
+            return tuple([key for key, pod in node.pods.items() if self.selects(pod)]) or None
+
+        for name, found in list(self._per_node("keys", keys).by_node.items()):
+            pods = self.fork.node(name).pods
+            yield from ((key, pods[key]) for key in found)
 
     def has_priority_below(self, priority: int) -> bool:
         """Whether it selects such a bound pod."""
