@@ -11,6 +11,7 @@ import urllib3
 
 from exporter.sources.kube.pages import JSON, PROTOBUF, reader_of
 from exporter.sources.kube.protobuf import numbers
+from exporter.sources.kube.protobuf.messages import TooManyEntriesError
 from exporter.sources.kube.protobuf.pod_page import PodPage
 from exporter.sources.objects import wire
 from exporter.sources.objects.parsing import MalformedError, Parser
@@ -20,7 +21,7 @@ from tests.core.model import SOURCES
 from tests.core.test_replicas import ANNOTATIONS, SETTINGS, VOLUMES, replica
 from tests.live.proxy import Exchange
 from tests.support.costs import calls
-from tests.support.exporter import run
+from tests.support.exporter import run, serve
 from tests.support.objects import node, pod
 
 PODS = SOURCES["Pod"]
@@ -201,3 +202,34 @@ def test_a_command_asks_for_protobuf_and_reads_a_broken_page_again(cluster, prox
         done = run("fit", "--request", "cpu=500m", "-o", "json", *proxied)
     assert rule.hits[0].response.content_type == PROTOBUF
     assert msgspec.json.decode(done.stdout)["replicas"] == (8000 - 25 * 100) // 500
+
+
+def tolerating(name, keys):
+    tolerations = [{"key": f"{name}-{n}"} for n in range(keys)]
+    return pod(name, {"cpu": 1}, node="a", tolerations=tolerations)
+
+
+def test_a_huge_pod_is_not_converted_entry_by_entry(listed):
+    body = listed([tolerating("huge", 50_000)])[PROTOBUF]
+
+    def refused():
+        with pytest.raises(TooManyEntriesError):
+            read(PROTOBUF, body)
+
+    assert calls(refused) < 5000
+
+
+def test_a_page_with_too_many_entries_is_read_again_as_json(cluster, proxy, proxied, listed):
+    """No pod of the second page has too many by itself."""
+    cluster.api.create(node("a", {"cpu": 64}))
+    listed([tolerating(f"p{n:02}", 15_000 if n in (11, 12, 13) else 1) for n in range(25)])
+    with proxy.answering(Exchange.forward, "pods", ("list", "page")) as rule:
+        done = run("fit", "--request", "cpu=1", "-o", "json", *proxied)
+    assert msgspec.json.decode(done.stdout)["replicas"] == 64 - 25
+    as_json = [each.request.headers["Accept"] == JSON for each in rule.hits]
+    assert sorted(as_json) == [False, False, False, True]
+
+
+def test_a_refusal_keeps_the_words_of_the_api_server(cluster):
+    with serve("--kubeconfig", cluster.reader_kubeconfig("nodes"), wait_for=None) as server:
+        server.await_log("not allowed to list pods (403 Forbidden): pods is forbidden: User")

@@ -18,6 +18,8 @@ from aiohttp.http import HttpProcessingError
 from exporter.sources.api_server import Reply, Request
 from exporter.sources.kube.credentials import Credentials
 from exporter.sources.kube.failures import ApiError, Reason, one_line
+from exporter.sources.kube.protobuf import PROTOBUF
+from exporter.sources.kube.protobuf.status import status_message
 from exporter.sources.kube.route import Route
 from exporter.sources.kube.tasks import DaemonThreads
 from exporter.sources.objects.parsing import Status
@@ -184,8 +186,11 @@ class Client:
         body = b""
         while len(body) < 2**16 and (chunk := await response.content.readany()):
             body += chunk
-        with suppress(ValueError):
-            status.message = msgspec.json.decode(body, type=Status).message
+        if response.content_type == PROTOBUF:
+            status.message = status_message(body)
+        else:
+            with suppress(ValueError):
+                status.message = msgspec.json.decode(body, type=Status).message
         return status_error(status, action, retry_after)
 
     def _connection_error(self, error: BaseException) -> ApiError:

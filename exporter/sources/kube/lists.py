@@ -12,7 +12,8 @@ from exporter.sources.kube.client import Client, Collection, Query
 from exporter.sources.kube.consistency import is_before
 from exporter.sources.kube.discovery import is_served
 from exporter.sources.kube.failures import DENIED, TRANSIENT, ApiError, Reason, retrying
-from exporter.sources.kube.pages import accepted, head_of, reader_of
+from exporter.sources.kube.pages import JSON, accepted, head_of, reader_of
+from exporter.sources.kube.protobuf.messages import TooManyEntriesError
 from exporter.sources.kube.tasks import run_steps, task_group
 from exporter.sources.objects import wire
 from exporter.sources.objects.parsing import ListMetadata, MalformedError, Page
@@ -176,14 +177,21 @@ async def _page(
     query: Query,
     begun: Callable[[ListMetadata | None], None] = lambda head: None,
 ) -> Page[wire.Object]:
-    with suppress(MalformedError):
-        async with client.open_list(collection, query, accepted(source)) as (content_type, body):
+    async def read(accept: str) -> Page[wire.Object]:
+        async with client.open_list(collection, query, accept) as (content_type, body):
             reader = reader_of(source, content_type)
             async for chunk in body:
                 reader.feed(chunk)
                 begun(reader.head)
                 await anyio.lowlevel.checkpoint()
-        if (page := reader.end()).metadata.resource_version:
+        return reader.end()
+
+    with suppress(MalformedError, TooManyEntriesError):
+        try:
+            page = await read(accepted(source))
+        except TooManyEntriesError:
+            page = await read(JSON)
+        if page.metadata.resource_version:
             return page
     raise _malformed(collection)
 

@@ -7,17 +7,17 @@ from google.protobuf.internal import api_implementation
 
 from exporter.core.model.records import Kind
 from exporter.sources.kinds import SourceKind
+from exporter.sources.kube.protobuf import PROTOBUF
 from exporter.sources.kube.protobuf.pod_page import PodPage
 from exporter.sources.objects import wire
 from exporter.sources.objects.parsing import ListMetadata, Page
 
 JSON = "application/json"
-PROTOBUF = "application/vnd.kubernetes.protobuf"
 _SHRINK_EVERY = 8 * 2**20  # more than an ordinary page, while the largest has 750 MiB
 
 
 class PageReader(Protocol):
-    """Its methods raise MalformedError."""
+    """Its methods raise MalformedError, and for protobuf TooManyEntriesError."""
 
     @property
     def head(self) -> ListMetadata | None:

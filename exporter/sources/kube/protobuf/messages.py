@@ -16,11 +16,29 @@ from exporter.sources.kube.protobuf.numbers import INLINE, ITEMS, KEYS_ONLY, Num
 from exporter.sources.objects.wire import Quantity
 
 T = TypeVar("T", bound=msgspec.Struct)
-# The structs made so far, by their message's type and bytes. Replicas repeat most of them.
-Known = dict[tuple[object, bytes], Any]
-Convert = Callable[[Any, Known], Any]
 
 _LATEST = 253_402_300_799  # the end of the year 9999
+_MOST_ENTRIES = 40_000  # of lists and maps: 80 for each pod of a page that has no two alike
+
+
+class TooManyEntriesError(Exception):
+    """Each is converted in Python, at some twenty times the cost of one in JSON."""
+
+
+class Known(dict[tuple[object, bytes], Any]):
+    """A reply's structs so far, by their message's type and bytes. Replicas repeat most of them."""
+
+    _entries = 0
+
+    def counted(self, entries: Sequence[Any]) -> Sequence[Any]:
+        """For those that are about to be converted."""
+        self._entries += len(entries)
+        if self._entries > _MOST_ENTRIES:
+            raise TooManyEntriesError
+        return entries[:]
+
+
+Convert = Callable[[Any, Known], Any]
 
 
 def timestamp(seconds: int) -> str | None:
@@ -40,7 +58,7 @@ class _Type(NamedTuple):
         each = self.convert
         return _Type(
             self.declared | {"label": Field.LABEL_REPEATED},
-            lambda items, known: tuple([each(item, known) for item in items[:]]),
+            lambda items, known: tuple([each(item, known) for item in known.counted(items)]),
         )
 
 
@@ -118,10 +136,14 @@ class _Schema:
         """As a list of entries, which keeps their order."""
         if value is None:
             keys = self.message(key=(1, _BYTES)).repeated()
-            return keys._replace(convert=lambda found, _: {_text(x.key): "" for x in found[:]})
+            return keys._replace(
+                convert=lambda found, known: {_text(x.key): "" for x in known.counted(found)}
+            )
         entries, each = self.message(key=(1, _BYTES), value=(2, value)).repeated(), value.convert
         return entries._replace(
-            convert=lambda found, known: {_text(x.key): each(x.value, known) for x in found[:]}
+            convert=lambda found, known: {
+                _text(x.key): each(x.value, known) for x in known.counted(found)
+            }
         )
 
 

@@ -163,3 +163,4 @@ SHARED_BY_REPLICAS: Numbers = {
 # The paths of a pod's name, resourceVersion, seconds of creation and node.
 OWN_FIELDS = (((1, 1), str), ((1, 6), str), ((1, 8, 1), int), ((2, 10), str))
 LIST_METADATA: Numbers = {"resource_version": 2, "next_page": 3, "remaining_item_count": 4}
+REFUSAL: Numbers = {"status": (2, {"message": 3})}

@@ -6,13 +6,12 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from exporter.sources.kube.protobuf import numbers
-from exporter.sources.kube.protobuf.messages import Decoder
+from exporter.sources.kube.protobuf import MAGIC, numbers
+from exporter.sources.kube.protobuf.messages import Decoder, Known
 from exporter.sources.kube.protobuf.pods import Pods
 from exporter.sources.objects import wire
 from exporter.sources.objects.parsing import ListMetadata, MalformedError, Page
 
-_MAGIC = b"k8s\0"
 _head = Decoder(ListMetadata, numbers.LIST_METADATA)
 
 
@@ -51,15 +50,15 @@ class PodPage:
 
     def _read_head(self) -> ListMetadata | None:
         unread = self._unread
-        if not _MAGIC.startswith(unread[: len(_MAGIC)]):
+        if not MAGIC.startswith(unread[: len(MAGIC)]):
             raise MalformedError("not the protobuf of Kubernetes")
-        _, kind_end = _field(unread, len(_MAGIC))
+        _, kind_end = _field(unread, len(MAGIC))
         list_start, list_end = _field(unread, kind_end)
         start, end = _field(unread, list_start)
         if end > len(unread):
             return None
         self._unread, self._left = unread[end:], list_end - end
-        return _head.decode(bytes(unread[start:end]), {})
+        return _head.decode(bytes(unread[start:end]), Known())
 
 
 def _field(data: bytearray, place: int) -> tuple[int, int]:

@@ -27,14 +27,15 @@ class Pods:
 
     def __init__(self, truncate: Callable[[Any], Any]) -> None:
         self._truncate = truncate
-        self._known: Known = {}
+        self._known = Known()
         self._known_for = 0
         self._replicas: dict[bytes, wire.Pod | None] = {}
 
     def decode(self, items: memoryview) -> list[wire.Pod]:
         self._known_for += len(items)
         if self._known_for > _KNOWN_FOR:
-            self._known, self._replicas, self._known_for = {}, {}, 0
+            self._known.clear()
+            self._replicas, self._known_for = {}, 0
         parts, columns = _shared.trimmed_items(items), _own.decode(items)
         for part in parts:
             if part not in self._replicas:
