@@ -24,7 +24,10 @@ from tests.scheduling.asking import (
     spread,
     term,
 )
-from tests.support.objects import GPU, container, deleted
+from tests.support import dra_objects as dra
+from tests.support import kueue
+from tests.support import volume_objects as volumes
+from tests.support.objects import GPU, container, deleted, segment
 from tests.support.pools import (
     NODE_GROUP,
     POOL,
@@ -188,6 +191,51 @@ CHANGES = (*[any_pod] * 5, *[any_node, any_daemon_pod, any_pool, any_policy] * 2
 CHANGES += (any_workload, any_claim, any_status)
 
 
+# By the app of a pod that a profile is like.
+CLAIMS = {
+    "new": {"volumes": [volumes.ephemeral("data", "fast", "2Gi")]},
+    "bound": {"volumes": volumes.mounts("data")},
+    "device": dra.using("card"),
+    "shared": dra.using(claims=["shared"]),
+}
+
+
+def config_with_claims(random):
+    like = [{"name": a, "like": {"namespace": "default", "selector": f"app={a}"}} for a in CLAIMS]
+    gpu = {"name": "gpu", "namespace": "default", "requests": {GPU: 1}}
+    queued = gpu | {"name": "queued", "labels": {"kueue.x-k8s.io/queue-name": "team"}}
+    return any_config(random) | {"profiles": [*like, gpu, queued]}
+
+
+def objects_with_claims(random):
+    """One of each, whose key is mostly the same from call to call."""
+    on, zone, number = random.choice(NODES), random.choice("abd"), random.randint(1, 3)
+    waiting = kueue.workload("job", "team", number)
+    return [
+        *(running(f"{app}-0", random.choice(NODES), **spec) for app, spec in CLAIMS.items()),
+        volumes.storage_class("fast", random.choice([volumes.CSI] * 3 + [volumes.NO_PROVISIONER])),
+        volumes.volume_at("disk", "fast", "5Gi", ZONE, zone, phase="Bound"),
+        volumes.volume_at("spare", "fast", "5Gi", HOST, on),
+        volumes.volume_claim("data", "fast", bound_to=random.choice(["disk", "disk", None])),
+        volumes.csi_node(on, number),
+        volumes.csi_driver(capacity=number == 1),
+        volumes.attachment("disk", on),
+        segment("room", "fast", f"{number}Gi", {ZONE: zone}),
+        dra.device_class(dra.AMD, resource=random.choice([None, GPU])),
+        dra.offered(on, dra.parts(number)),
+        dra.claim_template("card", dra.ask(number)),
+        random.choice([dra.new_claim("shared", dra.ask()), dra.held("shared", on, "d0", node=on)]),
+        dra.taint_rule("broken", dra.taint("broken"), pool=on),
+        kueue.flavor("any", {ZONE: zone}),
+        *kueue.queue("team", kueue.group(any=3 * number)),
+        random.choice([waiting, kueue.holding(waiting, "any")]),
+    ]
+
+
+def any_with_claims(random):
+    return random.choice(objects_with_claims(random))
+
+
 def key(item):
     return item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]
 
@@ -209,22 +257,28 @@ def first_scrape(objects, config, unread):
         return model.metrics()
 
 
+@pytest.mark.parametrize("with_claims", [False, True])
 @pytest.mark.parametrize("seed", range(TRIALS))
-def test_after_any_change_a_scrape_equals_a_first_one(seed):
+def test_after_any_change_a_scrape_equals_a_first_one(seed, with_claims):
     random = Random(seed)
     start = [any_pool(random, "p"), *(any_node(random, name) for name in NODES)]
-    objects, config, unread = {key(e): e for e in start}, any_config(random), frozenset()
+    new_config, changes = any_config, CHANGES
+    kinds = [Kind.LIMIT_RANGES, Kind.NAMESPACES, Kind.RESOURCE_QUOTAS]
+    if with_claims:
+        start += objects_with_claims(random)
+        new_config, changes = config_with_claims, CHANGES + (any_with_claims,) * 30
+        kinds = [Kind.CSI_NODES, Kind.PERSISTENT_VOLUMES, Kind.RESOURCE_SLICES, Kind.CLUSTER_QUEUES]
+    objects, config, unread = {key(e): e for e in start}, new_config(random), frozenset()
     model = Model(*start, **config)
     for step in range(STEPS):
         if (chance := random.random()) < 0.03:
-            model.inventory.reconfigure(settings_of(config := any_config(random)))
+            model.inventory.reconfigure(settings_of(config := new_config(random)))
         elif chance < 0.06:
-            kinds = [Kind.LIMIT_RANGES, Kind.NAMESPACES, Kind.RESOURCE_QUOTAS]
             model.inventory.set_unread(unread := frozenset(random.sample(kinds, not unread)))
         elif chance < 0.25:
             model.delete(objects.pop(random.choice(list(objects))))
         else:
-            item = random.choice(CHANGES)(random)
+            item = random.choice(changes)(random)
             objects[key(item)] = item
             model.put(item)
         found = model.metrics()
@@ -258,8 +312,13 @@ def agent(cpu):
     return running("agent-a", "a", cpu, owner="DaemonSet")
 
 
-def daemon_set(cpu):
-    return deployment("agent", cpu=cpu, kind="DaemonSet") | named("apps/v1", "DaemonSet", "agent")
+def daemon_set(cpu, **more):
+    made = deployment("agent", cpu=cpu, kind="DaemonSet", **more)
+    return made | named("apps/v1", "DaemonSet", "agent")
+
+
+def against_web(key):
+    return running("db-0", "b", 0, affinity=apart(term("web", key)))
 
 
 def spreading(app, key, **more):
@@ -281,6 +340,7 @@ ANYWHERE = node_pool("p", ONE_TYPE, **TWO_MORE)
 IN_A, IN_B = (node_pool("p", ONE_TYPE, requirement(ZONE, "In", z), **TWO_MORE) for z in "ab")
 SIZE = {"cpu": 4, "memory": "32Gi", "pods": 110}
 ARRIVING = node_claim("new", "p", SIZE, {TYPE: "m4"}, allocatable=SIZE)
+IN_RACK_B = host("b", 0, "b", labels={RACK: "b"})
 OF_A_GROUP = created(host("a", 4, "a", labels={NODE_GROUP: "p"}), Random(0))
 
 
@@ -360,6 +420,22 @@ OF_A_GROUP = created(host("a", 4, "a", labels={NODE_GROUP: "p"}), Random(0))
             12,
             8,
             id="a namespace's label closes a node",
+        ),
+        pytest.param(
+            [ANYWHERE, ARRIVING, daemon_set(1, affinity=apart(term("web", HOST, **OF_TEAM)))],
+            {},
+            [named("v1", "Namespace", "default", {"team": "a"})],
+            9,
+            0,
+            id="it closes only new nodes",
+        ),
+        pytest.param(
+            [IN_B, member("a"), IN_RACK_B, host("c", 0, "b"), against_web(RACK)],
+            {},
+            [against_web(ZONE)],
+            12,
+            4,
+            id="a rack is named as a zone",
         ),
         pytest.param([written(2027), OF_A_GROUP], {}, [written(2025)], 12, 4, id="a late status"),
     ],

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from exporter.core.model.nodes import NODE_NAME_LABEL
 from exporter.core.model.quantity import EXACT
+from exporter.core.model.records import Kind
 from exporter.core.pools.groups import left_of, nodes_within
 from exporter.core.simulation.autoscalers.prospects import Autoscalers, prospects, takes
 from exporter.core.simulation.autoscalers.scaler import Candidate, Scaler
@@ -57,7 +58,11 @@ class ScaledFit:
         if not autoscalers.scalers:
             return Scaled((), None, None)
         limits = [limits_of[pod] for pod in self._pods]
-        inputs = [[*map(_state, each)] for each in limits], self._like and self._like.fixed
+        inputs = (
+            [[*map(_state, each)] for each in limits],
+            self._like and self._like.fixed,
+            fork.records(Kind.NAMESPACES),  # the terms of a new node's own pods may select by them
+        )
         known = self._by_pool if inputs == self._inputs and not self._is_never_kept else {}
         by_pool = {}
         for scalers in autoscalers.by_pool.values():
@@ -106,7 +111,7 @@ class ScaledFit:
 def _state(limit: DomainLimit) -> object:
     """All by which it could let a pod onto a new node or not."""
     balanced = limit.balanced_domains, set(limit.eligible_domains)
-    return limit.refusal, dict(limit.pods), limit.max_skew, balanced
+    return limit.refusal, limit.label, dict(limit.pods), limit.max_skew, balanced
 
 
 def _of_pool(fork: Fork, scalers: Sequence[Scaler], pods: Sequence[PreparedPod]) -> _OfPool:
