@@ -14,6 +14,7 @@ from exporter.sources.workloads.profiles import profile_of
 from tests.core.model import Model
 from tests.scheduling.asking import (
     RACK,
+    ZONE,
     ask_check,
     ask_fit,
     deployment,
@@ -40,6 +41,7 @@ from tests.support.dra_objects import (
     using,
 )
 from tests.support.objects import pod
+from tests.support.volume_objects import mounts, volume_at, volume_claim
 
 AMD_GPU = "amd.com/gpu"
 CLASSES = [device_class(AMD), device_class(NIC)]
@@ -420,3 +422,15 @@ def test_an_extended_resource_is_marked_in_an_init_container_and_under_a_device_
     assert ask_fit(cluster, first).unmodelled == ["devices of an init container"]
     limit = quota({f"{AMD}.deviceclass.resource.k8s.io/devices": "1"})
     assert ask_fit([*cluster, limit], plain).unmodelled == ["device quota default/team"]
+
+
+def test_a_doubt_about_devices_holds_for_a_pod_that_its_volume_confines():
+    """The selector fails on b's device, and the scheduler then gives up on every node."""
+    objects = [*CLASSES, claim_template("t", ask(1, f"{OWN}.numa == 0"))]
+    objects += host("a", 4, "x"), host("b", 4, "x"), offered("a", parts(1, numa=0))
+    objects += volume_at("v", "", "1Gi", ZONE, "x"), volume_claim("data", "", bound_to="v")
+    manifest = deployment("w", volumes=mounts("data"), **using("t"))
+    assert ask_check(objects, manifest).verdict == "yes"
+    found = ask_check([*objects, offered("b", parts(1))], manifest)
+    assert found.verdict == "maybe"
+    assert ["in resourceclaimtemplate t: Key" in each for each in found.unmodelled] == [True]

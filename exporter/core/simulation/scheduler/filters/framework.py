@@ -117,9 +117,9 @@ class PreparedPod:
 
     def unmodelled_on_nodes(self, fork: Fork) -> list[str]:
         """What the nodes with room have against the pod: all for GPUs, else those looked at."""
-        if any(each.marks_nodes for each in self.filters):
-            self.open_rooms(fork)
         rooms = [*self._rooms.counts, *self._marked_in_sample]
+        if any(each.marks_nodes for each in self.filters):
+            rooms += self.open_rooms(fork).values()
         rooms += (self.room(fork, fork.node(name)) for name in self.resources.limited_nodes(fork))
         return sorted({cause for room in rooms for cause in room.unmodelled})
 
