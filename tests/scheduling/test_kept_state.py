@@ -19,6 +19,7 @@ from exporter.core.simulation.controllers.replica_set import selecting
 from exporter.core.simulation.scenarios import check as check_module
 from exporter.core.simulation.scenarios.changes import Changes
 from exporter.core.simulation.scheduler import scheduling
+from exporter.core.simulation.scheduler.filters.framework import PreparedPod
 from exporter.core.simulation.scheduler.filters.inter_pod_affinity import held_terms
 from exporter.core.simulation.scheduler.preemption import Preemption
 from exporter.core.simulation.scheduler.scheduling import Scheduler
@@ -220,3 +221,19 @@ def test_a_new_node_may_bring_the_first_pod_that_repels_a_template(repelled, ref
     cluster.nodes_changed()
     scheduler.take_turn()
     assert len(scheduler.unschedulable) == refused
+
+
+def test_a_search_counts_by_its_own_fork_after_another_was_asked():
+    report = report_of(
+        [host("a", 4, "x"), running("web-0", None, affinity=apart(term("web", ZONE)))]
+    )
+    before = Fork(report)
+    fork = before.fork()
+    added = add_node(fork, template_like(fork, "a"), 1)
+    search = Search(fork, PreparedPod(fork, as_it_is(report.pending_pods["default/web-0"])))
+    assert search.feasible(fork.all_nodes, 0, 2) == fork.all_nodes
+    before.domains(ZONE)  # as an autoscaler does, or admission for a pod that was preempted
+    search.reserve(added)
+    assert not search.feasible(fork.all_nodes, 0, 2)
+    before.domains(ZONE)
+    assert not search.is_open(added)

@@ -27,8 +27,7 @@ class _DomainCounts:
         self._open: NodeSet | None = None
 
     def is_open(self, node: str) -> bool:
-        domain = self._limit.domain_of.get(node)
-        if domain is None:
+        if (domain := self._domain_of(node)) is None:
             return self._limit.without_domain is None
         return self._admits(self._pods.get(domain, 0))
 
@@ -43,6 +42,12 @@ class _DomainCounts:
             if self._limit.without_domain is None:
                 self._open |= ~with_domain
         return self._open
+
+    def _domain_of(self, node: str) -> str | None:
+        """The limit's own map of a label follows whichever fork was asked last."""
+        if self._limit.label is None:
+            return self._limit.domain_of.get(node)
+        return self._fork.node(node).node.labels.get(self._limit.label)
 
     def _domains(self) -> tuple[Mapping[str, NodeSet], NodeSet]:
         """The nodes of each, and those of any."""
@@ -60,7 +65,7 @@ class _DomainCounts:
         return pods - self._lowest < self._limit.max_skew
 
     def add(self, node: str) -> None:
-        if not self._counts_copies or (domain := self._limit.domain_of.get(node)) is None:
+        if not self._counts_copies or (domain := self._domain_of(node)) is None:
             return
         pods = self._pods[domain] = self._pods.get(domain, 0) + 1
         if self._limit.balanced_domains:
