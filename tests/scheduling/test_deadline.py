@@ -10,8 +10,19 @@ import yaml
 
 from exporter.core.simulation.scenarios.changes import Changes
 from exporter.queries.check import check
+from exporter.queries.losses import losses
 from exporter.sources.files.manifests import read_release
-from tests.scheduling.asking import REQUIRED, ask_check, deployment, host, report_of
+from tests.scheduling.asking import (
+    REQUIRED,
+    ZONE,
+    apart,
+    ask_check,
+    deployment,
+    host,
+    report_of,
+    running,
+    term,
+)
 
 
 def longest_stretch(work):
@@ -61,4 +72,24 @@ def test_no_large_share_of_the_work_passes_without_a_checkpoint(name):
 
     ask_check([host("a")], deployment("web"))  # what is set up once is no part of it
     longest, calls = longest_stretch(work)
+    assert longest < calls / 10
+
+
+WIDE = {"affinity": apart(*(term(f"other{n}", ZONE) for n in range(10)))}
+LOSSES = {
+    "pending pods with room": (150, [running(f"p{n}", None, f"{n + 1}m") for n in range(40)]),
+    "pending pods without": (150, [running(f"p{n}", None, 100 + n) for n in range(40)]),
+    "many terms": (
+        9,
+        [running(f"p{n}", "n0", f"{n + 1}m", **(WIDE if n < 5 else {})) for n in range(60)],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_nor_of_the_losses(name):
+    nodes, pods = LOSSES[name]
+    hosts = [host(f"n{n}", 64, "xyz"[n % 3]) for n in range(nodes)]
+    report = report_of([*hosts, *pods, running("web-0", "n0")])
+    longest, calls = longest_stretch(lambda checkpoint: losses(report, [ZONE], checkpoint))
     assert longest < calls / 10

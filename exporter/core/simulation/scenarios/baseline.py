@@ -113,6 +113,7 @@ class Baseline:
 
 def has_room(fork: Fork, pod: PreparedPod) -> bool:
     """By the nodes' own rules: other pods may yet open a domain."""
+    fork.checkpoint()
     return any(pod.fits_if_eligible(fork, fork.node(name)) for name in pod.eligible(fork))
 
 

@@ -51,6 +51,7 @@ class PlainOutages:
         while to_follow:
             template = to_follow.pop().template
             for term in template.constraints.terms():
+                self.fork.checkpoint()
                 selects = PodMatcher(self.fork, template.namespace, (term,)).selects
                 to_follow += (selected := [each for each in sure if selects(each.template)])
                 sure.difference_update(selected)
@@ -114,10 +115,12 @@ class PlainOutages:
         by_nodes: dict[tuple[SimulatedNode, ...], list[Batch]] = {}
         waiting = [each.batch() for each in baseline.waiting_with_room]
         for each in (*waiting, *(each.batch() for each in baseline.neighbours_with_room)):
+            fork.checkpoint()
             nodes = each.pod.resources.with_room(fork, map(fork.node, each.pod.eligible(fork)))
             by_nodes.setdefault(tuple(nodes), []).append(each)
         rivals, taken = list[Batch](), set[str]()
         for alike, batches in by_nodes.items():
+            fork.checkpoint()
             room = sum(batches[0].pod.resources.room(fork, node).copies for node in alike)
             if room <= sum(each.count for each in batches):
                 taken.update(node.name for node in alike)
