@@ -396,3 +396,11 @@ def test_an_old_pod_keeps_its_size_until_its_round():
 def test_a_pod_that_is_lost_keeps_its_room_until_its_round():
     objects = [*pool("ab"), running("web-0", "a", 3), running("bare", "b", 2, owner=None)]
     assert ask_check(objects, roll=("pool=p",), force=True).verdict == "maybe"
+
+
+def test_who_gets_the_last_room_does_not_depend_on_the_order_of_arrival():
+    pods = [running(f"{app}-0", "a", owner="StatefulSet") for app in ("db", "queue")]
+    objects = [host("a", 2), host("b", 1), *pods]
+    answer = ask_check(objects, outage=("a",))
+    assert sorted(each.fate for each in answer.displaced) == ["awaits_fencing", "no_room"]
+    assert answer == ask_check(objects[::-1], outage=("a",))

@@ -61,7 +61,8 @@ class Baseline:
             return keys if keys and not is_dead(node.node) else None
 
         found = self.fork.per_node("terminating", on).by_node
-        return {key: self.fork.node(name).pods[key] for name in found for key in found[name]}
+        keys = sorted((key, name) for name in found for key in found[name])
+        return {key: self.fork.node(name).pods[key] for key, name in keys}
 
     @cached_property
     def waiting(self) -> list[Waiting]:

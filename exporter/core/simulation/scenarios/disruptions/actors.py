@@ -97,7 +97,7 @@ class Roll:
 
     def _replace(self, name: str) -> None:
         replay = self._replay
-        for key, record in replay.cluster.fork.node(name).pods.items():
+        for key, record in sorted(replay.cluster.fork.node(name).pods.items()):
             pod = replay.cluster.pod(key, record)
             # The new node brings the others along.
             if not stays_with_node(record) or replay.controller_of(pod):
@@ -140,7 +140,8 @@ class Owners(Watcher):
 
     def _delete(self, first: dict[str, Pod], made: list[SimulatedPod]) -> None:
         cluster = self._cluster
-        bound = [cluster.pod(k, p) for k, p in first.items() if cluster.fork.has_pod(k, p.node)]
+        pods = sorted(first.items())
+        bound = [cluster.pod(k, p) for k, p in pods if cluster.fork.has_pod(k, p.node)]
         for pod in (*bound, *made):
             cluster.delete(pod)
 

@@ -35,7 +35,7 @@ class Departures:
         self.unmodelled: list[str] = fork.report.unread_causes(PodField.DETAILS)
         for name in disruption.nodes:
             fork.checkpoint()
-            for key, pod in fork.node(name).pods.items():
+            for key, pod in sorted(fork.node(name).pods.items()):
                 self._add(key, pod)
         self.evicted = {key: pod for key, pod in self.pods.items() if pod.node not in self.dead}
         self.lost = {key: "it has no controller" for key, pod in self.pods.items() if not pod.owner}

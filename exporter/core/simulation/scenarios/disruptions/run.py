@@ -119,7 +119,7 @@ class DisruptionRun(Run):
         if not (self.awaited_fencing or self._others_waited or self._departures.stuck):
             return True
         for name in self._departures.dead:
-            for key, record in cluster.fork.node(name).pods.items():
+            for key, record in sorted(cluster.fork.node(name).pods.items()):
                 if key not in self._unplayed:
                     pod = cluster.pod(key, record)
                     if not stays_with_node(record) or self._replay.controller_of(pod):
