@@ -20,6 +20,8 @@ from exporter.sources.objects.parsing import ListMetadata, MalformedError, Page
 from exporter.sources.store import Listing
 
 PAGE_SIZE = 500
+# The cache goes through all that is left of a list for each page. Protobuf is never held whole.
+_CACHED_PAGE_SIZE = 2000
 _PAGES_IN_FLIGHT = 2
 _ITEMS_PER_STEP = 50  # a whole page of nodes would keep /healthz waiting
 # Unlike version 0, this lets the cache answer in pages. A server that cannot asks etcd.
@@ -47,7 +49,8 @@ async def read_list(
 
     It is current, or with `from_cache`, from the API server's watch cache at that version or later.
     """
-    query: Query = {"limit": PAGE_SIZE} | selector(source)
+    is_large = from_cache and accepted(source) != JSON
+    query: Query = {"limit": _CACHED_PAGE_SIZE if is_large else PAGE_SIZE} | selector(source)
     count = 0
     # Giving up now would cost all the pages read so far.
     retry = partial(retrying, TRANSIENT, max_backoff=1, attempts=4)
