@@ -454,3 +454,31 @@ def test_each_new_node_brings_a_pod_that_a_spread_counts():
     cluster = [IN_B, member("a", "b"), agent(1), host("x", 4, "a"), host("y", 0, "a")]
     # Zone a takes 4, so b may have 7, and its three nodes' agents are 3 of those.
     assert Model(*cluster, profiles=[profile]).metrics().value("fit_replicas_after_scale_up") == 8
+
+
+def with_two_devices(*more):
+    """Four cores, of which the pod that the profile is like has one."""
+    return Model(
+        host("a"),
+        dra.offered("a", dra.parts(2)),
+        dra.claim_template("card", dra.ask()),
+        running("device-0", "a", **CLAIMS["device"]),
+        *more,
+        profiles=[{"name": "p", "like": {"namespace": "default", "selector": "app=device"}}],
+    )
+
+
+def test_a_device_class_that_comes_while_another_kind_is_unread_counts():
+    model = with_two_devices()
+    model.inventory.set_unread(frozenset({Kind.DEVICE_TAINT_RULES}))
+    assert model.metrics().value("fit_replicas") == 3
+    model.put(dra.device_class(dra.AMD))
+    assert model.metrics().value("fit_replicas") == 2
+
+
+def test_devices_that_are_forgotten_after_a_time_unread_set_no_limit():
+    model = with_two_devices(dra.device_class(dra.AMD))
+    model.inventory.set_unread(frozenset({Kind.RESOURCE_SLICES}))
+    assert model.metrics().value("fit_replicas") == 2
+    model.forget("ResourceSlice")
+    assert model.metrics().value("fit_replicas") == 3

@@ -195,6 +195,7 @@ class PreparedProfile:
             kinds = set(Kind)
         return [
             fork.unread,
+            fork.report.listed,
             fork.report.version,
             *(_ByIdentity(fork.records(kind)) for kind in sorted(kinds)),
         ]

@@ -418,7 +418,7 @@ def prepare(fork: Fork, pod: PodTemplate) -> Filter | None:
         accelerated = any(accelerator_of(name, fork.settings) for name in pod.requests)
         return _unread_for_accelerators(fork) if accelerated else None
     templates = (Kind.RESOURCE_CLAIM_TEMPLATES,) if pod.new_claims else ()
-    marker = unread(fork, (*_DEVICE_KINDS, *templates))
+    marker = unread(fork, kinds := (*_DEVICE_KINDS, *templates))
     if marker and Kind.RESOURCE_SLICES in fork.unread - fork.report.listed:
         return marker
     try:
@@ -426,6 +426,7 @@ def prepare(fork: Fork, pod: PodTemplate) -> Filter | None:
     except PodRefusedError:
         if marker is None:
             raise
-        return marker  # what is missing may be what we cannot read
+        marker.kinds = kinds  # what is missing may be what we cannot read, or may yet come
+        return marker
     prepared.unmodelled += marker.unmodelled if marker else ()
     return prepared
