@@ -10,6 +10,7 @@ import anyio
 from msgspec.structs import replace
 
 from exporter.cli.progress import progress
+from exporter.cli.skipped import SkippedKindError, guarded
 from exporter.core.gpu.selection import Rejected
 from exporter.core.inventory.inventory import Inventory
 from exporter.core.inventory.report import Report
@@ -134,19 +135,28 @@ class Source:
             raise InputError("-f and --from cannot both read standard input")
         # The flags of `shape` may put right what the config's `hardware` has wrong.
         checked = question.path != SHAPE.path
-        report = cache(
-            lambda: self.sync(check_hardware=checked, skips=question.skips(given)).report
-        )
-        context = Context(
-            self.settings,
-            report,
-            self.warnings.append,
-            manifests,
-            namespace=self.namespace,
-            api_server=self._send if self.live else None,
-            dry_run=dry_run,
-        )
-        return question.ask(context, given)
+
+        def answer(skips: frozenset[Kind]) -> A:
+            def report() -> Report:
+                return guarded(self.sync(check_hardware=checked, skips=skips).report, skips)
+
+            context = Context(
+                self.settings,
+                cache(report),
+                self.warnings.append,
+                manifests,
+                namespace=self.namespace,
+                api_server=self._send if self.live else None,
+                dry_run=dry_run,
+            )
+            return question.ask(context, given)
+
+        earlier = len(self.warnings)
+        try:
+            return answer(question.skips(given) if self.live else frozenset())
+        except SkippedKindError:
+            del self.warnings[earlier:]
+        return answer(frozenset())
 
     def _send(self, requests: Sequence[Request]) -> list[Reply]:
         return anyio.run(self.cluster().send, requests) if requests else []

@@ -48,7 +48,8 @@ class Question(Generic[P, A]):
     ask: Callable[[Context, P], A]
     simulates: bool = False  # then the exporter limits its time, and how many run at once
     takes_manifests: bool = False
-    # The kinds that a command does not list for these parameters. They are then unread.
+    # The kinds that a command does not list for these parameters. If the question looks at one
+    # after all, the command lists everything and asks again.
     skips: Callable[[P], frozenset[Kind]] = lambda given: frozenset()
 
     @property

@@ -12,8 +12,10 @@ from exporter.core.model.settings import Settings
 from exporter.queries.parameters import parse
 from exporter.queries.question import Context, only_simulated
 from exporter.queries.registry import QUESTIONS
+from exporter.queries.storage import STORAGE
 from exporter.sources.kube.cluster import Cluster
 from exporter.sources.store import InventoryStore
+from tests.benchmark import objects, workloads
 from tests.support.exporter import run
 from tests.support.objects import node
 
@@ -39,6 +41,19 @@ def test_a_skipped_kind_is_unread_and_not_empty(cluster):
     assert Kind.JOBS not in report.listed and Kind.DEPLOYMENTS in report.listed
 
 
+def test_a_question_that_needs_a_skipped_kind_after_all_is_asked_again(cluster):
+    cluster.api.create(objects.deployment(workloads.Workload("web", "default")))
+    source = Source(cluster.kubeconfig, None, [], False, None)
+
+    def ask(context, given):
+        context.warn("once")
+        return list(context.report().records[Kind.DEPLOYMENTS])
+
+    question = replace(STORAGE, ask=ask)
+    assert source.ask(question, parse(question.parameters, {})) == ["default/web"]
+    assert source.warnings == ["once"]
+
+
 def skipping():
     for question in QUESTIONS:
         if question.path == "fit":
@@ -55,7 +70,7 @@ def whole():
 
 
 @pytest.mark.parametrize(("question", "flags"), list(skipping()))
-def test_no_question_looks_at_what_it_skips(whole, question, flags):
+def test_no_question_needs_what_it_skips_on_the_demo(whole, question, flags):
     given = parse(question.parameters, flags)
     skips = question.skips(given)
     assert Kind.JOBS in skips
