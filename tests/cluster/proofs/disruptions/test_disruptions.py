@@ -8,7 +8,7 @@ import pytest
 from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.fork import Fork
 from tests.cluster.proofs.disruptions.clusters import random_scenario
-from tests.cluster.proofs.disruptions.observing import Observed, Observer, app
+from tests.cluster.proofs.disruptions.observing import Observed, Observer, app, is_ready, node_of
 from tests.cluster.proofs.product import ask
 from tests.cluster.proofs.trials import FULL, name_of, of_kind, seeds
 from tests.scheduling.asking import report_of
@@ -63,7 +63,10 @@ def faults(each: Observed, answer, told: Counter, real: Counter) -> Iterator[str
     # Which of the pods that compete for room or quota gets it is a matter of order.
     lacks = {"pending", "refused", *["waits"] * (each.scenario.kind == "roll")}
     short = {fate for _, fate in told + real} & lacks
-    if told != real and not (short or answer["verdict"] == "maybe"):
+    differing = {name for name, _ in (told - real) + (real - told)}
+    if each.scenario.kind == "roll":  # an unready pod uses up a budget until its node's turn
+        differing -= {app(p) for p in of_kind(each.before, "Pod") if node_of(p) and not is_ready(p)}
+    if differing and not (short or answer["verdict"] == "maybe"):
         yield "other fates"
     if any(fate == "lost" and not real[name, "blocked"] for name, fate in told - real):
         yield "not lost"
