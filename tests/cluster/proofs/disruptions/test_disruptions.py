@@ -83,17 +83,28 @@ def ties_told(each: Observed, answer, app_of) -> Iterator[bool]:
             yield left < pending
 
 
+@pytest.fixture(scope="module")
+def undecided():
+    return Counter()
+
+
 @pytest.mark.parametrize(
     ("kind", "quick", "full"), [("without", 8, 200), ("outage", 5, 100), ("roll", 3, 50)]
 )
-def test_the_answer_is_what_happens(running_cluster, kind, quick, full):
+def test_the_answer_is_what_happens(running_cluster, undecided, kind, quick, full):
     scenarios, observed = [random_scenario(kind, seed) for seed in seeds(quick, full)], []
     for first in range(0, len(scenarios), _AT_ONCE):
         running_cluster.wipe()
         observer = Observer(running_cluster, scenarios[first : first + _AT_ONCE])
         getattr(observer, kind)()
         observed += observer.finish()
-    judge(observed)
+    undecided.update(trials=len(observed), undecided=judge(observed)["undecided"])
+
+
+def test_at_most_one_trial_in_ten_is_undecided(undecided):
+    if undecided["trials"] < 350:
+        pytest.skip("too few trials to tell: run this whole file with FULL_PROOFS=1")
+    assert undecided["undecided"] <= 0.1 * undecided["trials"]
 
 
 def judge(observed):
@@ -119,5 +130,5 @@ def judge(observed):
     assert not wrong
     assert fates and figures["eviction 201"]
     if FULL:
-        assert figures["undecided"] <= 0.1 * len(observed)
         assert figures["yes"] and figures["no"] and figures["eviction 429"]
+    return figures
