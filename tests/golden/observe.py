@@ -20,7 +20,7 @@ from tests.support.processes import free_port
 HERE = Path(__file__).parent
 EXPECTED = HERE / "expected"
 SOURCE = "--from=cluster.yaml --config=config.yaml"
-COMMANDS = ("serve", "metrics", "show", "shape", "fit", "explain", "request", "snapshot")
+COMMANDS = ("serve", "metrics", "show", "shape", "fit", "check", "explain", "request", "snapshot")
 ANSWERS = (
     "show",
     "show nodes",
@@ -29,6 +29,15 @@ ANSWERS = (
     "show shapes",
     "show classes",
     "show storage",
+    "show pending",
+    "show holders",
+    "show drains",
+    "show pools",
+    "show queues",
+    "show spare",
+    "check --filename=deployment.yaml",
+    "check --without=h100-a",
+    "check --outage=h100-a",
     "shape",
     "shape --gpu-sku=a100_sxm --gpus-per-node=2 --vram-mb=40000 --total-gpus=1",
     "fit --profile=trainer",
@@ -66,7 +75,7 @@ contexts: [{name: closed, context: {cluster: closed, user: nobody}}]
 clusters: [{name: closed, cluster: {server: "http://127.0.0.1:PORT"}}]
 users: [{name: nobody, user: {token: unused}}]
 """
-_VOLATILE = re.compile(r"process_|python_|kube_inventory_build_info")
+_VOLATILE = re.compile(r"process_|python_|kube_inventory_(build_info|.*_checked_timestamp)")
 
 
 def _environment(checkout):
@@ -164,6 +173,9 @@ def served(checkout):
     server = Server([COMMAND[0], "-P", *COMMAND[1:], "serve", *source], _environment(checkout))
     try:
         server.wait_until(lambda: server.get("/readyz").status == 200)
+        for made_in_background in ("pending", "drain"):
+            checked = f"\nkube_inventory_{made_in_background}_checked_".encode()
+            server.wait_until(lambda checked=checked: checked in server.get("/metrics").data)
         responses = {route: server.get(route) for route in ROUTES}
         routes = {
             route: f"{response.status} {response.headers['Content-Type'].partition(';')[0]}"

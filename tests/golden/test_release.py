@@ -3,11 +3,15 @@
 These tests guard against change. They do not show that a value is right.
 """
 
+import re
+
 import pytest
 
 from tests.golden import observe
 from tests.golden.compare import losses
 from tests.support.exporter import ROOT
+
+_OF_A_SERVER = re.compile(r"process_|python_|kube_inventory_(config_last_reload|log_lines)")
 
 
 def assert_kept(name, given):
@@ -15,9 +19,8 @@ def assert_kept(name, given):
 
 
 def assert_series_kept(exposition):
-    # Only a running server must describe its process.
     promised = observe.expected("metrics")
-    promised = {name: family for name, family in promised.items() if name.startswith("kube_")}
+    promised = {name: family for name, family in promised.items() if not _OF_A_SERVER.match(name)}
     assert list(losses(promised, observe.series(exposition))) == []
 
 

@@ -6,6 +6,10 @@ serve:
   --watch-timeout: {}
   --stale-after: {}
   --web-config: {}
+  --public: {}
+  --no-api: {}
+  --max-simulations: {}
+  --simulation-timeout: {}
   --help: {-h: true}
   --kubeconfig: {}
   --context: {}
@@ -22,9 +26,16 @@ metrics:
   --config: {}
   --log-level: {}
 show:
-  --selector: {-l: true}
   --sort: {}
   --reverse: {}
+  --selector: {-l: true}
+  --label-columns: {}
+  --namespace: {-n: true}
+  --by: {}
+  --reason: {}
+  --queue: {}
+  --all-namespaces: {}
+  --watch: {-w: true}
   --output: {-o: true}
   --help: {-h: true}
   --kubeconfig: {}
@@ -33,6 +44,8 @@ show:
   --demo: {}
   --config: {}
   --log-level: {}
+  --exporter: {}
+  --exporter-cert: {}
 shape:
   --gpu-sku: {}
   --gpus-per-node: {}
@@ -46,13 +59,23 @@ shape:
   --demo: {}
   --config: {}
   --log-level: {}
+  --exporter: {}
+  --exporter-cert: {}
 fit:
   --filename: {-f: true}
+  --namespace: {-n: true}
+  --without: {}
+  --add-like: {}
+  --within: {}
+  --tolerate: {}
+  --no-scale-up: {}
   --request: {}
   --profile: {}
-  --tolerate: {}
+  --like: {}
   --priority: {}
   --replicas: {}
+  --make-room: {}
+  --no-dry-run: {}
   --output: {-o: true}
   --help: {-h: true}
   --kubeconfig: {}
@@ -61,7 +84,36 @@ fit:
   --demo: {}
   --config: {}
   --log-level: {}
+  --exporter: {}
+  --exporter-cert: {}
+check:
+  --filename: {-f: true}
+  --namespace: {-n: true}
+  --without: {}
+  --add-like: {}
+  --within: {}
+  --tolerate: {}
+  --no-scale-up: {}
+  --outage: {}
+  --roll: {}
+  --max-surge: {}
+  --max-unavailable: {}
+  --force: {}
+  --at-max: {}
+  --accept: {}
+  --no-dry-run: {}
+  --output: {-o: true}
+  --help: {-h: true}
+  --kubeconfig: {}
+  --context: {}
+  --from: {}
+  --demo: {}
+  --config: {}
+  --log-level: {}
+  --exporter: {}
+  --exporter-cert: {}
 explain:
+  --namespace: {-n: true}
   --output: {-o: true}
   --help: {-h: true}
   --kubeconfig: {}
@@ -70,6 +122,8 @@ explain:
   --demo: {}
   --config: {}
   --log-level: {}
+  --exporter: {}
+  --exporter-cert: {}
 request:
   --vendor: {}
   --class: {}
@@ -83,6 +137,8 @@ request:
   --demo: {}
   --config: {}
   --log-level: {}
+  --exporter: {}
+  --exporter-cert: {}
 snapshot:
   --help: {-h: true}
   --kubeconfig: {}

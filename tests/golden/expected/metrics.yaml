@@ -94,41 +94,46 @@ kube_inventory_node_created_timestamp_seconds:
   node=h100-a: 1767225600.0
 kube_inventory_node_gpus:
   type: gauge
-  node=dra,resource=gpu.nvidia.com,state=unadvertised: 0.0
-  node=dra,resource=gpu.nvidia.com,state=unhealthy: 0.0
   node=dra,resource=gpu.nvidia.com,state=in_use: 1.0
   node=dra,resource=gpu.nvidia.com,state=terminating: 0.0
-  node=dra,resource=gpu.nvidia.com,state=unschedulable: 0.0
   node=dra,resource=gpu.nvidia.com,state=usable: 1.0
   node=dra,resource=gpu.nvidia.com,state=stranded: 0.0
-  node=h100-a,resource=nvidia.com/gpu,state=unadvertised: 0.0
-  node=h100-a,resource=nvidia.com/gpu,state=unhealthy: 1.0
+  node=dra,resource=gpu.nvidia.com,state=unschedulable: 0.0
+  node=dra,resource=gpu.nvidia.com,state=unhealthy: 0.0
+  node=dra,resource=gpu.nvidia.com,state=unadvertised: 0.0
   node=h100-a,resource=nvidia.com/gpu,state=in_use: 2.0
   node=h100-a,resource=nvidia.com/gpu,state=terminating: 1.0
-  node=h100-a,resource=nvidia.com/gpu,state=unschedulable: 0.0
   node=h100-a,resource=nvidia.com/gpu,state=usable: 2.0
   node=h100-a,resource=nvidia.com/gpu,state=stranded: 2.0
-  node=h100-b,resource=nvidia.com/gpu,state=unadvertised: 0.0
-  node=h100-b,resource=nvidia.com/gpu,state=unhealthy: 0.0
+  node=h100-a,resource=nvidia.com/gpu,state=unschedulable: 0.0
+  node=h100-a,resource=nvidia.com/gpu,state=unhealthy: 1.0
+  node=h100-a,resource=nvidia.com/gpu,state=unadvertised: 0.0
   node=h100-b,resource=nvidia.com/gpu,state=in_use: 0.0
   node=h100-b,resource=nvidia.com/gpu,state=terminating: 0.0
-  node=h100-b,resource=nvidia.com/gpu,state=unschedulable: 8.0
   node=h100-b,resource=nvidia.com/gpu,state=usable: 0.0
   node=h100-b,resource=nvidia.com/gpu,state=stranded: 0.0
-  node=kai,resource=nvidia.com/gpu,state=unadvertised: 0.0
-  node=kai,resource=nvidia.com/gpu,state=unhealthy: 0.0
+  node=h100-b,resource=nvidia.com/gpu,state=unschedulable: 8.0
+  node=h100-b,resource=nvidia.com/gpu,state=unhealthy: 0.0
+  node=h100-b,resource=nvidia.com/gpu,state=unadvertised: 0.0
   node=kai,resource=nvidia.com/gpu,state=in_use: 1.0
   node=kai,resource=nvidia.com/gpu,state=terminating: 0.0
-  node=kai,resource=nvidia.com/gpu,state=unschedulable: 0.0
   node=kai,resource=nvidia.com/gpu,state=usable: 1.0
   node=kai,resource=nvidia.com/gpu,state=stranded: 0.0
-  node=vm,resource=nvidia.com/GA102GL_A10,state=unadvertised: 0.0
-  node=vm,resource=nvidia.com/GA102GL_A10,state=unhealthy: 0.0
+  node=kai,resource=nvidia.com/gpu,state=unschedulable: 0.0
+  node=kai,resource=nvidia.com/gpu,state=unhealthy: 0.0
+  node=kai,resource=nvidia.com/gpu,state=unadvertised: 0.0
   node=vm,resource=nvidia.com/GA102GL_A10,state=in_use: 0.0
   node=vm,resource=nvidia.com/GA102GL_A10,state=terminating: 0.0
-  node=vm,resource=nvidia.com/GA102GL_A10,state=unschedulable: 0.0
   node=vm,resource=nvidia.com/GA102GL_A10,state=usable: 4.0
   node=vm,resource=nvidia.com/GA102GL_A10,state=stranded: 0.0
+  node=vm,resource=nvidia.com/GA102GL_A10,state=unschedulable: 0.0
+  node=vm,resource=nvidia.com/GA102GL_A10,state=unhealthy: 0.0
+  node=vm,resource=nvidia.com/GA102GL_A10,state=unadvertised: 0.0
+kube_inventory_node_held_gpus:
+  type: gauge
+  kind=dra,namespace=ml,node=dra,sku=l4: 1.0
+  kind=card,namespace=ml,node=h100-a,sku=h100_sxm: 3.0
+  kind=card,namespace=ml,node=kai,sku=a100_sxm: 0.5
 kube_inventory_node_clamped:
   type: gauge
   node=h100-b,reason=overcommitted,resource=cpu,unit=core: 4.0
@@ -215,6 +220,8 @@ kube_inventory_clamped_values:
   reason=allocatable_above_capacity: 0.0
   reason=group_oversubscribed: 0.0
   reason=storage_oversold: 1.0
+  reason=pool_over_limit: 0.0
+  reason=quota_overdrawn: 0.0
 kube_inventory_clamps:
   type: counter
   reason=overcommitted: 1.0
@@ -224,43 +231,45 @@ kube_inventory_clamps:
   reason=allocatable_above_capacity: 0.0
   reason=group_oversubscribed: 0.0
   reason=storage_oversold: 1.0
+  reason=pool_over_limit: 0.0
+  reason=quota_overdrawn: 0.0
 kube_inventory_gpus:
   type: gauge
-  kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=unadvertised,vendor=nvidia,zone=: 0.0
-  kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=unhealthy,vendor=nvidia,zone=: 0.0
   kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=in_use,vendor=nvidia,zone=: 0.0
   kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=terminating,vendor=nvidia,zone=: 0.0
-  kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=unschedulable,vendor=nvidia,zone=: 0.0
   kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=usable,vendor=nvidia,zone=: 4.0
   kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=stranded,vendor=nvidia,zone=: 0.0
-  kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=unadvertised,vendor=nvidia,zone=: 0.0
-  kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=unhealthy,vendor=nvidia,zone=: 0.0
+  kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=unschedulable,vendor=nvidia,zone=: 0.0
+  kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=unhealthy,vendor=nvidia,zone=: 0.0
+  kind=card,pool=,resource=nvidia.com/GA102GL_A10,sku=a10,state=unadvertised,vendor=nvidia,zone=: 0.0
   kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=in_use,vendor=nvidia,zone=: 1.0
   kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=terminating,vendor=nvidia,zone=: 0.0
-  kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=unschedulable,vendor=nvidia,zone=: 0.0
   kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=usable,vendor=nvidia,zone=: 1.0
   kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=stranded,vendor=nvidia,zone=: 0.0
-  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unadvertised,vendor=nvidia,zone=a: 0.0
-  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unhealthy,vendor=nvidia,zone=a: 1.0
+  kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=unschedulable,vendor=nvidia,zone=: 0.0
+  kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=unhealthy,vendor=nvidia,zone=: 0.0
+  kind=card,pool=shared,resource=nvidia.com/gpu,sku=a100_sxm,state=unadvertised,vendor=nvidia,zone=: 0.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=in_use,vendor=nvidia,zone=a: 2.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=terminating,vendor=nvidia,zone=a: 1.0
-  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unschedulable,vendor=nvidia,zone=a: 0.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=usable,vendor=nvidia,zone=a: 2.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=stranded,vendor=nvidia,zone=a: 2.0
-  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unadvertised,vendor=nvidia,zone=b: 0.0
-  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unhealthy,vendor=nvidia,zone=b: 0.0
+  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unschedulable,vendor=nvidia,zone=a: 0.0
+  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unhealthy,vendor=nvidia,zone=a: 1.0
+  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unadvertised,vendor=nvidia,zone=a: 0.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=in_use,vendor=nvidia,zone=b: 0.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=terminating,vendor=nvidia,zone=b: 0.0
-  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unschedulable,vendor=nvidia,zone=b: 8.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=usable,vendor=nvidia,zone=b: 0.0
   kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=stranded,vendor=nvidia,zone=b: 0.0
-  kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=unadvertised,vendor=nvidia,zone=: 0.0
-  kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=unhealthy,vendor=nvidia,zone=: 0.0
+  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unschedulable,vendor=nvidia,zone=b: 8.0
+  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unhealthy,vendor=nvidia,zone=b: 0.0
+  kind=card,pool=training,resource=nvidia.com/gpu,sku=h100_sxm,state=unadvertised,vendor=nvidia,zone=b: 0.0
   kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=in_use,vendor=nvidia,zone=: 1.0
   kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=terminating,vendor=nvidia,zone=: 0.0
-  kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=unschedulable,vendor=nvidia,zone=: 0.0
   kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=usable,vendor=nvidia,zone=: 1.0
   kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=stranded,vendor=nvidia,zone=: 0.0
+  kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=unschedulable,vendor=nvidia,zone=: 0.0
+  kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=unhealthy,vendor=nvidia,zone=: 0.0
+  kind=dra,pool=,resource=gpu.nvidia.com,sku=l4,state=unadvertised,vendor=nvidia,zone=: 0.0
 kube_inventory_shape_nodes:
   type: gauge
   gpus_per_node=8,sku=h100_sxm,vendor=nvidia,vram_mib=81559: 2.0
@@ -331,6 +340,10 @@ kube_inventory_fit_replicas:
   type: gauge
   profile=trainer: 2.0
   profile=desktop: 2.0
+kube_inventory_fit_replicas_at_least:
+  type: gauge
+  profile=trainer: 2.0
+  profile=desktop: 2.0
 kube_inventory_fit_replicas_after_preemption:
   type: gauge
   profile=trainer: 7.0
@@ -349,6 +362,21 @@ kube_inventory_fit_limited_nodes:
   profile=trainer,reason=unschedulable: 1.0
   profile=desktop,reason=nvidia.com/GA102GL_A10: 4.0
   profile=desktop,reason=unschedulable: 1.0
+kube_inventory_pending_pods:
+  type: gauge
+  namespace=batch,reason=too_large: 1.0
+kube_inventory_pending_gpus:
+  type: gauge
+  reason=too_large,resource=nvidia.com/gpu: 8.0
+kube_inventory_pending_checked_timestamp_seconds:
+  type: gauge
+kube_inventory_node_drain_blockers:
+  type: gauge
+  cause=no_controller,node=h100-a: 1.0
+  cause=no_controller,node=h100-b: 1.0
+  cause=no_controller,node=kai: 2.0
+kube_inventory_drain_checked_timestamp_seconds:
+  type: gauge
 kube_inventory_synced:
   type: gauge
   kind=bindrequests: 1.0
@@ -365,6 +393,48 @@ kube_inventory_stale:
   kind=pods: 0.0
   kind=resourceclaims: 0.0
   kind=resourceslices: 0.0
+kube_inventory_forbidden:
+  type: gauge
+  kind=bindrequests: 0.0
+  kind=clusterqueues: 0.0
+  kind=cohorts: 0.0
+  kind=configmaps: 0.0
+  kind=csidrivers: 0.0
+  kind=csinodes: 0.0
+  kind=csistoragecapacities: 0.0
+  kind=daemonsets: 0.0
+  kind=deployments: 0.0
+  kind=deviceclasses: 0.0
+  kind=devicetaintrules: 0.0
+  kind=gpuclasses: 0.0
+  kind=horizontalpodautoscalers: 0.0
+  kind=jobs: 0.0
+  kind=limitranges: 0.0
+  kind=localqueues: 0.0
+  kind=namespaces: 0.0
+  kind=nodeclaims: 0.0
+  kind=nodepools: 0.0
+  kind=nodes: 0.0
+  kind=persistentvolumeclaims: 0.0
+  kind=persistentvolumes: 0.0
+  kind=poddisruptionbudgets: 0.0
+  kind=podgroups.scheduling.k8s.io: 0.0
+  kind=podgroups.scheduling.run.ai: 0.0
+  kind=podgroups.scheduling.volcano.sh: 0.0
+  kind=pods: 0.0
+  kind=priorityclasses: 0.0
+  kind=resourceclaims: 0.0
+  kind=resourceclaimtemplates: 0.0
+  kind=resourceflavors: 0.0
+  kind=resourcequotas: 0.0
+  kind=resourceslices: 0.0
+  kind=runtimeclasses: 0.0
+  kind=scaledobjects: 0.0
+  kind=statefulsets: 0.0
+  kind=storageclasses: 0.0
+  kind=topologies: 0.0
+  kind=volumeattachments: 0.0
+  kind=workloads.kueue.x-k8s.io: 0.0
 kube_inventory_invalid_objects:
   type: gauge
   kind=bindrequests: 0.0
@@ -373,8 +443,20 @@ kube_inventory_invalid_objects:
   kind=pods: 0.0
   kind=resourceclaims: 0.0
   kind=resourceslices: 0.0
+kube_inventory_config_last_reload_successful:
+  type: gauge
+  ? ''
+  : 1.0
+kube_inventory_log_lines_dropped:
+  type: counter
+  ? ''
+  : 0.0
 kube_inventory_build_info:
   type: gauge
+kube_inventory_family_errors:
+  type: counter
+  ? ''
+  : 0.0
 process_virtual_memory_bytes:
   type: gauge
 process_resident_memory_bytes:
