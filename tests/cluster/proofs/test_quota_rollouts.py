@@ -36,12 +36,13 @@ def test_a_rollout_ends_under_a_quota_if_and_only_if_the_verdict_is_yes(running_
     for namespace, (before, *_) in cases.items():
         api.create(in_namespace(deployment("web", *before), namespace))
     stored = running_cluster.settle() + api.list("v1", "ResourceQuota")
-    verdicts = []
+    answers = []
     for namespace, ((replicas, _), after, _) in cases.items():
         *pods, limit = of_namespace(stored, namespace)
         assert [is_ready(each) for each in pods] == [True] * replicas
         new = in_namespace(deployment("web", *after), namespace)
-        verdicts.append(ask([node, limit, *pods], "check", manifests=[new])["verdict"])
+        assert limit["status"]["used"] == {"requests.cpu": str(sum(map(cores_of, pods)))}
+        answers.append(ask([node, limit, *pods], "check", manifests=[new]))
         api.replace(new)
 
     rolled, ended = running_cluster.settle(), []
@@ -50,4 +51,5 @@ def test_a_rollout_ends_under_a_quota_if_and_only_if_the_verdict_is_yes(running_
         assert len(pods) == replicas and all(map(is_ready, pods))
         assert sum(map(cores_of, pods)) <= hard
         ended.append(all(cores_of(each) == cores for each in pods))
-    assert list(zip(verdicts, ended, strict=True)) == [("no", False), ("yes", True)] * 3
+    found = [(each["verdict"], end) for each, end in zip(answers, ended, strict=True)]
+    assert found == [("no", False), ("yes", True)] * 3, answers[1]
