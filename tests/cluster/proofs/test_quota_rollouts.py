@@ -1,6 +1,7 @@
 """The real controllers roll a Deployment under a quota. The node has room for every pod."""
 
 from itertools import product
+from math import prod
 
 from tests.cluster.proofs.product import ask
 from tests.scheduling.asking import deployment, host, quota
@@ -35,14 +36,21 @@ def test_a_rollout_ends_under_a_quota_if_and_only_if_the_verdict_is_yes(running_
     running_cluster.settle()
     for namespace, (before, *_) in cases.items():
         api.create(in_namespace(deployment("web", *before), namespace))
-    stored = running_cluster.settle() + api.list("v1", "ResourceQuota")
+
+    def are_counted():
+        quotas = api.list("v1", "ResourceQuota")
+        used = {each["metadata"]["namespace"]: each["status"]["used"] for each in quotas}
+        return used == {name: {"requests.cpu": str(prod(case[0]))} for name, case in cases.items()}
+
+    stored = running_cluster.settle(until=are_counted) + api.list("v1", "ResourceQuota")
+    nodes = api.list("v1", "Node")
     answers = []
     for namespace, ((replicas, _), after, _) in cases.items():
         *pods, limit = of_namespace(stored, namespace)
         assert [is_ready(each) for each in pods] == [True] * replicas
         new = in_namespace(deployment("web", *after), namespace)
-        assert limit["status"]["used"] == {"requests.cpu": str(sum(map(cores_of, pods)))}
-        answers.append(ask([node, limit, *pods], "check", manifests=[new]))
+        assert {each["spec"]["nodeName"] for each in pods} <= {n["metadata"]["name"] for n in nodes}
+        answers.append(ask([*nodes, limit, *pods], "check", manifests=[new]))
         api.replace(new)
 
     rolled, ended = running_cluster.settle(), []
