@@ -9,7 +9,8 @@ import msgspec
 import pytest
 import urllib3
 
-from exporter.sources.kube.pages import JSON, PROTOBUF, reader_of
+from exporter.sources.kube.client import JSON
+from exporter.sources.kube.pages import PROTOBUF, reader_of
 from exporter.sources.kube.protobuf import numbers
 from exporter.sources.kube.protobuf.messages import TooManyEntriesError
 from exporter.sources.kube.protobuf.pod_page import PodPage

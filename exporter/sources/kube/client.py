@@ -25,7 +25,7 @@ from exporter.sources.kube.tasks import DaemonThreads
 from exporter.sources.objects.parsing import Status
 
 _MAX_LINE = 64 * 2**20  # etcd stores at most 1.5 MiB an object by default
-_JSON = "application/json"
+JSON = "application/json"
 _MAX_RETRY_AFTER = 120
 _REJECTED = "the API server rejected the credentials (401 Unauthorized)"
 _NO_CONNECTION = (
@@ -96,7 +96,7 @@ class Client:
         path, dry_run = request
         try:
             async with self._request(path, {}, self.timeout, dry_run) as response:
-                if response.status in (401, 429) or response.content_type != _JSON:
+                if response.status in (401, 429) or response.content_type != JSON:
                     raise await self._reply_error(response, "ask the API server")
                 body = await response.read()
         except _BROKEN as error:
@@ -110,7 +110,7 @@ class Client:
 
     @asynccontextmanager
     async def open_list(
-        self, collection: Collection, query: Query, accept: str = _JSON
+        self, collection: Collection, query: Query, accept: str = JSON
     ) -> AsyncIterator[tuple[str, AsyncIterator[bytes]]]:
         """The content type of the reply, and its bytes as they come."""
 
@@ -138,7 +138,7 @@ class Client:
 
     @asynccontextmanager
     async def _open(
-        self, path: str, action: str, query: Query, silence: float, accept: str = _JSON
+        self, path: str, action: str, query: Query, silence: float, accept: str = JSON
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
             for last_try in (False, True):
@@ -154,7 +154,7 @@ class Client:
 
     @asynccontextmanager
     async def _request(
-        self, path: str, query: Query, silence: float, dry_run: Any = None, accept: str = _JSON
+        self, path: str, query: Query, silence: float, dry_run: Any = None, accept: str = JSON
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         if dry_run:
             query = {"dryRun": "All", "fieldValidation": "Ignore"}

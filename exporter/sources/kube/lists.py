@@ -8,11 +8,11 @@ from functools import partial
 import anyio
 
 from exporter.sources.kinds import SourceKind
-from exporter.sources.kube.client import Client, Collection, Query
+from exporter.sources.kube.client import JSON, Client, Collection, Query
 from exporter.sources.kube.consistency import is_before
 from exporter.sources.kube.discovery import is_served
 from exporter.sources.kube.failures import DENIED, TRANSIENT, ApiError, Reason, retrying
-from exporter.sources.kube.pages import JSON, accepted, head_of, reader_of
+from exporter.sources.kube.pages import accepted, head_of, reader_of
 from exporter.sources.kube.protobuf.messages import TooManyEntriesError
 from exporter.sources.kube.tasks import run_steps, task_group
 from exporter.sources.objects import wire

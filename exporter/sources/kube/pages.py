@@ -7,12 +7,12 @@ from google.protobuf.internal import api_implementation
 
 from exporter.core.model.records import Kind
 from exporter.sources.kinds import SourceKind
+from exporter.sources.kube.client import JSON
 from exporter.sources.kube.protobuf import PROTOBUF
 from exporter.sources.kube.protobuf.pod_page import PodPage
 from exporter.sources.objects import wire
 from exporter.sources.objects.parsing import ListMetadata, Page
 
-JSON = "application/json"
 _SHRINK_EVERY = 8 * 2**20  # more than an ordinary page, while the largest has 750 MiB
 
 

@@ -1,6 +1,7 @@
 """Pods."""
 
 import re
+from functools import lru_cache
 from sys import intern
 
 from msgspec.structs import replace
@@ -40,6 +41,7 @@ _labels: Cache[dict[str, str]] = Cache()
 _owners: Cache[Owner] = Cache()
 
 
+@lru_cache(maxsize=1024)
 def reads_annotation(key: str) -> bool:
     return (
         key in GROUP_ANNOTATIONS

@@ -3,7 +3,6 @@
 Their bytes do not tell: each has its own name for the service account's volume.
 """
 
-from functools import lru_cache
 from sys import intern
 
 from msgspec.structs import replace
@@ -14,7 +13,6 @@ from exporter.sources.objects import wire
 from exporter.sources.objects.pods import reads_annotation, to_pod
 from exporter.sources.objects.values import Reader
 
-_is_read = lru_cache(maxsize=1024)(reads_annotation)
 _NO_ANNOTATIONS: dict[str, str] = {}
 
 
@@ -26,7 +24,7 @@ class Replicas:
 
     def to_pod(self, item: wire.Pod, settings: Settings) -> Pod | None:
         metadata, node = item.metadata, item.spec.node_name
-        if not node or settings.excludes(node) or any(map(_is_read, metadata.annotations)):
+        if not node or settings.excludes(node) or any(map(reads_annotation, metadata.annotations)):
             return to_pod(item, settings)
         shared, last = _shared_part(item), self._last
         if last and last[1] is settings and last[0] == shared:

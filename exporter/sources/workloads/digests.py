@@ -125,8 +125,7 @@ def _stored(value: Any, key: str) -> Any:
         return {name: _quantity(found[name]) for name in found} if key in _AMOUNTS else found
     fields, defaults = {}, _DEFAULTS.get(key, {})
     for name, given in value.items():
-        is_plain = name in _FREE_TEXT and type(given) is str  # half of a template: spare the call
-        each = given if is_plain else _stored(given, name)
+        each = _stored(given, name)
         kept = each or (each == {} and name not in _MAPS) or (each == "" and name in _KEPT_EMPTY)
         if kept and each not in defaults.get(name, ()):
             fields[name] = each

@@ -18,7 +18,7 @@ from exporter.sources.objects.wire import Quantity
 T = TypeVar("T", bound=msgspec.Struct)
 
 _LATEST = 253_402_300_799  # the end of the year 9999
-_MOST_ENTRIES = 40_000  # of lists and maps: 80 for each pod of a page that has no two alike
+_MOST_ENTRIES = 40_000  # of lists and maps in a page, counting those that pods share once
 
 
 class TooManyEntriesError(Exception):

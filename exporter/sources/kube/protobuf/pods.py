@@ -1,7 +1,7 @@
 """The items of a list of pods. What replicas have in common is converted only once."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,7 +19,6 @@ _LONGEST = "x" * 253
 _whole = Decoder(wire.Pod, numbers.POD)
 _shared = Decoder(wire.Pod, numbers.SHARED_BY_REPLICAS)
 _own = Columns(numbers.OWN_FIELDS)
-_is_read = lru_cache(maxsize=1024)(reads_annotation)
 
 
 class Pods:
@@ -64,7 +63,7 @@ class Pods:
         pod = without_pin(_shared.decode(part, self._known))
         required = pod.spec.affinity.node_affinity.required if pod.spec.affinity else None
         if (
-            any(map(_is_read, pod.metadata.annotations))
+            any(map(reads_annotation, pod.metadata.annotations))
             or any(each.ephemeral for each in pod.spec.volumes)
             or (required and any(each.match_fields for each in required.node_selector_terms))
         ):

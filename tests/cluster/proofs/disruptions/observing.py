@@ -40,11 +40,6 @@ def is_live(pod: Object) -> bool:
     return "deletionTimestamp" not in pod["metadata"] and pod["status"]["phase"] != "Failed"
 
 
-def is_ready(pod: Object) -> bool:
-    conditions = pod["status"].get("conditions", ())
-    return any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
-
-
 @dataclass
 class Observed:
     """Counters are by the pods' label `app`."""

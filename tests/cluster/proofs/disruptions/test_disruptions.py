@@ -8,10 +8,11 @@ import pytest
 from exporter.core.simulation.cluster.budgets import Budgets
 from exporter.core.simulation.cluster.fork import Fork
 from tests.cluster.proofs.disruptions.clusters import random_scenario
-from tests.cluster.proofs.disruptions.observing import Observed, Observer, app, is_ready, node_of
+from tests.cluster.proofs.disruptions.observing import Observed, Observer, app, node_of
 from tests.cluster.proofs.product import ask
 from tests.cluster.proofs.trials import FULL, name_of, of_kind, seeds
 from tests.scheduling.asking import report_of
+from tests.support.kubelets import is_ready
 
 _AT_ONCE = 50
 _STATUS = {None: 201, "budget": 429, "two_budgets": 500}
